@@ -1,0 +1,1 @@
+"""Domain word vectors and stereotype audits for medical text."""

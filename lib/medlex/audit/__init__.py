@@ -1,0 +1,1 @@
+"""What the audit measures: patients, wording, clusters, predictability and findings."""

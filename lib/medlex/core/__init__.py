@@ -1,0 +1,1 @@
+"""Errors, settings, token rules and fingerprints. No Spark."""

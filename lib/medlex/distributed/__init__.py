@@ -1,0 +1,1 @@
+"""Spark transformations that both jobs use."""

@@ -1,0 +1,1 @@
+"""What is measured on word vectors: analogies and similarity."""

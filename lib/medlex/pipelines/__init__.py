@@ -1,0 +1,1 @@
+"""One module a job: the only code that reads and writes tables."""

@@ -1,0 +1,1 @@
+"""Pages, charts and spreadsheets, made from finished result rows."""

@@ -1,0 +1,1 @@
+"""Readers of users' corpora and item banks, and the synthetic sample."""

@@ -1,0 +1,1 @@
+"""Statistical tests on arrays. No Spark."""

@@ -1,0 +1,1 @@
+"""The Spark session, table declarations, Delta access and the run ledger."""
