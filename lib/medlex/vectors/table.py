@@ -1,5 +1,7 @@
 """Words and their vectors, in memory."""
 
+import re
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -26,6 +28,32 @@ class WordVectors:
     @cached_property
     def unit(self) -> NDArray[np.float32]:
         return unit_rows(self.matrix)
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[int]]:
+        """The rows of the words that folding changes. In a lower-case vocabulary there are none."""
+        rows: dict[str, list[int]] = {}
+        for row, word in enumerate(self.words):
+            if (folded := fold(word)) != word:
+                rows.setdefault(folded, []).append(row)
+        return rows
+
+    def rows_of(self, term: str) -> list[int]:
+        """The rows that spell `term` in any letter case, earliest (so most frequent) first.
+
+        A term of several words matches the phrase token, which is those words joined by `_`.
+        """
+        folded = fold(term)
+        for key in (folded, re.sub(r"(?<=\w)[-/](?=\w)", "_", folded)):
+            rows = self._spellings.get(key, []) + ([self.index[key]] if key in self.index else [])
+            if rows:
+                return sorted(rows)
+        return []
+
+
+def fold(term: str) -> str:
+    """The form in which terms are compared: lower case, composed accents, `_` for spaces."""
+    return "_".join(unicodedata.normalize("NFC", term.lower()).split())
 
 
 def unit_rows(matrix: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -1,0 +1,203 @@
+"""Reading and writing vector files. A file's format is told from its content."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from medlex.core.errors import InputError
+from medlex.core.files import replacing
+from medlex.vectors.locations import Location, locate
+from medlex.vectors.table import WordVectors
+from medlex.vectors.text_format import HEADER, read_lines, write_lines
+
+_AGAIN = "Copy or export the file again."
+_TEXT_ROW = re.compile(rb"\s*[^\x00-\x1f]+?([ \t]+[-+.\deE]+){2}[ \t]*[\r\n]")
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\ufffd]")
+_WHITE_SPACE = re.compile(r"\s", re.ASCII)
+
+
+def read_vectors(path: Path) -> WordVectors:
+    """Read any format that `write_vectors` writes: plain, gzipped or zipped. A repeated word keeps its first row."""
+    location = locate(Path(path))
+    if pair := location.projector_pair():
+        return _distinct(_read_projector(*pair))
+    with location.open() as stream:
+        start = stream.read(1 << 16)
+        stream.seek(0)
+        if start.startswith(b"PAR1\x15") or location.name.lower().endswith(".parquet"):
+            return _distinct(_read_parquet(stream, location))
+        if _is_binary(start, location):
+            return _distinct(_read_binary(stream, location))
+        if _is_bare_tensor(start):
+            cause = f"{location} holds numbers but no words."
+            raise InputError(cause, "Keep the pair in one folder, named NAME.tensor.tsv and NAME.metadata.tsv.")
+        return _distinct(WordVectors(*read_lines(stream, str(location))))
+
+
+def write_vectors(vectors: WordVectors, folder: Path, format: str = "glove") -> list[Path]:
+    """Write `vectors.<D>d.*` into `folder`, and return the files. Rows keep their order."""
+    if format not in _WRITERS:
+        raise InputError(f"'{format}' is not a vector format.", f"Use one of: {', '.join(FORMATS)}.")
+    if not np.isfinite(vectors.matrix).all():
+        raise ValueError("Vectors with non-finite numbers must not reach a file.")
+    return _WRITERS[format](vectors, Path(folder) / f"vectors.{vectors.dim}d")
+
+
+def _distinct(vectors: WordVectors) -> WordVectors:
+    if len(vectors.index) == len(vectors.words):
+        return vectors
+    first: dict[str, int] = {}
+    for row, word in enumerate(vectors.words):
+        first.setdefault(word, row)
+    rows = list(first.values())
+    return WordVectors(list(first), vectors.matrix[rows], None if vectors.counts is None else vectors.counts[rows])
+
+
+def _finite(vectors: WordVectors, location: Location) -> WordVectors:
+    if not vectors.matrix.size:
+        raise InputError(f"{location} holds no vectors.", _AGAIN)
+    if not (finite := np.isfinite(vectors.matrix).all(axis=1)).all():
+        raise InputError(f"{location}, vector {finite.argmin() + 1}: a number is missing or not finite.", _AGAIN)
+    return vectors
+
+
+def _is_binary(start: bytes, location: Location) -> bool:
+    header = HEADER.match(start)
+    if not header or _TEXT_ROW.match(start, header.end()):
+        return False
+    first_vector = start[header.end() :].partition(b" ")[2][: 4 * int(header[2])]
+    named = location.name.lower().removesuffix(".gz").endswith(".bin")
+    return named or _CONTROL.search(first_vector.decode(errors="replace")) is not None
+
+
+def _is_bare_tensor(start: bytes) -> bool:
+    lines = start.splitlines()[:20]
+    return bool(lines) and all(re.match(rb"-?\d+\.\d+(e[-+]?\d+)?\t", line) for line in lines)
+
+
+def _read_binary(stream: IO[bytes], location: Location) -> WordVectors:
+    promised, dim = map(int, stream.readline().split()[:2])
+    data = stream.read()
+    words, numbers, at = [], bytearray(), 0
+    for row in range(1, promised + 1):
+        space = data.find(b" ", at)
+        end = space + 1 + 4 * dim
+        if space < 0 or end > len(data):
+            raise InputError(f"{location} is truncated in vector {row:,} of {promised:,}.", _AGAIN)
+        # word2vec cuts long words at a byte, which can be the middle of a letter.
+        words.append(data[at:space].lstrip(b"\n").decode(errors="replace"))
+        numbers += data[space + 1 : end]
+        at = end
+    if data[at:].strip():
+        raise InputError(f"{location} goes on after the {promised:,} vectors that line 1 promises.", _AGAIN)
+    return _finite(WordVectors(words, np.frombuffer(numbers, "<f4").reshape(promised, dim)), location)
+
+
+def _read_parquet(stream: IO[bytes], location: Location) -> WordVectors:
+    try:
+        table = pq.ParquetFile(pa.BufferReader(stream.read())).read()
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{location} is not a whole Parquet file.", _AGAIN) from error
+    columns = {name.lower(): table[name] for name in table.column_names}
+    words = next((columns[name] for name in ("word", "token", "term") if name in columns), None)
+    lists = next((columns[name] for name in ("vector", "embedding", "embeddings") if name in columns), None)
+    remedy = "It needs a text column 'word' and a list of numbers 'vector', and may have a whole number 'count'."
+    if words is None or lists is None:
+        raise InputError(f"{location} has the columns {', '.join(table.column_names)}.", remedy)
+    try:
+        words, lists = words.cast(pa.large_string()), lists.cast(pa.large_list(pa.float32()))
+        counts = columns["count"].cast(pa.int64()) if "count" in columns else None
+    except pa.ArrowException as error:
+        raise InputError(f"{location} has a column of the wrong type.", remedy) from error
+    sizes = pc.list_value_length(lists).fill_null(0).to_numpy()
+    dim = int(np.bincount(sizes, minlength=1).argmax())
+    if (wrong := np.flatnonzero((sizes != dim) | words.is_null().to_numpy())).size:
+        raise InputError(f"{location}, vector {wrong[0] + 1}: expected a word and {dim} numbers.", _AGAIN)
+    matrix = np.array(pc.list_flatten(lists).to_numpy(), np.float32).reshape(len(sizes), dim)
+    known = None if counts is None or counts.null_count else counts.to_numpy()
+    return _finite(WordVectors(words.to_pylist(), matrix, known), location)
+
+
+def _read_projector(tensor: Location, metadata: Location) -> WordVectors:
+    with tensor.open() as stream:
+        _, matrix = read_lines(stream, str(tensor), has_words=False)
+    with metadata.open() as stream:
+        try:
+            lines = [line.decode("utf-8-sig") for line in stream.read().splitlines() if line.strip()]
+        except UnicodeDecodeError as error:
+            raise InputError(f"{metadata} is not UTF-8 text.", "Save it as UTF-8.") from error
+    # The Projector's rule: metadata has a header line exactly when it has several columns.
+    if lines and "\t" in lines[0].strip():
+        lines = lines[1:]
+    if len(lines) != len(matrix):
+        cause = f"{tensor} ends after {len(matrix):,} lines of numbers, but {metadata} has {len(lines):,} words."
+        raise InputError(cause, "One of them is truncated. Copy or export both again.")
+    return WordVectors([line.partition("\t")[0].strip(" ") for line in lines], matrix)
+
+
+def _joined(vectors: WordVectors) -> list[str]:
+    """Words with `_` for white space, at which gensim and Spark NLP would split them."""
+    return [_WHITE_SPACE.sub("_", word) for word in vectors.words]
+
+
+def _write_glove(vectors: WordVectors, stem: Path) -> list[Path]:
+    path = Path(f"{stem}.txt")
+    with replacing(path) as draft, draft.open("wb") as stream:
+        write_lines(stream, _joined(vectors), vectors.matrix)
+    return [path]
+
+
+def _write_word2vec(vectors: WordVectors, stem: Path) -> list[Path]:
+    path = Path(f"{stem}.vec")
+    with replacing(path) as draft, draft.open("wb") as stream:
+        stream.write(b"%d %d\n" % vectors.matrix.shape)
+        write_lines(stream, _joined(vectors), vectors.matrix)
+    return [path]
+
+
+def _write_binary(vectors: WordVectors, stem: Path) -> list[Path]:
+    path = Path(f"{stem}.bin")
+    with replacing(path) as draft, draft.open("wb") as stream:
+        stream.write(b"%d %d\n" % vectors.matrix.shape)
+        for word, row in zip(_joined(vectors), vectors.matrix.astype("<f4", copy=False), strict=True):
+            stream.write(b"%b %b\n" % (word.encode(), row.tobytes()))
+    return [path]
+
+
+def _write_parquet(vectors: WordVectors, stem: Path) -> list[Path]:
+    path = Path(f"{stem}.parquet")
+    numbers = pa.array(vectors.matrix.ravel(), pa.float32())
+    columns = {
+        "word": pa.array(vectors.words, pa.string()),
+        "vector": pa.FixedSizeListArray.from_arrays(numbers, vectors.dim),
+    }
+    if vectors.counts is not None:
+        columns["count"] = pa.array(vectors.counts, pa.int64())
+    with replacing(path) as draft:
+        pq.write_table(pa.table(columns), draft, use_dictionary=False)
+    return [path]
+
+
+def _write_projector(vectors: WordVectors, stem: Path) -> list[Path]:
+    tensor, metadata = Path(f"{stem}.tensor.tsv"), Path(f"{stem}.metadata.tsv")
+    with replacing(tensor) as tensor_draft, replacing(metadata) as metadata_draft:
+        with tensor_draft.open("wb") as stream:
+            write_lines(stream, None, vectors.matrix, gap="\t")
+        metadata_draft.write_bytes("".join(f"{word}\n" for word in _joined(vectors)).encode())
+    return [tensor, metadata]
+
+
+_WRITERS: dict[str, Callable[[WordVectors, Path], list[Path]]] = {
+    "glove": _write_glove,
+    "word2vec": _write_word2vec,
+    "word2vec-binary": _write_binary,
+    "parquet": _write_parquet,
+    "projector": _write_projector,
+}
+FORMATS = tuple(_WRITERS)

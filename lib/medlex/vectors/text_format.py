@@ -1,0 +1,174 @@
+"""Vectors as lines of text: GloVe's and word2vec's, and the Embedding Projector's lines of bare numbers."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import takewhile
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from medlex.core.errors import InputError
+
+HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s*(\d+)[ \t]+(\d+)[ \t]*(?:\r\n?|\n|$)")
+_NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE | re.ASCII)
+_CHUNK_BYTES = 1 << 22
+_CHUNK_NUMBERS = 1 << 16
+_TABLED = 1000
+_AGAIN = "Correct that line, or copy or export the file again."
+
+
+def read_lines(stream: IO[bytes], name: str, *, has_words: bool = True) -> tuple[list[str], NDArray[np.float32]]:
+    """Words and vectors from lines of fields that are separated by spaces or tabs."""
+    words: list[str] = []
+    blocks = []
+    promised, dim, last_line = None, 0, 0
+    for lines, numbers, closed in _chunks(stream, name):
+        last_line = int(numbers[-1])
+        if not dim:
+            promised, dim = _shape(lines[:200].to_pylist(), has_words)
+            if not dim:
+                cause = f"{name}, line {numbers[0]}: expected a word and then its numbers, separated by spaces."
+                raise InputError(cause, "Give a GloVe, word2vec, Parquet or Embedding Projector file.")
+            if promised is not None:
+                lines, numbers = lines[1:], numbers[1:]
+        if len(lines):
+            some_words, block = _parse(lines, numbers, dim, name, has_words)
+            if not closed and _ends_mid_number(lines[-1].as_py().split(" ")[-dim:]):
+                raise InputError(f"{name}, line {last_line}: the file is truncated in its last number.", _AGAIN)
+            words += some_words
+            blocks.append(block)
+    found = sum(map(len, blocks))
+    if promised is not None and found != promised:
+        cause = f"{name} ends at line {last_line} with {found:,} vectors, but its header line promises {promised:,}."
+        raise InputError(cause, "If it is truncated, copy it again. Otherwise correct or remove line 1.")
+    if not found:
+        raise InputError(f"{name} holds no vectors.", "Check the path, or export the file again.")
+    return words, np.concatenate(blocks)
+
+
+def _chunks(stream: IO[bytes], name: str) -> Iterator[tuple[Any, NDArray[np.intp], bool]]:
+    """Non-empty lines with single spaces, their line numbers, and whether the last of them has its line end."""
+    first = 1
+    while data := stream.read(_CHUNK_BYTES) + stream.readline():
+        if first == 1:
+            data = data.removeprefix(b"\xef\xbb\xbf")
+        if b"\r" in data:
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        data = data.replace(b"\t", b" ")
+        while b"  " in data:
+            data = data.replace(b"  ", b" ")
+        try:
+            text = data.decode()
+        except UnicodeDecodeError as error:
+            line = first + data.count(b"\n", 0, error.start)
+            raise InputError(f"{name}, line {line}: this is not UTF-8 text.", "Save the file as UTF-8.") from error
+        lines = pc.ascii_trim(pa.array(text.split("\n")), " ")
+        filled = np.flatnonzero(pc.binary_length(lines).to_numpy())
+        if len(filled):
+            yield lines.take(filled), filled + first, text[-1] in "\n "
+        first += len(lines) - 1
+
+
+def _shape(lines: list[str], has_words: bool) -> tuple[int | None, int]:
+    """The number of vectors that a header promises, and the size that most of the first lines have."""
+    if not has_words:
+        return None, Counter(line.count(" ") + 1 for line in lines).most_common(1)[0][0]
+    sizes = [_trailing_numbers(line) for line in lines]
+    if header := HEADER.fullmatch(lines[0].encode()):
+        promised, dim = int(header[1]), int(header[2])
+        # In a file of one dimension, a first line like "7 3" is the word "7".
+        if dim == 1 or set(sizes[1:]) != {1}:
+            return promised, dim
+    return None, Counter(sizes).most_common(1)[0][0]
+
+
+def _trailing_numbers(line: str) -> int:
+    fields = line.split(" ")[1:]
+    numbers = list(takewhile(_NUMBER.fullmatch, reversed(fields)))
+    # A fault among the numbers must not make the start of the vector look like part of the word.
+    if any(map(_is_fraction, fields[: len(fields) - len(numbers)])):
+        return len(fields)
+    return len(numbers)
+
+
+def _parse(
+    lines: Any, numbers: NDArray[np.intp], dim: int, name: str, has_words: bool
+) -> tuple[list[str], NDArray[np.float32]]:
+    def fault(row: int, what: str) -> InputError:
+        return InputError(f"{name}, line {numbers[row]}: {what}.", _AGAIN)
+
+    fields = pc.split_pattern(lines, " ", max_splits=dim, reverse=True)
+    sizes = pc.list_value_length(fields).to_numpy() - has_words
+    if (wrong := np.flatnonzero(sizes != dim)).size:
+        found = lines[wrong[0]].as_py().count(" ") + 1 - has_words
+        raise fault(wrong[0], f"expected {dim} numbers and found {found}, so the file is truncated or ragged")
+    words = pc.list_element(fields, 0).to_pylist() if has_words else []
+    for row, word in enumerate(words):
+        if " " in word and _hides_numbers(word, fields[row].as_py()[1:]):
+            raise fault(row, f"expected {dim} numbers and found more, so the file is ragged")
+    cells = (pc.list_slice(fields, 1) if has_words else fields).flatten()
+    try:
+        block = cells.cast(pa.float32()).to_numpy().reshape(-1, dim)
+    except pa.ArrowInvalid as error:
+        at = next((at for at, cell in enumerate(cells.to_pylist()) if not _NUMBER.fullmatch(cell)), 0)
+        raise fault(at // dim, f"expected {dim} numbers, and one of them is missing or is not a number") from error
+    if not (finite := np.isfinite(block).all(axis=1)).all():
+        raise fault(int(finite.argmin()), "a number is not finite")
+    return words, block
+
+
+def _is_fraction(field: str) -> bool:
+    return not field.isdigit() and _NUMBER.fullmatch(field) is not None
+
+
+def _hides_numbers(word: str, vector: list[str]) -> bool:
+    """Whether a word with spaces is really a vector that is too long. "type 2" is a word; "cat 0.41" is not."""
+    rest = word.split(" ")[1:]
+    whole_numbers = 2 * sum(field.lstrip("-").isdigit() for field in vector) >= len(vector)
+    return any(map(_is_fraction, rest)) or (whole_numbers and rest[-1].isdigit())
+
+
+def _ends_mid_number(vector: list[str]) -> bool:
+    """Whether the last number has fewer decimals than the fixed, long form of all the others."""
+    *others, last = (len(field.partition(".")[2]) for field in vector)
+    return len(others) >= 15 and len(set(others)) == 1 and others[0] >= 4 and last < others[0]
+
+
+def write_lines(stream: IO[bytes], words: Sequence[str] | None, matrix: NDArray[np.float32], gap: str = " ") -> None:
+    """One line for each row, with six decimals as Stanford's GloVe writes them."""
+    step = max(1, _CHUNK_NUMBERS // matrix.shape[1])
+    for start in range(0, len(matrix), step):
+        rows = _formatted(matrix[start : start + step], gap)
+        if words is None:
+            stream.write(b"".join(row[1:] + b"\n" for row in rows))
+        else:
+            pairs = zip(words[start : start + step], rows, strict=True)
+            stream.write(b"".join(word.encode() + row + b"\n" for word, row in pairs))
+
+
+def _formatted(block: NDArray[np.float32], gap: str) -> list[bytes]:
+    """Each row as `gap` and `%.6f` for every number. Looking digits up is ten times as fast as formatting."""
+    if np.abs(block).max() >= _TABLED - 1:
+        return ["".join(f"{gap}{value:.6f}" for value in row).encode() for row in block.tolist()]
+    wholes, firsts, lasts = _digit_tables(gap)
+    millionths = np.rint(np.abs(block).astype(np.float64) * 1e6).astype(np.uint32)
+    thousandths = millionths // 1000
+    whole = thousandths // 1000
+    cells = np.empty((*block.shape, 2), np.uint64)
+    cells[..., 0] = wholes.take(whole + np.signbit(block) * np.uint32(_TABLED))
+    cells[..., 1] = firsts.take(thousandths - whole * 1000) | lasts.take(millionths - thousandths * 1000)
+    return [row.tobytes().translate(None, b"\0") for row in cells]
+
+
+@cache
+def _digit_tables(gap: str) -> list[NDArray[np.uint64]]:
+    """The text of signed whole parts, of decimals 1 to 3 and of decimals 4 to 6, each padded with NUL to 8 bytes."""
+    wholes = [f"{gap}{sign}{value}" for sign in ("", "-") for value in range(_TABLED)]
+    firsts = [f".{value:03}" for value in range(1000)]
+    lasts = [f"\0\0\0\0{value:03}" for value in range(1000)]
+    return [np.array(texts, "S8").view(np.uint64) for texts in (wholes, firsts, lasts)]
