@@ -1,0 +1,227 @@
+"""Compiled kernels for the distribution of a sum of hypergeometric counts, one for each stratum.
+
+A stratum has `group` items in the group, `others` outside it, and `marked` items in all that carry the wording.
+The count is the number of marked items that fall in the group.
+"""
+
+import math
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+
+SMALLEST_P = float(np.finfo(np.float64).tiny)
+
+# Probabilities are held times _ONE, so that tails of 1e-320 and products of two of them stay normal floats.
+_ONE = 1e150
+# Tails below a cut are dropped, which leaves a width of some standard deviations rather than the whole support.
+# The quick cut loses under 1e-20 of the mass, so a p-value below _QUICK_ENOUGH is computed again with the full one.
+_QUICK_CUT = 1e-26 * _ONE
+_FULL_CUT = 1e-175
+_QUICK_ENOUGH = 1e-10
+# R counts an outcome as no likelier than the observed one up to this factor, so that rounding can't break a tie.
+_TIE = 1 + 1e-7
+_LOG_ODDS_LIMIT = 60.0
+
+
+@njit(cache=True, inline="always")
+def _step(x: int, group: int, others: int, marked: int, odds: float) -> float:
+    """P(x + 1) / P(x)."""
+    return odds * ((group - x) * (marked - x)) / ((x + 1) * (others - marked + x + 1))
+
+
+@njit(cache=True)
+def _stratum(group: int, others: int, marked: int, odds: float, cut: float, out: Floats) -> tuple[int, int]:
+    """Write one stratum's scaled probabilities to out[first : last + 1], indexed by the count."""
+    low, high = max(0, marked - others), min(group, marked)
+    mode = min(max((marked + 1) * (group + 1) // (group + others + 2), low), high)
+    if odds != 1.0:
+        while mode < high and _step(mode, group, others, marked, odds) > 1:
+            mode += 1
+        while mode > low and _step(mode - 1, group, others, marked, odds) < 1:
+            mode -= 1
+    out[mode] = total = _ONE
+    first = last = mode
+    while last < high and out[last] > cut:
+        out[last + 1] = out[last] * _step(last, group, others, marked, odds)
+        last += 1
+        total += out[last]
+    while first > low and out[first] > cut:
+        out[first - 1] = out[first] / _step(first - 1, group, others, marked, odds)
+        first -= 1
+        total += out[first]
+    scale = _ONE / total
+    for x in range(first, last + 1):
+        out[x] *= scale
+    return first, last
+
+
+@njit(cache=True)
+def _convolve(group: Ints, others: Ints, marked: Ints, odds: float, cut: float, work: Floats) -> tuple[int, Floats]:
+    """The first count that is kept, and the scaled probabilities from there on, as a view of `work`."""
+    sums, spare, single = work[0], work[1], work[2]
+    sums[0] = _ONE
+    start, width = 0, 1
+    for k in range(len(marked)):
+        if marked[k] == 0:
+            continue
+        first, last = _stratum(group[k], others[k], marked[k], odds, cut, single)
+        start += first
+        if first == last:
+            continue
+        wider = width + last - first
+        for i in range(wider):
+            spare[i] = 0.0
+        for shift in range(last - first + 1):
+            weight = single[first + shift]
+            for i in range(width):
+                # An unsigned index has no wrap-around check, which lets this loop be vectorised.
+                spare[np.uint64(shift + i)] += weight * sums[i]
+        begin = 0
+        while spare[begin] < cut * _ONE:
+            begin += 1
+        while spare[wider - 1] < cut * _ONE:
+            wider -= 1
+        start, width = start + begin, wider - begin
+        for i in range(width):
+            sums[i] = spare[np.uint64(begin + i)] * (1 / _ONE)
+    return start, sums[:width]
+
+
+@njit(cache=True)
+def _workspace(group: Ints) -> Floats:
+    return np.empty((3, group.sum() + 1))
+
+
+@njit(cache=True)
+def _two_sided(observed: int, group: Ints, others: Ints, marked: Ints, work: Floats) -> float:
+    p = 0.0
+    for cut in (_QUICK_CUT, _FULL_CUT):
+        start, density = _convolve(group, others, marked, 1.0, cut, work)
+        limit = density[observed - start] * _TIE if 0 <= observed - start < len(density) else 0.0
+        tail = total = 0.0
+        for value in density:
+            total += value
+            if value <= limit:
+                tail += value
+        p = tail / total
+        if p >= _QUICK_ENOUGH:
+            break
+    return max(p, SMALLEST_P)
+
+
+@njit(cache=True, nogil=True)
+def p_values(observed: Ints, group: Ints, others: Ints, marked: Ints) -> Floats:
+    """Two-sided p-values for terms given as rows of `marked`, which is terms x strata."""
+    work = _workspace(group)
+    result = np.empty(len(observed))
+    for term in range(len(observed)):
+        result[term] = _two_sided(observed[term], group, others, marked[term], work)
+    return result
+
+
+@njit(cache=True, inline="always")
+def _log_choose(n: int, k: int, log_factorial: Floats) -> float:
+    return log_factorial[n] - log_factorial[k] - log_factorial[n - k]
+
+
+@njit(cache=True)
+def _least_p(group: Ints, others: Ints, marked: Ints, log_factorial: Floats) -> float:
+    """The distribution is log-concave, so its least likely outcome is an end, which every stratum must reach."""
+    at_low = at_high = 0.0
+    free = False
+    for k in range(len(marked)):
+        m, n, t = group[k], others[k], marked[k]
+        low, high = max(0, t - n), min(m, t)
+        if low < high:
+            free = True
+            ways = _log_choose(m + n, t, log_factorial)
+            at_low += _log_choose(m, low, log_factorial) + _log_choose(n, t - low, log_factorial) - ways
+            at_high += _log_choose(m, high, log_factorial) + _log_choose(n, t - high, log_factorial) - ways
+    ends = 2 if free and abs(at_low - at_high) <= math.log(_TIE) else 1
+    return max(ends * math.exp(min(at_low, at_high)), SMALLEST_P)
+
+
+@njit(cache=True, nogil=True)
+def scan_columns(
+    column_starts: Ints, rows: Ints, in_group: NDArray[np.bool_], stratum: Ints, group: Ints, others: Ints
+) -> tuple[Ints, Floats, Floats, Floats]:
+    """For each column of a CSC pattern: the count in the group, its expectation, p, and the least possible p."""
+    terms = len(column_starts) - 1
+    observed, expected = np.zeros(terms, np.int64), np.zeros(terms)
+    p, least = np.empty(terms), np.empty(terms)
+    log_factorial = np.empty(len(stratum) + 1)
+    for n in range(len(log_factorial)):
+        log_factorial[n] = math.lgamma(n + 1.0)
+    work = _workspace(group)
+    marked = np.zeros(len(group), np.int64)
+    for term in range(terms):
+        marked[:] = 0
+        for row in rows[column_starts[term] : column_starts[term + 1]]:
+            marked[stratum[row]] += 1
+            observed[term] += in_group[row]
+        for k in range(len(marked)):
+            if marked[k]:
+                expected[term] += marked[k] * group[k] / (group[k] + others[k])
+        p[term] = _two_sided(observed[term], group, others, marked, work)
+        least[term] = min(_least_p(group, others, marked, log_factorial), p[term])
+    return observed, expected, p, least
+
+
+@njit(cache=True)
+def _log_odds_with_mean(mean: float, group: Ints, others: Ints, marked: Ints, scratch: Floats) -> float:
+    low, high = -_LOG_ODDS_LIMIT, _LOG_ODDS_LIMIT
+    for _ in range(46):
+        middle = (low + high) / 2
+        total = 0.0
+        for k in range(len(marked)):
+            first, last = _stratum(group[k], others[k], marked[k], math.exp(middle), _QUICK_CUT, scratch)
+            for x in range(first, last + 1):
+                total += x * scratch[x]
+        if total / _ONE < mean:
+            low = middle
+        else:
+            high = middle
+    return (low + high) / 2
+
+
+@njit(cache=True)
+def _tilt_with_tail(log_density: Floats, at: int, alpha: float) -> float:
+    """The change in log odds that gives the outcomes from index `at` upwards a probability of alpha."""
+    low, high = -_LOG_ODDS_LIMIT, _LOG_ODDS_LIMIT
+    distance = np.arange(len(log_density)) - at
+    for _ in range(46):
+        middle = (low + high) / 2
+        log_weight = log_density + middle * distance
+        weight = np.exp(log_weight - log_weight.max())
+        if weight[at:].sum() < alpha * weight.sum():
+            low = middle
+        else:
+            high = middle
+    return (low + high) / 2
+
+
+@njit(cache=True, nogil=True)
+def common_odds(observed: int, group: Ints, others: Ints, marked: Ints, alpha: float) -> tuple[float, float, float]:
+    """The conditional maximum-likelihood odds ratio, and the limits that leave alpha in each tail."""
+    least, most = np.maximum(0, marked - others).sum(), np.minimum(group, marked).sum()
+    if least == most:
+        return math.nan, 0.0, math.inf
+    # Under the null the observed count may be too unlikely for a float. Under the fitted odds it is the centre.
+    work = _workspace(group)
+    centre = _log_odds_with_mean(min(max(observed, least + 0.5), most - 0.5), group, others, marked, work[2])
+    start, density = _convolve(group, others, marked, math.exp(centre), 1e-100 * _ONE, work)
+    log_density, at = np.log(density), observed - start
+    estimate, low, high = math.exp(centre), 0.0, math.inf
+    if observed == least:
+        estimate = 0.0
+    else:
+        low = math.exp(centre + _tilt_with_tail(log_density, at, alpha))
+    if observed == most:
+        estimate = math.inf
+    else:
+        high = math.exp(centre - _tilt_with_tail(log_density[::-1].copy(), len(density) - 1 - at, alpha))
+    return estimate, low, high

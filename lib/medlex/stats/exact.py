@@ -1,0 +1,153 @@
+"""The exact conditional test over stratified 2x2 tables, as in R's `mantelhaen.test(exact = TRUE)`.
+
+One stratum's table is `[[group with the wording, group without], [others with, others without]]`.
+A p-value too small for a float is reported as the smallest normal float, never as zero.
+"""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+
+from medlex.stats.conditional import Floats, Ints, common_odds, p_values, scan_columns
+
+
+@dataclass(frozen=True)
+class Tests:
+    """One value for each term."""
+
+    __test__ = False  # pytest would collect a class of this name
+
+    in_group: Ints
+    in_others: Ints
+    expected: Floats
+    """The mean of `in_group` if the wording were unrelated to the group within each stratum."""
+    p_value: Floats
+    min_p: Floats
+    """The smallest p-value that the margins allow. It does not depend on which items are in the group."""
+
+
+@dataclass(frozen=True)
+class Strata:
+    """Items sorted into strata, which are numbered from 0 in the order of their labels."""
+
+    in_group: NDArray[np.bool_]
+    number: Ints
+    group_sizes: Ints
+    other_sizes: Ints
+
+    @classmethod
+    def of(cls, in_group: ArrayLike, stratum: ArrayLike) -> "Strata":
+        member = np.array(in_group, dtype=bool)
+        labels, number = np.unique(np.asarray(stratum), return_inverse=True)
+        if member.ndim != 1 or member.shape != number.shape:
+            raise ValueError("in_group and stratum need one value for each item")
+        group, others = (np.bincount(number[side], minlength=len(labels)) for side in (member, ~member))
+        return cls(member, number, group, others)
+
+
+def stratified_test(presence: Any, in_group: ArrayLike, stratum: ArrayLike) -> Tests:
+    """Test every column of a sparse items x terms matrix, in which any non-zero value means presence.
+
+    A CSC matrix is used as it is, so convert once when one matrix is tested many times.
+    """
+    strata = Strata.of(in_group, stratum)
+    columns = presence if sparse.issparse(presence) and presence.format == "csc" else sparse.csc_array(presence)
+    if columns.shape[0] != len(strata.number):
+        raise ValueError("presence needs one row for each item")
+    if not (columns.has_canonical_format and columns.data.all()):
+        columns = columns.copy()
+        columns.sum_duplicates()
+        columns.eliminate_zeros()
+    starts, rows = columns.indptr.astype(np.int64), columns.indices.astype(np.int64)
+    observed, expected, p_value, min_p = scan_columns(
+        starts, rows, strata.in_group, strata.number, strata.group_sizes, strata.other_sizes
+    )
+    return Tests(observed, np.diff(starts) - observed, expected, p_value, min_p)
+
+
+def tables(presence_column: Any, in_group: ArrayLike, stratum: ArrayLike) -> Ints:
+    """The strata x 2 x 2 counts of one term, from a dense or sparse vector over items."""
+    strata = Strata.of(in_group, stratum)
+    dense = presence_column.toarray() if sparse.issparse(presence_column) else np.asarray(presence_column)
+    absent = dense.ravel() == 0
+    if absent.shape != strata.number.shape:
+        raise ValueError("presence_column needs one value for each item")
+    cell = 4 * strata.number + 2 * ~strata.in_group + absent
+    return np.bincount(cell, minlength=4 * len(strata.group_sizes)).reshape(-1, 2, 2)
+
+
+def exact_p(tables: ArrayLike) -> float:
+    """The two-sided p-value: the total probability of all outcomes no likelier than the observed one."""
+    observed, group, others, marked = _margins(_checked(tables))
+    return float(p_values(np.array([observed]), group, others, marked[None])[0])
+
+
+def odds_ratio(tables: ArrayLike, level: float = 0.95) -> tuple[float, float, float]:
+    """The conditional maximum-likelihood common odds ratio, and the ends of its exact interval.
+
+    At an end of the possible counts, the estimate and one limit are 0 or infinite. When the margins allow only
+    one outcome, the estimate is NaN (R says 0) and the interval is everything.
+    """
+    if not 0 < level < 1:
+        raise ValueError("level must lie between 0 and 1")
+    return common_odds(*_margins(_checked(tables)), (1 - level) / 2)
+
+
+def items_to_change(tables: ArrayLike, threshold: float) -> int:
+    """How many items of the side that has too much of the wording must lose it for p to rise above `threshold`.
+
+    Items go one at a time, each from the stratum where its loss lowers the Mantel-Haenszel z-score most: as a
+    rule where that side is rarest, so the wording most surprising. The exact test says when to stop, or else
+    the excess is gone. The count is always enough; the search is greedy, so now and then a smaller one exists.
+    """
+    counts = _checked(tables)
+    if exact_p(counts) > threshold:
+        return 0
+    counts = counts[counts.sum(axis=2).all(axis=1)]
+    if _excess(counts) < 0:
+        counts = counts[:, ::-1]
+    order = _removal_order(counts)
+
+    def cleared(changes: int) -> bool:
+        lost = np.bincount(order[:changes], minlength=len(counts))
+        return exact_p(counts + lost[:, None, None] * np.array([[-1, 1], [0, 0]])) > threshold
+
+    return bisect_left(range(len(order)), True, key=cleared)
+
+
+def _removal_order(counts: Ints) -> Ints:
+    """The stratum of each item to change, until the first row has no excess left."""
+    _, group, others, marked = _margins(counts)
+    left, size = counts[:, 0, 0].copy(), group + others
+    relief = others / size
+    spread = (group / size) * relief / (size - 1)
+    excess, order = _excess(counts), []
+    while excess > 1e-9 and left.any():
+        variance = (spread * marked * (size - marked)).sum() + spread * (2 * marked - size - 1)
+        z_scores = (excess - relief) / np.sqrt(np.maximum(variance, 1e-12))
+        best = int(np.where(left > 0, z_scores, np.inf).argmin())
+        left[best] -= 1
+        marked[best] -= 1
+        excess -= relief[best]
+        order.append(best)
+    return np.array(order, dtype=np.int64)
+
+
+def _excess(counts: Ints) -> float:
+    observed, group, others, marked = _margins(counts)
+    return float(observed - (marked * group / (group + others)).sum())
+
+
+def _checked(tables: ArrayLike) -> Ints:
+    counts = np.asarray(tables, dtype=np.int64)
+    if counts.ndim != 3 or counts.shape[1:] != (2, 2) or (counts < 0).any():
+        raise ValueError("tables must be counts of shape strata x 2 x 2")
+    return counts
+
+
+def _margins(counts: Ints) -> tuple[int, Ints, Ints, Ints]:
+    return int(counts[:, 0, 0].sum()), counts[:, 0].sum(axis=1), counts[:, 1].sum(axis=1), counts[:, :, 0].sum(axis=1)
