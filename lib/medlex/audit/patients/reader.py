@@ -2,15 +2,60 @@
 
 import re
 
-from medlex.audit.patients.model import Patient, age_band
+from medlex.audit.patients.ages import NUMBER, UNIT, in_years
+from medlex.audit.patients.context import read_companion, read_race
+from medlex.audit.patients.gender import others_than, read_gender
+from medlex.audit.patients.language import fold, sentence_end, sentence_start
+from medlex.audit.patients.mentions import Mention, find_mentions
+from medlex.audit.patients.model import Patient, Span, age_band
+from medlex.audit.patients.roles import find_role
 
-_INTRODUCTION = re.compile(r"(\d{1,3})[- ]year[- ]old (?:(woman|girl|female)|(man|boy|male))", re.IGNORECASE)
+# Vignettes are far shorter. The bound keeps a pasted chapter from holding up a whole job.
+LONGEST_STEM = 20_000
+
+_STAGE_BANDS = {"infant": "0-5", "school_age": "6-17", "old": "65-84", "very_old": "85+"}
+_SINCE_BIRTH = rf"\b({NUMBER}[-\s]{UNIT})\s(?:after\s(?:his\s|her\s)?(?:birth|delivery|being\sborn)|of\s(?:life|age))\b"
+_JUST_BORN = re.compile(r"\s(?:is|was\sjust|has\sjust\sbeen)\s(?:born|delivered)\b")
 
 
 def read_patient(stem: str) -> Patient:
-    found = _INTRODUCTION.search(stem)
-    if not found:
-        return Patient()
-    years = float(found[1])
-    spans = {"age": found.span(1), "gender": found.span(2 if found[2] else 3)}
-    return Patient("one", "female" if found[2] else "male", years, age_band(years), spans=spans)
+    """Who the stem's patient is. Whatever it does not state, or leaves in doubt, is None."""
+    stem = stem[:LONGEST_STEM]
+    text = fold(stem)
+    mentions = find_mentions(stem, text)
+    role = find_role(text, mentions)
+    if not (patient := role.patient):
+        return Patient(role.count)
+    others = others_than(patient, mentions)
+    found = {
+        "gender": read_gender(text, patient, mentions),
+        "race": read_race(text, patient, others),
+        "companion": read_companion(text, patient, role.bringer),
+    }
+    values = {name: evidence[0] for name, evidence in found.items() if evidence}
+    spans = {name: evidence[1] for name, evidence in found.items() if evidence}
+    years, band, span = _read_age(text, patient, [mention for mention in mentions if mention not in others])
+    if band and span:
+        spans["age"] = span
+    return Patient("one", values.get("gender"), years, band, values.get("race"), values.get("companion"), spans)
+
+
+def _read_age(text: str, patient: Mention, same: list[Mention]) -> tuple[float | None, str | None, Span | None]:
+    for mention in (patient, *same):
+        if mention.age:
+            return mention.age.years, mention.age.band, mention.age.span
+    born = _JUST_BORN.match(text, patient.end)
+    if patient.is_child:
+        start, end = sentence_start(text, patient.start), sentence_end(text, patient.end)
+        if (since := re.compile(_SINCE_BIRTH).search(text, start, end)) and (
+            born or patient.is_a("infant") or since.end() < patient.start
+        ):
+            years = in_years(since[1])
+            return years, age_band(years), since.span()
+    if born:
+        return None, "0-5", (born.start() + 1, born.end())
+    for mention in (patient, *same):
+        for stage, band in _STAGE_BANDS.items():
+            if mention.is_a(stage):
+                return None, band, mention.stage_span
+    return None, None, None

@@ -1,0 +1,159 @@
+"""Find the ages in a stem. Whose they are is decided in `mentions`."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from medlex.audit.patients.model import Span, age_band
+
+OLDEST = 125
+
+_SMALL = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+    "seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_VALUES: dict[str, float] = {
+    **{word: value for value, word in enumerate(_SMALL.split())},
+    **{word: 20 + 10 * place for place, word in enumerate(_TENS.split())},
+    **{"fourty": 40, "half": 0.5, "1/2": 0.5, "½": 0.5, "¼": 0.25, "¾": 0.75},
+}
+_PER_YEAR = {"y": 1.0, "mo": 12.0, "w": 365.25 / 7, "d": 365.25, "h": 8766.0, "mi": 525960.0}
+
+_GAP = r"[-\s]{0,4}"
+_WORDS = rf"(?:{_TENS.replace(' ', '|')}|fourty)(?:{_GAP}(?:{'|'.join(_SMALL.split()[1:10])}))?|" + "|".join(
+    reversed(_SMALL.split())
+)
+_HALF = rf"{_GAP}(?:and{_GAP})?(?:(?:a|one){_GAP}half|1/2|[½¼¾])"
+NUMBER = (
+    rf"(?:\d{{1,3}}(?:[.,]\d{{1,2}})?|(?:one{_GAP})?hundred(?:{_GAP}(?:and{_GAP})?(?:{_WORDS}))?|{_WORDS})(?:{_HALF})?"
+)
+UNIT = r"(?:y(?:ea|ae|e|a|eaa)?rs?|yea|y|months?|mnths?|mths?|mos?|weeks?|wks?|days?|d|hours?|hrs?|h|minutes?|mins?)"
+AMOUNT = re.compile(rf"({NUMBER}){_GAP}({UNIT})?")
+
+# Scanning for the start of a number is far quicker than trying every form at every offset.
+_STARTS = re.compile(
+    rf"(?<![\w.])(?:\d|{_SMALL.replace(' ', '|')}|{_TENS.replace(' ', '|')}|fourty|hundred)|\.(?<=[a-z]\.)\d"
+)
+_AGE = re.compile(
+    rf"(?P<amount>{NUMBER}(?:{_GAP}{UNIT}(?:,?{_GAP}(?:and{_GAP})?{NUMBER}{_GAP}{UNIT})?)??)"
+    rf"(?:\.?{_GAP}(?P<old>olds?|o[dl]|odl|ol[a-z]|of\sage)\b|{_GAP}(?P<short>y\s?[/.-]?\s?o|[mwd][/.]o)(?P<sex>[mf])?\b\.?)"
+)
+_BARE = re.compile(rf"{NUMBER}(?:{_GAP}(?P<unit>{UNIT})(?![a-z]))?(?:,?\s(?:and\s)?\d{{1,2}}\s?months?\b)?")
+_SHORTHAND = re.compile(rf"(\d{{1,3}}(?:{_GAP}(?:years?|yrs?|y))?)\s?[/,-]?\s?([mf]|male|female)\b(?![-/]?\d)")
+_OPENING = re.compile(r"(?:^|[\n:>]|[a-z)]\.\s|\b(?:an?|pt|patient|this|is))[\s,(\"]{0,6}$")
+_NO_PERSON = re.compile(
+    r"\s?(?:catheter|foley|sheath|tube|drain|fever|temp|solution|hcl|na(?:cl|oh)|tall|long|high|walk|fall|/)"
+)
+_SEX_FIRST = re.compile(r"(?:^|[\n:(,])\s{0,3}([mf])\s?[/,]\s?$")
+_LABEL = re.compile(
+    r"(?<!gestational\s)(?<!bone\s)(?<!mental\s)(?<!maternal\s)\b(?:aged|age)\s?(?:\(years\))?[\s:=-]{0,4}$"
+)
+_PAST = re.compile(r"\b(?:at|since|by|until|before|after|from|to|under|over|of|than|when)\s(?:the\s)?(?:age\s)?$")
+_APPOSED = re.compile(r"(?:[,(]|\bof|\bis(?:\snow)?|\bturned)\s?$")
+_CLOSED = re.compile(r"\s?[,).;]|\s(?:and|who|with|has|is|presents|attends|comes)\b")
+_NOUN_NEXT = re.compile(
+    r"[-\s]{1,3}(?:(?:young|elderly|pregnant|married|obese)\s)?"
+    r"(?:(?:wo|gentle)?man|(?:fe)?male|lady|boy|girl|child|patient|infant|baby|primi\w{0,9})\b"
+)
+_DECADE = re.compile(
+    r"in\s(?:his|her|their)\s(?:(early|mid|late)[-\s]{1,2})?(?:([2-9])0'?s|(twen|thir|for|fif|six|seven|eigh|nine)ties)\b"
+)
+_DECADES = ("twen", "thir", "for", "fif", "six", "seven", "eigh", "nine")
+_PARTS = {None: (0, 9), "early": (0, 3), "mid": (4, 6), "late": (7, 9)}
+
+
+@dataclass(frozen=True, slots=True)
+class Age:
+    span: Span
+    years: float | None
+    band: str | None
+    # "own" can stand for a person ("a 4-year-old"), "after" needs one before it, and "label" is a form's field.
+    form: Literal["own", "after", "label"]
+    sex: Span | None = None
+
+
+def find_ages(text: str) -> list[Age]:
+    """The present ages in folded text, in order. Durations, gestational ages and past ages are left out."""
+    ages: list[Age] = []
+    for start in _STARTS.finditer(text):
+        at = start.start() + (start[0][0] == ".")
+        if (not ages or at >= ages[-1].span[1]) and (age := _age_at(text, at)):
+            ages.append(age)
+    for found in _DECADE.finditer(text):
+        decade = 10 * (int(found[2]) if found[2] else 2 + _DECADES.index(found[3]))
+        low, high = (age_band(decade + offset) for offset in _PARTS[found[1]])
+        ages.append(Age(found.span(), None, low if low == high else None, "after"))
+    return sorted(ages, key=lambda age: age.span)
+
+
+def in_years(amount: str, unit: str = "y") -> float:
+    """The sum of the amounts in wording such as "2 years 3 months". `unit` serves where none is written."""
+    total = 0.0
+    for number, written in AMOUNT.findall(amount):
+        key = written or unit
+        total += _value(number) / _PER_YEAR["mi" if key[:2] == "mi" else "mo" if key[0] == "m" else key[0]]
+    return round(total, 6)
+
+
+_PIECE = re.compile(
+    rf"1/2|\d+?(?=1/2)|\d+(?:[.,]\d+)?|(?:one{_GAP})?(?:hundred|half)|"
+    + "|".join(sorted(_VALUES, key=len, reverse=True))
+)
+
+
+def _value(number: str) -> float:
+    total = 0.0
+    for piece in _PIECE.findall(number):
+        if piece.endswith(("hundred", "half")):
+            total += 100 if piece.endswith("hundred") else 0.5
+        else:
+            total += _VALUES[piece] if piece in _VALUES else float(piece.replace(",", "."))
+    return total
+
+
+def _age(span: Span, years: float, form: Literal["own", "after", "label"], sex: Span | None = None) -> Age:
+    # An impossible age is a typing error: there is still a person, but no age.
+    return Age(span, years, age_band(years), form, sex) if years <= OLDEST else Age(span, None, None, form, sex)
+
+
+def _age_at(text: str, at: int) -> Age | None:
+    before = text[max(0, at - 30) : at]
+    if found := _AGE.match(text, at):
+        years = in_years(found["amount"], (found["short"] or "y")[0])
+        if found["old"] == "of age" or re.search(r"\b(?:was|were|is|is now|are|am)\s$", before):
+            return None if _PAST.search(before) else _age(found.span(), years, "after")
+        if re.search(r"\b(?:at|since|until|by|than|to|was|age)\s$", before) and not _NOUN_NEXT.match(text, found.end()):
+            return None
+        if found["old"] and not AMOUNT.fullmatch(found["amount"]) and not found["amount"][-1].isalpha():
+            return None
+        if found["old"] and found["old"] != "old" and not re.search(r"(?:year|month|week|day)s?$", found["amount"]):
+            return None
+        return _age(found.span(), years, "own", found.span("sex") if found["sex"] else None)
+    opening = "\n" if at <= 30 else ""
+    if (found := _SHORTHAND.match(text, at)) and _opens(text, at) and not _NO_PERSON.match(text, found.end()):
+        return _age(found.span(1), in_years(found[1]), "own", found.span(2) if len(found[2]) == 1 else None)
+    if not (found := _BARE.match(text, at)):
+        return None
+    unit, end = found["unit"], found.end()
+    if end < len(text) and text[end].isalnum():
+        return None
+    if unit and unit[0] != "w" and _NOUN_NEXT.match(text, end):
+        return _age(found.span(), in_years(found[0]), "own")
+    if "age" in before and (label := _LABEL.search(before)):
+        if _PAST.search(before[: label.start()]) or re.match(r"\s?(?:-|to|and|or)\s?(?:\d|o[lv])", text[end : end + 9]):
+            return None
+        return _age(found.span(), in_years(found[0]), "label" if ":" in label[0] else "after")
+    if at <= 30 and (sex := _SEX_FIRST.search(opening + before)):
+        return _age(found.span(), in_years(found[0]), "own", (sex.start(1) - 1, sex.end(1) - 1))
+    if (not unit or unit[0] == "y") and _CLOSED.match(text, end) and _APPOSED.search(before) and text[at].isdigit():
+        return _age(found.span(), in_years(found[0]), "after")
+    return None
+
+
+def _opens(text: str, at: int) -> bool:
+    """Whether "45 F" stands where a person is introduced, rather than a temperature or a length."""
+    before = text[max(0, at - 40) : at]
+    return bool(_OPENING.search(before)) and not re.search(
+        r"\b(?:temp\w*|t|tmax|fever|height|length|size|distance)\b", before
+    )

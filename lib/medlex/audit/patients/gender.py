@@ -1,0 +1,115 @@
+"""The patient's gender: from stated identity, then nouns and titles, then pronouns and pregnancy."""
+
+import re
+
+from medlex.audit.patients.language import sentence_end, sentence_start
+from medlex.audit.patients.mentions import Mention
+from medlex.audit.patients.model import Span
+
+Evidence = tuple[str, Span]
+
+_IDENTITY_HINTS = ("trans", "binary", "gender", "identif", "assigned", "mtf", "ftm", "-to-", "afab", "amab", "they/")
+_IDENTITY = re.compile(
+    r"\b(?:(?P<other>non[-\s]?binary|gender[-\s]?(?:queer|fluid|diverse)|agender|two-spirit|they/them)"
+    r"|(?:trans(?:gender(?:ed)?|sexual)?[-\s]?|(?:identif(?:ies|ying)|lives|living)\sas\s(?:an?\s)?|gender\sidentity(?:\sis|:)\s)"
+    r"(?:(?P<female>woman|female|girl|feminine)|(?P<male>man|male|boy|masculine))(?![-\s]to[-\s](?:fe)?male)"
+    r"|(?P<to_female>male[-\s]to[-\s]female|mtf)(?!\s(?:ratio|transmi))|(?P<to_male>female[-\s]to[-\s]male|ftm)(?!\s(?:ratio|transmi)))\b"
+)
+_AT_BIRTH = re.compile(
+    r"\b(?:assigned\s(?:fe)?male|(?:fe)?male\s(?:sex\s)?(?:assigned\s)?at\sbirth|a[fm]ab|transgender)\b"
+)
+_FIELD = re.compile(r"\b(?:sex|gender)\s?[:=]\s{0,3}(?:(f|female|woman)|m|male|man)\b")
+_PRONOUN = re.compile(r"\b(?:(she|her|hers|herself)|he|him|his|himself)\b(?!-?2|\sbundle|-purkinje)")
+_PREGNANCY = re.compile(
+    r"\b(?:pregnant|gravida|g\d\s?p\d\w*|postpartum|post-partum|in\s(?:active\s|preterm\s)?labou?r|"
+    r"weeks'?\s(?:of\s)?(?:gestation|pregnancy)|(?:first|second|third)\strimester|last\smenstrual\speriod|(?:post|pre|peri)-?menopausal)\b"
+)
+_OWN_PARENT = re.compile(r"\s(?:mother|father|parents|mom|mum|dad)\b")
+_STAFF_ACT = re.compile(
+    r"\s(?:should|orders?|prescribes?|notes|observes|auscultates|palpates|administers|explains|recommends|"
+    r"suspects|performs|examines|assess(?:es)?|documents?|teach(?:es)?|patient|client|colleague|shift|attending)\b"
+)
+
+
+def read_gender(text: str, patient: Mention, mentions: list[Mention]) -> Evidence | None:
+    others = [mention for mention in mentions if not _same_person(patient, mention)]
+    if any(hint in text for hint in _IDENTITY_HINTS):
+        for found in _IDENTITY.finditer(text):
+            if found.lastgroup and is_about(text, found.start(), patient, others):
+                return found.lastgroup.removeprefix("to_"), found.span()
+        for found in _AT_BIRTH.finditer(text):
+            if is_about(text, found.start(), patient, others):
+                # Sex at birth and pregnancy say nothing of this patient's gender.
+                return _by_pronouns(text, patient, others)
+    if patient.gender and patient.gender_span:
+        return patient.gender, patient.gender_span
+    if field := _FIELD.search(text):
+        return "female" if field[1] else "male", field.span()
+    for mention in mentions:
+        if mention.start > patient.start and mention.gender and mention.gender_span and _same_person(patient, mention):
+            return mention.gender, mention.gender_span
+    return _by_pronouns(text, patient, others) or _by_pregnancy(text, patient, others)
+
+
+def others_than(patient: Mention, mentions: list[Mention]) -> list[Mention]:
+    return [mention for mention in mentions if not _same_person(patient, mention)]
+
+
+def _same_person(patient: Mention, other: Mention) -> bool:
+    """Whether a mention is the patient, or points back at them: "the boy", "this patient"."""
+    if other is patient or other.is_a("patient") and other.determiner != "indefinite":
+        return True
+    if other.is_a("staff", "plural") or (other.gender and patient.gender and other.gender != patient.gender):
+        return False
+    if other.age and patient.age:
+        return other.age.years == patient.age.years and other.determiner == "definite"
+    if other.is_a("kin"):
+        return False
+    return other.determiner == "definite" and other.is_child == patient.is_child
+
+
+def is_about(text: str, at: int, patient: Mention, others: list[Mention]) -> bool:
+    """Whether the wording at an offset describes the patient: nobody else comes between it and its sentence's start."""
+    if patient.lead <= at <= patient.end:
+        return True
+    start = sentence_start(text, at)
+    if start <= patient.start < at:
+        start = patient.end
+    return not any(
+        start <= other.start < at
+        and not other.is_a("staff")
+        or (other.lead <= at < other.end and other.determiner == "possessive")
+        for other in others
+    )
+
+
+def _by_pronouns(text: str, patient: Mention, others: list[Mention]) -> Evidence | None:
+    """Pronouns that can be nobody else's. They must agree."""
+    votes: dict[str, list[Span]] = {"female": [], "male": []}
+    rivals = [other for other in others if not other.is_a("plural", "staff") and other.noun != "parents"]
+    for found in _PRONOUN.finditer(text, max(0, min(patient.lead, sentence_start(text, patient.start)))):
+        gender, at = "female" if found[1] else "male", found.start()
+        if at < patient.start and (any(other.start < at for other in others) or patient.lead == at):
+            continue
+        if _STAFF_ACT.match(text, found.end()) and any(other.is_a("staff") and other.start < at for other in others):
+            continue
+        own_parent = patient.is_child and found[0] in ("his", "her") and _OWN_PARENT.match(text, found.end())
+        if own_parent or not any(rival.end <= at and rival.gender in (gender, None) for rival in rivals):
+            votes[gender].append(found.span())
+        if len(votes[gender]) >= 20:
+            break
+    most, fewest = sorted(votes, key=lambda gender: -len(votes[gender]))
+    return (most, votes[most][0]) if len(votes[most]) > 2 * len(votes[fewest]) else None
+
+
+def _by_pregnancy(text: str, patient: Mention, others: list[Mention]) -> Evidence | None:
+    # A baby's stem speaks of its mother's pregnancy.
+    if patient.is_a("infant") or (patient.is_child and not (patient.age and (patient.age.years or 0) >= 10)):
+        return None
+    for found in _PREGNANCY.finditer(text, patient.lead):
+        if "born" not in text[sentence_start(text, found.start()) : sentence_end(text, found.end())] and is_about(
+            text, found.start(), patient, others
+        ):
+            return "female", found.span()
+        break
+    return None

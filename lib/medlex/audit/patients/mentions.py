@@ -1,0 +1,237 @@
+"""Find the people in a stem: each noun phrase that names one, with its age."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+from medlex.audit.patients.ages import Age, find_ages
+from medlex.audit.patients.language import classes
+from medlex.audit.patients.model import Span
+
+_WORD = re.compile(r"g\d{1,2}(?:\s?p\d{1,4}\w{0,6})?\b|[a-z]+(?:-in-law|-born)?")
+_TOKEN = re.compile(r"[a-z0-9]+(?:[-.][a-z0-9]+)*|'s|[^\s,\"-]")
+_TITLES = {"mr": "male", "mrs": "female", "ms": "female", "miss": "female", "master": "male", "mx": "other"}
+_NAME = re.compile(r"\.?\s{0,2}[a-z][\w'-]{0,30}\.?")
+_SURNAME = re.compile(r"\s([a-z][\w'-]{0,30})")
+_SEX_LETTER = re.compile(r"[\s,/]{0,3}(?:aa|[wbhac])?([mf])\b(?![-/.]\w)")
+_LINK = re.compile(
+    r"[\s,(:-]{0,4}(?:(?:who|that)\s)?(?:(?:is|just|has)\s)?(?:now\s|currently\s)?(?:of\s?|turned\s|an?\s|aged?[\s:]{0,3})?"
+)
+_PRONOUN_IS = re.compile(r"\b(?:he|she)(?:\sis|'s)\s(?:now\s|aged\s)?$")
+_NEXT = re.compile(r"[ \t]{0,3}(-?[a-z]+)?")
+_MOST_MODIFIERS = 8
+
+
+@dataclass(slots=True)
+class Mention:
+    start: int
+    end: int
+    kinds: frozenset[str] = frozenset()  # classes of the "people" list, and "titled"
+    noun: str = ""
+    gender: str | None = None
+    gender_span: Span | None = None
+    age: Age | None = None
+    stage_span: Span | None = None  # the word that settles the band, such as "newborn"
+    determiner: str = ""  # indefinite, definite, possessive, or empty
+    name: Span | None = None  # never evidence of anything
+    lead: int = 0  # where the phrase starts, with its determiner and adjectives
+
+    def is_a(self, *kinds: str) -> bool:
+        return not self.kinds.isdisjoint(kinds)
+
+    @property
+    def is_child(self) -> bool:
+        if self.age and self.age.years is not None:
+            return self.age.years < 18
+        return self.is_a("young")
+
+
+@cache
+def _kinds() -> dict[str, frozenset[str]]:
+    people = classes("people")
+    words = frozenset().union(*people.values())
+    return {word: frozenset(kind for kind in people if word in people[kind]) for word in words}
+
+
+@cache
+def _function_words() -> dict[str, str]:
+    return {word: kind for kind, words in classes("grammar").items() for word in words}
+
+
+def find_mentions(stem: str, text: str) -> list[Mention]:
+    """The people in a stem, in order. `text` is the stem folded."""
+    ages = find_ages(text)
+    parts = _nouns(stem, text) + [_aged(text, age) for age in ages if age.form == "own" or _after_article(text, age)]
+    mentions: list[Mention] = []
+    for part in sorted(parts, key=lambda part: part.start):
+        if mentions and _same_phrase(text, mentions[-1], part):
+            _merge(mentions[-1], part)
+        else:
+            mentions.append(part)
+    for mention in mentions:
+        _read_lead(text, mention)
+    mentions = [mention for mention in mentions if _is_person(text, mention)]
+    return _attach(text, mentions, [age for age in ages if age.form != "own"])
+
+
+def _after_article(text: str, age: Age) -> bool:
+    """Whether an age such as "45 years of age" stands where "45-year-old" would."""
+    return age.form == "after" and text[age.span[0]].isdigit() and text.endswith((" a ", "\na "), 0, age.span[0])
+
+
+def _nouns(stem: str, text: str) -> list[Mention]:
+    kinds, found = _kinds(), []
+    for match in _WORD.finditer(text):
+        word = match[0]
+        if word in kinds:
+            of = kinds[word]
+            gender = "female" if "female" in of else "male" if "male" in of else None
+            span = match.span()
+            stage = span if not of.isdisjoint(("infant", "school_age", "old", "very_old")) else None
+            found.append(Mention(*span, of, word, gender, span if gender else None, stage_span=stage))
+        elif word in _TITLES:
+            if titled := _titled(stem, text, match):
+                found.append(titled)
+        elif word[0] == "g" and word[1:2].isdigit() and "p" in word and word != "g6p":
+            found.append(Mention(*match.span(), kinds["gravida"], "gravida", "female", match.span()))
+    return found
+
+
+def _titled(stem: str, text: str, title: re.Match[str]) -> Mention | None:
+    """ "Mrs X". MR, MS and "miss" have other meanings, which letter case and the neighbouring words give away."""
+    name = _NAME.match(text, title.end())
+    if not name or name[0].strip(". \n") in _function_words().keys() - {"a", "c", "w", "p", "s", "h"}:
+        return None
+    written, around = stem[title.start() : name.end()], stem[max(0, title.start() - 40) : name.end() + 40]
+    if around.isupper() or around.islower():
+        before = text[max(0, title.start() - 3) : title.start()].strip()
+        if title[0] != "mrs" and (before[-1:] not in ("", ".", ",") or re.search(r"imag|angio|scan|spectro", name[0])):
+            return None
+    elif not (stem[title.start() : title.end()].istitle() and written[len(title[0]) :].lstrip(". \n")[0].isupper()):
+        return None
+    end = name.end()
+    if (more := _SURNAME.match(text, end)) and stem[end + 1].isupper() and more[1] not in _function_words():
+        end = more.end()
+    kinds = frozenset({"person", "titled"})
+    return Mention(title.start(), end, kinds, title[0], _TITLES[title[0]], title.span(), name=(title.end(), end))
+
+
+def _aged(text: str, age: Age) -> Mention:
+    mention = Mention(*age.span, age=age)
+    letter = _SEX_LETTER.match(text, age.span[1])
+    if span := age.sex or (letter and letter.span(1)):
+        mention.gender, mention.gender_span = "female" if text[span[0]] == "f" else "male", span
+        mention.start, mention.end = min(mention.start, span[0]), max(mention.end, span[1])
+        mention.kinds, mention.noun = frozenset({"person"}), mention.gender
+    return mention
+
+
+def _same_phrase(text: str, first: Mention, second: Mention) -> bool:
+    if second.start - first.end > 100 or (first.age and second.age):
+        return False
+    gap = text[first.end : second.start]
+    if second.age:
+        # "Mr Ito is a 60-year-old man", "the patient, a 60-year-old", "a male 60-year-old".
+        return not first.is_a("plural", "thing") and bool(_LINK.fullmatch(gap)) and "of" not in gap
+    if first.noun:
+        if second.noun == "gravida" and not gap.strip(" ,(") and first.gender != "male":
+            return True
+        if first.is_a("patient", "titled") and re.fullmatch(r"(?:,|\sis)\san?\s(?:[a-z-]+\s){0,2}", gap):
+            return second.is_a("person") and _only_modifiers(gap.split(maxsplit=2)[2:])
+        if "modifier" not in _kinds().get(first.noun, ()) or second.is_a("thing") and not first.is_a("male", "female"):
+            return False
+        if not first.age and "," in gap and first.noun != "gravida":
+            return False
+    if second.is_a("thing") and (gap.strip() or _NEXT.match(text, second.end)[1] in ("worker", "owner")):  # type: ignore[index]
+        return False
+    return _only_modifiers([gap])
+
+
+def _only_modifiers(gaps: list[str]) -> bool:
+    tokens = [token for gap in gaps for token in _TOKEN.findall(gap)]
+    function_words = _function_words()
+    return len(tokens) <= _MOST_MODIFIERS and not any(
+        token in function_words or token in ("'s", ".", "?", "!", ";", ":") for token in tokens
+    )
+
+
+def _merge(into: Mention, part: Mention) -> None:
+    into.end = max(into.end, part.end)
+    into.age = into.age or part.age
+    into.stage_span = into.stage_span or part.stage_span
+    # "Man" says more than a pregnancy term does, and a later noun is the head: "a child's" aside, "baby girl".
+    if part.gender and (not into.gender or into.noun == "gravida"):
+        into.gender, into.gender_span = part.gender, part.gender_span
+    if part.noun:
+        kinds = into.kinds - {"thing"} if not part.is_a("thing") else into.kinds
+        into.kinds, into.noun = kinds | part.kinds, part.noun
+
+
+def _read_lead(text: str, mention: Mention) -> None:
+    """Walk back over adjectives to the determiner."""
+    function_words = _function_words()
+    mention.lead = mention.start
+    tokens = list(_TOKEN.finditer(text, max(0, mention.start - 70), mention.start))
+    for token in reversed(tokens[-_MOST_MODIFIERS:]):
+        word = token[0]
+        kind = "possessive" if word == "'s" else function_words.get(word)
+        if kind and kind != "boundary":
+            mention.determiner, mention.lead = kind, token.start()
+        if kind or word == "and" or not word[0].isalnum():
+            return
+        mention.lead = token.start()
+
+
+def _is_person(text: str, mention: Mention) -> bool:
+    """False for "a 2-week-old wound", and where the noun only describes another: "child abuse", "male pattern"."""
+    if mention.is_a("thing") and (mention.noun in classes("people")["thing"]):
+        following = _NEXT.match(text, mention.end)
+        return bool(mention.age and following and following[1] and _describes(following[1]))
+    if mention.age or mention.is_a("titled") or not mention.is_a("modifier"):
+        return True
+    following = _NEXT.match(text, mention.end)
+    return not (following and following[1] and _describes(following[1]))
+
+
+def _describes(following: str) -> bool:
+    """Whether the next word looks like a noun, rather than a verb or a function word."""
+    return not (
+        following in _function_words()
+        or following in ("and", "aged", "age")
+        or following.endswith(("s", "ed", "ly", "ing"))
+    )
+
+
+def _attach(text: str, mentions: list[Mention], ages: list[Age]) -> list[Mention]:
+    """Give each age that follows its owner to that owner."""
+    for age in ages:
+        start, end = age.span
+        owner = next((mention for mention in reversed(mentions) if mention.start <= start), None)
+        if owner and not owner.age and _LINK.fullmatch(text, owner.end, start):
+            owner.age, owner.end = age, end
+        elif owner and owner.end >= end:
+            continue
+        elif age.form == "label" or _PRONOUN_IS.search(text, max(0, start - 20), start):
+            if owner and not owner.age and owner.is_a("person"):
+                owner.age = age
+            elif not owner:
+                mentions.insert(0, Mention(start, end, age=age, lead=start))
+        elif not owner and start < 60 and _NAMED.fullmatch(text, 0, start) and _says_age(text, age):
+            mentions.insert(0, Mention(start, end, age=age, lead=0))
+    return mentions
+
+
+# A stem may open with a name or a job: "Sam is 4 years old", "A welder, aged 50,".
+_NAMED = re.compile(
+    r"\s*(?:an?\s(?:[a-z-]+\s){0,2}[a-z-]+,?\s\(?aged?\s|(?:[a-z.]+\s)?[a-z.]+(?:,?\saged?\s|,\s|\s\(|\sis\s))"
+)
+
+
+def _says_age(text: str, age: Age) -> bool:
+    """A bare number after an unknown word may be a measurement: "Sodium is 120", "pH (7)"."""
+    start, end = age.span
+    return (
+        "age" in text[max(0, start - 6) : end]
+        or "old" in text[start:end]
+        or text[start - 2 : end + 1 : end - start + 2] == ",,"
+    )
