@@ -1,0 +1,142 @@
+"""The CPU kernel, and the threads that share an epoch's blocks.
+
+Threads take blocks in the grid's order, and start one only when every earlier block with either of its groups is done.
+Each word thus meets its cells in one order whatever the timing, and the result is that of a single thread.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from medlex.vectors.cells import Cells, Records, Tape, spans
+from medlex.vectors.glove.model import CLIP, LINE, Floats, Parameters
+from medlex.vectors.glove.simd import descend, dot, increment, observe, prefetch
+
+Counters = NDArray[np.int64]
+
+_SPINS = 50_000  # how long a thread waits in compiled code before it gives up its core
+_WINDOW = 1 << 22  # records read from disk at a time, at most
+
+
+@contextmanager
+def cpu_epochs(
+    cells: Cells, targets: Tape, parameters: Parameters, rate: float, threads: int
+) -> Iterator[Callable[[], float]]:
+    """Yield a function that trains for one epoch and returns the sum of weighted squared errors."""
+    kernel = _kernel(parameters.dim)
+    grid, offsets = cells.grid, cells.offsets
+    per_round = (grid.groups + 1) // 2
+    workers = min(threads, per_round)
+    windows = list(spans(offsets, min(cells.capacity // 2, _WINDOW) if targets.on_disk else targets.size))
+    table, biases = parameters.table.reshape(-1), parameters.biases.reshape(-1)
+    costs = np.zeros(len(grid.blocks))
+
+    def work(records: Records, bounds: Counters, first: int, rounds: Counters, ticket: Counters) -> None:
+        state = (table, biases, np.float32(rate), records, bounds, first, grid.blocks, rounds, ticket, costs)
+        waiting = kernel(*state, -1)
+        while waiting >= 0:
+            time.sleep(2e-5)
+            waiting = kernel(*state, waiting)
+
+    def epoch() -> float:
+        rounds = np.zeros(grid.groups, np.int64)
+        running: list[Any] = []
+        for first, last in windows:
+            # Read while the window before is still being trained.
+            records = targets.read(offsets[first], offsets[last])
+            for job in running:
+                job.result()
+            bounds, ticket = offsets[first : last + 1] - offsets[first], np.zeros(1, np.int64)
+            running = [pool.submit(work, records, bounds, first, rounds, ticket) for _ in range(workers)]
+        for job in running:
+            job.result()
+        return float(costs.sum())
+
+    with ThreadPoolExecutor(workers, thread_name_prefix="glove") as pool:
+        yield epoch
+
+
+@njit(inline="always", error_model="numpy")
+def _step_biases(biases: Floats, at: int, other_at: int, gradient: np.float32) -> None:
+    # As in Stanford's code, biases take neither the rate nor the clipping.
+    for k in (np.uint64(at), np.uint64(other_at)):
+        squares = k + np.uint64(1)
+        biases[k] -= gradient / np.sqrt(biases[squares])
+        biases[squares] += gradient * gradient
+
+
+@cache
+def _kernel(dim: int) -> Callable[..., int]:
+    """The kernel, unrolled for `dim`."""
+    width = -(-dim // LINE) * LINE
+    lines = 4 * width // LINE
+
+    def train(
+        table: Floats,
+        biases: Floats,
+        rate: np.float32,
+        records: Records,
+        bounds: Counters,
+        first: int,
+        blocks: Counters,
+        rounds: Counters,
+        ticket: Counters,
+        costs: NDArray[np.float64],
+        waiting: int,
+    ) -> int:
+        """Train blocks until none is left (returns -1), or one is long in becoming free (returns it, to pass back)."""
+        limit = np.float32(CLIP) * rate
+        per_round = (len(rounds) + 1) // 2
+        while True:
+            turn = waiting if waiting >= 0 else increment(ticket, 0)
+            if turn >= len(bounds) - 1:
+                return -1
+            block, waiting, spins = first + turn, -1, 0
+            p, q, due = blocks[block, 0], blocks[block, 1], block // per_round
+            while observe(rounds, p) < due or observe(rounds, q) < due:
+                spins += 1
+                if spins > _SPINS:
+                    return turn
+            cost, start, stop = 0.0, bounds[turn], bounds[turn + 1]
+            # A cell's two indices are into `biases`; times the width, they are into `table`.
+            i = j = -1
+            gradient = np.float32(0)
+            for n in range(start, stop):
+                pair = records[np.uint64(n)]
+                row, col = 4 * np.int64(pair.row), 4 * np.int64(pair.col)
+                ahead = records[np.uint64(min(n + 2, stop - 1))]
+                prefetch(table, 4 * np.int64(ahead.col) * width, lines)
+                if ahead.row != records[np.uint64(min(n + 1, stop - 1))].row:
+                    prefetch(table, 4 * np.int64(ahead.row) * width, lines)
+                for side in range(1 if row == col else 2):
+                    a, b = row + 2 * side, col + 2 - 2 * side
+                    # A cell's step is put off until the next cell's error is under way, which hides the wait for
+                    # that sum. It changes nothing unless the two share a vector, and then the step is taken first.
+                    if p == q and i >= 0:
+                        descend(table, i * width, j * width, rate * gradient, limit, dim)
+                        i = -1
+                    error = dot(table, a * width, b * width, dim) + (
+                        biases[np.uint64(a)] + biases[np.uint64(b)] - pair.log
+                    )
+                    if i >= 0:
+                        descend(table, i * width, j * width, rate * gradient, limit, dim)
+                    i, j, gradient = a, b, pair.weight * error
+                    _step_biases(biases, i, j, gradient)
+                    cost += gradient * error
+            if i >= 0:
+                descend(table, i * width, j * width, rate * gradient, limit, dim)
+            costs[block] = cost
+            increment(rounds, p)
+            if p != q:
+                increment(rounds, q)
+
+    # numba names cache files after the function, and two sizes compiled at once must not race for one name.
+    train.__qualname__ = f"train_{dim}"
+    return njit(cache=True, nogil=True, error_model="numpy")(train)

@@ -1,0 +1,82 @@
+"""GloVe's settings, its parameters as the kernels lay them out, and the finished model."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from medlex.core.config import Settings
+from medlex.vectors.cells import Grid
+
+Floats = NDArray[np.float32]
+WarmStart = tuple[NDArray[np.integer], Floats]
+
+CLIP = 100.0  # Stanford's bound on each component of a gradient
+LINE = 16  # floats in a cache line
+WORD, CONTEXT = 0, 1
+VALUE, SQUARES = 0, 1
+
+
+class GloveSettings(Settings):
+    x_max: float = Field(100.0, gt=0)
+    alpha: float = Field(0.75, ge=0)
+    rate: float = Field(0.05, gt=0)
+    epochs: int = Field(25, ge=1)
+
+
+@dataclass(frozen=True, eq=False)
+class GloveModel:
+    """Tables and biases by word id. `losses` is Stanford's cost, half the mean weighted squared error, by epoch."""
+
+    word_vectors: Floats
+    context_vectors: Floats
+    word_biases: Floats
+    context_biases: Floats
+    losses: list[float]
+
+    @cached_property
+    def vectors(self) -> Floats:
+        return self.word_vectors + self.context_vectors
+
+
+class Parameters:
+    """What training changes. Both arrays are indexed by slot, WORD or CONTEXT, and VALUE or AdaGrad's SQUARES.
+
+    Slots put each group's words side by side, so that two threads seldom write to one cache line. Vectors are padded
+    with zeros to whole lines; the gradient there is zero, so the padding stays zero.
+    """
+
+    def __init__(self, grid: Grid, words: int, dim: int, seed: int, start: WarmStart | None) -> None:
+        place, group = np.divmod(np.arange(words, dtype=np.int32), grid.groups)
+        self.slots = group * grid.group_size + place
+        self.dim = dim
+        self.losses: list[float] = []
+        self.table = _aligned_zeros((grid.groups * grid.group_size, 2, 2, -(-dim // LINE) * LINE))
+        self.biases = _aligned_zeros((len(self.table), 2, 2))
+        self.table[:, :, SQUARES] = self.biases[:, :, SQUARES] = 1
+        random = np.random.default_rng(seed % 2**64)
+        for first in range(0, words, 4096):
+            slots = self.slots[first : first + 4096]
+            noise = (random.random((len(slots), 2, dim + 1), np.float32) - 0.5) / dim
+            self.table[slots, :, VALUE, :dim] = noise[:, :, :dim]
+            self.biases[slots, :, VALUE] = noise[:, :, dim]
+        if start is not None:
+            # Each table takes half. Opposite noise keeps the sum, and lets the tables part: equal ones never would.
+            slots, half = self.slots[start[0]], start[1] / 2
+            noise = self.table[slots, WORD, VALUE, :dim]
+            self.table[slots, WORD, VALUE, :dim] = half + noise
+            self.table[slots, CONTEXT, VALUE, :dim] = half - noise
+
+    def model(self) -> GloveModel:
+        word, context = (self.table[self.slots, side, VALUE, : self.dim] for side in (WORD, CONTEXT))
+        word_biases, context_biases = (self.biases[self.slots, side, VALUE] for side in (WORD, CONTEXT))
+        return GloveModel(word, context, word_biases, context_biases, list(self.losses))
+
+
+def _aligned_zeros(shape: tuple[int, ...]) -> Floats:
+    size = int(np.prod(shape))
+    memory = np.zeros(size + LINE, np.float32)
+    skip = -memory.ctypes.data // memory.itemsize % LINE
+    return memory[skip : skip + size].reshape(shape)

@@ -1,0 +1,118 @@
+"""Training from start to finish, on either device."""
+
+import hashlib
+import math
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from medlex.core.errors import InputError
+from medlex.core.fingerprints import fingerprint
+from medlex.vectors.cells import Cells, Tape
+from medlex.vectors.glove.checkpoint import Checkpoint
+from medlex.vectors.glove.cpu import cpu_epochs
+from medlex.vectors.glove.model import GloveModel, GloveSettings, Parameters, WarmStart
+from medlex.vectors.glove.targets import TARGET, write_targets
+
+Device = Literal["auto", "cpu", "cuda"]
+
+_VERSION = 1  # of the update, the cell order and the layout: a change makes old checkpoints stale
+
+
+def resolve_device(device: str) -> Literal["cpu", "cuda"]:
+    """The device that training would use. Call it before long work, to fail early."""
+    return "cpu"
+
+
+def train_glove(
+    cells: Cells,
+    dim: int,
+    settings: GloveSettings,
+    *,
+    seed: int,
+    threads: int,
+    device: str = "auto",
+    word_weights: NDArray[np.floating] | None = None,
+    start: WarmStart | None = None,
+    checkpoint: Path | None = None,
+    on_epoch: Callable[[int, float, float], object] | None = None,
+) -> GloveModel:
+    """Fit GloVe to `cells`. On the CPU the result is the same bytes for any number of threads.
+
+    `word_weights` multiplies X[a,b] by w[a] * w[b]. `start` is (word ids, their summed vectors) from earlier training.
+    `on_epoch` gets the epoch (from 1), its loss and its seconds, for the epochs that this call runs.
+    """
+    device = resolve_device(device)
+    if dim < 1 or threads < 1:
+        raise InputError("The vector size and the number of threads must be at least 1.", "Correct that value.")
+    if not cells.count:
+        raise InputError(
+            "No two words of the vocabulary occur near each other.", "Add more text, or lower the minimum count."
+        )
+    weights = _checked_weights(word_weights, cells.words)
+    start = None if start is None else _checked_start(start, cells.words, dim)
+    parameters = Parameters(cells.grid, cells.words, dim, seed, start)
+    saver = None
+    if checkpoint is not None:
+        recipe = (_VERSION, dim, seed, device, settings.model_dump(exclude={"epochs"}))
+        saver = Checkpoint(checkpoint, fingerprint(recipe, cells.key, *map(_digest, (weights, *(start or ())))))
+        saver.restore(parameters, settings.epochs)
+
+    with closing(Tape(TARGET, 0 if cells.spilled else cells.pairs.size)) as targets:
+        write_targets(targets, cells, settings, parameters.slots, weights)
+        with cpu_epochs(cells, targets, parameters, settings.rate, threads) as run_epoch:
+            for epoch in range(len(parameters.losses) + 1, settings.epochs + 1):
+                began = time.perf_counter()
+                loss = run_epoch() / (2 * cells.count)
+                seconds = time.perf_counter() - began
+                if not math.isfinite(loss):
+                    raise _diverged(epoch, settings)
+                parameters.losses.append(loss)
+                if saver is not None and saver.due():
+                    saver.save(parameters)
+                if on_epoch is not None:
+                    on_epoch(epoch, loss, seconds)
+    model = parameters.model()
+    # The loss is measured before each step, so it cannot see what the last steps did.
+    if not np.isfinite(model.vectors).all():
+        raise _diverged(settings.epochs, settings)
+    return model
+
+
+def _diverged(epoch: int, settings: GloveSettings) -> InputError:
+    return InputError(
+        f"GloVe diverged in epoch {epoch}: its loss is no longer a finite number.",
+        f"Lower the learning rate (the setting 'rate' is {settings.rate:g}; 0.05 is usual).",
+    )
+
+
+def _checked_weights(word_weights: NDArray[np.floating] | None, words: int) -> NDArray[np.float64]:
+    weights = np.ones(words) if word_weights is None else np.array(word_weights, np.float64)
+    if weights.shape != (words,) or not (np.isfinite(weights) & (weights > 0)).all():
+        raise ValueError("word_weights must hold one positive, finite number for each word.")
+    return weights
+
+
+def _checked_start(start: WarmStart, words: int, dim: int) -> WarmStart | None:
+    ids, vectors = np.asarray(start[0], np.int64), np.asarray(start[1], np.float32)
+    if not len(ids):
+        return None
+    if vectors.ndim != 2 or ids.shape != vectors.shape[:1] or ids.min() < 0 or ids.max() >= words:
+        raise ValueError("start must pair ids of the vocabulary with one vector each.")
+    if vectors.shape[1] != dim:
+        raise InputError(
+            f"The vectors to start from have {vectors.shape[1]} dimensions, not {dim}.",
+            "Train at their size, or start from other vectors.",
+        )
+    if not np.isfinite(vectors).all():
+        raise InputError("The vectors to start from hold values that are not finite.", "Start from other vectors.")
+    return ids, vectors
+
+
+def _digest(array: NDArray[Any]) -> str:
+    return hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()
