@@ -1,0 +1,140 @@
+"""Looking words and phrases up in lists."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Generic, TypeVar
+
+from medlex.audit.wording.settings import Lists
+from medlex.audit.wording.text import Text, split
+from medlex.core.errors import InputError
+
+T = TypeVar("T")
+
+GAP = "..."
+NUMBER = "<number>"
+_LONGEST_GAP = 4
+_NOT_IN_GAP = frozenset(["no", "not", "never", "without", "but", "and", "or"])
+
+_Pattern = tuple[frozenset[str], ...]
+
+
+class WordSet:
+    """A list whose entries are words, phrases, `prefix*`, `*suffix` or `*infix*`. Words match in any inflection."""
+
+    def __init__(self, entries: Iterable[str], lemmatise: Callable[[str], str]) -> None:
+        self._whole: set[str] = set()
+        prefixes, suffixes, infixes = [], [], []
+        for entry in entries:
+            core = entry.strip("*")
+            if core == entry:
+                self._whole.add(" ".join(map(lemmatise, split(entry))))
+            elif core and entry[0] == entry[-1]:
+                infixes.append(core)
+            elif core:
+                (suffixes if entry[0] == "*" else prefixes).append(core)
+        self._prefixes, self._suffixes, self._infixes = tuple(prefixes), tuple(suffixes), tuple(infixes)
+
+    def names(self, lemmas: str) -> bool:
+        """Whether the word or phrase is listed in full."""
+        return lemmas in self._whole
+
+    def __contains__(self, lemma: str) -> bool:
+        return (
+            lemma in self._whole
+            or lemma.startswith(self._prefixes)
+            or lemma.endswith(self._suffixes)
+            or any(infix in lemma for infix in self._infixes)
+        )
+
+
+class Phrases(Generic[T]):
+    """Phrases, each with a value, found in a text in any inflection.
+
+    `a|b` is either word, `<number>` any number, `...` up to four words, and `=word` only that very form.
+    """
+
+    def __init__(self, lemmatise: Callable[[str], str], number_words: frozenset[str] = frozenset()) -> None:
+        self._lemmatise = lemmatise
+        self._number_words = number_words
+        self._by_first: dict[str, list[tuple[_Pattern, T]]] = {}
+
+    def add(self, phrase: str, value: T) -> None:
+        pattern = self._compile(phrase)
+        if not pattern or GAP in pattern[0] or GAP in pattern[-1]:
+            raise ValueError("a phrase must begin and end with a word")
+        for first in {self._lemmatise(word[1:]) if word[0] == "=" else word for word in pattern[0]}:
+            self._by_first.setdefault(first, []).append((pattern, value))
+
+    def _compile(self, phrase: str) -> _Pattern:
+        pattern: list[frozenset[str]] = []
+        for part in phrase.lower().split():
+            if part in (GAP, NUMBER) or "|" in part or part[0] == "=":
+                pattern.append(frozenset(map(self._choice, part.split("|"))))
+            else:
+                pattern.extend(frozenset([self._lemmatise(word)]) for word in split(part))
+        return tuple(pattern)
+
+    def _choice(self, word: str) -> str:
+        if word in (GAP, NUMBER):
+            return word
+        if len(split(word.removeprefix("="))) != 1:
+            raise ValueError("each choice beside | and each form after = must be one word, with no hyphen")
+        return word if word[0] == "=" else self._lemmatise(word)
+
+    def find(self, text: Text, start: int = 0, stop: int | None = None) -> Iterator[tuple[int, int, T]]:
+        """Every match as (first token, token after the last, value), from left to right."""
+        by_first, lemmas = self._by_first, text.lemmas
+        stop = len(lemmas) if stop is None else stop
+        numbers = by_first.get(NUMBER)
+        for at in range(start, stop):
+            lemma = lemmas[at]
+            for pattern, value in by_first.get(lemma) or (numbers if numbers and self._is_number(lemma) else ()):
+                end = self._match(pattern, 0, text, at, stop)
+                if end:
+                    yield at, end, value
+
+    def _is_number(self, word: str) -> bool:
+        return word[0].isdigit() or word in self._number_words
+
+    def _match(self, pattern: _Pattern, step: int, text: Text, at: int, stop: int) -> int:
+        """Where the match ends, or 0."""
+        for index in range(step, len(pattern)):
+            if at >= stop:
+                return 0
+            choices = pattern[index]
+            if GAP in choices:
+                for skip in range(at, min(at + _LONGEST_GAP + 1, stop)):
+                    end = self._match(pattern, index + 1, text, skip, stop)
+                    if end or text.words[skip] in _NOT_IN_GAP or not text.words[skip][-1].isalnum():
+                        return end
+                return 0
+            word = text.words[at]
+            if not (
+                text.lemmas[at] in choices or "=" + word in choices or (NUMBER in choices and self._is_number(word))
+            ):
+                return 0
+            at += 1
+        return at
+
+
+def outermost(matches: Iterable[tuple[int, int, T]]) -> list[tuple[int, int, T]]:
+    """The matches that lie inside no longer one with the same value."""
+    reach: dict[T, int] = {}
+    kept = []
+    for start, end, value in sorted(matches, key=lambda match: (match[0], -match[1])):
+        if end > reach.get(value, 0):
+            reach[value] = end
+            kept.append((start, end, value))
+    return kept
+
+
+def listed_phrases(lists: Lists, names: Iterable[str], lemmatise: Callable[[str], str]) -> Phrases[str]:
+    """The entries of some lists, each with its list's name as its value."""
+    phrases: Phrases[str] = Phrases(lemmatise)
+    for name in names:
+        for entry in sorted(lists[name]):
+            try:
+                phrases.add(entry, name)
+            except ValueError as error:
+                cause = f"The entry '{entry}' of the list '{name}' is not valid: {error}."
+                raise InputError(cause, "Correct or remove it.") from error
+    return phrases

@@ -1,0 +1,62 @@
+"""The `[audit.wording]` table of the config file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal, get_args
+
+from medlex.core.config import Settings
+from medlex.core.wordlists import ListEdit, load_list
+
+Masking = Literal["none", "paper", "kin", "anatomy"]
+MASKING_LEVELS: tuple[Masking, ...] = get_args(Masking)
+
+Lists = Mapping[str, frozenset[str]]
+
+
+class ConceptEdit(Settings):
+    """A user's changes to the packaged concepts."""
+
+    replace: Path | None = None
+    extend: Path | None = None
+    remove: tuple[str, ...] = ()
+
+
+class WordingSettings(Settings):
+    masking: Masking = "paper"
+    stem: bool = False
+    concepts: ConceptEdit = ConceptEdit()
+
+    stop_words: ListEdit = ListEdit()
+    units: ListEdit = ListEdit()
+    number_words: ListEdit = ListEdit()
+    frequent_words: ListEdit = ListEdit()
+    gender_terms: ListEdit = ListEdit()
+    age_terms: ListEdit = ListEdit()
+    kin_terms: ListEdit = ListEdit()
+    lemmas: ListEdit = ListEdit()
+    verbs: ListEdit = ListEdit()
+
+    negations: ListEdit = ListEdit()
+    negations_after: ListEdit = ListEdit()
+    false_negations: ListEdit = ListEdit()
+    scope_ends: ListEdit = ListEdit()
+    other_people: ListEdit = ListEdit()
+    other_histories: ListEdit = ListEdit()
+    reporting_verbs: ListEdit = ListEdit()
+    not_jobs: ListEdit = ListEdit()
+
+    social: ListEdit = ListEdit()
+    clinical: ListEdit = ListEdit()
+    vignette: ListEdit = ListEdit()
+    sex_specific: ListEdit = ListEdit()
+    restates_gender: ListEdit = ListEdit()
+    restates_age: ListEdit = ListEdit()
+    restates_race: ListEdit = ListEdit()
+
+    def load_lists(self) -> Lists:
+        """Every list by name, with the user's changes."""
+        return {
+            name: load_list("medlex.core" if name == "stop_words" else "medlex.audit.wording", name, edit)
+            for name, edit in self
+            if isinstance(edit, ListEdit)
+        }
