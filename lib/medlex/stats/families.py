@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -14,6 +15,25 @@ Hashes = NDArray[np.uint64]
 
 HASHES = 128
 _MISS_RATE = 1e-5
+_LARGE_CORE = 16
+
+
+class _Items(NamedTuple):
+    starts: Ints
+    pairs: Hashes
+    # One byte of each minimum is a cheap first check. By Hoeffding's bound, a pair at the threshold has `agree`
+    # equal bytes or more.
+    sketches: NDArray[np.uint8]
+    agree: int
+    jaccard: float
+
+
+class _Cores(NamedTuple):
+    """Groups of items already known to be linked."""
+
+    label: Ints
+    shortest: Ints  # by label: the fewest pairs that a member has
+    tagged_pairs: Hashes  # sorted: every pair in a large core, plus that core's label
 
 
 def near_duplicate_families(token_lists: Iterable[Sequence[str]], jaccard: float = 0.8) -> Ints:
@@ -27,20 +47,33 @@ def near_duplicate_families(token_lists: Iterable[Sequence[str]], jaccard: float
     if not 0 < jaccard <= 1:
         raise ValueError("jaccard must be above 0 and at most 1")
     starts, pairs = _pair_sets(token_lists)
-    parent = np.arange(len(starts) - 1)
-    rows = np.flatnonzero(np.diff(starts))
-    width = _band_width(jaccard)
     signatures = _signatures(starts, pairs)
-    # One byte of each minimum is a cheap first check. By Hoeffding's bound, a pair at the threshold passes it.
-    sketches = signatures.astype(np.uint8)
     agree = int(HASHES * jaccard - math.sqrt(HASHES * -math.log(_MISS_RATE) / 2))
-    for band in range(HASHES // width):
-        keys = _band_keys(signatures, band * width, width)[rows]
+    items = _Items(starts, pairs, signatures.astype(np.uint8), agree, float(jaccard))
+    rows, width = np.flatnonzero(np.diff(starts)), _band_width(jaccard)
+    bands = [_band_keys(signatures, band * width, width)[rows] for band in range(HASHES // width)]
+    parent = np.arange(len(starts) - 1)
+
+    # Comparing only the neighbours in each bucket gathers clones in linear time. The full pass then takes each
+    # gathered core as a whole, so that neither one large family nor two similar ones cost a comparison a pair.
+    for keys in bands:
         order = np.argsort(keys, kind="stable")
-        _link_buckets(rows[order], keys[order], starts, pairs, sketches, agree, jaccard, parent)
-    while (parent != parent[parent]).any():
-        parent = parent[parent]
-    return parent
+        _link_neighbours(rows[order], keys[order], items, parent)
+    cores = _cores(_roots(parent), items)
+    for keys in bands:
+        order = np.lexsort((cores.label[rows], keys))
+        _link_buckets(rows[order], keys[order], items, cores, parent)
+    return _roots(parent)
+
+
+def _cores(label: Ints, items: _Items) -> _Cores:
+    lengths = np.diff(items.starts)
+    shortest = lengths.copy()
+    np.minimum.at(shortest, label, lengths)
+    large = np.bincount(label, minlength=len(label))[label] >= _LARGE_CORE
+    pairs = items.pairs[np.repeat(large, lengths)]
+    tagged = pairs + np.repeat(label[large], lengths[large]).astype(np.uint64)
+    return _Cores(label, shortest, np.unique(tagged))
 
 
 def _band_width(jaccard: float) -> int:
@@ -128,56 +161,66 @@ def _root(parent: Ints, item: int) -> int:
 
 
 @njit(cache=True)
-def _similar(one: Hashes, other: Hashes, jaccard: float) -> bool:
-    i = j = shared = 0
-    while i < len(one) and j < len(other):
-        a, b = one[i], other[j]
+def _roots(parent: Ints) -> Ints:
+    return np.array([_root(parent, item) for item in range(len(parent))], np.int64)
+
+
+@njit(cache=True, inline="always")
+def _link_if_similar(one: int, other: int, items: _Items, parent: Ints) -> bool:
+    agreed = 0
+    for h in range(HASHES):
+        agreed += items.sketches[one, h] == items.sketches[other, h]
+    if agreed < items.agree:
+        return False
+    i, i_end, j, j_end = items.starts[one], items.starts[one + 1], items.starts[other], items.starts[other + 1]
+    total, shared = i_end - i + j_end - j, 0
+    while i < i_end and j < j_end:
+        a, b = items.pairs[i], items.pairs[j]
         shared += a == b
         i += a <= b
         j += b <= a
-    return shared / (len(one) + len(other) - shared) >= jaccard
+    if shared / (total - shared) < items.jaccard:
+        return False
+    mine, theirs = _root(parent, one), _root(parent, other)
+    parent[max(mine, theirs)] = min(mine, theirs)
+    return True
 
 
 @njit(cache=True)
-def _link_buckets(
-    rows: Ints,
-    keys: Hashes,
-    starts: Ints,
-    pairs: Hashes,
-    sketches: NDArray[np.uint8],
-    agree: int,
-    jaccard: float,
-    parent: Ints,
-) -> None:
-    """Join the similar items within each run of equal keys.
+def _link_neighbours(rows: Ints, keys: Hashes, items: _Items, parent: Ints) -> None:
+    for i in range(1, len(rows)):
+        if keys[i] == keys[i - 1] and _root(parent, rows[i]) != _root(parent, rows[i - 1]):
+            _link_if_similar(rows[i], rows[i - 1], items, parent)
 
-    A bucket's earlier items are kept in one chain for each family. A newcomer skips its own family's chain and
-    leaves any other at the first match, so a bucket of clones costs one comparison an item.
-    """
-    heads, tails, following = np.empty_like(rows), np.empty_like(rows), np.empty_like(parent)
-    chains = 0
+
+@njit(cache=True)
+def _within_reach(item: int, core: int, items: _Items, cores: _Cores) -> bool:
+    """An item shares no more pairs with one member of a core than it does with all of them together."""
+    tagged = items.pairs[items.starts[item] : items.starts[item + 1]] + np.uint64(core)
+    at = np.minimum(np.searchsorted(cores.tagged_pairs, tagged), len(cores.tagged_pairs) - 1)
+    shared = (cores.tagged_pairs[at] == tagged).sum()
+    return shared / (len(tagged) + max(cores.shortest[core] - shared, 0)) >= items.jaccard
+
+
+@njit(cache=True)
+def _link_buckets(rows: Ints, keys: Hashes, items: _Items, cores: _Cores, parent: Ints) -> None:
+    """Join all similar items that have equal keys. The rows are sorted by key and then by core."""
+    run_starts = np.zeros(len(rows) + 1, np.int64)
+    earlier_runs = 0
     for position, item in enumerate(rows):
         if position and keys[position] != keys[position - 1]:
-            chains = 0
-        following[item] = -1
-        tail, kept = item, 0
-        for chain in range(chains):
-            other = heads[chain]
-            mine, theirs = _root(parent, item), _root(parent, other)
-            while mine != theirs and other >= 0:
-                agreed = 0
-                for h in range(HASHES):
-                    agreed += sketches[item, h] == sketches[other, h]
-                if agreed >= agree and _similar(
-                    pairs[starts[item] : starts[item + 1]], pairs[starts[other] : starts[other + 1]], jaccard
-                ):
+            earlier_runs = 0
+            run_starts[0] = position
+        elif position and cores.label[item] != cores.label[rows[position - 1]]:
+            earlier_runs += 1
+            run_starts[earlier_runs] = position
+        for run in range(earlier_runs):
+            first, end = run_starts[run], run_starts[run + 1]
+            core = cores.label[rows[first]]
+            if _root(parent, item) == _root(parent, core):
+                continue
+            if end - first >= _LARGE_CORE and not _within_reach(item, core, items, cores):
+                continue
+            for other in range(first, end):
+                if _link_if_similar(item, rows[other], items, parent):
                     break
-                other = following[other]
-            if other >= 0:
-                parent[max(mine, theirs)] = min(mine, theirs)
-                following[tail], tail = heads[chain], tails[chain]
-            else:
-                heads[kept], tails[kept] = heads[chain], tails[chain]
-                kept += 1
-        heads[kept], tails[kept] = item, tail
-        chains = kept + 1
