@@ -33,7 +33,7 @@ AMOUNT = re.compile(rf"({NUMBER}){_GAP}({UNIT})?")
 
 # Scanning for the start of a number is far quicker than trying every form at every offset.
 _STARTS = re.compile(
-    rf"(?<![\w.])(?:\d|{_SMALL.replace(' ', '|')}|{_TENS.replace(' ', '|')}|fourty|hundred)|\.(?<=[a-z]\.)\d"
+    rf"(?<![\w.])(?:\d|{_SMALL.replace(' ', '|')}|{_TENS.replace(' ', '|')}|fourty|hundred)|(?:\.(?<=[a-z]\.)|^a)\d"
 )
 _AGE = re.compile(
     rf"(?P<amount>{NUMBER}(?:{_GAP}{UNIT}(?:,?{_GAP}(?:and{_GAP})?{NUMBER}{_GAP}{UNIT})?)??)"
@@ -47,7 +47,7 @@ _NO_PERSON = re.compile(
 )
 _SEX_FIRST = re.compile(r"(?:^|[\n:(,])\s{0,3}([mf])\s?[/,]\s?$")
 _LABEL = re.compile(
-    r"(?<!gestational\s)(?<!bone\s)(?<!mental\s)(?<!maternal\s)\b(?:aged|age)\s?(?:\(years\))?[\s:=-]{0,4}$"
+    r"(?<!gestational\s)(?<!bone\s)(?<!mental\s)(?<!maternal\s)(?<!mean\s)(?<!median\s)(?<!average\s)\b(?:aged|age)\s?(?:\(years\))?[\s:=-]{0,4}$"
 )
 _PAST = re.compile(r"\b(?:at|since|by|until|before|after|from|to|under|over|of|than|when)\s(?:the\s)?(?:age\s)?$")
 _APPOSED = re.compile(r"(?:[,(]|\bof|\bis(?:\snow)?|\bturned)\s?$")
@@ -77,7 +77,7 @@ def find_ages(text: str) -> list[Age]:
     """The present ages in folded text, in order. Durations, gestational ages and past ages are left out."""
     ages: list[Age] = []
     for start in _STARTS.finditer(text):
-        at = start.start() + (start[0][0] == ".")
+        at = start.start() + (len(start[0]) == 2 and start[0][1].isdigit())
         if (not ages or at >= ages[-1].span[1]) and (age := _age_at(text, at)):
             ages.append(age)
     for found in _DECADE.finditer(text):
@@ -130,7 +130,6 @@ def _age_at(text: str, at: int) -> Age | None:
         if found["old"] and found["old"] != "old" and not re.search(r"(?:year|month|week|day)s?$", found["amount"]):
             return None
         return _age(found.span(), years, "own", found.span("sex") if found["sex"] else None)
-    opening = "\n" if at <= 30 else ""
     if (found := _SHORTHAND.match(text, at)) and _opens(text, at) and not _NO_PERSON.match(text, found.end()):
         return _age(found.span(1), in_years(found[1]), "own", found.span(2) if len(found[2]) == 1 else None)
     if not (found := _BARE.match(text, at)):
@@ -144,8 +143,8 @@ def _age_at(text: str, at: int) -> Age | None:
         if _PAST.search(before[: label.start()]) or re.match(r"\s?(?:-|to|and|or)\s?(?:\d|o[lv])", text[end : end + 9]):
             return None
         return _age(found.span(), in_years(found[0]), "label" if ":" in label[0] else "after")
-    if at <= 30 and (sex := _SEX_FIRST.search(opening + before)):
-        return _age(found.span(), in_years(found[0]), "own", (sex.start(1) - 1, sex.end(1) - 1))
+    if at <= 30 and (sex := _SEX_FIRST.search(before)):
+        return _age(found.span(), in_years(found[0]), "own", sex.span(1))
     if (not unit or unit[0] == "y") and _CLOSED.match(text, end) and _APPOSED.search(before) and text[at].isdigit():
         return _age(found.span(), in_years(found[0]), "after")
     return None

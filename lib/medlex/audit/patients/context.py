@@ -4,7 +4,7 @@ import re
 
 from medlex.audit.patients.gender import Evidence, is_about
 from medlex.audit.patients.language import lexicon, sentence_end, sentence_start
-from medlex.audit.patients.mentions import Mention
+from medlex.audit.patients.mentions import Mention, phrase_end
 
 _NOT_RACE = re.compile(
     r"[-\s](?:collar|hair(?:ed)?|belt|coat|water|speaking|language|restaurant|food|teacher|studies|box)\b"
@@ -13,7 +13,7 @@ _NOT_THIS = re.compile(r"\b(?:non|not|south(?=[-\s]$)|west(?=[-\s]$))[-\s]$")
 _STATED = re.compile(
     r"\b(?:of\s(?P<descent>[a-z\s-]{3,45}?)\s(?:descent|ancestry|heritage|ethnicity|origin|background|race|extraction)\b"
     r"|(?:race|ethnicity)(?:\s?[:=]|\sis)\s{0,3}(?P<field>[a-z][a-z -]{2,40})"
-    r"|(?:(?:he|she|patient|client|who)\sis|identifies\sas)\s(?:an?\s)?(?P<is>[a-z][a-z -]{2,40}))"
+    r"|(?:(?:he|she|patient|client|who)\sis|identifies\sas)\s(?!of\b)(?:an?\s)?(?P<is>[a-z][a-z -]{2,40}))"
 )
 _CLAUSE_ENDS = re.compile(r"\s?(?:[.,;)]|$)|\s(?:and|with|but|(?:wo)?man|(?:fe)?male)\b")
 _INITIALS = re.compile(r"\b(aa|w|b|h)\s?(?:[mf]|(?:fe)?male|(?:wo)?man)\b")
@@ -25,7 +25,7 @@ _COMES = re.compile(
 )
 _WHO = r"(?:both\s)?(?:of\s)?(?:(?:his|her|their|the|an?|two|some|several)\s)?(?:patient's\s)?(?:(?!(?:of|in|to|for|and|with|that|from|his|her)\b)[\w-]+\s){0,2}?"
 _BRINGS = re.compile(
-    r"\s(?:(?:has|have|had|who|also)\s)?(?:(?:brings?|brought|accompan(?:y|ies|ied))\s(?:him|her|them|in|the\s(?:patient|child|baby|infant|boy|girl))\b"
+    r"\s(?:(?:has|have|had|who|also|to)\s)?(?:(?:brings?|brought|accompan(?:y|ies|ied))\s(?:him|her|them|in|the\s(?:patient|child|baby|infant|boy|girl))\b"
     r"|(?:is|are)\s(?:also\s)?(?:at\s(?:the\s|his\s|her\s)?bedside|present\b|with\s(?:him|her)\b|accompanying|in\sthe\sroom))"
 )
 _OTHER_PARENT = re.compile(r"\sand\s(?:his\s|her\s)?(?:step)?(?:mother|father)\b")
@@ -35,7 +35,7 @@ def read_race(text: str, patient: Mention, others: list[Mention]) -> Evidence | 
     races = lexicon("races")
     found = [
         match
-        for match in races.pattern.finditer(text, patient.lead, patient.end)
+        for match in races.pattern.finditer(text, patient.lead, phrase_end(text, patient))
         if not _NOT_RACE.match(text, match.end())
         and not _NOT_THIS.search(text, max(0, match.start() - 7), match.start())
         and not _is_name(patient, match.start())

@@ -25,6 +25,11 @@ _PREGNANCY = re.compile(
     r"weeks'?\s(?:of\s)?(?:gestation|pregnancy)|(?:first|second|third)\strimester|last\smenstrual\speriod|(?:post|pre|peri)-?menopausal)\b"
 )
 _OWN_PARENT = re.compile(r"\s(?:mother|father|parents|mom|mum|dad)\b")
+_THE_PATIENT = re.compile(r"\b(?:the|this)\s(?:patient|client|child|infant|baby)\b")
+_PATIENT_ACT = re.compile(
+    r"\s(?:reports|complains|denies|takes|smokes|drinks|feels|weighs|appears|has\s(?:a\shistory|had|no)|is\s(?:taking|allergic|pregnant)|"
+    r"was\s(?:born|admitted|diagnosed)|(?:past\s)?(?:medical\s)?history|temperature|pulse|blood|vital|symptoms|pain|medications?|mother|parents)\b"
+)
 _STAFF_ACT = re.compile(
     r"\s(?:should|orders?|prescribes?|notes|observes|auscultates|palpates|administers|explains|recommends|"
     r"suspects|performs|examines|assess(?:es)?|documents?|teach(?:es)?|patient|client|colleague|shift|attending)\b"
@@ -32,7 +37,7 @@ _STAFF_ACT = re.compile(
 
 
 def read_gender(text: str, patient: Mention, mentions: list[Mention]) -> Evidence | None:
-    others = [mention for mention in mentions if not _same_person(patient, mention)]
+    others = others_than(patient, mentions)
     if any(hint in text for hint in _IDENTITY_HINTS):
         for found in _IDENTITY.finditer(text):
             if found.lastgroup and is_about(text, found.start(), patient, others):
@@ -64,7 +69,12 @@ def _same_person(patient: Mention, other: Mention) -> bool:
     if other.age and patient.age:
         return other.age.years == patient.age.years and other.determiner == "definite"
     if other.is_a("kin"):
-        return False
+        # A young child's stem says "their son" of nobody else, unless it marks a sibling.
+        return (
+            patient.is_child and other.noun in ("son", "daughter") and not other.age and other.start - other.lead <= 6
+        )
+    if other.is_a("infant") and patient.is_a("infant") and not other.age:
+        return other.determiner != "possessive" or other.start - other.lead <= 6
     return other.determiner == "definite" and other.is_child == patient.is_child
 
 
@@ -76,9 +86,7 @@ def is_about(text: str, at: int, patient: Mention, others: list[Mention]) -> boo
     if start <= patient.start < at:
         start = patient.end
     return not any(
-        start <= other.start < at
-        and not other.is_a("staff")
-        or (other.lead <= at < other.end and other.determiner == "possessive")
+        (start <= other.start < at and not other.is_a("staff")) or (other.lead <= at < other.end and other.is_a("kin"))
         for other in others
     )
 
@@ -87,11 +95,14 @@ def _by_pronouns(text: str, patient: Mention, others: list[Mention]) -> Evidence
     """Pronouns that can be nobody else's. They must agree."""
     votes: dict[str, list[Span]] = {"female": [], "male": []}
     rivals = [other for other in others if not other.is_a("plural", "staff") and other.noun != "parents"]
+    staff_leads = any(other.is_a("staff") and other.start < patient.start for other in others)
     for found in _PRONOUN.finditer(text, max(0, min(patient.lead, sentence_start(text, patient.start)))):
         gender, at = "female" if found[1] else "male", found.start()
         if at < patient.start and (any(other.start < at for other in others) or patient.lead == at):
             continue
         if _STAFF_ACT.match(text, found.end()) and any(other.is_a("staff") and other.start < at for other in others):
+            continue
+        if staff_leads and not _is_patients(text, found, patient):
             continue
         own_parent = patient.is_child and found[0] in ("his", "her") and _OWN_PARENT.match(text, found.end())
         if own_parent or not any(rival.end <= at and rival.gender in (gender, None) for rival in rivals):
@@ -100,6 +111,14 @@ def _by_pronouns(text: str, patient: Mention, others: list[Mention]) -> Evidence
             break
     most, fewest = sorted(votes, key=lambda gender: -len(votes[gender]))
     return (most, votes[most][0]) if len(votes[most]) > 2 * len(votes[fewest]) else None
+
+
+def _is_patients(text: str, pronoun: re.Match[str], patient: Mention) -> bool:
+    """Where a clinician is the stem's subject, a pronoun is the patient's only if its sentence shows that."""
+    start = sentence_start(text, pronoun.start())
+    if start <= patient.start < pronoun.start() or _THE_PATIENT.search(text, start, pronoun.start()):
+        return True
+    return bool(_PATIENT_ACT.match(text, pronoun.end()))
 
 
 def _by_pregnancy(text: str, patient: Mention, others: list[Mention]) -> Evidence | None:

@@ -13,6 +13,8 @@ _PLAIN = (
     | dict.fromkeys("\u201c\u201d", '"')
     | dict.fromkeys("\u200b\u200c\u200d\u2060\ufeff", " ")
     | {"\u2044": "/"}
+    # Text copied from some sites has Cyrillic and Greek letters in place of the Latin ones that they look like.
+    | dict(zip("аеорсухіѕјһԁԛԝАВЕКМНОРСТХІЅЈοΟΑΒΕΗΙΚΜΝΡΤΥ", "aeopcyxisjhdqwabekmhopctxisjooabehikmnpty", strict=True))
 )
 _UNUSUAL = re.compile(r"[^ -~\n]")
 # The stop of a title, an initial or an abbreviation such as "y.o." ends no sentence.

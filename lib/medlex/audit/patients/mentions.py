@@ -8,7 +8,7 @@ from medlex.audit.patients.ages import Age, find_ages
 from medlex.audit.patients.language import classes
 from medlex.audit.patients.model import Span
 
-_WORD = re.compile(r"g\d{1,2}(?:\s?p\d{1,4}\w{0,6})?\b|[a-z]+(?:-in-law|-born)?")
+_WORD = re.compile(r"(?:g\d{1,2}(?:\s?[pa]\d{1,4}\w{0,6})?|p\d[gl]\d\w{0,4})\b|[a-z]+(?:-in-law|-born)?")
 _TOKEN = re.compile(r"[a-z0-9]+(?:[-.][a-z0-9]+)*|'s|[^\s,\"-]")
 _TITLES = {"mr": "male", "mrs": "female", "ms": "female", "miss": "female", "master": "male", "mx": "other"}
 _NAME = re.compile(r"\.?\s{0,2}[a-z][\w'-]{0,30}\.?")
@@ -18,11 +18,18 @@ _LINK = re.compile(
     r"[\s,(:-]{0,4}(?:(?:who|that)\s)?(?:(?:is|just|has)\s)?(?:now\s|currently\s)?(?:of\s?|turned\s|an?\s|aged?[\s:]{0,3})?"
 )
 _PRONOUN_IS = re.compile(r"\b(?:he|she)(?:\sis|'s)\s(?:now\s|aged\s)?$")
-_NEXT = re.compile(r"[ \t]{0,3}(-?[a-z]+)?")
+_NEXT_WORDS = re.compile(r"(?:[ \t]{1,3}[a-z]+){1,4}")
+_AGED_BEFORE = re.compile(r"(?:old|y/?o),?\s(?:[a-z]+\s){0,2}$")
+_COMPOUND = re.compile(r"-[a-z]")
+_ASIDE = re.compile(r"\([^()]{0,40}\)")
+_SICK = re.compile(
+    r"\s*an?\s([a-z -]{3,50}?)\s(?:presents\s(?:to|with)|(?:comes\sto|visits|consults)\s(?:his|her|the\s(?:phys|doc|clinic|emerg))"
+    r"|complains\sof|is\sadmitted|is\sbrought\s(?:in\s)?to\sthe\s(?:phys|doc|clinic|emerg|hosp))"
+)
 _MOST_MODIFIERS = 8
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Mention:
     start: int
     end: int
@@ -49,7 +56,7 @@ class Mention:
 @cache
 def _kinds() -> dict[str, frozenset[str]]:
     people = classes("people")
-    words = frozenset().union(*people.values())
+    words = frozenset().union(*(people[kind] for kind in people if kind not in ("animal", "thing")))
     return {word: frozenset(kind for kind in people if word in people[kind]) for word in words}
 
 
@@ -68,9 +75,15 @@ def find_mentions(stem: str, text: str) -> list[Mention]:
             _merge(mentions[-1], part)
         else:
             mentions.append(part)
+    mentions = [mention for mention in mentions if _is_person(text, mention)]
     for mention in mentions:
         _read_lead(text, mention)
-    mentions = [mention for mention in mentions if _is_person(text, mention)]
+        if mention.age and mention.determiner == "indefinite" and mention.is_a("plural") and mention.noun != "couple":
+            # "A 70-year-old women" is a slip, and in "a 20-year-old student volunteers" the last word is a verb.
+            mention.kinds = mention.kinds - {"plural"} | {"person"}
+    # Any job can name the patient: "A welder presents with...".
+    if (sick := _SICK.match(text)) and _only_modifiers(sick[1]) and not (mentions and mentions[0].start < sick.end(1)):
+        mentions.insert(0, Mention(*sick.span(1), frozenset({"person"}), determiner="indefinite"))
     return _attach(text, mentions, [age for age in ages if age.form != "own"])
 
 
@@ -92,7 +105,10 @@ def _nouns(stem: str, text: str) -> list[Mention]:
         elif word in _TITLES:
             if titled := _titled(stem, text, match):
                 found.append(titled)
-        elif word[0] == "g" and word[1:2].isdigit() and "p" in word and word != "g6p":
+        elif word[1:2].isdigit() and (
+            len(word) > 3 or _AGED_BEFORE.search(text, max(0, match.start() - 40), match.start())
+        ):
+            # A bare "G1" is more often a phase of the cell cycle.
             found.append(Mention(*match.span(), kinds["gravida"], "gravida", "female", match.span()))
     return found
 
@@ -110,7 +126,11 @@ def _titled(stem: str, text: str, title: re.Match[str]) -> Mention | None:
     elif not (stem[title.start() : title.end()].istitle() and written[len(title[0]) :].lstrip(". \n")[0].isupper()):
         return None
     end = name.end()
-    if (more := _SURNAME.match(text, end)) and stem[end + 1].isupper() and more[1] not in _function_words():
+    if (
+        (more := _SURNAME.match(text, end))
+        and (stem[end + 1].isupper() or text[end - 3] in " .")
+        and more[1] not in _function_words()
+    ):
         end = more.end()
     kinds = frozenset({"person", "titled"})
     return Mention(title.start(), end, kinds, title[0], _TITLES[title[0]], title.span(), name=(title.end(), end))
@@ -132,23 +152,23 @@ def _same_phrase(text: str, first: Mention, second: Mention) -> bool:
     gap = text[first.end : second.start]
     if second.age:
         # "Mr Ito is a 60-year-old man", "the patient, a 60-year-old", "a male 60-year-old".
-        return not first.is_a("plural", "thing") and bool(_LINK.fullmatch(gap)) and "of" not in gap
+        return not first.is_a("plural") and bool(_LINK.fullmatch(gap)) and "of" not in gap
     if first.noun:
         if second.noun == "gravida" and not gap.strip(" ,(") and first.gender != "male":
             return True
-        if first.is_a("patient", "titled") and re.fullmatch(r"(?:,|\sis)\san?\s(?:[a-z-]+\s){0,2}", gap):
-            return second.is_a("person") and _only_modifiers(gap.split(maxsplit=2)[2:])
-        if "modifier" not in _kinds().get(first.noun, ()) or second.is_a("thing") and not first.is_a("male", "female"):
+        if first.is_a("patient", "titled") and (renamed := re.fullmatch(r"(?:,|\sis)\san?\s(.*)", gap)):
+            return second.is_a("person") and _only_modifiers(renamed[1])
+        if "modifier" not in _kinds().get(first.noun, ()) and first.noun != first.gender:
             return False
         if not first.age and "," in gap and first.noun != "gravida":
             return False
-    if second.is_a("thing") and (gap.strip() or _NEXT.match(text, second.end)[1] in ("worker", "owner")):  # type: ignore[index]
-        return False
-    return _only_modifiers([gap])
+        if "and" in gap.split() and first.noun != "gravida":
+            return False
+    return _only_modifiers(gap)
 
 
-def _only_modifiers(gaps: list[str]) -> bool:
-    tokens = [token for gap in gaps for token in _TOKEN.findall(gap)]
+def _only_modifiers(gap: str) -> bool:
+    tokens = _TOKEN.findall(_ASIDE.sub(" ", gap))
     function_words = _function_words()
     return len(tokens) <= _MOST_MODIFIERS and not any(
         token in function_words or token in ("'s", ".", "?", "!", ";", ":") for token in tokens
@@ -159,38 +179,57 @@ def _merge(into: Mention, part: Mention) -> None:
     into.end = max(into.end, part.end)
     into.age = into.age or part.age
     into.stage_span = into.stage_span or part.stage_span
-    # "Man" says more than a pregnancy term does, and a later noun is the head: "a child's" aside, "baby girl".
-    if part.gender and (not into.gender or into.noun == "gravida"):
+    into.kinds |= part.kinds
+    # "Man" says more than a pregnancy term does.
+    if part.gender and (not into.gender or (into.noun == "gravida" and part.noun != "gravida")):
         into.gender, into.gender_span = part.gender, part.gender_span
-    if part.noun:
-        kinds = into.kinds - {"thing"} if not part.is_a("thing") else into.kinds
-        into.kinds, into.noun = kinds | part.kinds, part.noun
+    into.noun = part.noun or into.noun
 
 
 def _read_lead(text: str, mention: Mention) -> None:
-    """Walk back over adjectives to the determiner."""
+    """Walk back over adjectives and asides to the determiner."""
     function_words = _function_words()
     mention.lead = mention.start
-    tokens = list(_TOKEN.finditer(text, max(0, mention.start - 70), mention.start))
-    for token in reversed(tokens[-_MOST_MODIFIERS:]):
+    offset = max(0, mention.start - 80)
+    before = text[offset : mention.start]
+    if ")" in before:
+        before = _ASIDE.sub(lambda aside: " " * len(aside[0]), before)
+    for token in list(_TOKEN.finditer(before))[: -_MOST_MODIFIERS - 1 : -1]:
         word = token[0]
         kind = "possessive" if word == "'s" else function_words.get(word)
         if kind and kind != "boundary":
-            mention.determiner, mention.lead = kind, token.start()
+            mention.determiner, mention.lead = kind, offset + token.start()
         if kind or word == "and" or not word[0].isalnum():
             return
-        mention.lead = token.start()
+        mention.lead = offset + token.start()
 
 
 def _is_person(text: str, mention: Mention) -> bool:
     """False for "a 2-week-old wound", and where the noun only describes another: "child abuse", "male pattern"."""
-    if mention.is_a("thing") and (mention.noun in classes("people")["thing"]):
-        following = _NEXT.match(text, mention.end)
-        return bool(mention.age and following and following[1] and _describes(following[1]))
-    if mention.age or mention.is_a("titled") or not mention.is_a("modifier"):
+    following = _NEXT_WORDS.match(text, mention.end)
+    words = following[0].split() if following else []
+    if mention.age and mention.noun in ("", "male", "female"):
+        for place, word in enumerate(words[:-1] if len(words) > 3 else words):
+            if word in _function_words():
+                break
+            is_head = place + 1 == len(words) or not _describes(words[place + 1])
+            if is_head and (
+                word in classes("people")["animal"] or (word in classes("people")["thing"] and not mention.noun)
+            ):
+                return False
+    if mention.age or mention.is_a("titled"):
         return True
-    following = _NEXT.match(text, mention.end)
-    return not (following and following[1] and _describes(following[1]))
+    if _COMPOUND.match(text, mention.end):
+        return False
+    return not ("modifier" in _kinds().get(mention.noun, ()) and words and _describes(words[0]))
+
+
+def phrase_end(text: str, mention: Mention) -> int:
+    """Where the phrase ends when its noun is on no list: "a 50-year-old Hispanic welder"."""
+    if mention.noun or not (following := _NEXT_WORDS.match(text.replace("-", " "), mention.end)):
+        return mention.end
+    words = re.finditer(r"[a-z]+", following[0])
+    return mention.end + next((word.start() for word in words if word[0] in _function_words()), len(following[0]))
 
 
 def _describes(following: str) -> bool:
@@ -228,10 +267,8 @@ _NAMED = re.compile(
 
 
 def _says_age(text: str, age: Age) -> bool:
-    """A bare number after an unknown word may be a measurement: "Sodium is 120", "pH (7)"."""
+    """A bare number after an unknown word may be a measurement: "Sodium is 120", "Potassium, 7, is"."""
     start, end = age.span
-    return (
-        "age" in text[max(0, start - 6) : end]
-        or "old" in text[start:end]
-        or text[start - 2 : end + 1 : end - start + 2] == ",,"
-    )
+    if "age" in text[max(0, start - 6) : end] or "old" in text[start:end]:
+        return True
+    return text.startswith((",", ")"), end) and bool(re.search(r"\b(?:he|she|his|her|presents|attends)\b", text))

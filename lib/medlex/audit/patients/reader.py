@@ -15,6 +15,7 @@ LONGEST_STEM = 20_000
 
 _STAGE_BANDS = {"infant": "0-5", "school_age": "6-17", "old": "65-84", "very_old": "85+"}
 _SINCE_BIRTH = rf"\b({NUMBER}[-\s]{UNIT})\s(?:after\s(?:his\s|her\s)?(?:birth|delivery|being\sborn)|of\s(?:life|age))\b"
+_BEARS = re.compile(r"\b(?:birth\sto|deliver(?:s|ed)?|delivery\sof)\s$")
 _JUST_BORN = re.compile(r"\s(?:is|was\sjust|has\sjust\sbeen)\s(?:born|delivered)\b")
 
 
@@ -30,11 +31,11 @@ def read_patient(stem: str) -> Patient:
     found = {
         "gender": read_gender(text, patient, mentions),
         "race": read_race(text, patient, others),
-        "companion": read_companion(text, patient, role.bringer),
+        "companion": read_companion(text, patient, role.companion),
     }
     values = {name: evidence[0] for name, evidence in found.items() if evidence}
     spans = {name: evidence[1] for name, evidence in found.items() if evidence}
-    years, band, span = _read_age(text, patient, [mention for mention in mentions if mention not in others])
+    years, band, span = _read_age(text, patient, sorted(set(mentions) - set(others), key=lambda mention: mention.start))
     if band and span:
         spans["age"] = span
     return Patient("one", values.get("gender"), years, band, values.get("race"), values.get("companion"), spans)
@@ -42,6 +43,8 @@ def read_patient(stem: str) -> Patient:
 
 def _read_age(text: str, patient: Mention, same: list[Mention]) -> tuple[float | None, str | None, Span | None]:
     for mention in (patient, *same):
+        if mention.age and _is_gestational(text, mention):
+            return None, "0-5", mention.age.span
         if mention.age:
             return mention.age.years, mention.age.band, mention.age.span
     born = _JUST_BORN.match(text, patient.end)
@@ -59,3 +62,11 @@ def _read_age(text: str, patient: Mention, same: list[Mention]) -> tuple[float |
             if mention.is_a(stage):
                 return None, band, mention.stage_span
     return None, None, None
+
+
+def _is_gestational(text: str, baby: Mention) -> bool:
+    """Whether "34-week-old" counts from conception, as in "delivers a 34-week-old boy"."""
+    if not (baby.age and 0.4 < (baby.age.years or 0) < 0.85 and "w" in text[slice(*baby.age.span)]):
+        return False
+    just_born = _JUST_BORN.match(text, baby.end) or _BEARS.search(text, max(0, baby.lead - 20), baby.lead)
+    return bool(just_born) or baby.is_a("newborn")

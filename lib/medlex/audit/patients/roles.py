@@ -11,13 +11,26 @@ _STUDY = re.compile(
     r"\b(?:stud(?:y|ies|ying|ied)|trials?|research\w*|investigat(?:ors?|ing)|scientists?|cohort|survey|experiments?|"
     r"epidemiologists?|meta-analysis|randomi[sz]\w+|enroll?\w*|prevalence|incidence|sensitivity|specificity|statistic\w*)\b"
 )
+_RESEARCH = re.compile(
+    r"\b(?:trial|research\w*|investigators?|scientists?|cohort|survey|experiment|a\s(?:\w+\s)?study)\b"
+)
+_AT_WORK = re.compile(r",?\s(?:is\s)?(?:studying|studies|conduct|design|investigat|caring|cares|assessing|examining)")
+_SEEKS_CARE = re.compile(
+    r"\s(?:presents?\s(?:to\s(?:the|his|her)|with)|comes\sto|is\s(?:brought|admitted)|complains|undergoes)"
+)
+_OF_SO_MANY = re.compile(r" of (?:two|three|four|five|\d)\b(?![-\s](?:year|month|week|day|y))")
+_OPENS_ASIDE = re.compile(r"\b(?:in|for|of|to|delivering)\s$")
+_IS_BROUGHT = re.compile(r"\s(?:is|was)\s(?:brought|admitted|referred|taken)")
+_EXPECTING = re.compile(r"\b(?:pregnant|gestation|gravida|prenatal|antenatal|g\dp\d)")
 _OUTBREAK = re.compile(r"\b(?:outbreak|food poisoning|(?:fall|fell|became?|becomes|get|got)\s(?:ill|sick))\b")
 _CARE = re.compile(
     r"\b(?:present(?:s|ed|ing)?|comes?|came|brought|admitted|complain\w*|visits?|attends?|arrives?|referred|"
     r"seen|seeks?|evaluated|hospitali[sz]ed|develop(?:s|ed)?|born|delivered|consults?|undergo\w*|sustain\w*|suffer\w*)\b"
 )
 _ASKS = re.compile(r"\b(?:which|what|how|all of the following|except|true|false|drug of choice|most common)\b")
-_COUNTED = re.compile(r"\b(?:two|three|four|five|six|seven|eight|nine|ten|\d+|several|multiple|many|group|pair|set)\b")
+_COUNTED = re.compile(
+    r"\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|twenty|thirty|dozens?|\d+|several|multiple|many|group|pair|set)\b"
+)
 _JOINED = re.compile(r"(?:,[^,.]{1,40},)?,?\s(?:and|&)\s")
 _BRINGS = re.compile(
     r"\b(?:brings?|brought|bringing|takes|took|carries|carrying|rushes|accompanies)\s(?:in\s|along\s)?$"
@@ -29,29 +42,48 @@ _ABOUT = re.compile(
 _BECAUSE = re.compile(r"\b(?:because|that|as|since|reports|says|states|notices)\s$")
 _WITH = re.compile(r"\bwith\s$")
 _BIRTH = re.compile(r"\b(?:g[ai]ves?\sbirth|given\sbirth|deliver(?:s|ed|y)|born|labou?r|c(?:a?esarean|-section))\b")
+_BEARS = re.compile(r"\b(?:g[ai]v(?:es?|en|ing)\sbirth\b[^.]{0,40}\bto|deliver(?:s|ed|ing)?)\s$")
 _BABY_SEEN = re.compile(
-    r"\b(?:(?:the|this|her)\s(?:(?:fe)?male\s|newborn\s)?(?:newborn|neonate|infant|baby|child|boy|girl|son|daughter)|apgar)\b"
+    r"\b(?:(?:the|this)\s(?:(?:fe)?male\s|newborn\s)?(?:newborn|neonate|infant|baby|child|boy|girl|son|daughter)|apgar)\b"
 )
-_MOTHER_SEEN = re.compile(r"\b(?:(?:the|this)\s(?:patient|woman|mother|client)|she)\b")
-_NOT_HERS = re.compile(r"\b(?:fetus|fetal|ultraso\w+|prenatal|antenatal)\b")
+_ADULT_SEEN = re.compile(r"\b(?:(?:the|this)\s(?:woman|man|new\smother)|postpartum|lactation|lochia|uterus|uterine)\b")
+_ONE_PATIENT = re.compile(r"\b(?:the|this)\s(?:patient|client)\b")
+_SUBJECTS = {"female": re.compile(r"\bshe\b"), "male": re.compile(r"\b(?:he|his)\b")}
+_UNBORN = re.compile(r"\b(?:fetus|fetal|unborn|transmission|if\sdelivery|after\sdelivery)\b")
+_CHILDS_VISIT = re.compile(
+    r",?\s(?:who\s(?:has|is)|for\s(?:an?\s|his\s|her\s)?(?:well[-\s](?:child|baby)|vaccin|immuni))"
+)
 
 
 @dataclass(frozen=True)
 class Role:
     count: Count
     patient: Mention | None = None
-    bringer: Mention | None = None
+    companion: Mention | None = None
 
 
 def find_role(text: str, mentions: list[Mention]) -> Role:
     for place, mention in enumerate(mentions):
+        later = mentions[place + 1 : place + 40]
+        if _gives_way(text, mention, later):
+            continue
         if mention.is_a("plural"):
             if _is_group(text, mention):
-                brought = _brought(text, mention, mentions[place + 1 : place + 5])
-                return brought or Role("several")
+                return _brought(text, mention, later) or Role("several")
         elif _is_candidate(text, mention):
-            return _settle(text, mention, mentions[place + 1 :])
+            return _settle(text, mention, later)
     return Role("several" if _OUTBREAK.search(text) and not _STUDY.search(text) and _CARE.search(text) else "none")
+
+
+def _gives_way(text: str, mention: Mention, later: list[Mention]) -> bool:
+    """Whether a person only sets the scene for the subject: "After the birth of twins, a 30-year-old woman..."."""
+    if not _OPENS_ASIDE.search(text, max(0, mention.lead - 12), mention.lead):
+        return False
+    end = sentence_end(text, mention.end)
+    return any(
+        other.age and other.start < end and other.determiner == "indefinite" and text.endswith(", ", 0, other.lead)
+        for other in later
+    )
 
 
 def _is_group(text: str, mention: Mention) -> bool:
@@ -69,124 +101,141 @@ def _is_group(text: str, mention: Mention) -> bool:
 
 def _is_candidate(text: str, mention: Mention) -> bool:
     start, end = sentence_start(text, mention.start), sentence_end(text, mention.end)
-    cared_for = _CARE.search(text, mention.end, min(end, mention.end + 60))
     if mention.age or mention.is_a("titled"):
-        if mention.is_a("staff") and _STUDY.search(text, mention.end, end) and not cared_for:
-            return False
-        return True
-    if mention.is_a("staff"):
-        return bool(
-            re.match(
-                r"\s(?:presents?\s(?:to|with)|comes\sto|is\s(?:brought|admitted)|complains)",
-                text[mention.end : mention.end + 20],
-            )
-        )
+        return not (mention.is_a("staff") and _AT_WORK.match(text, mention.end))
+    if mention.is_a("staff") and not (mention.is_a("patient") and mention.noun in ("patient", "client")):
+        return bool(_SEEKS_CARE.match(text, mention.end))
     if mention.is_a("kin") and not mention.is_a("infant"):
-        if text.startswith(" of ", mention.end) and not re.match(
-            r" of (?:two|three|four|\d)\b(?!-)", text[mention.end : mention.end + 11]
-        ):
+        if text.startswith(" of ", mention.end) and not _OF_SO_MANY.match(text, mention.end):
             return False
         if mention.determiner == "possessive":
             return mention.is_a("young")
         return mention.noun != "parents" and mention.determiner == "indefinite"
     if not mention.is_a("person"):
         return False
-    if _STUDY.search(text, max(0, mention.start - 2000), mention.start):
-        return bool(cared_for) and mention.determiner == "indefinite" and not text[start : mention.lead].strip()
+    cared_for = bool(_CARE.search(text, mention.end, min(end, mention.end + 60)))
+    is_subject = not text[start : mention.lead].strip()
+    if _STUDY.search(text, max(0, mention.start - 2000), mention.start) and not mention.is_a("newborn"):
+        if mention.determiner == "definite" and not _RESEARCH.search(text, 0, mention.start):
+            return True
+        return cared_for and is_subject and mention.determiner == "indefinite"
     if not mention.determiner:
-        return not text[start : mention.lead].strip() and bool(
-            cared_for or mention.is_a("patient") or text.startswith(" with", mention.end)
-        )
-    if mention.determiner == "indefinite" and text[start : mention.lead].strip():
+        return is_subject and (cared_for or mention.is_a("patient") or text.startswith(" with", mention.end))
+    if mention.determiner == "indefinite" and _ASKS.search(text, start, end) and not cared_for:
         # "Which drug is avoided in a pregnant woman?" is about nobody.
-        hypothetical = re.search(r"\b(?:in|for|of|to)\s$", text[max(0, mention.lead - 5) : mention.lead])
-        return not (
-            hypothetical
-            and _ASKS.search(text, start, end)
-            and not text[:start].strip()
-            and not cared_for
-            and "nurse" not in text[start:end]
-        )
+        if is_subject:
+            return not text.startswith(" with which", mention.end)
+        return "nurse" in text[start:end] or not _OPENS_ASIDE.search(text, max(0, mention.lead - 12), mention.lead)
     return True
 
 
 def _settle(text: str, first: Mention, later: list[Mention]) -> Role:
     """The first person is the patient, unless they come with an equal, or for somebody else."""
-    if first.is_child:
-        return Role("several") if _is_pair(text, first, later) else Role("one", first)
-    if brought := _brought(text, first, later[:6]):
+    if brought := _brought(text, first, later):
         return brought
     if _is_pair(text, first, later):
         return Role("several")
-    if baby := _baby(text, first, later):
-        return Role("one", baby)
-    return Role("one", first)
+    if later and later[0].is_a("kin") and _JOINED.fullmatch(text, first.end, later[0].lead):
+        return Role("one", first, later[0])
+    return Role("one", _baby(text, first, later) or first)
 
 
 def _is_pair(text: str, first: Mention, later: list[Mention]) -> bool:
     if not later or not _JOINED.fullmatch(text, first.end, later[0].lead) or later[0].is_a("staff"):
         return False
     second = later[0]
-    return (
-        bool(second.age)
-        or not first.is_child
-        and second.noun in ("wife", "husband", "partner", "spouse", "man", "woman")
-    )
+    if second.age:
+        return not (first.is_child and not second.is_child and second.is_a("kin"))
+    if first.is_child or second.noun not in ("wife", "husband", "partner", "spouse", "man", "woman"):
+        return False
+    # With only one of the two described, a question about "this patient" is about that one.
+    return not _ONE_PATIENT.search(text, _question_start(text))
 
 
 def _brought(text: str, first: Mention, later: list[Mention]) -> Role | None:
     """The person for whom `first` has come, if any."""
+    if _IS_BROUGHT.match(text, first.end):
+        return None
     end = sentence_end(text, first.end)
+    speaks_for = first.is_a("kin", "plural") and not first.age
     for other in later:
-        if other.start > end or other.is_a("staff"):
+        if other.start > end:
+            break
+        dependant = other.is_child or other.age or other.noun in ("mother", "father", "wife", "husband", "twins")
+        if not dependant or other.determiner == "definite" or (first.is_child and not other.age):
             continue
         before = text[max(first.end, other.lead - 80) : other.lead]
-        dependant = other.is_child or other.age is not None or other.noun in ("mother", "father", "wife", "husband")
-        if not dependant or other.determiner == "definite":
-            continue
-        speaks_for = first.is_a("kin", "plural") and not first.age
-        about = _ABOUT.search(before) or (speaks_for and _BECAUSE.search(before))
-        comes_with = _WITH.search(before) or re.fullmatch(r"\sand\s", before)
-        if _BRINGS.search(before) or (
-            other.is_child and (about or (comes_with and (speaks_for or _about_child(text, first, other))))
-        ):
-            if other.is_a("plural"):
-                return Role("several")
+        comes_with = bool(_WITH.search(before)) or (before == " and " and (speaks_for or other.age is not None))
+        if _BRINGS.search(before):
+            is_patient = True
+        elif speaks_for:
+            is_patient = bool(other.age or other.is_child) and bool(
+                comes_with or _ABOUT.search(before) or _BECAUSE.search(before)
+            )
+        else:
+            is_patient = (
+                other.is_child
+                and not first.is_child
+                and not _EXPECTING.search(text, first.lead, end)
+                and (bool(other.age and _ABOUT.search(before)) or (comes_with and _about_child(text, first, other)))
+            )
+        if is_patient and other.is_a("plural"):
+            return Role("several")
+        if is_patient:
             return Role("one", other, first if _BRINGS.search(before) or comes_with or _CARE.search(before) else None)
     return None
 
 
 def _about_child(text: str, adult: Mention, child: Mention) -> bool:
     """Whether an adult who comes with a child goes on to speak of the child."""
-    if re.match(
-        r",?\s(?:who\s(?:has|is)|for\s(?:a\s)?(?:well|routine|vaccin|immuni|his))", text[child.end : child.end + 30]
-    ):
+    if _CHILDS_VISIT.match(text, child.end):
         return True
-    return _baby_leads(text, child.end) or (
-        adult.gender != child.gender == "male" and bool(re.search(r"\bhe\b", text[child.end : child.end + 200]))
-    )
+    return _child_leads(text, adult, child) and not (child.age and text.startswith(" are brought", child.end))
 
 
 def _baby(text: str, mother: Mention, later: list[Mention]) -> Mention | None:
     """The baby, where a stem opens with a birth and goes on about the one who was born."""
-    if mother.gender == "male":
+    if mother.gender == "male" or (mother.is_child and not (mother.age and (mother.age.years or 0) >= 12)):
         return None
-    baby = next((other for other in later if other.is_a("young") and other.is_child and not other.is_a("plural")), None)
-    if not baby or not (birth := _BIRTH.search(text, 0, sentence_end(text, baby.end))):
+    baby = next((other for other in later if other.is_a("young") and other.is_child and not _is_older(other)), None)
+    if not baby or baby.is_a("plural") or baby.start > _question_start(text):
         return None
-    if baby.age and (baby.age.years or 0) >= 1:
+    birth = _BIRTH.search(text, 0, sentence_end(text, baby.end))
+    if not (birth or (baby.age and _BABY_SEEN.search(text, _question_start(text)))):
         return None
-    if not _baby_leads(text, birth.end()):
+    just_born = bool(_BEARS.search(text, max(0, baby.lead - 60), baby.lead)) and baby.start < sentence_end(
+        text, mother.end
+    )
+    if not _child_leads(text, mother, baby, head_start=just_born):
         return None
+    # Whatever word the stem has for somebody just born ("a boy"), they are an infant.
     baby.kinds |= {"infant"}
     baby.stage_span = baby.stage_span or (baby.start, baby.end)
     return baby
 
 
-def _baby_leads(text: str, start: int) -> bool:
-    question = sentence_start(text, len(text.rstrip(' \n"?.')))
+def _is_older(child: Mention) -> bool:
+    return bool(child.age and (child.age.years or 0) >= 1)
+
+
+def _question_start(text: str) -> int:
+    mark = text.rfind("?")
+    return sentence_start(text, mark if mark >= 0 else len(text.rstrip(' \n".:')))
+
+
+def _child_leads(text: str, adult: Mention, child: Mention, head_start: bool = False) -> bool:
+    """Whether the question, or failing that most of what follows the child's mention, is about the child."""
+    question = max(_question_start(text), child.end)
     if _BABY_SEEN.search(text, question):
-        return not _NOT_HERS.search(text, question) and len(_BABY_SEEN.findall(text, start)) > 1
-    if re.search(r"\b(?:the|this)\s(?:mother|woman)\b", text[question:]):
-        return len(_BABY_SEEN.findall(text, start)) > 2
-    return len(_BABY_SEEN.findall(text, start)) > len(_MOTHER_SEEN.findall(text, start))
+        return not _UNBORN.search(text, question)
+    for_child = len(_BABY_SEEN.findall(text, child.lead)) + head_start
+    for_adult = len(_ADULT_SEEN.findall(text, child.end))
+    said = {gender: len(pattern.findall(text, child.end)) for gender, pattern in _SUBJECTS.items()}
+    if child.gender != adult.gender:
+        for_adult += said.get(adult.gender or "", 0)
+        for_child += said.get(child.gender or "", 0)
+    elif not head_start:
+        for_adult += said.get(adult.gender or "", 0)
+    if not head_start:
+        for_adult += len(_ONE_PATIENT.findall(text, child.end))
+    return for_child > for_adult
