@@ -59,11 +59,15 @@ def read_questions(path: Path) -> list[Question]:
     if len(rows) > 1 and _is_title(rows[0], rows[1]):
         rows = rows[1:]
     category, columns, category_column, width = UNCATEGORISED, [0, 1, 2, 3], None, 4
+    header = None
     questions: list[Question] = []
     for row in rows:
         if row.heading is not None:
             category = row.heading
-        elif named := _term_columns(row):
+        elif row.names == header:
+            continue
+        elif not questions and (named := _term_columns(row)):
+            header = row.names
             columns, category_column, width = named, row.column("category", "section", "relation"), len(row.cells)
         elif not max(columns) < len(row.cells) <= width or not all(row.cells[at] for at in columns):
             cause = f"{path}, line {row.line}: expected 4 terms and found {sum(map(bool, row.cells))}."

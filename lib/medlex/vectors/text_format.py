@@ -160,7 +160,7 @@ def _formatted(block: NDArray[np.float32], gap: str) -> list[bytes]:
     thousandths = millionths // 1000
     whole = thousandths // 1000
     cells = np.empty((*block.shape, 2), np.uint64)
-    cells[..., 0] = wholes.take(whole + np.signbit(block) * np.uint32(_TABLED))
+    cells[..., 0] = wholes.take(whole + np.signbit(block).astype(np.uint32) * _TABLED)
     cells[..., 1] = firsts.take(thousandths - whole * 1000) | lasts.take(millionths - thousandths * 1000)
     return [row.tobytes().translate(None, b"\0") for row in cells]
 
