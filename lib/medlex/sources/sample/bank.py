@@ -10,7 +10,7 @@ from typing import Any
 from medlex.sources.sample.material import Condition, fill, listed, read_conditions, read_patterns
 from medlex.sources.sample.social import Gender, read_slots
 
-_ITEMS_IN_TOPIC = 121
+_ITEMS_IN_TOPIC = 133
 _FEMALE_SHARE = 0.48
 _BAND_STARTS = (0, 6, 18, 35, 50, 65, 85)
 _WORDS = {

@@ -8,20 +8,20 @@ from typing import Any
 from medlex.sources.sample.material import Condition, Organ, fill, listed, read_conditions, read_organs, read_patterns
 
 _ARTICLES = 1500
-_SENTENCES_ON_AN_ORGAN = 12
+_SENTENCES_ON_ORGANS = 12
 
 
 def articles(rng: Random) -> Iterator[dict[str, Any]]:
     patterns, conditions, organs = read_patterns("articles"), read_conditions(), read_organs()
     for number in range(1, _ARTICLES + 1):
-        subject: Condition | Organ
         if number % 3 == 0:
-            subject = conditions[number // 3 % len(conditions)]
-            sentences = _about_condition(subject, conditions, patterns["condition"], rng)
+            condition = conditions[number // 3 % len(conditions)]
+            sentences, labels = _about_condition(condition, conditions, patterns["condition"], rng), [condition.topic]
         else:
-            subject = organs[number % len(organs)]
-            sentences = _about_organ(subject, patterns["organ"], rng)
-        yield {"id": f"synthetic-article-{number:04}", "text": " ".join(sentences), "labels": [subject.topic]}
+            # GloVe learns only from pairs that occur, so it can't tell organs apart unless some articles compare them.
+            subjects = rng.sample(organs, rng.choice((1, 2, 2)))
+            sentences, labels = _about_organs(subjects, patterns["organ"], rng), sorted({one.topic for one in subjects})
+        yield {"id": f"synthetic-article-{number:04}", "text": " ".join(sentences), "labels": labels}
 
 
 def analogy_lines() -> Iterator[str]:
@@ -46,13 +46,16 @@ def _about_condition(
     return [fill(pattern, fields, rng) for pattern in (rng.choice(patterns["opening"]), *body)]
 
 
-def _about_organ(organ: Organ, patterns: dict[str, list[str]], rng: Random) -> list[str]:
+def _about_organs(organs: list[Organ], patterns: dict[str, list[str]], rng: Random) -> list[str]:
     """Anatomy, then imaging, inflammation and surgery, as a reference article runs."""
-    usable = [pattern for role in organ.forms for pattern in patterns[role]]
+    usable = [(role, pattern) for role in patterns for pattern in patterns[role]]
     sentences = []
-    for index in sorted(rng.sample(range(len(usable)), _SENTENCES_ON_AN_ORGAN)):
+    for index in sorted(rng.sample(range(len(usable)), _SENTENCES_ON_ORGANS)):
+        organ, (role, pattern) = rng.choice(organs), usable[index]
+        if role not in organ.forms:
+            continue
         part, other_part = rng.sample(organ.parts, 2)
         fields = {"part": part, "other_part": other_part, **organ.forms}
         fields |= {"function": rng.choice(organ.functions), "complaint": rng.choice(organ.complaints)}
-        sentences.append(fill(usable[index], fields, rng))
+        sentences.append(fill(pattern, fields, rng))
     return sentences
