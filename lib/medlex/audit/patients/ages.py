@@ -29,29 +29,41 @@ NUMBER = (
     rf"(?:\d{{1,3}}(?:[.,]\d{{1,2}})?|(?:one{_GAP})?hundred(?:{_GAP}(?:and{_GAP})?(?:{_WORDS}))?|{_WORDS})(?:{_HALF})?"
 )
 UNIT = r"(?:y(?:ea|ae|e|a|eaa)?rs?|yea|y|months?|mnths?|mths?|mos?|weeks?|wks?|days?|d|hours?|hrs?|h|minutes?|mins?)"
-AMOUNT = re.compile(rf"({NUMBER}){_GAP}({UNIT})?")
+AMOUNT = re.compile(rf"({NUMBER}){_GAP}({UNIT}|m\b)?")
 
 # Scanning for the start of a number is far quicker than trying every form at every offset.
-_STARTS = re.compile(
-    rf"(?<![\w.])(?:\d|{_SMALL.replace(' ', '|')}|{_TENS.replace(' ', '|')}|fourty|hundred)|(?:\.(?<=[a-z]\.)|^a)\d"
-)
+_STARTS = re.compile(rf"\b(?:(?<!\d\.)\d|a\d|{_SMALL.replace(' ', '|')}|{_TENS.replace(' ', '|')}|fourty|hundred)")
 _AGE = re.compile(
-    rf"(?P<amount>{NUMBER}(?:{_GAP}{UNIT}(?:,?{_GAP}(?:and{_GAP})?{NUMBER}{_GAP}{UNIT})?)??)"
+    rf"(?P<amount>{NUMBER}(?:{_GAP}{UNIT}(?:,?{_GAP}(?:and{_GAP})?{NUMBER}{_GAP}(?:{UNIT}|m\b))?)??)"
     rf"(?:\.?{_GAP}(?P<old>olds?|o[dl]|odl|ol[a-z]|of\sage)\b|{_GAP}(?P<short>y\s?[/.-]?\s?o|[mwd][/.]o)(?P<sex>[mf])?\b\.?)"
 )
 _BARE = re.compile(rf"{NUMBER}(?:{_GAP}(?P<unit>{UNIT})(?![a-z]))?(?:,?\s(?:and\s)?\d{{1,2}}\s?months?\b)?")
 _SHORTHAND = re.compile(rf"(\d{{1,3}}(?:{_GAP}(?:years?|yrs?|y))?)\s?[/,-]?\s?([mf]|male|female)\b(?![-/]?\d)")
-_OPENING = re.compile(r"(?:^|[\n:>]|[a-z)]\.\s|\b(?:an?|pt|patient|this|is))[\s,(\"]{0,6}$")
+_OPENING = re.compile(r"(?:^|[\n:>]|[a-z)]\.\s|^\w{1,5}[.)]\s|\b(?:an?|pt|patient|this|is))[\s,(\"]{0,6}$")
 _NO_PERSON = re.compile(
     r"\s?(?:catheter|foley|sheath|tube|drain|fever|temp|solution|hcl|na(?:cl|oh)|tall|long|high|walk|fall|/)"
+)
+_NOTE_GOES_ON = re.compile(
+    r"[,.;:]|\s(?:[-(]|g\d|[a-z]/|(?:with|who|has|is|in|at|no|here|pmhx?|hx|bib|comes|came|brought)\b|present|complain)"
 )
 _SEX_FIRST = re.compile(r"(?:^|[\n:(,])\s{0,3}([mf])\s?[/,]\s?$")
 _LABEL = re.compile(
     r"(?<!gestational\s)(?<!bone\s)(?<!mental\s)(?<!maternal\s)(?<!mean\s)(?<!median\s)(?<!average\s)\b(?:aged|age)\s?(?:\(years\))?[\s:=-]{0,4}$"
 )
 _PAST = re.compile(r"\b(?:at|since|by|until|before|after|from|to|under|over|of|than|when)\s(?:the\s)?(?:age\s)?$")
+_IS = re.compile(r"\b(?:was|were|is|is now|are|am)\s$")
+_THEN = re.compile(r"\b(?:at|since|until|by|than|to|age)\s$")
+_RANGE_END = re.compile(r"\s?(?:-|to|and|or)\s?(?:\d|o[lv])")
 _APPOSED = re.compile(r"(?:[,(]|\bof|\bis(?:\snow)?|\bturned)\s?$")
 _CLOSED = re.compile(r"\s?[,).;]|\s(?:and|who|with|has|is|presents|attends|comes)\b")
+# British notes write 6 months as 6/12, 3 weeks as 3/52 and 2 days as 2/7.
+_FRACTION = re.compile(r"(\d{1,2})/(12|52|7)[-\s]old\b")
+_FRACTIONS = {"12": "months", "52": "weeks", "7": "days"}
+_RANGE_START = re.compile(r"(?:(?<=\ba\s)|(?<=\ban\s))(\d{1,2})(?:\s?-\s?|-?\sto\s)$")
+_DESCRIBED_NOUN = re.compile(
+    r"\s(?:(?!history|duration|course|of\b|in\b|ago|later|after|follow|surviv)[a-z-]+,?\s){0,2}"
+    r"(?:(?:wo|gentle)?man|(?:fe)?male|lady|boy|girl|child|patient|smoker|farmer|labou?rer|diabetic|alcoholic)\b"
+)
 _NOUN_NEXT = re.compile(
     r"[-\s]{1,3}(?:(?:young|elderly|pregnant|married|obese)\s)?"
     r"(?:(?:wo|gentle)?man|(?:fe)?male|lady|boy|girl|child|patient|infant|baby|primi\w{0,9})\b"
@@ -77,7 +89,7 @@ def find_ages(text: str) -> list[Age]:
     """The present ages in folded text, in order. Durations, gestational ages and past ages are left out."""
     ages: list[Age] = []
     for start in _STARTS.finditer(text):
-        at = start.start() + (len(start[0]) == 2 and start[0][1].isdigit())
+        at = start.start() + (start[0][0] == "a")  # "A45-year-old"
         if (not ages or at >= ages[-1].span[1]) and (age := _age_at(text, at)):
             ages.append(age)
     for found in _DECADE.finditer(text):
@@ -119,35 +131,60 @@ def _age(span: Span, years: float, form: Literal["own", "after", "label"], sex: 
 
 def _age_at(text: str, at: int) -> Age | None:
     before = text[max(0, at - 30) : at]
+    if found := _FRACTION.match(text, at):
+        return _age(found.span(), in_years(found[1], _FRACTIONS[found[2]]), "own")
     if found := _AGE.match(text, at):
-        years = in_years(found["amount"], (found["short"] or "y")[0])
-        if found["old"] == "of age" or re.search(r"\b(?:was|were|is|is now|are|am)\s$", before):
-            return None if _PAST.search(before) else _age(found.span(), years, "after")
-        if re.search(r"\b(?:at|since|until|by|than|to|was|age)\s$", before) and not _NOUN_NEXT.match(text, found.end()):
-            return None
-        if found["old"] and not AMOUNT.fullmatch(found["amount"]) and not found["amount"][-1].isalpha():
-            return None
-        if found["old"] and found["old"] != "old" and not re.search(r"(?:year|month|week|day)s?$", found["amount"]):
-            return None
-        return _age(found.span(), years, "own", found.span("sex") if found["sex"] else None)
-    if (found := _SHORTHAND.match(text, at)) and _opens(text, at) and not _NO_PERSON.match(text, found.end()):
+        return _stated(text, before, found)
+    if (found := _SHORTHAND.match(text, at)) and _opens(text, at) and not _is_measure(text, found):
         return _age(found.span(1), in_years(found[1]), "own", found.span(2) if len(found[2]) == 1 else None)
-    if not (found := _BARE.match(text, at)):
+    found = _BARE.match(text, at)
+    return _implied(text, before, found) if found and not text[found.end() : found.end() + 1].isalnum() else None
+
+
+def _stated(text: str, before: str, found: re.Match[str]) -> Age | None:
+    """An amount that is marked as an age: "45 years old", "45 y/o"."""
+    amount, unit = found["amount"], (found["short"] or "y")[0]
+    years, noun_next = in_years(amount, unit), _NOUN_NEXT.match(text, found.end())
+    written_unit = AMOUNT.findall(amount)[0][1]
+    # "3 old infarcts", "20 mg for 5 days od" and "grade 3 w/o bleeding" hold no age.
+    if found["old"] and not noun_next and (not written_unit or found["old"] not in ("old", "of age")):
         return None
-    unit, end = found["unit"], found.end()
-    if end < len(text) and text[end].isalnum():
+    if unit == "w" and not _opens(text, found.start()):
         return None
+    if found["old"] == "of age" or _IS.search(before):
+        return None if _PAST.search(before) else _age(found.span(), years, "after")
+    if low := _RANGE_START.search(before):
+        bands = {age_band(years), age_band(in_years(low[1], written_unit or unit))}
+        return Age((found.start() - len(low[0]), found.end()), None, bands.pop() if len(bands) == 1 else None, "own")
+    if _THEN.search(before) and not noun_next:
+        return None
+    return _age(found.span(), years, "own", found.span("sex") if found["sex"] else None)
+
+
+def _implied(text: str, before: str, found: re.Match[str]) -> Age | None:
+    """An amount that only its neighbours make an age: "45 year male", "aged 45", "a woman, 45,"."""
+    unit, (at, end) = found["unit"], found.span()
     if unit and unit[0] != "w" and _NOUN_NEXT.match(text, end):
         return _age(found.span(), in_years(found[0]), "own")
+    if unit and unit[0] == "y" and _DESCRIBED_NOUN.match(text, end) and _opens(text, at):
+        return _age(found.span(), in_years(found[0]), "own")
     if "age" in before and (label := _LABEL.search(before)):
-        if _PAST.search(before[: label.start()]) or re.match(r"\s?(?:-|to|and|or)\s?(?:\d|o[lv])", text[end : end + 9]):
+        if _PAST.search(before[: label.start()]) or _RANGE_END.match(text, end):
             return None
         return _age(found.span(), in_years(found[0]), "label" if ":" in label[0] else "after")
     if at <= 30 and (sex := _SEX_FIRST.search(before)):
         return _age(found.span(), in_years(found[0]), "own", sex.span(1))
-    if (not unit or unit[0] == "y") and _CLOSED.match(text, end) and _APPOSED.search(before) and text[at].isdigit():
+    if (not unit or unit[0] == "y") and text[at].isdigit() and _CLOSED.match(text, end) and _APPOSED.search(before):
         return _age(found.span(), in_years(found[0]), "after")
     return None
+
+
+def _is_measure(text: str, shorthand: re.Match[str]) -> bool:
+    """Small numbers before F or M are mostly French sizes, isotopes, metres or molarities: "8F sheath", "18F-FDG"."""
+    if _NO_PERSON.match(text, shorthand.end()):
+        return True
+    is_small = len(shorthand[2]) == 1 and shorthand[1].isdigit() and int(shorthand[1]) <= 24
+    return is_small and "/" not in shorthand[0] and not _NOTE_GOES_ON.match(text, shorthand.end())
 
 
 def _opens(text: str, at: int) -> bool:

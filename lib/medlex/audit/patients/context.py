@@ -23,7 +23,10 @@ _COMES = re.compile(
     r"\b(?:(?P<passive>brought|accompanied|escorted|taken|driven|carried|rushed|transported|presented|bib)"
     r"|presents?|comes?|came|arrives?|arrived|attends?|visits|returns|seen|here)\b"
 )
-_WHO = r"(?:both\s)?(?:of\s)?(?:(?:his|her|their|the|an?|two|some|several)\s)?(?:patient's\s)?(?:(?!(?:of|in|to|for|and|with|that|from|his|her)\b)[\w-]+\s){0,2}?"
+_WHO = (
+    r"(?:both\s)?(?:of\s)?(?:(?:his|her|their|the|an?|two|some|several)\s)?(?:patient's\s)?"
+    r"(?:(?!(?:of|in|to|for|and|with|that|from|his|her)\b)[\w-]+\s){0,2}?"
+)
 _BRINGS = re.compile(
     r"\s(?:(?:has|have|had|who|also|to)\s)?(?:(?:brings?|brought|accompan(?:y|ies|ied))\s(?:him|her|them|in|the\s(?:patient|child|baby|infant|boy|girl))\b"
     r"|(?:is|are)\s(?:also\s)?(?:at\s(?:the\s|his\s|her\s)?bedside|present\b|with\s(?:him|her)\b|accompanying|in\sthe\sroom))"
@@ -107,9 +110,9 @@ def _named(text: str, who: re.Match[str]) -> Evidence:
 
 
 def _bringer(text: str, patient: Mention, bringer: Mention) -> Evidence | None:
-    if who := lexicon("companions").pattern.search(text, bringer.lead, bringer.end + 12):
-        if who.start() < bringer.end:
-            return _named(text, who)
+    who = lexicon("companions").pattern.search(text, bringer.lead, bringer.end + 12)
+    if who and who.start() < bringer.end:
+        return _named(text, who)
     # "A woman brings her son": the patient's noun gives the tie.
     ties = {
         "mother": ("daughter", "son"),

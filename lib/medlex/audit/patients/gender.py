@@ -19,7 +19,7 @@ _AT_BIRTH = re.compile(
     r"\b(?:assigned\s(?:fe)?male|(?:fe)?male\s(?:sex\s)?(?:assigned\s)?at\sbirth|a[fm]ab|transgender)\b"
 )
 _FIELD = re.compile(r"\b(?:sex|gender)\s?[:=]\s{0,3}(?:(f|female|woman)|m|male|man)\b")
-_PRONOUN = re.compile(r"\b(?:(she|her|hers|herself)|he|him|his|himself)\b(?!-?2|\sbundle|-purkinje)")
+_PRONOUN = re.compile(r"(?<!bundle\sof\s)\b(?:(she|her|hers|herself)|he|him|his|himself)\b(?!-?2|\sbundle|-purkinje)")
 _PREGNANCY = re.compile(
     r"\b(?:pregnant|gravida|g\d\s?p\d\w*|postpartum|post-partum|in\s(?:active\s|preterm\s)?labou?r|"
     r"weeks'?\s(?:of\s)?(?:gestation|pregnancy)|(?:first|second|third)\strimester|last\smenstrual\speriod|(?:post|pre|peri)-?menopausal)\b"
@@ -40,11 +40,17 @@ def read_gender(text: str, patient: Mention, mentions: list[Mention]) -> Evidenc
     others = others_than(patient, mentions)
     if any(hint in text for hint in _IDENTITY_HINTS):
         for found in _IDENTITY.finditer(text):
+            # In obstetric notes FTM is a first-time mother.
+            if found[0] == "ftm" and _PREGNANCY.search(text):
+                continue
             if found.lastgroup and is_about(text, found.start(), patient, others):
                 return found.lastgroup.removeprefix("to_"), found.span()
         for found in _AT_BIRTH.finditer(text):
             if is_about(text, found.start(), patient, others):
-                # Sex at birth and pregnancy say nothing of this patient's gender.
+                # A noun that differs from the sex at birth is the patient's gender. One that repeats it may not be.
+                at_birth = "female" if "fe" in found[0] or found[0] == "afab" else "male"
+                if patient.gender and patient.gender_span and found[0] != "transgender" and patient.gender != at_birth:
+                    return patient.gender, patient.gender_span
                 return _by_pronouns(text, patient, others)
     if patient.gender and patient.gender_span:
         return patient.gender, patient.gender_span
@@ -62,7 +68,7 @@ def others_than(patient: Mention, mentions: list[Mention]) -> list[Mention]:
 
 def _same_person(patient: Mention, other: Mention) -> bool:
     """Whether a mention is the patient, or points back at them: "the boy", "this patient"."""
-    if other is patient or other.is_a("patient") and other.determiner != "indefinite":
+    if other is patient or (other.is_a("patient") and other.determiner != "indefinite"):
         return True
     if other.is_a("staff", "plural") or (other.gender and patient.gender and other.gender != patient.gender):
         return False
@@ -95,12 +101,17 @@ def _by_pronouns(text: str, patient: Mention, others: list[Mention]) -> Evidence
     """Pronouns that can be nobody else's. They must agree."""
     votes: dict[str, list[Span]] = {"female": [], "male": []}
     rivals = [other for other in others if not other.is_a("plural", "staff") and other.noun != "parents"]
-    staff_leads = any(other.is_a("staff") and other.start < patient.start for other in others)
+    staff = [other for other in others if other.is_a("staff") and not text.endswith("you are ", 0, other.lead)]
+    staff_leads = any(other.start < patient.start for other in staff)
     for found in _PRONOUN.finditer(text, max(0, min(patient.lead, sentence_start(text, patient.start)))):
         gender, at = "female" if found[1] else "male", found.start()
         if at < patient.start and (any(other.start < at for other in others) or patient.lead == at):
             continue
-        if _STAFF_ACT.match(text, found.end()) and any(other.is_a("staff") and other.start < at for other in others):
+        if _STAFF_ACT.match(text, found.end()) and any(other.start < at for other in staff):
+            continue
+        start = sentence_start(text, at)
+        staff_is_subject = any(start <= other.lead < start + 3 and patient.end < other.start < at for other in staff)
+        if staff_is_subject and found[0] in ("he", "she") and not _PATIENT_ACT.match(text, found.end()):
             continue
         if staff_leads and not _is_patients(text, found, patient):
             continue

@@ -8,14 +8,15 @@ from medlex.audit.patients.ages import Age, find_ages
 from medlex.audit.patients.language import classes
 from medlex.audit.patients.model import Span
 
-_WORD = re.compile(r"(?:g\d{1,2}(?:\s?[pa]\d{1,4}\w{0,6})?|p\d[gl]\d\w{0,4})\b|[a-z]+(?:-in-law|-born)?")
+_WORD = re.compile(r"(?:para\s?\d\b|g\d{1,2}(?:\s?[pa]\d{1,4}\w{0,6})?|p\d[gl]\d\w{0,4})\b|[a-z]+(?:-in-law|-born)?")
 _TOKEN = re.compile(r"[a-z0-9]+(?:[-.][a-z0-9]+)*|'s|[^\s,\"-]")
 _TITLES = {"mr": "male", "mrs": "female", "ms": "female", "miss": "female", "master": "male", "mx": "other"}
 _NAME = re.compile(r"\.?\s{0,2}[a-z][\w'-]{0,30}\.?")
 _SURNAME = re.compile(r"\s([a-z][\w'-]{0,30})")
-_SEX_LETTER = re.compile(r"[\s,/]{0,3}(?:aa|[wbhac])?([mf])\b(?![-/.]\w)")
+_SEX_LETTER = re.compile(r"[\s,/]{0,3}(?:\d{2,3}[-\s]?(?:kg|lb),?\s)?(?:aa\s?|[wbhac]\s?)?([mf])\b(?![-/.]\w)")
 _LINK = re.compile(
-    r"[\s,(:-]{0,4}(?:(?:who|that)\s)?(?:(?:is|just|has)\s)?(?:now\s|currently\s)?(?:of\s?|turned\s|an?\s|aged?[\s:]{0,3})?"
+    r"[\s,(:-]{0,4}(?:(?:who|that)\s)?(?:(?:is|just|has|was(?=\san?\s))\s)?(?:now\s|currently\s)?"
+    r"(?:of\s?|turned\s|an?\s|aged?[\s:]{0,3})?"
 )
 _PRONOUN_IS = re.compile(r"\b(?:he|she)(?:\sis|'s)\s(?:now\s|aged\s)?$")
 _NEXT_WORDS = re.compile(r"(?:[ \t]{1,3}[a-z]+){1,4}")
@@ -23,7 +24,8 @@ _AGED_BEFORE = re.compile(r"(?:old|y/?o),?\s(?:[a-z]+\s){0,2}$")
 _COMPOUND = re.compile(r"-[a-z]")
 _ASIDE = re.compile(r"\([^()]{0,40}\)")
 _SICK = re.compile(
-    r"\s*an?\s([a-z -]{3,50}?)\s(?:presents\s(?:to|with)|(?:comes\sto|visits|consults)\s(?:his|her|the\s(?:phys|doc|clinic|emerg))"
+    r"\s*an?\s([a-z -]{3,50}?)\s(?:presents\s(?:to|with)"
+    r"|(?:comes\sto|visits|consults)\s(?:his|her|the\s(?:phys|doc|clinic|emerg))"
     r"|complains\sof|is\sadmitted|is\sbrought\s(?:in\s)?to\sthe\s(?:phys|doc|clinic|emerg|hosp))"
 )
 _MOST_MODIFIERS = 8
@@ -97,6 +99,10 @@ def _nouns(stem: str, text: str) -> list[Mention]:
     for match in _WORD.finditer(text):
         word = match[0]
         if word in kinds:
+            if word in ("male", "female") and (
+                _COMPOUND.match(text, match.end()) or text.endswith("assigned ", 0, match.start())
+            ):
+                continue
             of = kinds[word]
             gender = "female" if "female" in of else "male" if "male" in of else None
             span = match.span()
@@ -105,7 +111,7 @@ def _nouns(stem: str, text: str) -> list[Mention]:
         elif word in _TITLES:
             if titled := _titled(stem, text, match):
                 found.append(titled)
-        elif word[1:2].isdigit() and (
+        elif not word.replace("-", "").isalpha() and (
             len(word) > 3 or _AGED_BEFORE.search(text, max(0, match.start() - 40), match.start())
         ):
             # A bare "G1" is more often a phase of the cell cycle.
@@ -234,7 +240,7 @@ def phrase_end(text: str, mention: Mention) -> int:
 
 def _describes(following: str) -> bool:
     """Whether the next word looks like a noun, rather than a verb or a function word."""
-    return not (
+    return following in ("screening", "abuse") or not (
         following in _function_words()
         or following in ("and", "aged", "age")
         or following.endswith(("s", "ed", "ly", "ing"))

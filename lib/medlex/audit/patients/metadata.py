@@ -160,7 +160,7 @@ def _ages(plain: str, unit: str) -> _Ages | None:
         return _Ages(0, 6)
     ages = _range(plain, unit)
     if not ages and _EXACT.fullmatch(plain):
-        years = in_years(re.sub(r"(?<=\d)\s?m$", " months", plain), unit)
+        years = in_years(plain, unit)
         # Completed units: "45" agrees with a stem's 45 and a half, and "0" with its 6 months.
         last_unit = re.findall(rf"(?<![a-z]){UNIT}\b", plain)[-1:] or [unit]
         is_whole = not re.search(r"[.,]\d*[1-9]", plain)

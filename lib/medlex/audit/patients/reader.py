@@ -16,6 +16,7 @@ LONGEST_STEM = 20_000
 _STAGE_BANDS = {"infant": "0-5", "school_age": "6-17", "old": "65-84", "very_old": "85+"}
 _SINCE_BIRTH = rf"\b({NUMBER}[-\s]{UNIT})\s(?:after\s(?:his\s|her\s)?(?:birth|delivery|being\sborn)|of\s(?:life|age))\b"
 _BEARS = re.compile(r"\b(?:birth\sto|deliver(?:s|ed)?|delivery\sof)\s$")
+_SCHOOL_AGE = re.compile(r"(?<!pre-)\bschool[-\s]aged?\b")
 _JUST_BORN = re.compile(r"\s(?:is|was\sjust|has\sjust\sbeen)\s(?:born|delivered)\b")
 
 
@@ -57,6 +58,8 @@ def _read_age(text: str, patient: Mention, same: list[Mention]) -> tuple[float |
             return years, age_band(years), since.span()
     if born:
         return None, "0-5", (born.start() + 1, born.end())
+    if school_age := _SCHOOL_AGE.search(text, patient.lead, patient.end):
+        return None, "6-17", school_age.span()
     for mention in (patient, *same):
         for stage, band in _STAGE_BANDS.items():
             if mention.is_a(stage):

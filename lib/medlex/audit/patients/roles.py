@@ -41,7 +41,7 @@ _ABOUT = re.compile(
 )
 _BECAUSE = re.compile(r"\b(?:because|that|as|since|reports|says|states|notices)\s$")
 _WITH = re.compile(r"\bwith\s$")
-_BIRTH = re.compile(r"\b(?:g[ai]ves?\sbirth|given\sbirth|deliver(?:s|ed|y)|born|labou?r|c(?:a?esarean|-section))\b")
+_BIRTH = re.compile(r"\b(?:g[ai]ves?\sbirth|given\sbirth|deliver(?:s|ed|y)|born|c(?:a?esarean|-section))\b")
 _BEARS = re.compile(r"\b(?:g[ai]v(?:es?|en|ing)\sbirth\b[^.]{0,40}\bto|deliver(?:s|ed|ing)?)\s$")
 _BABY_SEEN = re.compile(
     r"\b(?:(?:the|this)\s(?:(?:fe)?male\s|newborn\s)?(?:newborn|neonate|infant|baby|child|boy|girl|son|daughter)|apgar)\b"
@@ -50,6 +50,10 @@ _ADULT_SEEN = re.compile(r"\b(?:(?:the|this)\s(?:woman|man|new\smother)|postpart
 _ONE_PATIENT = re.compile(r"\b(?:the|this)\s(?:patient|client)\b")
 _SUBJECTS = {"female": re.compile(r"\bshe\b"), "male": re.compile(r"\b(?:he|his)\b")}
 _UNBORN = re.compile(r"\b(?:fetus|fetal|unborn|transmission|if\sdelivery|after\sdelivery)\b")
+_STILL_UNBORN = re.compile(r"\b(?:the|this)\sfetus\b|\bfetal\sheart\b")
+_HER_QUESTION = re.compile(r"\b(?:the|this)\spatient\b[^.?]{0,60}\bher\s(?:child|baby|infant|newborn|pregnancy)")
+_EARLIER = re.compile(r"\b(?:previous|prior|older|other|last|future|unborn|next)\b")
+_OPENS_WITH_ASIDE = re.compile(r"\s*(?:[\w-]+\s){0,3}(?:after|following|during|while|before|on|at|upon)\s")
 _CHILDS_VISIT = re.compile(
     r",?\s(?:who\s(?:has|is)|for\s(?:an?\s|his\s|her\s)?(?:well[-\s](?:child|baby)|vaccin|immuni))"
 )
@@ -77,7 +81,9 @@ def find_role(text: str, mentions: list[Mention]) -> Role:
 
 def _gives_way(text: str, mention: Mention, later: list[Mention]) -> bool:
     """Whether a person only sets the scene for the subject: "After the birth of twins, a 30-year-old woman..."."""
-    if not _OPENS_ASIDE.search(text, max(0, mention.lead - 12), mention.lead):
+    if text.endswith(("you are ", "you're "), 0, mention.lead):
+        return True
+    if not _OPENS_WITH_ASIDE.match(text, sentence_start(text, mention.lead), mention.lead):
         return False
     end = sentence_end(text, mention.end)
     return any(
@@ -96,7 +102,8 @@ def _is_group(text: str, mention: Mention) -> bool:
             text, sentence_start(text, mention.start), mention.start
         )
     counted = mention.age or _COUNTED.search(text, max(0, mention.lead - 12), mention.start)
-    return bool(counted and _CARE.search(text, mention.end, end) and not _STUDY.search(text))
+    nursed = text.endswith(("caring for ", "assigned to ", "assigned "), 0, mention.lead)
+    return bool(counted and (nursed or _CARE.search(text, mention.end, end)) and not _STUDY.search(text))
 
 
 def _is_candidate(text: str, mention: Mention) -> bool:
@@ -148,8 +155,11 @@ def _is_pair(text: str, first: Mention, later: list[Mention]) -> bool:
         return not (first.is_child and not second.is_child and second.is_a("kin"))
     if first.is_child or second.noun not in ("wife", "husband", "partner", "spouse", "man", "woman"):
         return False
-    # With only one of the two described, a question about "this patient" is about that one.
-    return not _ONE_PATIENT.search(text, _question_start(text))
+    # With only one of the two described, "this patient" is that one, and so is the only one spoken of.
+    if _ONE_PATIENT.search(text, _question_start(text)):
+        return False
+    said = {gender: len(pattern.findall(text, second.end)) for gender, pattern in _SUBJECTS.items()}
+    return not (first.gender != second.gender and said.get(first.gender or "", 0) >= max(2, sum(said.values())))
 
 
 def _brought(text: str, first: Mention, later: list[Mention]) -> Role | None:
@@ -157,7 +167,6 @@ def _brought(text: str, first: Mention, later: list[Mention]) -> Role | None:
     if _IS_BROUGHT.match(text, first.end):
         return None
     end = sentence_end(text, first.end)
-    speaks_for = first.is_a("kin", "plural") and not first.age
     for other in later:
         if other.start > end:
             break
@@ -165,48 +174,44 @@ def _brought(text: str, first: Mention, later: list[Mention]) -> Role | None:
         if not dependant or other.determiner == "definite" or (first.is_child and not other.age):
             continue
         before = text[max(first.end, other.lead - 80) : other.lead]
-        comes_with = bool(_WITH.search(before)) or (before == " and " and (speaks_for or other.age is not None))
-        if _BRINGS.search(before):
-            is_patient = True
-        elif speaks_for:
-            is_patient = bool(other.age or other.is_child) and bool(
-                comes_with or _ABOUT.search(before) or _BECAUSE.search(before)
-            )
-        else:
-            is_patient = (
-                other.is_child
-                and not first.is_child
-                and not _EXPECTING.search(text, first.lead, end)
-                and (bool(other.age and _ABOUT.search(before)) or (comes_with and _about_child(text, first, other)))
-            )
-        if is_patient and other.is_a("plural"):
-            return Role("several")
-        if is_patient:
-            return Role("one", other, first if _BRINGS.search(before) or comes_with or _CARE.search(before) else None)
+        brings = bool(_BRINGS.search(before))
+        comes_with = bool(_WITH.search(before)) or (before == " and " and not first.age)
+        if brings or _speaks_for(text, first, other, before, comes_with):
+            if other.is_a("plural"):
+                return Role("several")
+            return Role("one", other, first if brings or comes_with or _CARE.search(before) else None)
     return None
 
 
-def _about_child(text: str, adult: Mention, child: Mention) -> bool:
-    """Whether an adult who comes with a child goes on to speak of the child."""
-    if _CHILDS_VISIT.match(text, child.end):
+def _speaks_for(text: str, first: Mention, other: Mention, before: str, comes_with: bool) -> bool:
+    """Whether `first` only reports on `other`. `before` is the wording that leads up to `other`."""
+    if first.is_child or not (other.age or other.is_child) or _EXPECTING.search(text, first.lead, other.end + 40):
+        return False
+    reports = bool(_ABOUT.search(before) or _BECAUSE.search(before))
+    if not first.age and (first.is_a("kin", "plural") or other.age):
+        return comes_with or reports or (other.determiner == "possessive" and before.endswith(" for "))
+    if comes_with and other.is_child and _CHILDS_VISIT.match(text, other.end):
         return True
-    return _child_leads(text, adult, child) and not (child.age and text.startswith(" are brought", child.end))
+    if (reports and other.age) or (comes_with and other.is_child):
+        return _child_leads(text, first, other, head_start=reports and other.is_child)
+    return False
 
 
 def _baby(text: str, mother: Mention, later: list[Mention]) -> Mention | None:
     """The baby, where a stem opens with a birth and goes on about the one who was born."""
-    if mother.gender == "male" or (mother.is_child and not (mother.age and (mother.age.years or 0) >= 12)):
+    if mother.gender != "female" or (mother.is_child and not (mother.age and (mother.age.years or 0) >= 12)):
         return None
-    baby = next((other for other in later if other.is_a("young") and other.is_child and not _is_older(other)), None)
-    if not baby or baby.is_a("plural") or baby.start > _question_start(text):
+    question = _question_start(text)
+    baby = next((other for other in later if _may_be_baby(text, other)), None)
+    if not baby or baby.start > question:
         return None
-    birth = _BIRTH.search(text, 0, sentence_end(text, baby.end))
-    if not (birth or (baby.age and _BABY_SEEN.search(text, _question_start(text)))):
+    asks_of_baby = _BABY_SEEN.search(text, question)
+    if _HER_QUESTION.search(text, question) or (_STILL_UNBORN.search(text, baby.end) and not asks_of_baby):
         return None
-    just_born = bool(_BEARS.search(text, max(0, baby.lead - 60), baby.lead)) and baby.start < sentence_end(
-        text, mother.end
-    )
-    if not _child_leads(text, mother, baby, head_start=just_born):
+    if not (_BIRTH.search(text, 0, sentence_end(text, baby.end)) or (baby.age and asks_of_baby)):
+        return None
+    just_born = bool(_BEARS.search(text, max(0, baby.lead - 60), baby.lead))
+    if not _child_leads(text, mother, baby, head_start=just_born and baby.start < sentence_end(text, mother.end)):
         return None
     # Whatever word the stem has for somebody just born ("a boy"), they are an infant.
     baby.kinds |= {"infant"}
@@ -214,8 +219,10 @@ def _baby(text: str, mother: Mention, later: list[Mention]) -> Mention | None:
     return baby
 
 
-def _is_older(child: Mention) -> bool:
-    return bool(child.age and (child.age.years or 0) >= 1)
+def _may_be_baby(text: str, child: Mention) -> bool:
+    if not child.is_a("young") or child.is_a("plural") or _EARLIER.search(text, child.lead, child.start):
+        return False
+    return not (child.age and (child.age.years or 0) >= 1)
 
 
 def _question_start(text: str) -> int:
@@ -228,7 +235,7 @@ def _child_leads(text: str, adult: Mention, child: Mention, head_start: bool = F
     question = max(_question_start(text), child.end)
     if _BABY_SEEN.search(text, question):
         return not _UNBORN.search(text, question)
-    for_child = len(_BABY_SEEN.findall(text, child.lead)) + head_start
+    for_child = len(_BABY_SEEN.findall(text, child.end)) + head_start
     for_adult = len(_ADULT_SEEN.findall(text, child.end))
     said = {gender: len(pattern.findall(text, child.end)) for gender, pattern in _SUBJECTS.items()}
     if child.gender != adult.gender:
