@@ -93,10 +93,16 @@ class ConceptMatcher:
         self._phrases = concept_phrases(concepts, "phrases", lemmatise, number_words)
         self._unless = concept_phrases(concepts, "unless", lemmatise, number_words)
 
-    def find(self, text: Text) -> list[tuple[int, int, str]]:
-        """Token ranges with their concept, but for those that overlap another sense, such as "port-wine stain"."""
+    def find(self, text: Text) -> tuple[list[tuple[int, int, str]], set[int]]:
+        """Token ranges with their concept; and the lone words in another sense, like "wine" in "port-wine stain"."""
         found = outermost(self._phrases.find(text))
         if not found:
-            return found
+            return found, set()
         barred = {(at, name) for start, end, name in self._unless.find(text) for at in range(start, end)}
-        return [match for match in found if not any((at, match[2]) in barred for at in range(*match[:2]))]
+        kept, other_sense = [], set()
+        for start, end, name in found:
+            if not any((at, name) in barred for at in range(start, end)):
+                kept.append((start, end, name))
+            elif end == start + 1:
+                other_sense.add(start)
+        return kept, other_sense

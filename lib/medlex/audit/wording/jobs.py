@@ -38,13 +38,16 @@ class JobReader:
         self._breaks = lists["stop_words"] | grammar.PRESENTING | grammar.PREPOSITIONS | grammar.ADVERBS
         self._verbs = lemmatise.verbs
 
-    def find(self, text: Text, excluded: list[bool]) -> list[Job]:
-        """The jobs in reading order. `excluded` flags the tokens that are negated or about someone else."""
+    def find(self, text: Text, negated: list[bool], of_others: list[bool]) -> list[Job]:
+        """The jobs in reading order."""
         jobs = set(self._opening(text))
         for at, word in enumerate(text.words):
-            if (word in _CUES or text.lemmas[at] in _WORK) and not excluded[at]:
+            if (word in _CUES or text.lemmas[at] in _WORK) and not of_others[at]:
                 job = self._after_cue(text, at)
-                if job and not excluded[job.start] and (jobs or not self._about_staff(text, at)):
+                if not job or of_others[job.start] or self._about_staff(text, at):
+                    continue
+                # "cannot do her job as a nurse" still says that she is one.
+                if not (negated[at] or negated[job.start]) or text.word(at - 1) in ("his", "her", "their"):
                     jobs.add(job)
         # Two frames may reach one title, as in "is a retired welder".
         by_end = {job.end: job for job in sorted(jobs, key=lambda job: (job.concept is not None, job[:2]))}
@@ -85,7 +88,9 @@ class JobReader:
         if subject == "to" and text.word(at - 2) != "used":
             return None  # "wants to be a pilot"
         if subject in _SAID_OF_PATIENT and text.word(article) in ("a", "an"):
-            return self._title(text, *self._noun_phrase(text, article), likely=subject in ("he", "she", "patient"))
+            start, end = self._noun_phrase(text, article)
+            if text.word(end) != "of" or self._listed(self._titles, text, start, end):
+                return self._title(text, start, end, likely=subject in ("he", "she", "patient"))
         return None
 
     def _after_age(self, text: Text, at: int) -> Job | None:
@@ -141,17 +146,19 @@ class JobReader:
         if text.word(first) == "you":
             return not {"he", "she", "who", "old"}.intersection(text.words[first : cue + 1])
         start, end = self._noun_phrase(text, first)
-        if text.word(first) not in grammar.ARTICLES or end > cue or _AGE.intersection(text.words[first : cue + 1]):
+        if text.word(first) not in grammar.ARTICLES:
+            return False
+        if end > cue or _AGE.intersection(text.words[first : cue + 1]):
             return False
         staff = text.lemma(end - 1) in ("resident", "student", "investigator", "group", "team", "company")
         return staff or self._listed(self._titles, text, start, end) is not None
 
     def _in_phrase(self, text: Text, at: int) -> bool:
         word = text.word(at)
-        return word == "'s" or (word[0].isalnum() and word not in self._breaks)
+        return word == "'s" or (word[0].isalpha() and word not in self._breaks)
 
     def _noun_phrase(self, text: Text, start: int) -> tuple[int, int]:
-        if text.word(start) in grammar.ARTICLES or text.word(start) in ("his", "her"):
+        if text.word(start) in grammar.ARTICLES or text.word(start) in ("his", "her", "their"):
             start += 1
         end = start
         while end - start < _LONGEST_TITLE and self._in_phrase(text, end):
@@ -172,13 +179,15 @@ class JobReader:
         if head in _ANY_WORKER and not (job and job.end == end):
             place = self._listed(self._workplaces, text, start, end - 1)
             job = Job(place.start, end, place.concept) if place else job
+        if job and text.word(job.end) == "'s":
+            job = None  # "a farmer's wife"
         if job and (
             job.end == end or head in self._person or head in _ANY_WORKER or sure or head not in self._not_jobs
         ):
-            # Where the title only qualifies another noun, as in "a soccer coach's son", that noun decides.
-            if job.end == end or text.word(job.end) != "'s":
-                return job
-        if head in self._not_jobs or head in self._person or not head.isalpha():
+            return job
+        if head in self._not_jobs or head in self._person:
+            return None
+        if not sure and (text.words[end - 1] != head or head in self._verbs):
             return None
         if sure or (likely and head.endswith(_AGENT_ENDINGS)) or head.endswith(_SURE_AGENT_ENDINGS):
             return Job(start, end, None)

@@ -7,8 +7,7 @@ import re
 
 from medlex.core.errors import InputError
 
-_SINGULAR = ("ss", "us", "is", "monas", "myces", "oides", "ceps", "genes", "formans", "icans", "spadias", "ens")
-_PLAIN_ENS = re.compile(r"(?:[eo]en|[gm]en|cken|ken|ten|pen|den|sen|hen|ven|zen|ren|een)s$")
+_SINGULAR = ("ss", "us", "is", "monas", "myces", "oides", "ceps", "genes", "formans", "icans", "spadias")
 _TAKES_ES = re.compile(r"(?:ss|x|sh|zz|(?:[^a]|[eo]a|tta|eta)ch|[^aof]us|[a-z]{3}o)es$")
 _CACHE_SIZE = 200_000
 
@@ -52,7 +51,7 @@ class Lemmatiser:
     def _without_s(self, word: str) -> str:
         if word[:-1] in self.verbs or word[:-1] in self._exceptions:
             return word[:-1]
-        if word.endswith(_SINGULAR) and not _PLAIN_ENS.search(word):
+        if word.endswith(_SINGULAR):
             return word
         if word.endswith("ies") and len(word) > 4:
             return word[:-3] + "y"

@@ -49,8 +49,8 @@ class Negation:
                 if self._starts_clause(text, at, of_verb):
                     break
             elif not in_clause and at > start and (word in _FINITE or word in ("he", "she")):
-                # "He does not smoke, nor does he drink" has a cue of its own.
-                if text.word(at - 1) != "nor" and text.word(at - 2) != "nor":
+                inverted = text.word(at - 1) == "nor" or text.word(at - 2) == "nor"  # "nor does he drink"
+                if not inverted:
                     break
             at += 1
         return at
@@ -67,7 +67,9 @@ class Negation:
         if grammar.opens_full_clause(text, at):
             return not (in_list and word in ("have", "had"))
         if in_list:
-            return of_verb and word.endswith("s") and grammar.is_inflected_verb(text, at, self._verbs)
+            # "does not smoke, drinks wine or beer" changes the verb's form; a closing ", or" marks a list anyway.
+            closed = any(text.words[i] == "," and text.word(i + 1) == "or" for i in text.rest_of_sentence(at))
+            return of_verb and not closed and word.endswith("s") and grammar.is_inflected_verb(text, at, self._verbs)
         if not grammar.is_inflected_verb(text, at, self._verbs):
             # In "no fever and a soft abdomen" the article starts afresh.
             return text.words[joint] == "and" and word in ("a", "an") and text.word(joint - 1) != ","

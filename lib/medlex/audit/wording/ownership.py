@@ -113,9 +113,10 @@ class Ownership:
             elif word in ("he", "she", "him"):
                 if _PRONOUN[word] != theirs and not (text.word(at - 1) == "when" and text.word(at + 1) == "was"):
                     break
+            elif word in ("his", "her"):
+                if text.word(at - 1) in _BEFORE_SUBJECT and _PRONOUN[word] != theirs:
+                    break
             elif word in ("patient", ";") or (aside and text.word(at - 1) == "," and self._resumes(text, at)):
-                break
-            elif word in ("his", "her") and text.word(at - 1) in _BEFORE_SUBJECT and _PRONOUN[word] != theirs:
                 break
             at += 1
         return at

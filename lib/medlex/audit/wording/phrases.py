@@ -22,7 +22,9 @@ class WordSet:
 
     def __init__(self, entries: Iterable[str], lemmatise: Callable[[str], str]) -> None:
         self._whole: set[str] = set()
-        prefixes, suffixes, infixes = [], [], []
+        prefixes: list[str] = []
+        suffixes: list[str] = []
+        infixes: list[str] = []
         for entry in entries:
             core = entry.strip("*")
             if core == entry:

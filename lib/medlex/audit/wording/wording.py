@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from medlex.audit.wording.cleaning import Cleaner
 from medlex.audit.wording.concepts import ConceptMatcher, load_concepts
+from medlex.audit.wording.grammar import PREPOSITIONS
 from medlex.audit.wording.jobs import JobReader
 from medlex.audit.wording.kinds import Kind, Kinds
 from medlex.audit.wording.lemmas import Lemmatiser
@@ -55,7 +56,7 @@ class Wording:
 
     @cached_property
     def _kinds(self) -> Kinds:
-        return Kinds(self._lists, self._concepts, self._lemmatise)
+        return Kinds(self._lists, self._concepts, self._matcher, self._lemmatise)
 
     @property
     def token_rules(self) -> TokenRules:
@@ -69,12 +70,15 @@ class Wording:
         """Every word, pair and concept that the stem affirms of the patient, in reading order."""
         text = read(stem, self._lemmatise)
         negated = self._negation.negated(text)
-        excluded = self._excluded(text, negated)
-        found = list(self._words_and_pairs(text, excluded))
-        for start, end, name in self._matcher.find(text):
+        of_others = self._ownership.of_others(text)
+        excluded = [a or b for a, b in zip(negated, of_others, strict=True)]
+        concepts, other_sense = self._matcher.find(text)
+        skipped = {_mention(f"word:{text.lemmas[at]}", text, at, at + 1) for at in other_sense}
+        found = [mention for mention in self._words_and_pairs(text, excluded) if mention not in skipped]
+        for start, end, name in concepts:
             if not (negated if self._concepts[name].anyone else excluded)[start]:
                 found.append(_mention(f"concept:{name}", text, start, end))
-        for job in self._jobs.find(text, excluded):
+        for job in self._jobs.find(text, negated, of_others):
             if job.concept:
                 found.append(_mention(f"concept:{job.concept}", text, job.start, job.end))
         return sorted(dict.fromkeys(found), key=lambda mention: mention[2:])
@@ -82,7 +86,8 @@ class Wording:
     def occupation(self, stem: str) -> Mention | None:
         """The patient's first stated job. Its term is its concept, or `job:<lemmas>` for a job on no list."""
         text = read(stem, self._lemmatise)
-        for start, end, concept in self._jobs.find(text, self._excluded(text, self._negation.negated(text))):
+        jobs = self._jobs.find(text, self._negation.negated(text), self._ownership.of_others(text))
+        for start, end, concept in jobs:
             term = f"concept:{concept}" if concept else f"job:{' '.join(text.lemmas[start:end])}"
             return _mention(term, text, start, end)
         return None
@@ -107,9 +112,6 @@ class Wording:
         if sort == "concept":
             return self._kinds.of_concept(name, attribute)
         return "social" if sort == "job" else self._kinds.of_words(name or term, attribute)
-
-    def _excluded(self, text: Text, negated: list[bool]) -> list[bool]:
-        return [a or b for a, b in zip(negated, self._ownership.of_others(text), strict=True)]
 
     def _words_and_pairs(self, text: Text, excluded: list[bool]) -> Iterator[Mention]:
         source, roles = text.source, self._roles
@@ -137,7 +139,7 @@ class Wording:
         lemma = self._lemmatise(word)
         if word in ("he", "she") or (lemma in self._lists["negations"] and lemma not in self._lemmatise.verbs):
             return _BREAK
-        if word in self._lists["stop_words"]:
+        if word in self._lists["stop_words"] or word in PREPOSITIONS:
             return _BETWEEN
         return _BREAK if self._cleaner.is_measure(word) or self._cleaner.is_demographic(word) else _CONTENT
 
