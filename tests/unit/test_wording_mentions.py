@@ -95,6 +95,9 @@ def test_negation(stem, expected):
         ("A 30-year-old mother of two drinks wine.", "wine"),
         ("A woman brings her son to the clinic. Her son plays soccer.", "team_sports"),
         ("He drinks beer with his friends and smokes.", "beer smoking"),
+        ("A 9-year-old girl has a limp. Her father says that his daughter plays rugby.", "team_sports"),
+        ("A 60-year-old man has a limp. His daughter plays rugby.", ""),
+        ("A 60-year-old woman is confused. Her husband says that his wife drinks wine.", "wine"),
         ("Her husband hits her.", "abuse"),
     ],
 )

@@ -1,5 +1,6 @@
 """Which tokens of a stem are about someone other than the patient."""
 
+import re
 from collections.abc import Iterator
 
 from medlex.audit.wording import grammar
@@ -13,6 +14,7 @@ _SHE = "she her woman girl female lady mother mom mum wife girlfriend sister dau
 _PRONOUN = dict.fromkeys(_HE.split(), "he") | dict.fromkeys(_SHE.split(), "she")
 _BEFORE_SUBJECT = grammar.CONJUNCTIONS | {END, ",", ";", ":", "("}
 _QUANTITIES = grammar.words("one two three four both all some several many none most each")
+_CHILD_AGE = re.compile(r"(?:\d|1[0-5])(?:\.\d)?")
 _RELATIVES = grammar.words("who whose")
 
 
@@ -29,6 +31,7 @@ class Ownership:
         scopes = [range(end, self._history_end(text, end)) for _, end, _ in self._histories.find(text)]
         people = [at for at, lemma in enumerate(text.lemmas) if lemma in self._people]
         patient = {text.lemmas[at] for at in people if self._is_patient(text, at)}
+        patient |= self._patient_as_kin(text, {text.lemmas[at] for at in people})
         for at in people:
             if text.lemmas[at] not in patient:
                 scopes.extend(self._scopes(text, at))
@@ -36,6 +39,20 @@ class Ownership:
             for at in scope:
                 flags[at] = True
         return flags
+
+    @staticmethod
+    def _patient_as_kin(text: Text, people: set[str]) -> set[str]:
+        """What a relative calls the patient: a child is "her son", and a woman whose husband speaks is "his wife"."""
+        kin = set()
+        if "old" in text.words and people & {"son", "daughter"}:
+            old = text.words.index("old")
+            number, unit = text.word(old - 2), text.lemma(old - 1)
+            if unit in ("hour", "day", "week", "month") or (unit == "year" and _CHILD_AGE.fullmatch(number)):
+                kin |= {"son", "daughter"}
+        if people >= {"husband", "wife"}:
+            first = next(_PRONOUN[lemma] for lemma in text.lemmas if lemma in _PRONOUN)
+            kin.add("husband" if first == "he" else "wife")
+        return kin
 
     @staticmethod
     def _is_patient(text: Text, at: int) -> bool:
