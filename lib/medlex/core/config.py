@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
 from medlex.core.errors import InputError
 from medlex.core.files import open_text
@@ -16,6 +16,16 @@ class Settings(BaseModel):
     """Base of every feature's settings."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @field_validator("*")
+    @classmethod
+    def _anchor_paths(cls, value: Any, info: ValidationInfo) -> Any:
+        """A path in a config file starts at that file's folder, wherever the job is run from."""
+        if not info.context:
+            return value
+        if isinstance(value, tuple):
+            return tuple(info.context / part.expanduser() if isinstance(part, Path) else part for part in value)
+        return info.context / value.expanduser() if isinstance(value, Path) else value
 
 
 S = TypeVar("S", bound=Settings)
@@ -29,13 +39,13 @@ def read_toml(path: Path) -> dict[str, Any]:
             raise InputError(f"{path} is not valid TOML: {error}.", "Correct that line.") from error
 
 
-def layered(model: type[S], *layers: Mapping[str, Any]) -> S:
+def layered(model: type[S], *layers: Mapping[str, Any], folder: Path | None = None) -> S:
     """Build settings from layers. Later layers win key by key, and None means "not given"."""
     merged: dict[str, Any] = {}
     for layer in layers:
         _merge(merged, layer)
     try:
-        return model.model_validate(merged)
+        return model.model_validate(merged, context=folder)
     except ValidationError as error:
         fault = error.errors()[0]
         where = [part for part in fault["loc"] if isinstance(part, str)]

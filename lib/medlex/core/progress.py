@@ -1,0 +1,32 @@
+"""Telling the user what is being done, and timing it."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+Advance = Callable[[int], None]
+
+
+class Progress:
+    """Times each step and shows nothing. The command line has a subclass that draws bars."""
+
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = {}
+
+    @contextmanager
+    def step(self, name: str, total: int | None = None) -> Iterator[Advance]:
+        """Yield a function that takes how many of the `total` units are done.
+
+        A step's seconds leave out those of the steps inside it.
+        """
+        started = self._unclaimed()
+        with self.show(name, total) as advance:
+            yield advance
+        self.seconds[name] = round(self.seconds.get(name, 0) + self._unclaimed() - started, 3)
+
+    @contextmanager
+    def show(self, name: str, total: int | None) -> Iterator[Advance]:
+        yield lambda done: None
+
+    def _unclaimed(self) -> float:
+        return time.perf_counter() - sum(self.seconds.values())

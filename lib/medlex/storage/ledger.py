@@ -1,0 +1,95 @@
+"""Runs and cached stages.
+
+Delta commits one table at a time. So rows carry the id of the run or stage that wrote them, the ledger's row is written
+last, and readers follow the ledger: whatever a killed run left behind is never seen.
+"""
+
+import json
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib import metadata
+from typing import Any
+
+from medlex.core.errors import InputError
+from medlex.core.fingerprints import fingerprint
+from medlex.storage.schema import Row
+from medlex.storage.tables import RUNS, STAGES
+from medlex.storage.warehouse import Warehouse
+
+UNNAMED = "~"  # starts the name that an unnamed corpus or bank is stored under
+_JSON_COLUMNS = ("config", "fingerprints", "inputs", "summary")
+
+
+def require_name(name: str | None) -> None:
+    if name is not None and (not name.strip() or name != name.strip() or name.startswith(UNNAMED)):
+        raise InputError(
+            f"'{name}' cannot be a name.", f"Give --name text with no space around it, and no {UNNAMED} first."
+        )
+
+
+def complete_runs(warehouse: Warehouse, job: str | None = None, name: str | None = None) -> list[Row]:
+    """The ledger's complete runs, oldest first, with their JSON columns parsed."""
+    where = {column: value for column, value in {"job": job, "name": name}.items() if value is not None}
+    rows = sorted(warehouse.rows(RUNS, None, status="complete", **where), key=lambda row: row["sequence"])
+    return [row | {column: json.loads(row[column]) for column in _JSON_COLUMNS} for row in rows]
+
+
+def latest_run(warehouse: Warehouse, job: str, name: str | None = None) -> Row | None:
+    return next(reversed(complete_runs(warehouse, job, name)), None)
+
+
+@dataclass(frozen=True)
+class Stage:
+    id: int
+    key: str
+    details: dict[str, Any]
+
+
+def find_stage(warehouse: Warehouse, key: str) -> Stage | None:
+    rows = warehouse.rows(STAGES, key=key)
+    return Stage(rows[0]["stage_id"], key, json.loads(rows[0]["details"])) if rows else None
+
+
+class Run:
+    """A run in progress. Creating one is the first write to the warehouse, so check the input before."""
+
+    def __init__(
+        self, warehouse: Warehouse, job: str, name: str | None, config: dict[str, Any], **fingerprints: str
+    ) -> None:
+        self.warehouse = warehouse
+        self.id = f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{secrets.token_hex(3)}"
+        self.reused: list[str] = []
+        self._row = {
+            "run_id": self.id,
+            "job": job,
+            "name": name,
+            "medlex_version": metadata.version("medlex"),
+            "config": json.dumps(config),
+            "fingerprints": json.dumps({"config": fingerprint(config), **fingerprints}),
+        }
+        self._record("started", {})
+
+    def stage(self, name: str, inputs: Any, build: Callable[[int], dict[str, Any]]) -> Stage:
+        """The stage for these inputs and settings. `build` writes its rows under the id given, if it must be run."""
+        key = fingerprint(name, inputs)
+        if done := find_stage(self.warehouse, key):
+            self.reused.append(name)
+            return done
+        stage_id = secrets.randbits(52) | 1 << 52  # exact as a JSON number, and a long to Spark
+        details = json.dumps(build(stage_id))
+        row = {"stage_id": stage_id, "key": key, "stage": name, "run_id": self.id, "details": details}
+        self.warehouse.append(STAGES, [row])
+        return Stage(stage_id, key, json.loads(details))
+
+    def complete(self, summary: dict[str, Any]) -> dict[str, Any]:
+        summary = {"run": self.id, **summary}
+        self._record("complete", summary)
+        return summary
+
+    def _record(self, status: str, summary: dict[str, Any]) -> None:
+        sequence = max(self.warehouse.read(RUNS, ["sequence"])["sequence"].to_pylist(), default=0) + 1
+        row = {"status": status, "sequence": sequence, "at": datetime.now(UTC)}
+        record = {"inputs": json.dumps(self.warehouse.versions_read), "summary": json.dumps(summary, allow_nan=False)}
+        self.warehouse.append(RUNS, [self._row | row | record])

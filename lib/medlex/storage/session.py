@@ -1,0 +1,109 @@
+"""The one place that creates a Spark session. What spark-submit or spark-defaults.conf set is never overridden."""
+
+from __future__ import annotations
+
+import os
+import sys
+import tempfile
+from importlib import resources
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import psutil
+
+from medlex.storage.jars import ensure_jars
+from medlex.storage.java import find_java
+
+if TYPE_CHECKING:
+    from pyspark import SparkConf
+    from pyspark.sql import SparkSession
+
+_DELTA_EXTENSION = "io.delta.sql.DeltaSparkSessionExtension"
+_DEFAULTS = {
+    "spark.ui.enabled": "false",  # it would show item text to anyone who can reach the port
+    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+    "spark.sql.session.timeZone": "UTC",
+    "spark.databricks.delta.snapshotPartitions": "2",
+}
+
+
+def start_session() -> SparkSession:
+    """The running session, or a new one with the Delta and Spark NLP jars."""
+    from pyspark import SparkConf, SparkContext
+    from pyspark.sql import SparkSession
+
+    if running := SparkSession.getActiveSession():
+        return running
+    submitted = "PYSPARK_GATEWAY_PORT" in os.environ
+    if not submitted:
+        _prepare_launch()
+    SparkContext._ensure_initialized()
+    jvm: Any = SparkContext._jvm
+    conf = SparkConf()
+    local = conf.get("spark.master", "local").partition("[")[0] == "local"
+    _add_jars(jvm, conf, ship=not local)
+    for key, value in (_DEFAULTS | (_local_defaults() if local else {})).items():
+        conf.setIfMissing(key, value)
+    _extend(conf, "spark.sql.extensions", [_DELTA_EXTENSION])
+    if local:
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    if submitted:
+        _quieten(jvm, conf)
+    else:
+        conf.setAppName("medlex").set("spark.ui.showConsoleProgress", "false")
+    return SparkSession.builder.config(conf=conf).getOrCreate()
+
+
+def driver_memory_gb() -> int:
+    """The JVM's default heap. Training happens outside it, so it gets the smaller share."""
+    return max(1, min(psutil.virtual_memory().total // 2**30 // 8, 16))
+
+
+def _prepare_launch() -> None:
+    """Set what must be known before the JVM starts, in the ways that rank below a user's Spark properties."""
+    os.environ["JAVA_HOME"] = str(find_java().home)
+    os.environ.setdefault("SPARK_DRIVER_MEMORY", f"{driver_memory_gb()}g")
+    if (
+        "SPARK_HOME" not in os.environ
+        and "PYSPARK_SUBMIT_ARGS" not in os.environ
+        and "SPARK_CONF_DIR" not in os.environ
+    ):
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    logging = Path(str(resources.files("medlex.storage") / "log4j2.properties")).as_uri()
+    # In a Turkish locale the JVM would lower the case of "I" unlike Python.
+    options = f"-Dlog4j2.configurationFile={logging} -Duser.language=en"
+    os.environ["SPARK_SUBMIT_OPTS"] = f"{options} {os.environ.get('SPARK_SUBMIT_OPTS', '')}"
+
+
+def _local_defaults() -> dict[str, str]:
+    return {
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.sql.shuffle.partitions": str(os.cpu_count() or 2),
+        "spark.sql.warehouse.dir": tempfile.gettempdir(),  # unused, but otherwise created in the working folder
+    }
+
+
+def _add_jars(jvm: Any, conf: SparkConf, ship: bool) -> None:
+    """Put the cached jars on the driver's class path, unless the user has supplied their own."""
+    loader = jvm.Thread.currentThread().getContextClassLoader()
+    classes = (_DELTA_EXTENSION, "com.johnsnowlabs.nlp.DocumentAssembler")
+    if all(loader.getResource(name.replace(".", "/") + ".class") for name in classes):
+        return
+    urls = [jar.as_uri() for jar in ensure_jars()]
+    for url in urls:
+        loader.addURL(jvm.java.net.URL(url))
+    if ship:
+        _extend(conf, "spark.jars", urls)
+
+
+def _extend(conf: SparkConf, key: str, values: list[str]) -> None:
+    conf.set(key, ",".join(dict.fromkeys(filter(None, [*conf.get(key, "").split(","), *values]))))
+
+
+def _quieten(jvm: Any, conf: SparkConf) -> None:
+    """Under spark-submit, drop Spark's INFO chatter unless the user has set up logging."""
+    own = jvm.Thread.currentThread().getContextClassLoader().getResource("log4j2.properties")
+    if not (own or conf.contains("spark.log.level") or jvm.System.getProperty("log4j2.configurationFile")):
+        log4j = jvm.org.apache.logging.log4j
+        log4j.core.config.Configurator.setRootLevel(log4j.Level.toLevel(os.environ.get("MEDLEX_SPARK_LOG", "off")))

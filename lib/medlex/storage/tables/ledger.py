@@ -1,0 +1,36 @@
+"""The warehouse's own records."""
+
+from medlex.storage.schema import INT, LONG, TEXT, TIME, table
+
+RUN_ID = ("run_id", TEXT, "The run that wrote the row. Rows count only once that run is complete.")
+STAGE_ID = ("stage_id", LONG, "The stage that wrote the row. Rows count only once it is listed in `stages`.")
+
+FORMAT = table("format", "The warehouse's format.", 1, ("format_version", INT, "The highest value holds."))
+
+RUNS = table(
+    "runs",
+    "The ledger: a row when a run starts, and one, written last of all, when it is complete.",
+    2,
+    ("run_id", TEXT, "Start time in UTC and a random suffix."),
+    ("status", TEXT, "`started` or `complete`."),
+    ("sequence", LONG, "Orders the rows, whatever the machines' clocks say."),
+    ("job", TEXT, "`ingest corpus`, `ingest items`, `embed`, `audit`, `analogies`, `similarity` or `review`."),
+    ("name", TEXT, "The corpus or bank. An unnamed one is `~` and the fingerprint of its content."),
+    ("at", TIME, "When the row was written."),
+    ("medlex_version", TEXT, "The release that ran."),
+    ("config", TEXT, "Every setting as JSON, with the preset, the seed and model names."),
+    ("fingerprints", TEXT, "JSON: fingerprints of the config, the word lists and the input."),
+    ("inputs", TEXT, "JSON: the Delta version of each table that was read."),
+    ("summary", TEXT, "JSON: what `--json` printed. It holds no item text."),
+)
+
+STAGES = table(
+    "stages",
+    "Finished stages. A stage whose key is here is not run again.",
+    1,
+    ("stage_id", LONG, "Marks the stage's rows in other tables."),
+    ("key", TEXT, "Fingerprint of the stage's inputs and settings."),
+    ("stage", TEXT, "What was done."),
+    ("run_id", TEXT, "The run that did it. The stage holds even if that run never completed."),
+    ("details", TEXT, "JSON: what later stages need to know."),
+)
