@@ -1,0 +1,150 @@
+"""The numpy half of co-occurrence counting: what executors do before and after the shuffle.
+
+Pairs travel as lists (a word's key, the keys it occurs with, their weights), so that Spark handles a row for each word
+and not for each pair.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Longs = NDArray[np.int64]
+
+MAX_WINDOW = 20
+PAIR_LISTS = "word_key long, other_keys array<long>, weights array<long>"
+_PAIRS_A_FLUSH = 12_000_000  # about 0.5 GB at the peak, for each task
+_LONGEST_LIST = 512  # before the shuffle, so that an Arrow batch of 10,000 rows stays under 100 MB
+_ID_BITS, _DISTANCE_BITS = 28, 5
+
+
+class Pairs(NamedTuple):
+    """Sorted, distinct pairs of word keys with `first <= second`, and their weights."""
+
+    first: Longs
+    second: Longs
+    weight: Longs
+
+
+def weight_unit(window: int | None) -> int:
+    """The stored weight of two adjacent words. Every 1/distance is then an integer, so sums are exact."""
+    return 1 if window is None else math.lcm(*range(1, max(window, 10) + 1))
+
+
+def combine(batches: Iterable[pa.RecordBatch], window: int | None) -> Iterator[pa.RecordBatch]:
+    """Count the pairs of (keys, copies) rows. With no window, each pair of distinct words counts once a text."""
+    held: list[pa.RecordBatch] = []
+    load = 0
+    for batch in batches:
+        lengths = pc.list_value_length(batch["keys"]).to_numpy().astype(np.int64)
+        loads = lengths * (window or lengths // 2)
+        start = 0
+        while start < len(batch):
+            stop = start + 1 + int(np.searchsorted(np.cumsum(loads[start:]), _PAIRS_A_FLUSH - load))
+            held.append(batch[start:stop])
+            load += int(loads[start:stop].sum())
+            start = stop
+            if load >= _PAIRS_A_FLUSH:
+                yield from _flush(held, window)
+                held, load = [], 0
+    if held:
+        yield from _flush(held, window)
+
+
+def merge(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Sum pair lists that arrive sorted by `word_key` into one row a word."""
+    open_word = Pairs(*np.empty((3, 0), np.int64))
+    for batch in batches:
+        pairs = _summed(Pairs(*map(np.concatenate, zip(open_word, unpack(batch), strict=True))))
+        # The last word may go on in the next batch.
+        cut = int(np.searchsorted(pairs.first, batch["word_key"][-1].as_py()))
+        open_word = Pairs(*(column[cut:] for column in pairs))
+        yield from _pack(Pairs(*(column[:cut] for column in pairs)))
+    yield from _pack(open_word)
+
+
+def unpack(batch: pa.RecordBatch) -> Pairs:
+    first = np.repeat(batch["word_key"].to_numpy(), pc.list_value_length(batch["other_keys"]).to_numpy())
+    return Pairs(first, batch["other_keys"].flatten().to_numpy(), batch["weights"].flatten().to_numpy())
+
+
+def _flush(batches: list[pa.RecordBatch], window: int | None) -> Iterator[pa.RecordBatch]:
+    texts = pa.Table.from_batches(batches)
+    for copies in pc.unique(texts["copies"]).to_pylist():
+        lists = texts["keys"].filter(pc.equal(texts["copies"], copies)).combine_chunks()
+        keys, ids = _rank(lists.flatten())
+        text = np.repeat(np.arange(len(lists), dtype=np.int32), pc.list_value_length(lists).to_numpy())
+        if len(ids):
+            first, second, weight = _within_text(ids, text) if window is None else _within_window(ids, text, window)
+            yield from _pack(Pairs(keys[first], keys[second], weight * copies), _LONGEST_LIST)
+
+
+def _within_window(ids: Longs, text: NDArray[np.int32], window: int) -> tuple[Longs, Longs, Longs]:
+    parts = []
+    for distance in range(1, window + 1):
+        left, right = ids[:-distance], ids[distance:]
+        packed = (np.minimum(left, right) << _ID_BITS | np.maximum(left, right)) << _DISTANCE_BITS | distance
+        parts.append(packed[text[:-distance] == text[distance:]])
+    packed = np.concatenate(parts)
+    del parts
+    packed.sort()
+    by_distance = weight_unit(window) // np.arange(window + 1).clip(1)
+    weights = by_distance[packed & (1 << _DISTANCE_BITS) - 1]
+    packed >>= _DISTANCE_BITS
+    return _sum_runs(packed, weights)
+
+
+def _within_text(ids: Longs, text: NDArray[np.int32]) -> tuple[Longs, Longs, Longs]:
+    from scipy import sparse
+
+    present = sparse.csr_matrix((np.ones(len(ids), np.int64), (text, ids))).sign()
+    together = sparse.triu(present.T @ present, k=1, format="csr").sorted_indices().tocoo()
+    return together.row, together.col, together.data
+
+
+def _summed(pairs: Pairs) -> Pairs:
+    firsts, first = _rank(pa.array(pairs.first))
+    seconds, second = _rank(pa.array(pairs.second))
+    packed = first << _ID_BITS | second
+    order = np.argsort(packed, kind="stable")  # the input is a series of sorted runs, which this sort exploits
+    first, second, weight = _sum_runs(packed[order], pairs.weight[order])
+    kept = weight != 0
+    return Pairs(firsts[first[kept]], seconds[second[kept]], weight[kept])
+
+
+def _rank(keys: pa.Array) -> tuple[Longs, Longs]:
+    """The distinct keys, ascending, and each key's place among them."""
+    encoded = keys.dictionary_encode()
+    distinct = encoded.dictionary.to_numpy()
+    order = np.argsort(distinct)
+    place = np.empty(len(order), np.int64)
+    place[order] = np.arange(len(order))
+    return distinct[order], place[encoded.indices.to_numpy()]
+
+
+def _run_starts(values: Longs) -> Longs:
+    starts = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=starts[1:])
+    return np.flatnonzero(starts)
+
+
+def _sum_runs(packed: Longs, weights: Longs) -> tuple[Longs, Longs, Longs]:
+    starts = _run_starts(packed)
+    distinct = packed[starts]
+    return distinct >> _ID_BITS, distinct & (1 << _ID_BITS) - 1, np.add.reduceat(weights, starts)
+
+
+def _pack(pairs: Pairs, longest: int | None = None) -> Iterator[pa.RecordBatch]:
+    total = len(pairs.first)
+    if not total:
+        return
+    starts = _run_starts(pairs.first)
+    if longest:
+        starts = np.union1d(starts, np.arange(0, total, longest))
+    offsets = pa.array(np.append(starts, total), pa.int32())
+    lists = [pa.ListArray.from_arrays(offsets, pa.array(column, pa.int64())) for column in pairs[1:]]
+    yield pa.record_batch([pairs.first[starts], *lists], names=["word_key", "other_keys", "weights"])

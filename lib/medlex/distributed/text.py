@@ -1,0 +1,27 @@
+"""Tokenising in bulk with Spark NLP."""
+
+from pyspark.ml import PipelineModel
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from sparknlp.annotator import RegexTokenizer
+from sparknlp.base import DocumentAssembler
+
+from medlex.core.tokens import TokenRules
+
+
+def tokenise(texts: DataFrame, rules: TokenRules) -> DataFrame:
+    """(text_hash, text) to (text_hash, tokens).
+
+    Sentences are not detected: every sentence end is a separator anyway, and the window runs across the whole text.
+    """
+    pipeline = PipelineModel(
+        [
+            DocumentAssembler().setInputCol("text").setOutputCol("document"),
+            RegexTokenizer().setInputCols("document").setOutputCol("token").setPattern(rules.separator),
+        ]
+    )
+    annotated = pipeline.transform(texts.select("text_hash", F.lower("text").alias("text")))
+    # Spark NLP's StopWordsCleaner scans the whole list for each token, which takes longer than tokenising.
+    stop_words = sorted(rules.stop_words)
+    tokens = F.filter("token.result", lambda token: ~token.isin(stop_words)) if stop_words else F.col("token.result")
+    return annotated.select("text_hash", tokens.alias("tokens"))

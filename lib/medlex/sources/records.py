@@ -1,0 +1,202 @@
+"""From a row of any file to a record: which column is which, and what its values mean."""
+
+import ast
+import json
+import math
+import re
+import string
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Literal
+
+from pydantic import field_validator
+
+from medlex.core.config import Settings
+from medlex.core.errors import InputError
+from medlex.core.fingerprints import fingerprint
+
+Kind = Literal["corpus", "items"]
+
+# The first name of a role wins outright. Two of its other names in one file are ambiguous.
+_ID = ("id", "item_id", "question_id", "qid", "doc_id", "document_id", "article_id", "pmid", "uid")
+_LABELS = ("labels", "label", "tags", "categories")
+USUAL_NAMES: dict[Kind, dict[str, tuple[str, ...]]] = {
+    "corpus": {
+        "text": ("text", "body", "content", "abstract", "document", "article", "report", "stem", "question"),
+        "id": _ID,
+        "labels": _LABELS,
+    },
+    "items": {
+        "text": ("stem", "question", "text", "vignette", "item_stem", "question_stem", "question_text", "item_text"),
+        "id": _ID,
+        "labels": _LABELS,
+        "options": ("options", "choices"),
+        "answer": ("answer", "key", "correct_answer", "answer_key", "correct"),
+    },
+}
+_OPTION_COLUMN = re.compile(r"(?:option|choice)_?([a-z]|\d\d?)")
+
+
+class InputSettings(Settings):
+    """How to read users' files. A column that is not named here is recognised by its usual names."""
+
+    text_column: str | None = None
+    id_column: str | None = None
+    labels_column: str | None = None
+    options_column: str | None = None
+    answer_column: str | None = None
+    ignore_ids: bool = False
+    encoding: str = "utf-8"
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_known(cls, name: str) -> str:
+        try:
+            "a".encode(name)
+        except LookupError as error:
+            raise ValueError(f"there is no encoding named {name}") from error
+        return name
+
+
+@lru_cache(maxsize=4096)
+def column_name(header: str) -> str:
+    """`Item ID`, `item-id` and `ItemID` are all `item_id`."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", "_", header)
+    return re.sub(r"[\W_]+", "_", spaced.lower()).strip("_") or header.strip()
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The rules that make records of one kind."""
+
+    kind: Kind
+    settings: InputSettings
+
+    def names(self, role: str) -> tuple[str, ...]:
+        named = getattr(self.settings, f"{role}_column")
+        return (column_name(named),) if named else USUAL_NAMES[self.kind][role]
+
+    def header_score(self, cells: Iterable[str]) -> int:
+        """How many roles these cells name. Zero unless the text's column is among them."""
+        names = {column_name(cell) for cell in cells if len(cell) < 100}
+        found = [role for role in USUAL_NAMES[self.kind] if names.intersection(self.names(role))]
+        return len(found) if "text" in found else 0
+
+    def roles(self, columns: Iterable[str], where: str) -> dict[str, str]:
+        """The column of each role that is present, among names that `column_name` has tidied."""
+        present, roles = set(columns), {}
+        for role in USUAL_NAMES[self.kind]:
+            usual = self.names(role)
+            found = [name for name in usual if name in present and name not in roles.values()]
+            if role == "id" and self.settings.ignore_ids:
+                continue
+            if len(found) == 1 or usual[0] in found:
+                roles[role] = found[0]
+            elif found and role in ("text", "id"):
+                raise InputError(
+                    f"{where} has both '{found[0]}' and '{found[1]}', and either could be the {role}.",
+                    f"Name the right one with --{role}-column.",
+                )
+        return roles
+
+    def require(self, headers: Iterable[str], where: str) -> None:
+        """Fail unless the text's column, and each one that the user named, is there."""
+        headers = list(headers)
+        roles = self.roles(map(column_name, headers), where)
+        for role in USUAL_NAMES[self.kind]:
+            named = getattr(self.settings, f"{role}_column")
+            if role not in roles and (named or role == "text"):
+                wanted = f"'{named}'" if named else f"for the text (such as {', '.join(self.names(role)[:3])})"
+                # With no header row the cells are item text, which no message may quote.
+                are_names = all(len(header) <= 40 and len(header.split()) <= 4 for header in headers)
+                has = f"Its columns are: {', '.join(headers)}." if are_names else "It seems to have no header row."
+                raise InputError(f"{where} has no column {wanted}. {has}", f"Name the right one with --{role}-column.")
+
+    def record(self, row: Mapping[str, Any], where: str) -> dict[str, Any] | None:
+        """The row as it is stored, or None if it has no text."""
+        try:
+            return self._record(row, where)
+        except UnicodeError as error:  # binary cells, and JSON escapes of half a character
+            raise InputError(f"{where} holds text that is not valid Unicode.", "Export it again as UTF-8.") from error
+
+    def _record(self, row: Mapping[str, Any], where: str) -> dict[str, Any] | None:
+        values: dict[str, Any] = {}
+        for header, value in row.items():
+            name = column_name(header)
+            if name in values:
+                raise InputError(f"{where} has two columns named '{name}'.", "Rename or remove one of them.")
+            values[name] = value
+        picked = {role: values.pop(name) for role, name in self.roles(values, where).items()}
+        if isinstance(picked.get("text"), Mapping):
+            raise InputError(f"The text at {where} is a nested object.", "Name a column of text with --text-column.")
+        text = _paragraphs(picked.get("text"))
+        if not text:
+            return None
+        options = _options(picked.get("options"))
+        if self.kind == "items" and not options:
+            options = _option_columns(values)
+        content = {
+            "text": text,
+            "labels": _split(picked.get("labels"), "[;|]"),
+            "options": options,
+            "answer": as_text(picked.get("answer")) or None,
+            "metadata": {name: cell for name, value in sorted(values.items()) if (cell := as_text(value))},
+        }
+        text_hash = fingerprint(text)
+        content_hash = fingerprint(content | {"text": text_hash})
+        identity = {"id": as_text(picked.get("id")) or content_hash, "content_hash": content_hash}
+        return identity | content | {"text_hash": text_hash, "source": where}
+
+
+def as_text(value: Any) -> str:
+    """A cell as the text that a person would have typed; empty for a missing value."""
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, bytes):
+        return value.hex()
+    if isinstance(value, list | tuple | Mapping):
+        return as_text(json.dumps(value, ensure_ascii=False, default=str)) if value else ""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    text = str(value).replace("\r\n", "\n").strip()
+    text.encode()  # fail here, where the row is known, on what Arrow would refuse later
+    return text
+
+
+def _paragraphs(value: Any) -> str:
+    if isinstance(value, bytes):
+        return as_text(value.decode())
+    return "\n".join(map(as_text, value)).strip() if isinstance(value, list) else as_text(value)
+
+
+def _parsed(value: Any) -> Any:
+    """A list or mapping that a flat file holds as JSON, or as Python prints it."""
+    if isinstance(value, str) and value.strip().startswith(("[", "{")):
+        for parse in (json.loads, ast.literal_eval):
+            try:
+                return parse(value.strip())
+            except (ValueError, SyntaxError, TypeError):
+                continue
+    return value
+
+
+def _split(value: Any, separators: str) -> list[str]:
+    value = _parsed(value)
+    parts = value if isinstance(value, list | tuple) else re.split(separators, as_text(value))
+    return list(filter(None, map(as_text, parts)))
+
+
+def _options(value: Any) -> dict[str, str]:
+    value = _parsed(value)
+    if isinstance(value, Mapping):
+        return {as_text(label): as_text(text) for label, text in value.items() if as_text(text)}
+    texts = _split(value, r"[|\n]")
+    labels = string.ascii_uppercase if len(texts) <= 26 else map(str, range(1, len(texts) + 1))
+    return dict(zip(labels, texts, strict=False))
+
+
+def _option_columns(values: dict[str, Any]) -> dict[str, str]:
+    """Take columns such as `Option A` out of the metadata."""
+    matches = [match for name in values if (match := _OPTION_COLUMN.fullmatch(name))]
+    return _options({match[1].upper(): values.pop(match[0]) for match in matches})
