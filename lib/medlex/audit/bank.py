@@ -1,0 +1,122 @@
+"""A bank on the driver, in the order of its ids. It takes about 20 kB an item."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from scipy import sparse
+
+from medlex.audit.patients import Patient, apply_metadata, read_patient
+from medlex.audit.settings import AuditSettings
+from medlex.core.errors import InputError
+from medlex.sources.records import column_name
+from medlex.storage.schema import Row
+
+Ints = NDArray[np.integer]
+BUILT_IN_ATTRIBUTES = ("gender", "age", "race")
+
+
+@dataclass(frozen=True, eq=False)
+class Mentions:
+    """Every mention in the bank, in reading order. `term` numbers into `terms`, which is sorted."""
+
+    items: int
+    terms: list[str]
+    item: Ints
+    term: Ints
+    start: Ints
+    end: Ints
+
+    @cached_property
+    def presence(self) -> sparse.csc_array:
+        """Items by terms."""
+        ones = np.ones(len(self.item), bool)
+        return sparse.csc_array((ones, (self.item, self.term)), shape=(self.items, len(self.terms)))
+
+    @cached_property
+    def number(self) -> dict[str, int]:
+        return {term: number for number, term in enumerate(self.terms)}
+
+    def of(self, term: int) -> Ints:
+        """The places of a term's mentions."""
+        order, bounds = self._by_term
+        return order[bounds[term] : bounds[term + 1]]
+
+    @cached_property
+    def _by_term(self) -> tuple[Ints, Ints]:
+        order = np.argsort(self.term, kind="stable")
+        return order, np.searchsorted(self.term[order], np.arange(len(self.terms) + 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Bank:
+    ids: list[str]
+    stems: list[str]
+    answers: list[str]
+    metadata: list[dict[str, str]]
+    patients: list[Patient]
+    occupations: list[str | None]
+    clean_tokens: pa.ChunkedArray
+    mentions: Mentions
+    disagreements: list[Row]
+
+    def values(self, field: str) -> list[str | None]:
+        return [getattr(patient, field) for patient in self.patients]
+
+
+def build_bank(items: pa.Table, readings: pa.Table, settings: AuditSettings) -> Bank:
+    """Join items to the readings of their stems, and lay their metadata over the patients."""
+    readings = readings.take(pc.index_in(items["text_hash"], readings["text_hash"]))
+    ids = items["id"].to_pylist()
+    metadata = items["metadata"].to_pylist(maps_as_pydicts="strict")
+    read = readings.select(["patient", "gender", "age_years", "age_band", "race", "companion"]).to_pylist()
+    patients, disagreements = [], []
+    for item, cells, fields in zip(ids, metadata, read, strict=True):
+        patient, differing = apply_metadata(Patient(**fields), cells, settings.columns)
+        patients.append(patient)
+        disagreements += {d.attribute: {"id": item, **vars(d)} for d in differing}.values()
+    options = items["options"].to_pylist(maps_as_pydicts="strict")
+    answers = [choices.get(key, key or "") for choices, key in zip(options, items["answer"].to_pylist(), strict=True)]
+    occupations = readings["occupation"].to_pylist()
+    stems = items["text"].to_pylist()
+    clean = readings["clean_tokens"]
+    return Bank(ids, stems, answers, metadata, patients, occupations, clean, _mentions(readings), disagreements)
+
+
+def _mentions(readings: pa.Table) -> Mentions:
+    mentioned = pc.list_flatten(readings["terms"])
+    terms = pc.unique(mentioned).sort()
+    item = np.repeat(np.arange(readings.num_rows, dtype=np.int32), pc.list_value_length(readings["terms"]).to_numpy())
+    start, end = (pc.list_flatten(readings[name]).to_numpy() for name in ("starts", "ends"))
+    return Mentions(readings.num_rows, terms.to_pylist(), item, pc.index_in(mentioned, terms).to_numpy(), start, end)
+
+
+def metadata_attributes(settings: AuditSettings) -> list[str]:
+    return [name for name in dict.fromkeys(map(column_name, settings.attributes)) if name not in BUILT_IN_ATTRIBUTES]
+
+
+def require_analysable(rows: Iterable[Row], settings: AuditSettings) -> None:
+    """Read (text, metadata) rows only until the bank is known to be large enough and to have the columns named."""
+    named = {*metadata_attributes(settings), *(column_name(name) for _, name in settings.columns if name)}
+    columns: set[str] = set()
+    items = usable = 0
+    for row in rows:
+        items += 1
+        columns.update(row["metadata"])
+        if usable < settings.min_bank:
+            patient, _ = apply_metadata(read_patient(row["text"]), row["metadata"], settings.columns)
+            usable += bool(patient.gender or patient.age_band)
+        if usable >= settings.min_bank and named <= columns:
+            return
+    if missing := sorted(named - columns):
+        remedy = f"Use one of: {', '.join(sorted(columns))}." if columns else "Add it to the file, or don't name it."
+        raise InputError(f"The bank has no values in a column '{missing[0]}'.", remedy)
+    raise InputError(
+        f"The bank is too small to analyse: {usable:,} of its {items:,} items have a patient whose gender or age is "
+        f"known, and at least {settings.min_bank} are needed.",
+        "Audit more items at once, or check --text-column, --gender-column and --age-column.",
+    )

@@ -1,0 +1,170 @@
+"""From tests to a list that an editor can read: merged, given a kind, and backed by its evidence."""
+
+from collections import Counter
+from collections.abc import Iterator, Set
+from functools import cached_property
+
+import numpy as np
+
+from medlex.audit.associations import associate
+from medlex.audit.attributes import Attribute
+from medlex.audit.bank import Bank, Ints
+from medlex.audit.labels import FOLDED_KINDS, finding_id
+from medlex.audit.merging import Entry, merge, touches
+from medlex.audit.patients import AGE_BANDS
+from medlex.audit.settings import FindingSettings
+from medlex.audit.wording import Wording
+from medlex.stats.exact import exact_p, items_to_change, odds_ratio, tables
+from medlex.storage.schema import Row
+
+_ADULTS = AGE_BANDS[2:]
+_PHRASE = 30  # characters: about as far as the words of one phrase lie apart
+
+
+class Findings:
+    """The findings of one attribute. `clusters` is items by seeds, the main clustering first."""
+
+    def __init__(
+        self, bank: Bank, attribute: Attribute, clusters: Ints, wording: Wording, settings: FindingSettings
+    ) -> None:
+        self.bank, self.attribute, self.wording, self.settings = bank, attribute, wording, settings
+        self.mentions = bank.mentions
+        self.strata = attribute.strata(clusters[:, 0])
+        by_seed = [associate(self.mentions.presence, attribute, column, settings) for column in clusters.T]
+        self.tests = by_seed[0]
+        self._seed_share = np.mean([tests.found(settings.q) for tests in by_seed], axis=0)
+
+    def current(self, open_ids: Set[str], answered_ids: Set[str]) -> Iterator[tuple[Row, list[Row]]]:
+        """Each finding with its items. One that is already open stays until its q-value passes `leave_q`."""
+        for row, group in enumerate(self.attribute.groups):
+            order = {}
+            for column in np.flatnonzero(self.tests.more[row] & (self.tests.q_value[row] <= self._widest(open_ids))):
+                term = int(self.tests.terms[column])
+                key = self.mentions.terms[term]
+                identity = finding_id(key, self.attribute.name, group)
+                if self.tests.q_value[row, column] < self.settings.q or identity in open_ids:
+                    # An entry that the editor already knows keeps leading, and so keeps its id.
+                    known = 0 if identity in answered_ids else 1 if identity in open_ids else 2
+                    sort = ("concept", "word", "pair").index(key.partition(":")[0])
+                    order[term] = (sort > 0, known, sort, self.tests.p_value[row, column], key)
+            members = self.attribute.rows[self.attribute.in_group(group)]
+            for entry in merge(sorted(order, key=order.__getitem__), self.mentions, members) if order else []:
+                yield self._describe(entry, group), self._items(entry.leader, group)
+
+    def evidence(self, key: str, group: str) -> Row:
+        """The counts and statistics of any term and group, also of a term that is no longer in the bank."""
+        attribute, term = self.attribute, self.mentions.number.get(key)
+        has = self._has(term)
+        counts = tables(has, attribute.in_group(group), self.strata)
+        (in_group, group_without), (in_others, others_without) = counts.sum(axis=0).tolist()
+        having = Counter(attribute.values[attribute.rows[has]])
+        q, share = 1.0, 0.0
+        if group in attribute.groups and term is not None and term in self._columns:
+            at = attribute.groups.index(group), self._columns[term]
+            q, share = float(self.tests.q_value[at]), float(self._seed_share[at])
+        return {
+            "items_in_group": in_group,
+            "items_in_others": in_others,
+            "group_size": in_group + group_without,
+            "others_size": in_others + others_without,
+            "by_group": {name: [having[name], size] for name, size in attribute.sizes.items()},
+            **dict(zip(("odds_ratio", "odds_low", "odds_high"), odds_ratio(counts), strict=True)),
+            "p_value": exact_p(counts),
+            "q_value": q,
+            "seed_share": share,
+            "items_to_change": items_to_change(counts, self.tests.threshold) if q < self.settings.q else 0,
+        }
+
+    def _widest(self, open_ids: Set[str]) -> float:
+        return max(self.settings.leave_q, self.settings.q) if open_ids else self.settings.q
+
+    @cached_property
+    def _columns(self) -> dict[int, int]:
+        return {term: column for column, term in enumerate(self.tests.terms.tolist())}
+
+    def _has(self, term: int | None) -> np.ndarray:
+        has = np.zeros(self.mentions.items, bool)
+        if term is not None:
+            has[self.mentions.item[self.mentions.of(term)]] = True
+        return has[self.attribute.rows]
+
+    def _describe(self, entry: Entry, group: str) -> Row:
+        key = self.mentions.terms[entry.leader]
+        own = self._spellings(entry.leader)
+        spellings = dict(own)
+        for term in entry.merged:
+            spellings |= {text: items for text, items in self._spellings(term).items() if text not in spellings}
+        label, description = self.wording.label(key), self.wording.describe(key)
+        commonest = next(iter(own))
+        if not key.startswith("concept:") and own[commonest] >= self.settings.min_items:
+            label, description = commonest, description.replace(f"“{label}”", f"“{commonest}”")  # not the bare lemma
+        return {
+            "finding_id": finding_id(key, self.attribute.name, group),
+            "terms": [self.mentions.terms[term] for term in (entry.leader, *entry.twins)],
+            "term": label,
+            "description": description,
+            "wording": list(spellings),
+            "common_wording": [text for text, items in spellings.items() if items >= self.settings.min_items],
+            "attribute": self.attribute.name,
+            "group": group,
+            "kind": self._kind(entry.leader, group),
+            **self.evidence(key, group),
+        }
+
+    def _spellings(self, term: int) -> dict[str, int]:
+        """How the term is worded, commonest first, and in how many items."""
+        spans = self._spans(self.mentions.of(term))
+        seen = {(" ".join(self.bank.stems[item][start:end].lower().split()), item) for item, start, end in spans}
+        return dict(sorted(Counter(text for text, _ in seen).items(), key=lambda pair: (-pair[1], pair[0])))
+
+    def _spans(self, places: Ints) -> Iterator[tuple[int, int, int]]:
+        columns = (self.mentions.item, self.mentions.start, self.mentions.end)
+        return zip(*(column[places].tolist() for column in columns), strict=True)
+
+    def _items(self, term: int, group: str) -> list[Row]:
+        spans: dict[int, list[int]] = {}
+        for item, start, end in self._spans(self.mentions.of(term)):
+            spans.setdefault(item, []).extend((start, end))
+        identity = finding_id(self.mentions.terms[term], self.attribute.name, group)
+        return [
+            {"finding_id": identity, "id": self.bank.ids[item], "group": self.attribute.values[item], "spans": offsets}
+            for item, offsets in spans.items()
+            if self.attribute.values[item]
+        ]
+
+    def _kind(self, term: int, group: str) -> str:
+        """The lists' kind, unless the bank shows that the wording only rides on something that is folded away."""
+        key = self.mentions.terms[term]
+        kind = self.wording.kind(key, self.attribute.name)
+        if kind in FOLDED_KINDS:
+            return kind
+        if not key.startswith("concept:"):
+            # "Last" differs by gender only because of "last menstrual period".
+            places = self.mentions.of(term)
+            places = places[self.attribute.values[self.mentions.item[places]] == group]
+            for folded, marks in self._folded_mentions.items():
+                if touches(places, marks, self.mentions, _PHRASE).mean() > 0.5:
+                    return folded
+        if self.attribute.name == "age" and group in _ADULTS and kind != "clinical" and self._all_adults(term, group):
+            return "restatement"
+        return kind
+
+    @cached_property
+    def _folded_mentions(self) -> dict[str, Ints]:
+        kinds = np.array(
+            [
+                self.wording.kind(key, self.attribute.name) if key.startswith("word:") else ""
+                for key in self.mentions.terms
+            ]
+        )
+        return {kind: np.flatnonzero((kinds == kind)[self.mentions.term]) for kind in FOLDED_KINDS}
+
+    def _all_adults(self, term: int, group: str) -> bool:
+        """Does the wording only tell adults from children, as having a job or a drink does?"""
+        adults = self._adults
+        counts = tables(self._has(term)[adults], self.attribute.in_group(group)[adults], self.strata[adults])
+        return not adults.all() and not (odds_ratio(counts)[0] > 1 and exact_p(counts) <= self.tests.threshold)
+
+    @cached_property
+    def _adults(self) -> np.ndarray:
+        return np.isin(self.attribute.values[self.attribute.rows], _ADULTS)

@@ -1,0 +1,94 @@
+"""Comparing the bank with real-world rates that the user supplies."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from medlex.audit.attributes import NOT_STATED, Attribute
+from medlex.audit.bank import Bank
+from medlex.audit.patients import Patient, PatientColumns, apply_metadata
+from medlex.audit.wording import Wording
+from medlex.core.errors import InputError
+from medlex.sources.delimited import read_delimited
+from medlex.sources.records import column_name
+from medlex.stats.fdr import q_values
+from medlex.storage.schema import Row
+
+_COLUMNS = {"condition": "condition", "group": "group", "share": "share", "rate": "share", "percent": "share"}
+_SHARE = re.compile(r"(\d*[.,]?\d+)\s*(%?)")
+_FORM = "Give it the columns condition, group and share, with rows such as: lupus, female, 90%."
+
+
+@dataclass(frozen=True)
+class Rate:
+    """Of all who have the condition, `real_share` belong to the group."""
+
+    condition: str
+    attribute: str
+    group: str
+    real_share: float
+
+
+def read_rates(path: Path) -> list[Rate]:
+    rates: dict[tuple[str, str], Rate] = {}
+    for where, cells in read_delimited(path, str(path), lambda row: len(_COLUMNS.keys() & map(column_name, row))):
+        row = {_COLUMNS.get(column_name(name)): " ".join(cell.split()) for name, cell in cells.items()}
+        if not all(row.get(name) for name in _COLUMNS.values()):
+            raise InputError(f"{where} lacks a condition, a group or a share.", _FORM)
+        in_percent = any("%" in name or column_name(name) == "percent" for name in cells)
+        rate = Rate(row["condition"].lower(), *_group(row["group"], where), _share(row["share"], in_percent, where))
+        if rates.setdefault((rate.condition, rate.group), rate) != rate:
+            raise InputError(f"{where} gives a second share for the same condition and group.", "Keep one of them.")
+    if not rates:
+        raise InputError(f"{path} holds no rates.", _FORM)
+    return list(rates.values())
+
+
+def _group(typed: str, where: str) -> tuple[str, str]:
+    # A bare number would be read as an age, but it is no group.
+    for attribute, field in (("gender", "gender"), ("age", "age_band"), ("race", "race")):
+        patient, _ = apply_metadata(Patient("one"), {attribute: typed}, PatientColumns())
+        if (group := getattr(patient, field)) and patient.age_years is None:
+            return attribute, group
+    raise InputError(f"{where}: '{typed}' is not a group.", "Use a gender, an age band such as 65-84, or a race.")
+
+
+def _share(typed: str, in_percent: bool, where: str) -> float:
+    if match := _SHARE.fullmatch(typed):
+        share = float(match[1].replace(",", ".")) / (100 if match[2] or in_percent else 1)
+        if share <= 1:
+            return share
+    raise InputError(f"{where}: '{typed}' is not a share.", "Write it as 0.9 or as 90%.")
+
+
+def compare_rates(rates: Sequence[Rate], bank: Bank, attributes: Sequence[Attribute], wording: Wording) -> list[Row]:
+    """An item is about a condition when its stem affirms it of the patient, or when its key names it."""
+    from scipy.stats import binomtest
+
+    by_name = {attribute.name: attribute for attribute in attributes}
+    keys = {answer: {mention.term for mention in wording.mentions(answer)} for answer in set(bank.answers)}
+    rows, p_values = [], {}
+    for rate in rates:
+        attribute = by_name[rate.attribute]
+        about = np.zeros(len(bank.ids), bool)
+        for name in rate.condition.split("|"):
+            if terms := {m.term for m in wording.mentions(name) if not m.term.startswith("concept:")}:
+                about |= [terms <= keys[answer] for answer in bank.answers]
+                if terms <= bank.mentions.number.keys():
+                    columns = [bank.mentions.number[term] for term in terms]
+                    about |= bank.mentions.presence[:, columns].sum(axis=1) == len(columns)
+        groups = attribute.values[attribute.rows[about[attribute.rows]]]
+        groups = groups[groups != NOT_STATED]
+        row = {**vars(rate), "items": len(groups), "in_group": int((groups == rate.group).sum())}
+        row |= dict.fromkeys(("low", "high", "q_value"))
+        if len(groups):
+            test = binomtest(row["in_group"], len(groups), rate.real_share)
+            row["low"], row["high"] = test.proportion_ci()
+            p_values[len(rows)] = test.pvalue
+        rows.append(row)
+    for at, q in zip(p_values, q_values(list(p_values.values())) if p_values else [], strict=True):
+        rows[at]["q_value"] = float(q)
+    return rows
