@@ -1,0 +1,3 @@
+from medlex.cli import main
+
+main()

@@ -1,0 +1,27 @@
+"""The command line: arguments to a verb of `api`, and its outcome to an exit status."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from medlex.cli.commands import app
+from medlex.core.errors import MedlexError
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="medlex")
+    except MedlexError as error:
+        print(f"medlex: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)
+    except Exception as error:
+        if os.environ.get("MEDLEX_DEBUG"):
+            raise
+        # Another library's message may quote an item, and logs must not. The system's own messages cannot.
+        detail = f": {error}" if isinstance(error, OSError) and error.errno else ""
+        print(
+            f"medlex: stopped by an unexpected {type(error).__name__}{detail}. Run `medlex doctor`, or set "
+            "MEDLEX_DEBUG=1 for the traceback, which may quote your text.",
+            file=sys.stderr,
+        )
+        sys.exit(1)

@@ -1,0 +1,33 @@
+"""Arguments and flags that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+_COMMON, _INPUT = "Every command", "Reading the input"
+
+Inputs = Annotated[
+    list[str] | None, Argument(metavar="[PATH]...", help="Files, folders or globs. With none, what --name holds.")
+]
+Vectors = Annotated[list[Path], Argument(metavar="VECTORS...", help="Vector files, in any format that medlex reads.")]
+Out = Annotated[Path, Option(metavar="DIR", help="The folder for the output files.")]
+Name = Annotated[str | None, Option(help="Identifies the corpus or bank between runs.")]
+Preset = Annotated[str | None, Option(metavar="recommended|paper", help="The best we can do, or the published method.")]
+Seed = Annotated[int | None, Option(help="The same input and seed give the same result. Default: 1.")]
+Partitions = Annotated[int | None, Option(help="Spark tasks a stage. Default: one for each core.")]
+
+Warehouse = Annotated[
+    str | None,
+    Option(metavar="DIR_OR_URI", help="Where the tables are. Default: ./medlex-warehouse.", rich_help_panel=_COMMON),
+]
+ConfigFile = Annotated[Path | None, Option(metavar="FILE.toml", help="Settings.", rich_help_panel=_COMMON)]
+Json = Annotated[bool, Option("--json", help="Print one summary object on standard output.", rich_help_panel=_COMMON)]
+
+Column = Annotated[
+    str | None, Option(metavar="NAME", help="That column, if it has no usual name.", rich_help_panel=_INPUT)
+]
+IgnoreIds = Annotated[
+    bool, Option("--ignore-ids", help="Identify rows by their content, not by a column.", rich_help_panel=_INPUT)
+]
+Encoding = Annotated[str | None, Option(help="Of text files. Default: UTF-8.", rich_help_panel=_INPUT)]

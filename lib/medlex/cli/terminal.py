@@ -1,0 +1,60 @@
+"""Progress on standard error, and the summary on standard output."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from medlex.core.progress import Advance, Progress
+
+
+class TerminalProgress(Progress):
+    """A bar for each step on a terminal. In a log, one line when a step first starts."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._bars: Any = None
+        self._announced: list[str] = []
+
+    @contextmanager
+    def show(self, name: str, total: int | None) -> Iterator[Advance]:
+        if not sys.stderr.isatty():
+            if name not in self._announced[-2:]:
+                self._announced.append(name)
+                print(f"{name}...", file=sys.stderr, flush=True)
+            yield lambda done: None
+            return
+        with self._display() as bars:
+            task = bars.add_task(name, total=total)
+            try:
+                yield lambda done: bars.update(task, completed=done)
+            finally:
+                bars.remove_task(task)
+
+    @contextmanager
+    def _display(self) -> Iterator[Any]:
+        if self._bars:
+            yield self._bars
+            return
+        from rich import console, progress
+
+        columns = (progress.TextColumn("{task.description}"), progress.BarColumn(), progress.TaskProgressColumn())
+        self._bars = progress.Progress(
+            *columns, progress.TimeElapsedColumn(), console=console.Console(stderr=True), transient=True
+        )
+        try:
+            with self._bars:
+                yield self._bars
+        finally:
+            self._bars = None
+
+
+def finish(summary: dict[str, Any], describe: Callable[[dict[str, Any]], Iterable[str]], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(summary, allow_nan=False))
+        return
+    for line in describe(summary):
+        print(line)
+    if "files" in summary and isinstance(summary["files"], list):
+        print("Wrote:", *summary["files"], sep="\n  ")

@@ -1,0 +1,84 @@
+"""Telling a writer which open findings a draft would add to. No JVM, and nothing is written."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from medlex.audit.labels import FOLDED_KINDS, SETTLED
+from medlex.audit.patients import PatientColumns, apply_metadata, read_patient
+from medlex.audit.settings import AuditSettings
+from medlex.audit.wording import Wording
+from medlex.core.config import layered
+from medlex.core.errors import InputError
+from medlex.pipelines.review import current_verdicts
+from medlex.sources.discovery import discover
+from medlex.sources.readers import READERS
+from medlex.sources.records import InputSettings, Layout
+from medlex.storage.ledger import latest_run
+from medlex.storage.schema import Row
+from medlex.storage.tables.audit import FINDINGS
+from medlex.storage.warehouse import Warehouse
+
+_SHOWN = ["finding_id", "term", "attribute", "group", "kind", "items_in_group", "items_in_others", "q_value"]
+_FILE_NAME = re.compile(r"\S+\.\w{2,7}")
+
+
+def check(
+    warehouse: Warehouse, draft: str, name: str | None, stated: Mapping[str, str], reading: InputSettings
+) -> dict[str, Any]:
+    """`draft` is a stem or a file. `stated` is a gender or age that the stem itself does not give."""
+    if not (run := latest_run(warehouse, "audit", name)):
+        raise InputError(
+            f"The warehouse {warehouse.location} has no audit{f' of {name!r}' if name else ''}.",
+            "Run `medlex audit` first, or check --warehouse and --name.",
+        )
+    settings = layered(AuditSettings, run["config"]["audit"])
+    wording, verdicts = Wording(settings.wording), current_verdicts(warehouse, run["name"])
+    still_open = [
+        row | {"verdict": verdicts.get(row["finding_id"], {}).get("verdict")}
+        for row in warehouse.rows(FINDINGS, [*_SHOWN, "position", "terms", "status"], run_id=run["run_id"])
+        if row["status"] != "resolved" and row["kind"] not in FOLDED_KINDS
+    ]
+    still_open = [row for row in still_open if row["verdict"] not in SETTLED]
+    drafts = [_check_one(item, still_open, wording, settings, stated) for item in _drafts(draft, reading)]
+    if not drafts:
+        raise InputError("The draft is empty.", "Give a stem in quotes, or a file that has one.")
+    return {"audit_run": run["run_id"], "name": run["summary"]["name"], "drafts": drafts}
+
+
+def _drafts(draft: str, reading: InputSettings) -> Iterator[Row]:
+    # Unlike Path.exists, this does not raise when a stem is too long for a file name.
+    if os.path.exists(draft) or _FILE_NAME.fullmatch(draft):  # noqa: PTH110
+        layout = Layout("items", reading)
+        for source in discover([draft])[0]:
+            if source.format not in READERS:
+                raise InputError(
+                    f"{source.path} is a Delta table, and `check` reads only files.", "Use `medlex audit`."
+                )
+            for number, (where, row) in enumerate(READERS[source.format](source, layout)):
+                if not number:
+                    layout.require(row, str(source.path))
+                if record := layout.record(row, where):
+                    yield record | ({"id": where} if record["id"] == record["content_hash"] else {})
+    elif draft.strip():
+        yield {"id": "draft", "text": draft, "metadata": {}}
+
+
+def _check_one(
+    item: Row, findings: list[Row], wording: Wording, settings: AuditSettings, stated: Mapping[str, str]
+) -> Row:
+    patient, _ = apply_metadata(read_patient(item["text"]), item["metadata"], settings.columns)
+    patient, _ = apply_metadata(patient, stated, PatientColumns())
+    groups = item["metadata"] | {"gender": patient.gender, "age": patient.age_band, "race": patient.race}
+    spans: dict[str, list[list[int]]] = {}
+    for mention in wording.mentions(item["text"]):
+        spans.setdefault(mention.term, []).append([mention.start, mention.end])
+    adds_to = [
+        {**{key: row[key] for key in (*_SHOWN, "verdict")}, "spans": next(spans[t] for t in row["terms"] if t in spans)}
+        for row in findings
+        if (groups.get(row["attribute"]) or "").casefold() == row["group"].casefold() and spans.keys() & row["terms"]
+    ]
+    return {"id": item["id"], "patient": patient.patient, "gender": patient.gender, "age_band": patient.age_band} | {
+        "adds_to": adds_to
+    }

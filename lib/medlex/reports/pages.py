@@ -1,0 +1,36 @@
+"""Rendering a template into one self-contained page."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from medlex.core.files import replacing
+
+
+def write_page(path: Path, template: str, **values: Any) -> Path:
+    environment = Environment(
+        loader=PackageLoader("medlex.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(n="{:,}".format, percent=percent, figure=figure)
+    with replacing(path) as draft:
+        environment.get_template(template).stream(**values).dump(str(draft), encoding="utf-8")
+    return path
+
+
+def percent(part: float | None, whole: float = 1) -> str:
+    return f"{part / whole:.1%}" if whole and part is not None else "–"
+
+
+def figure(value: float | None, digits: int = 2) -> str:
+    """A number to so many significant digits, written out unless it is tiny."""
+    if value is None or math.isnan(value):
+        return "–"
+    if math.isinf(value):
+        return "∞"
+    return f"{value:,.0f}" if abs(value) >= 10**digits - 0.5 else f"{value:#.{digits}g}".rstrip(".")
