@@ -31,8 +31,9 @@ class Grid:
     """The order of the blocks. It depends on the size of the vocabulary alone."""
 
     def __init__(self, words: int) -> None:
-        # An odd number of groups makes every round complete: each group meets one other, or itself.
-        self.groups = min(max(round(math.sqrt(words) / 3.3), 1), 255) | 1
+        # A word comes from main memory about once for each group, so few groups are fast; 33 keep 16 threads busy.
+        # An odd number makes every round complete: each group meets one other, or itself.
+        self.groups = min(max(math.isqrt(words) // 7, min(words // 8, 33)), 255) | 1
         self.group_size = -(-words // self.groups)
         centre, reach = np.divmod(np.arange(self.groups * (self.groups + 1) // 2), (self.groups + 1) // 2)
         self.blocks = np.stack([(centre + reach) % self.groups, (centre - reach) % self.groups], axis=1)
@@ -121,7 +122,8 @@ class Cells:
         if words < 0 or unit < 1 or buffer_mb <= 0 or threads < 1:
             raise ValueError("unit, buffer_mb and threads must be positive, and words not negative.")
         with ExitStack() as on_failure:
-            cells = on_failure.enter_context(cls(words, unit, buffer_mb))
+            cells = cls(words, unit, buffer_mb)
+            on_failure.callback(cells.close)
             cells._fill(batches, threads)
             on_failure.pop_all()
         return cells
@@ -280,13 +282,13 @@ def _merge(pairs: Records, bounds: NDArray[np.int64], groups: int, words: int, s
             ends[0, place] += ends[0, place - 1]
             ends[1, place] += ends[1, place - 1]
         for pair in part:
-            place = np.uint32(pair.col) // step
-            spare[ends[0, place]] = pair
-            ends[0, place] += 1
+            at = np.uint32(pair.col) // step
+            spare[ends[0, at]] = pair
+            ends[0, at] += 1
         for pair in spare[: len(part)]:
-            place = np.uint32(pair.row) // step
-            part[ends[1, place]] = pair
-            ends[1, place] += 1
+            at = np.uint32(pair.row) // step
+            part[ends[1, at]] = pair
+            ends[1, at] += 1
         before, total = kept, 0
         for i in range(len(part)):
             row, col = part[i].row, part[i].col

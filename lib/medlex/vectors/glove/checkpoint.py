@@ -4,18 +4,19 @@ import logging
 import os
 import time
 import zipfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 
 from medlex.core.errors import InputError
 from medlex.core.files import replacing
-from medlex.vectors.glove.model import Parameters
+from medlex.vectors.glove.model import Floats, Parameters
 
 log = logging.getLogger(__name__)
 
 INTERVAL = 30.0  # the least number of seconds between saves
-_WORK_PER_SAVE = 20  # so that saving takes at most a twentieth of the time, also for a large model
+WORK_PER_SAVE = 20  # so that saving takes at most a twentieth of the time, also for a large model
 
 
 class Checkpoint:
@@ -31,20 +32,26 @@ class Checkpoint:
         """Load the saved state, if it is whole, belongs to this training and has not gone beyond `epochs`."""
         if not self.path.is_file():
             return
-        try:
-            with self.path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as saved:
-                if str(saved["key"]) != self.key or len(saved["losses"]) > epochs:
-                    log.info("The checkpoint %s is from other counts or settings. Training starts afresh.", self.path)
-                    return
-                table, biases, losses = saved["table"], saved["biases"], saved["losses"]
-        except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile):
-            log.warning("The checkpoint %s cannot be read. Training starts afresh.", self.path)
-            return
-        parameters.table[:], parameters.biases[:], parameters.losses = table, biases, losses.tolist()
-        log.info("Resuming after epoch %d.", len(losses))
+        with ExitStack() as files:
+            try:
+                saved = files.enter_context(np.lib.npyio.NpzFile(files.enter_context(self.path.open("rb"))))
+                key, losses = str(saved["key"]), saved["losses"].tolist()
+                # Checked first, because loading overwrites the fresh parameters rather than hold a second copy.
+                whole = saved.zip is not None and {"table", "biases"} <= set(saved) and saved.zip.testzip() is None
+            except (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile):
+                whole = False
+            if not whole or saved.zip is None:
+                log.warning("The checkpoint %s cannot be read. Training starts afresh.", self.path)
+            elif key != self.key or len(losses) > epochs:
+                log.info("The checkpoint %s is from other counts or settings. Training starts afresh.", self.path)
+            else:
+                _read_into(saved.zip, "table.npy", parameters.table)
+                _read_into(saved.zip, "biases.npy", parameters.biases)
+                parameters.losses = losses
+                log.info("Resuming after epoch %d.", len(losses))
 
     def due(self) -> bool:
-        return time.monotonic() - self._saved >= INTERVAL * max(1, _WORK_PER_SAVE * self._cost / 30)
+        return time.monotonic() - self._saved >= max(INTERVAL, self._cost * WORK_PER_SAVE)
 
     def save(self, parameters: Parameters) -> None:
         began = time.monotonic()
@@ -62,3 +69,11 @@ class Checkpoint:
             ) from error
         self._saved = time.monotonic()
         self._cost = self._saved - began
+
+
+def _read_into(archive: zipfile.ZipFile, name: str, array: Floats) -> None:
+    with archive.open(name) as stream:
+        np.lib.format.read_magic(stream)
+        np.lib.format.read_array_header_1_0(stream)
+        for part in np.array_split(array.reshape(-1), array.size // 2**20 + 1):
+            part[:] = np.frombuffer(stream.read(part.nbytes), part.dtype)

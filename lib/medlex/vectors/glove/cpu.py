@@ -5,10 +5,12 @@ Each word thus meets its cells in one order whatever the timing, and the result 
 """
 
 import time
+import zlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,20 +18,20 @@ from numba import njit
 from numpy.typing import NDArray
 
 from medlex.vectors.cells import Cells, Records, Tape, spans
-from medlex.vectors.glove.model import CLIP, LINE, Floats, Parameters
+from medlex.vectors.glove import simd
+from medlex.vectors.glove.model import CLIP, LINE, Floats, Parameters, Trainer
 from medlex.vectors.glove.simd import descend, dot, increment, observe, prefetch
 
 Counters = NDArray[np.int64]
 
 _SPINS = 50_000  # how long a thread waits in compiled code before it gives up its core
+_LOOKAHEAD = 64  # pairs
+_RESIDENT = 400_000  # bytes of a group's most frequent words that stay in cache without being asked for
 _WINDOW = 1 << 22  # records read from disk at a time, at most
 
 
 @contextmanager
-def cpu_epochs(
-    cells: Cells, targets: Tape, parameters: Parameters, rate: float, threads: int
-) -> Iterator[Callable[[], float]]:
-    """Yield a function that trains for one epoch and returns the sum of weighted squared errors."""
+def cpu_trainer(cells: Cells, targets: Tape, parameters: Parameters, rate: float, threads: int) -> Iterator[Trainer]:
     kernel = _kernel(parameters.dim)
     grid, offsets = cells.grid, cells.offsets
     per_round = (grid.groups + 1) // 2
@@ -59,24 +61,28 @@ def cpu_epochs(
             job.result()
         return float(costs.sum())
 
+    # With no blocks this only compiles or loads the kernel, which then does not count in the first epoch's time.
+    work(targets.read(0, 0), offsets[:1], 0, np.zeros(grid.groups, np.int64), np.zeros(1, np.int64))
     with ThreadPoolExecutor(workers, thread_name_prefix="glove") as pool:
-        yield epoch
+        yield Trainer(epoch)
 
 
 @njit(inline="always", error_model="numpy")
-def _step_biases(biases: Floats, at: int, other_at: int, gradient: np.float32) -> None:
-    # As in Stanford's code, biases take neither the rate nor the clipping.
-    for k in (np.uint64(at), np.uint64(other_at)):
-        squares = k + np.uint64(1)
-        biases[k] -= gradient / np.sqrt(biases[squares])
-        biases[squares] += gradient * gradient
+def _step_bias(biases: Floats, at: int, gradient: np.float32) -> None:
+    # As in Stanford's code, biases take neither the rate nor the clipping. Unsigned indices skip a test for sign.
+    value, squares = np.uint64(at), np.uint64(at + 1)
+    biases[value] -= gradient / np.sqrt(biases[squares])
+    biases[squares] += gradient * gradient
 
 
 @cache
 def _kernel(dim: int) -> Callable[..., int]:
     """The kernel, unrolled for `dim`."""
     width = -(-dim // LINE) * LINE
-    lines = 4 * width // LINE
+    word_floats = 4 * width
+    word_lines = word_floats // LINE
+    some_lines = word_lines // 4
+    resident = _RESIDENT // (4 * word_floats)
 
     def train(
         table: Floats,
@@ -94,6 +100,7 @@ def _kernel(dim: int) -> Callable[..., int]:
         """Train blocks until none is left (returns -1), or one is long in becoming free (returns it, to pass back)."""
         limit = np.float32(CLIP) * rate
         per_round = (len(rounds) + 1) // 2
+        group_size = np.uint32(len(biases) // 4 // len(rounds))
         while True:
             turn = waiting if waiting >= 0 else increment(ticket, 0)
             if turn >= len(bounds) - 1:
@@ -104,31 +111,42 @@ def _kernel(dim: int) -> Callable[..., int]:
                 spins += 1
                 if spins > _SPINS:
                     return turn
+
             cost, start, stop = 0.0, bounds[turn], bounds[turn + 1]
-            # A cell's two indices are into `biases`; times the width, they are into `table`.
-            i = j = -1
-            gradient = np.float32(0)
+            # The cell whose step is owed. Its indices are into `biases`; times the width, they are into `table`.
+            i, j, gradient = -1, -1, np.float32(0)
+            scout, fetch_at, fetch_end = start, 0, 0
             for n in range(start, stop):
                 pair = records[np.uint64(n)]
                 row, col = 4 * np.int64(pair.row), 4 * np.int64(pair.col)
-                ahead = records[np.uint64(min(n + 2, stop - 1))]
-                prefetch(table, 4 * np.int64(ahead.col) * width, lines)
-                if ahead.row != records[np.uint64(min(n + 1, stop - 1))].row:
-                    prefetch(table, 4 * np.int64(ahead.row) * width, lines)
+                soon = records[np.uint64(min(n + 4, stop - 1))].col
+                if np.uint32(soon) % group_size >= resident:
+                    prefetch(table, soon * word_floats, word_lines)
                 for side in range(1 if row == col else 2):
-                    a, b = row + 2 * side, col + 2 - 2 * side
-                    # A cell's step is put off until the next cell's error is under way, which hides the wait for
-                    # that sum. It changes nothing unless the two share a vector, and then the step is taken first.
+                    # Rows come from main memory. A burst of requests would stall, so each cell asks for a few lines.
+                    if fetch_at >= fetch_end and scout < min(n + _LOOKAHEAD, stop):
+                        scout = max(scout, min(n + 2, stop - 1))
+                        coming = records[np.uint64(scout)].row
+                        fetch_at, fetch_end = coming * word_floats, (coming + 1) * word_floats
+                        while scout < stop and records[np.uint64(scout)].row == coming:
+                            scout += 1
+                    if fetch_at < fetch_end:
+                        prefetch(table, fetch_at, some_lines)
+                        fetch_at += some_lines * LINE
+
+                    # A step is put off until the next cell's dot product is under way, which hides the wait for that
+                    # sum. It changes nothing, except within one group, where the two cells may share a vector.
                     if p == q and i >= 0:
                         descend(table, i * width, j * width, rate * gradient, limit, dim)
                         i = -1
-                    error = dot(table, a * width, b * width, dim) + (
-                        biases[np.uint64(a)] + biases[np.uint64(b)] - pair.log
-                    )
+                    a, b = row + 2 * side, col + 2 - 2 * side
+                    offset = biases[np.uint64(a)] + biases[np.uint64(b)] - pair.log
+                    error = dot(table, a * width, b * width, dim) + offset
                     if i >= 0:
                         descend(table, i * width, j * width, rate * gradient, limit, dim)
                     i, j, gradient = a, b, pair.weight * error
-                    _step_biases(biases, i, j, gradient)
+                    _step_bias(biases, i, gradient)
+                    _step_bias(biases, j, gradient)
                     cost += gradient * error
             if i >= 0:
                 descend(table, i * width, j * width, rate * gradient, limit, dim)
@@ -138,5 +156,6 @@ def _kernel(dim: int) -> Callable[..., int]:
                 increment(rounds, q)
 
     # numba names cache files after the function, and two sizes compiled at once must not race for one name.
-    train.__qualname__ = f"train_{dim}"
+    # It also watches only this file for changes, and not the one with the inner loops.
+    train.__qualname__ = f"train_{dim}_{zlib.crc32(Path(simd.__file__).read_bytes()):08x}"
     return njit(cache=True, nogil=True, error_model="numpy")(train)

@@ -1,5 +1,6 @@
 """GloVe's settings, its parameters as the kernels lay them out, and the finished model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -39,6 +40,14 @@ class GloveModel:
     @cached_property
     def vectors(self) -> Floats:
         return self.word_vectors + self.context_vectors
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """A kernel, ready to run."""
+
+    epoch: Callable[[], float]  # trains once on every cell, and returns the sum of weighted squared errors
+    fetch: Callable[[], None] = lambda: None  # brings the `Parameters` up to date from the device
 
 
 class Parameters:

@@ -7,11 +7,12 @@ Nothing here is marked fast-math, so the order of every sum is the one written a
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from medlex.vectors.glove.model import LINE
+
+intrinsic: Any = extending.intrinsic  # numba's annotation counts the typing context, which callers do not pass
 
 _F32, _I32 = ir.FloatType(), ir.IntType(32)
 
@@ -111,14 +112,15 @@ def descend(_: Any, table: Any, at: Any, other_at: Any, scale: Any, limit: Any, 
 
 @intrinsic(prefer_literal=True)
 def prefetch(_: Any, table: Any, at: Any, lines: Any) -> Any:
-    """Ask for cache lines early. An address beyond the table is harmless."""
+    """Ask early for lines to be brought into the level 2 cache. An address beyond the table is harmless."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         base = _element(context, builder, table, args[0], args[1])
         kind = ir.FunctionType(ir.VoidType(), [base.type, _I32, _I32, _I32])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        reading, locality, data = _I32(0), _I32(2), _I32(1)
         for line in range(lines.literal_value):
-            builder.call(hint, [builder.gep(base, [_I32(line * LINE)]), _I32(0), _I32(3), _I32(1)])
+            builder.call(hint, [builder.gep(base, [_I32(line * LINE)]), reading, locality, data])
 
     return types.void(table, types.int64, lines), emit
 

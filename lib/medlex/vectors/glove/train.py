@@ -4,29 +4,41 @@ import hashlib
 import math
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from medlex.core.errors import InputError
+from medlex.core.errors import InputError, SetupError
 from medlex.core.fingerprints import fingerprint
 from medlex.vectors.cells import Cells, Tape
 from medlex.vectors.glove.checkpoint import Checkpoint
-from medlex.vectors.glove.cpu import cpu_epochs
-from medlex.vectors.glove.model import GloveModel, GloveSettings, Parameters, WarmStart
+from medlex.vectors.glove.cpu import cpu_trainer
+from medlex.vectors.glove.model import GloveModel, GloveSettings, Parameters, Trainer, WarmStart
 from medlex.vectors.glove.targets import TARGET, write_targets
 
 Device = Literal["auto", "cpu", "cuda"]
 
-_VERSION = 1  # of the update, the cell order and the layout: a change makes old checkpoints stale
+_VERSION = 2  # of the update, the cell order and the layout: a change makes old checkpoints stale
 
 
 def resolve_device(device: str) -> Literal["cpu", "cuda"]:
     """The device that training would use. Call it before long work, to fail early."""
-    return "cpu"
+    # The CUDA kernel has never run on a GPU, so nobody gets it without asking.
+    if device in ("auto", "cpu"):
+        return "cpu"
+    if device != "cuda":
+        raise InputError(f"There is no device '{device}'.", "Use auto, cpu or cuda.")
+    remedy = "Use --device cpu, or install an NVIDIA driver and the extra: pip install 'medlex[cuda]'."
+    try:
+        from medlex.vectors.glove import gpu
+    except ImportError as error:
+        raise SetupError(f"numba's CUDA support cannot be loaded: {error}.", remedy) from error
+    if not gpu.available():
+        raise SetupError("No CUDA GPU can be used on this machine.", remedy)
+    return "cuda"
 
 
 def train_glove(
@@ -65,23 +77,35 @@ def train_glove(
 
     with closing(Tape(TARGET, 0 if cells.spilled else cells.pairs.size)) as targets:
         write_targets(targets, cells, settings, parameters.slots, weights)
-        with cpu_epochs(cells, targets, parameters, settings.rate, threads) as run_epoch:
+        with _trainer(device, cells, targets, parameters, settings.rate, threads) as trainer:
             for epoch in range(len(parameters.losses) + 1, settings.epochs + 1):
                 began = time.perf_counter()
-                loss = run_epoch() / (2 * cells.count)
+                loss = trainer.epoch() / (2 * cells.count)
                 seconds = time.perf_counter() - began
                 if not math.isfinite(loss):
                     raise _diverged(epoch, settings)
                 parameters.losses.append(loss)
                 if saver is not None and saver.due():
+                    trainer.fetch()
                     saver.save(parameters)
                 if on_epoch is not None:
                     on_epoch(epoch, loss, seconds)
+            trainer.fetch()
     model = parameters.model()
     # The loss is measured before each step, so it cannot see what the last steps did.
     if not np.isfinite(model.vectors).all():
         raise _diverged(settings.epochs, settings)
     return model
+
+
+def _trainer(
+    device: str, cells: Cells, targets: Tape, parameters: Parameters, rate: float, threads: int
+) -> AbstractContextManager[Trainer]:
+    if device == "cpu":
+        return cpu_trainer(cells, targets, parameters, rate, threads)
+    from medlex.vectors.glove.gpu import gpu_trainer
+
+    return gpu_trainer(targets, parameters, rate, cells.capacity // 2)
 
 
 def _diverged(epoch: int, settings: GloveSettings) -> InputError:

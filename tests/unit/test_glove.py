@@ -1,0 +1,218 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from llvmlite.binding import get_host_cpu_features
+
+from medlex.core.errors import InputError
+from medlex.vectors.cells import Cells
+from medlex.vectors.glove import GloveSettings, checkpoint, train_glove
+from medlex.vectors.glove.model import CONTEXT, VALUE, WORD, Parameters
+
+DIM = 37  # not a whole number of vector registers; one size, because each is compiled
+UNIT = 2520
+
+
+def topical_pairs(words=400, size=60_000):
+    """Words mostly meet others with the same id modulo 4."""
+    random = np.random.default_rng(0)
+    a, b = (words * random.random((2, size)) ** 2).astype(np.int32)
+    b = np.where(random.random(size) < 0.8, b // 4 * 4 + a % 4, b)
+    return a, b, UNIT // random.integers(1, 11, size)
+
+
+@pytest.fixture(scope="module")
+def cells():
+    with Cells.build([topical_pairs()], 400, UNIT) as built:
+        yield built
+
+
+def train(cells, epochs=4, seed=1, threads=1, settings=None, **options):
+    return train_glove(
+        cells, DIM, GloveSettings(epochs=epochs, **settings or {}), seed=seed, threads=threads, **options
+    )
+
+
+def everything(model):
+    parts = model.word_vectors, model.context_vectors, model.word_biases, model.context_biases, np.array(model.losses)
+    return b"".join(part.tobytes() for part in parts)
+
+
+def plain_glove(cells, settings, start):
+    """The published update, cell by cell in doubles. Also counts the clipped gradients."""
+    first = Parameters(cells.grid, cells.words, DIM, 1, start)
+    w, c = (first.table[first.slots, side, VALUE, :DIM].astype(float) for side in (WORD, CONTEXT))
+    bw, bc = (first.biases[first.slots, side, VALUE].astype(float) for side in (WORD, CONTEXT))
+    gw, gc, gbw, gbc = map(np.ones_like, (w, c, bw, bc))
+    losses, clipped = [], 0
+    for _ in range(settings.epochs):
+        cost = 0
+        for i, j, x in (cell for block in cells.blocks() for cell in zip(*block, strict=True)):
+            error = w[i] @ c[j] + bw[i] + bc[j] - np.log(float(x))
+            g = min(1, (x / settings.x_max) ** settings.alpha) * error
+            cost += g * error / 2
+            clipped += (abs(g * c[j]) > 100).sum()
+            dw, dc = (np.clip(g * other, -100, 100) * settings.rate for other in (c[j], w[i]))
+            for values, squares, k, step in ((w, gw, i, dw), (c, gc, j, dc), (bw, gbw, i, g), (bc, gbc, j, g)):
+                values[k] -= step / np.sqrt(squares[k])
+                squares[k] += step**2
+        losses.append(cost / cells.count)
+    return w, c, bw, bc, losses, clipped
+
+
+@pytest.mark.parametrize("clipping", [False, True])
+def test_the_kernel_follows_the_published_update(clipping):
+    settings = GloveSettings(epochs=3, x_max=2, alpha=0.6, rate=0.08)
+    start = (np.arange(40), np.random.default_rng(0).normal(0, 6, (40, DIM)).astype(np.float32)) if clipping else None
+    with Cells.build([topical_pairs(40, 1500)], 40, UNIT) as small:
+        model = train_glove(small, DIM, settings, seed=1, threads=2, start=start)
+        *expected, losses, clipped = plain_glove(small, settings, start)
+    assert (clipped > 0) == clipping
+    found = model.word_vectors, model.context_vectors, model.word_biases, model.context_biases
+    for ours, theirs in zip(found, expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=2e-3 * abs(theirs).max())
+    np.testing.assert_allclose(model.losses, losses, rtol=2e-3)
+    assert model.vectors.dtype == np.float32
+    np.testing.assert_array_equal(model.vectors, model.word_vectors + model.context_vectors)
+
+
+def test_words_of_one_topic_become_neighbours(cells):
+    seen = []
+    model = train(cells, 25, settings={"x_max": 5}, on_epoch=lambda epoch, loss, _: seen.append((epoch, loss)))
+    assert seen == list(enumerate(model.losses, 1)) and model.losses[-1] < model.losses[0] / 2
+    unit = model.vectors / np.linalg.norm(model.vectors, axis=1, keepdims=True)
+    nearest = (unit @ unit.T - 2 * np.eye(400)).argmax(axis=1)
+    assert (nearest % 4 == np.arange(400) % 4).mean() > 0.9
+
+
+@pytest.mark.parametrize(("threads", "buffer_mb"), [(2, 64), (16, 64), (1, 0.05), (3, 0.05)])
+def test_threads_and_streaming_change_no_bit(cells, threads, buffer_mb):
+    with Cells.build([topical_pairs()], 400, UNIT, buffer_mb, threads) as other:
+        assert other.spilled == (buffer_mb < 1)
+        assert everything(train(other, threads=threads)) == everything(train(cells))
+
+
+def test_the_seed_matters(cells):
+    assert len({everything(train(cells, 1, seed=seed)) for seed in (0, 1, -1)}) == 3
+
+
+def test_word_weights_equal_a_recount(cells):
+    a, b, weight = topical_pairs()
+    halves = np.random.default_rng(0).integers(1, 4, 400)
+    with Cells.build([(a, b, weight * halves[a] * halves[b])], 400, 4 * UNIT) as recounted:
+        np.testing.assert_allclose(train(cells, word_weights=halves / 2).vectors, train(recounted).vectors, atol=1e-4)
+
+
+def test_a_warm_start_is_ahead_of_a_cold_one(cells):
+    settings = {"x_max": 5}
+    with Cells.build([tuple(part[:50_000] for part in topical_pairs())], 400, UNIT) as earlier:
+        ids = np.arange(380)[::-1]
+        start = ids, train(earlier, 25, seed=2, settings=settings).vectors[ids]
+    warm, cold = train(cells, 3, settings=settings, start=start), train(cells, 3, settings=settings)
+    assert warm.losses[-1] < 0.9 * cold.losses[-1]
+    assert np.corrcoef(warm.vectors[ids].ravel(), start[1].ravel())[0, 1] > 0.9
+
+
+@pytest.fixture
+def saved(cells, tmp_path, monkeypatch):
+    """The checkpoint of a run that was interrupted after its second epoch."""
+    monkeypatch.setattr(checkpoint, "INTERVAL", 0)
+    monkeypatch.setattr(checkpoint, "WORK_PER_SAVE", 0)
+
+    def interrupt(epoch, *_):
+        if epoch == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(cells, checkpoint=tmp_path / "glove.npz", on_epoch=interrupt)
+    return tmp_path / "glove.npz"
+
+
+def epochs_run(cells, path, **options):
+    """Train with a checkpoint, which must never change the result."""
+    seen = []
+    model = train(cells, checkpoint=path, on_epoch=lambda epoch, *_: seen.append(epoch), **options)
+    assert everything(model) == everything(train(cells, **options))
+    return seen
+
+
+def test_resuming_gives_the_same_bytes(cells, saved):
+    assert epochs_run(cells, saved, threads=2) == [3, 4]
+    assert epochs_run(cells, saved) == []
+    assert epochs_run(cells, saved, epochs=5) == [5]
+    assert list(saved.parent.iterdir()) == [saved]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"seed": 2},
+        {"epochs": 1},
+        {"settings": {"x_max": 10}},
+        {"word_weights": np.full(400, 0.5)},
+        {"start": (np.array([3]), np.ones((1, DIM), np.float32))},
+    ],
+)
+def test_a_checkpoint_of_other_settings_is_not_used(cells, saved, change):
+    assert epochs_run(cells, saved, **change)[0] == 1
+
+
+def test_a_checkpoint_of_other_cells_is_not_used(saved):
+    a, b, weight = topical_pairs()
+    weight[0] += 1
+    with Cells.build([(a, b, weight)], 400, UNIT) as other:
+        assert epochs_run(other, saved)[0] == 1
+
+
+@pytest.mark.parametrize("damage", [lambda _: b"", lambda b: b[:-99], lambda b: b[:9000] + b"rot" + b[9003:]])
+def test_a_damaged_checkpoint_is_not_used(cells, saved, damage):
+    saved.write_bytes(damage(saved.read_bytes()))
+    assert epochs_run(cells, saved)[0] == 1
+
+
+def test_faults_are_explained(cells, saved):
+    with pytest.raises(InputError, match="Lower the learning rate"):
+        train(cells, threads=2, settings={"rate": 1e38})
+    with pytest.raises(InputError, match="cannot be written"):
+        train(cells, checkpoint=saved / "below-a-file")
+    with pytest.raises(InputError, match="have 5 dimensions, not 37"):
+        train(cells, start=(np.array([0]), np.ones((1, 5), np.float32)))
+    with pytest.raises(InputError, match="no device 'tpu'"):
+        train(cells, device="tpu")
+    with pytest.raises(ValueError, match="positive"):
+        train(cells, word_weights=np.zeros(400))
+    with Cells.build([], 5, UNIT) as empty, pytest.raises(InputError, match="Add more text"):
+        train(empty)
+
+
+def train_in_a_new_process(folder, **environment):
+    script = f"""
+import numpy as np
+from medlex.vectors.cells import Cells
+from medlex.vectors.glove import GloveSettings, train_glove
+with Cells.build([np.load("pairs.npy")], 400, {UNIT}) as cells:
+    np.save("vectors.npy", train_glove(cells, {DIM}, GloveSettings(epochs=4), seed=1, threads=2).vectors)
+"""
+    np.save(folder / "pairs.npy", topical_pairs())
+    subprocess.run([sys.executable, "-c", script], cwd=folder, env=os.environ | environment, check=True)
+    return np.load(folder / "vectors.npy")
+
+
+def test_compiled_and_cached_code_give_the_same_bytes(cells, tmp_path):
+    cache = tmp_path / "cache"
+    compiled = train_in_a_new_process(tmp_path, NUMBA_CACHE_DIR=str(cache))
+    written = {path: path.stat().st_mtime_ns for path in cache.rglob("*.nbc")}
+    cached = train_in_a_new_process(tmp_path, NUMBA_CACHE_DIR=str(cache))
+    assert any(f"train_{DIM}" in path.name for path in written)
+    assert written == {path: path.stat().st_mtime_ns for path in cache.rglob("*.nbc")}
+    assert compiled.tobytes() == cached.tobytes() == train(cells).vectors.tobytes()
+
+
+@pytest.mark.parametrize("features", ["", "+avx,+avx2,+fma"])
+def test_narrower_vector_instructions_agree(cells, tmp_path, features):
+    if features and not get_host_cpu_features().get("avx2"):
+        pytest.skip("this processor has no AVX2")
+    vectors = train_in_a_new_process(tmp_path, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES=features)
+    np.testing.assert_allclose(vectors, train(cells).vectors, atol=2e-3 * abs(vectors).max())
