@@ -32,6 +32,12 @@ class PpmiSettings(Settings):
     """The power to which context frequencies are raised."""
     soft: bool = False
     """Use log(1 + ratio), which fades to zero, instead of cutting log(ratio) off at zero."""
+    shift: float = Field(0.0, ge=-10, le=10)
+    """Subtracted from every PMI. A negative shift keeps more of the weak associations."""
+    context_weight: float = Field(0.0, ge=0, le=1)
+    """Each column is scaled by its context's frequency to this power, since rare contexts are noisy."""
+    word_weight: float = Field(0.0, ge=0, le=2)
+    """While the axes are found, each row is scaled by its length to this power, so well-attested words lead."""
     power: float = Field(0.5, ge=0, le=1)
     """The power of the singular values by which the dimensions are scaled."""
     iterations: int = Field(3, ge=1)
@@ -69,41 +75,71 @@ def ppmi_svd(matrix: Any, dim: int, seed: int, settings: PpmiSettings | None = N
     return _factorise(_Counts(blocks, row_sums, column_sums), dim, settings or PpmiSettings(), seed, threads)
 
 
+class _Pmi:
+    """The weighted PMI matrix, worked out block by block whenever it is used."""
+
+    def __init__(self, counts: _Counts, settings: PpmiSettings, pool: ThreadPoolExecutor | None) -> None:
+        self._blocks, self._soft, self._pool = counts.blocks, settings.soft, pool
+        smoothed = counts.column_sums**settings.smoothing
+        self._row_scale = _reciprocal(counts.row_sums)
+        self._column_scale = _reciprocal(smoothed / smoothed.sum() * np.exp(settings.shift))
+        self._column_weights = (counts.column_sums**settings.context_weight).astype(np.float32)[:, None]
+
+    def times(self, dense: Floats) -> Floats:
+        dense = dense * self._column_weights
+        out = np.zeros((len(self._row_scale), dense.shape[1]), np.float32)
+        self._each(lambda rows, columns, values: _accumulate(rows, columns, values, dense, out))
+        return out
+
+    def transposed_times(self, dense: Floats) -> Floats:
+        out = np.zeros((len(self._column_scale), dense.shape[1]), np.float32)
+        self._each(lambda rows, columns, values: _accumulate(columns, rows, values, dense, out))
+        out *= self._column_weights
+        return out
+
+    def row_lengths(self) -> NDArray[np.float64]:
+        squares = np.zeros(len(self._row_scale))
+        for rows, columns, values in self._cells():
+            squares += np.bincount(rows, (values * self._column_weights[columns, 0]) ** 2, len(squares))
+        return np.sqrt(squares)
+
+    def _cells(self) -> Iterator[Block]:
+        for rows, columns, x in self._blocks():
+            yield rows, columns, np.log(_ratios(rows, columns, x, self._row_scale, self._column_scale, self._soft))
+
+    def _each(self, add: Callable[[Ids, Ids, Floats], None]) -> None:
+        """A second thread adds one block while this one prepares the next. The order of the sums stays the same."""
+        pending = None
+        for block in self._cells():
+            if pending is not None:
+                pending.result()
+            if self._pool is None:
+                add(*block)
+            else:
+                pending = self._pool.submit(add, *block)
+        if pending is not None:
+            pending.result()
+
+
 def _factorise(counts: _Counts, dim: int, settings: PpmiSettings, seed: int, threads: int) -> Floats:
     words, contexts = len(counts.row_sums), len(counts.column_sums)
     vectors = np.zeros((words, dim), np.float32)
     if not counts.row_sums.any():
         return vectors
-    smoothed = counts.column_sums**settings.smoothing
-    row_scale, column_scale = _reciprocal(counts.row_sums), _reciprocal(smoothed / smoothed.sum())
-
-    with ThreadPoolExecutor(threads) as pool, threadpool_limits(1):
-
-        def product(dense: Floats, transposed: bool = False) -> Floats:
-            out = np.zeros((contexts if transposed else words, dense.shape[1]), np.float32)
-
-            def add(block: Block) -> None:
-                rows, columns, x = block
-                ratios = _ratios(rows, columns, x, row_scale, column_scale, settings.soft)
-                _accumulate(*((columns, rows) if transposed else (rows, columns)), np.log(ratios), dense, out)
-
-            # A second thread reads the next block meanwhile. Blocks are still added in order, one at a time.
-            pending = None
-            for block in counts.blocks():
-                if pending is not None:
-                    pending.result()
-                pending = pool.submit(add, block)
-            if pending is not None:
-                pending.result()
-            return out
-
+    # BLAS splits its sums by thread, so more threads would change the last bits.
+    with ThreadPoolExecutor(1) as pool, threadpool_limits(1):
+        pmi = _Pmi(counts, settings, pool if threads > 1 else None)
+        weights = np.ones((words, 1), np.float32)
+        if settings.word_weight and (lengths := pmi.row_lengths()).any():
+            weights[:, 0] = (lengths / lengths.mean()) ** settings.word_weight
         width = min(-(-(dim + _SPARE_COLUMNS) // 16) * 16, contexts)
         basis = np.random.default_rng(seed % 2**64).standard_normal((contexts, width), np.float32)
         for _ in range(settings.iterations):
-            basis = _left_singular(product(_left_singular(product(basis))[0], transposed=True))[0]
-        left, values = _left_singular(product(basis))
-    kept = min(dim, len(values))
-    vectors[:, :kept] = left[:, :kept] * values[:kept] ** settings.power
+            basis = _orthonormal(pmi.transposed_times(_orthonormal(pmi.times(basis) * weights) * weights))
+        projected = pmi.times(basis)
+        axes, values = principal_axes(projected * weights)
+        kept = min(dim, len(values))
+        vectors[:, :kept] = projected @ (axes * values ** (settings.power - 1))[:, :kept].astype(np.float32)
     return vectors
 
 
@@ -119,9 +155,9 @@ def principal_axes(matrix: Floats) -> tuple[NDArray[np.float64], NDArray[np.floa
     return axes[:, order], np.sqrt(squares[order])
 
 
-def _left_singular(matrix: Floats) -> tuple[Floats, NDArray[np.float64]]:
+def _orthonormal(matrix: Floats) -> Floats:
     axes, values = principal_axes(matrix)
-    return matrix @ (axes / values).astype(np.float32), values
+    return matrix @ (axes / values).astype(np.float32)
 
 
 def _reciprocal(values: NDArray[np.float64]) -> Floats:

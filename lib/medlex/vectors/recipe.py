@@ -1,4 +1,4 @@
-"""From counts to finished vectors: GloVe, an SVD of PMI, or the two side by side."""
+"""From counts to finished vectors: GloVe alone, or side by side with an SVD of PMI."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
+from threadpoolctl import threadpool_limits
 
 from medlex.core.config import Settings
 from medlex.vectors.cells import Cells
 from medlex.vectors.glove import GloveSettings, train_glove
-from medlex.vectors.ppmi import Floats, PpmiSettings, ppmi_vectors
+from medlex.vectors.ppmi import Floats, PpmiSettings, ppmi_vectors, principal_axes
 from medlex.vectors.table import unit_rows
 
 
@@ -22,13 +23,35 @@ class RecipeSettings(Settings):
     glove: GloveSettings = GloveSettings()
     svd: PpmiSettings = PpmiSettings()
     svd_share: float = Field(0.0, ge=0, lt=1)
+    """The SVD part's share of a frequent word's squared length. At 0 there is no SVD part."""
+    rare_count: float = Field(0.0, ge=0)
+    """A word seen this often gets half the usual GloVe share: GloVe needs more occurrences than the SVD does."""
+    part_dim: int = Field(150, ge=1)
+    """The least size at which each of the two parts is trained, before they are reduced to the size asked for."""
+    subsample: float = Field(0.0, ge=0, lt=1)
+    """word2vec's threshold, such as 1e-4, applied to GloVe's counts as the expected rate of keeping a word."""
+
+    def glove_dim(self, dim: int) -> int:
+        """The size of the GloVe part behind vectors of size `dim`, and so of `start` and `Trained.resume`."""
+        return max(self.part_dim, -(-dim // 2)) if self.svd_share else dim
 
 
 RECOMMENDED: dict[str, Any] = {
-    "glove": {"x_max": 20.0, "epochs": 12},
-    "svd": {"smoothing": 1.0, "soft": True, "power": 0.25},
+    "glove": {"x_max": 20.0, "epochs": 25},
+    "svd": {
+        "smoothing": 1.0,
+        "soft": True,
+        "shift": -1.0,
+        "context_weight": 0.15,
+        "word_weight": 1.0,
+        "power": 0.3,
+        "iterations": 4,
+    },
     "svd_share": 0.55,
+    "rare_count": 5.0,
 }
+RECOMMENDED_WINDOW = 20
+RECOMMENDED_DIM = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,21 +77,41 @@ def train_vectors(
     on_epoch: Callable[[int, float, float], object] | None = None,
 ) -> Trained:
     """Train `dim` dimensions for each word. `counts` are the words' frequencies in the corpus."""
-    svd_dim = dim // 2 if settings.svd_share else 0
+    if len(counts) != cells.words:
+        raise ValueError("counts must hold one number for each word.")
+    frequencies = np.maximum(counts, 1).astype(np.float64)
+    kept = np.minimum(1, np.sqrt(settings.subsample * frequencies.sum() / frequencies))
     glove = train_glove(
         cells,
-        dim - svd_dim,
+        settings.glove_dim(dim),
         settings.glove,
         seed=seed,
         threads=threads,
         device=device,
+        word_weights=kept if settings.subsample else None,
         start=start,
         checkpoint=checkpoint,
         on_epoch=on_epoch,
     )
-    if not svd_dim:
-        return Trained(glove.vectors, glove.losses, None)
-    svd = ppmi_vectors(cells, svd_dim, settings.svd, seed=seed, threads=threads)
-    share = settings.svd_share
-    parts = [unit_rows(glove.vectors) * (1 - share) ** 0.5, unit_rows(svd) * share**0.5]
-    return Trained(np.hstack(parts).astype(np.float32), glove.losses, glove.vectors)
+    summed, losses = glove.vectors, glove.losses
+    del glove  # Its two tables need not stay in memory during the SVD.
+    if not settings.svd_share:
+        return Trained(summed, losses, None)
+    svd = ppmi_vectors(cells, summed.shape[1], settings.svd, seed=seed, threads=threads)
+    glove_share = ((1 - settings.svd_share) * frequencies / (frequencies + settings.rare_count))[:, None]
+    parts = [unit_rows(summed) * np.sqrt(glove_share), unit_rows(svd) * np.sqrt(1 - glove_share)]
+    return Trained(reduce_vectors(np.hstack(parts, dtype=np.float32), counts, dim), losses, summed)
+
+
+def reduce_vectors(matrix: Floats, counts: NDArray[np.int64], dim: int) -> Floats:
+    """Project on the `dim` principal axes of running text, in which a word counts as often as it occurs.
+
+    Counting each word once would spend the axes on rare words' noise. The mean stays in, which helps analogies.
+    """
+    if dim >= matrix.shape[1]:
+        return matrix
+    reduced = np.zeros((len(matrix), dim), np.float32)
+    with threadpool_limits(1):
+        axes = principal_axes(matrix * np.sqrt(np.maximum(counts, 1), dtype=np.float32)[:, None])[0][:, :dim]
+        reduced[:, : axes.shape[1]] = matrix @ axes.astype(np.float32)
+    return reduced
