@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -18,3 +19,29 @@ def shared():
             pytest.fail(reason)
         pytest.skip(reason)
     return folder
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a program that is not a Python package. Its absence skips the test, or fails it in CI."""
+
+    def find(*names):
+        if found := next(filter(None, map(shutil.which, names)), None):
+            return found
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def spark():
+    from medlex.storage.session import start_session
+
+    return start_session()
+
+
+@pytest.fixture(scope="session")
+def sample(tmp_path_factory):
+    from medlex.sources.sample import write_sample
+
+    return write_sample(tmp_path_factory.mktemp("sample"))

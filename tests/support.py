@@ -1,0 +1,67 @@
+"""Plain helpers that several test modules use."""
+
+import csv
+import io
+import json
+from collections import Counter
+from contextlib import redirect_stderr, redirect_stdout
+from fractions import Fraction
+from itertools import combinations
+from typing import NamedTuple
+
+from medlex.cli import main
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+def run(*arguments):
+    """The command line, in this process, so that all tests share one Spark session."""
+    out, err = io.StringIO(), io.StringIO()
+    with redirect_stdout(out), redirect_stderr(err):
+        try:
+            main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            return Outcome(stop.code or 0, out.getvalue(), err.getvalue())
+    raise AssertionError("the command did not exit")
+
+
+def summary(*arguments):
+    outcome = run(*arguments, "--json")
+    assert outcome.status == 0, outcome.err
+    return json.loads(outcome.out)
+
+
+def write_jsonl(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+    return path
+
+
+def read_jsonl(path):
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def read_csv(path):
+    with path.open(encoding="utf-8", newline="") as stream:
+        return list(csv.DictReader(stream))
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def brute_force_pairs(texts, window):
+    """The oracle for co-occurrence counts: exact weights of unordered pairs, from (tokens, copies)."""
+    weights = Counter()
+    for tokens, copies in texts:
+        if window is None:
+            for pair in combinations(sorted(set(tokens)), 2):
+                weights[pair] += copies
+            continue
+        for at, word in enumerate(tokens):
+            for distance, other in enumerate(tokens[at + 1 : at + 1 + window], 1):
+                weights[min(word, other), max(word, other)] += Fraction(copies, distance)
+    return {pair: weight for pair, weight in weights.items() if weight}
