@@ -4,6 +4,8 @@ import sys
 
 import numpy as np
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 from llvmlite.binding import get_host_cpu_features
 
 from medlex.core.errors import InputError
@@ -76,6 +78,19 @@ def test_the_kernel_follows_the_published_update(clipping):
     np.testing.assert_allclose(model.losses, losses, rtol=2e-3)
     assert model.vectors.dtype == np.float32
     np.testing.assert_array_equal(model.vectors, model.word_vectors + model.context_vectors)
+
+
+@given(st.lists(st.tuples(st.integers(0, 15), st.integers(0, 15), st.integers(1, 9)), min_size=1, max_size=25))
+@example([(3, 1, 5), (4, 3, 5)])  # in one block, a word is first the row and then the column
+def test_each_cell_sees_every_step_before_it(pairs):
+    settings = GloveSettings(epochs=1, x_max=1)
+    start = np.arange(16), np.random.default_rng(0).normal(0, 1, (16, DIM)).astype(np.float32)
+    a, b, weight = np.array(pairs).T
+    with Cells.build([((a + k) % 16, (b + k) % 16, weight) for k in range(3)], 16, 1) as few:
+        word, context, *_ = plain_glove(few, settings, start)
+        np.testing.assert_allclose(
+            train_glove(few, DIM, settings, seed=1, threads=1, start=start).vectors, word + context, atol=3e-3
+        )
 
 
 def test_words_of_one_topic_become_neighbours(cells):

@@ -118,7 +118,7 @@ def _kernel(dim: int) -> Callable[..., int]:
             scout, fetch_at, fetch_end = start, 0, 0
             for n in range(start, stop):
                 pair = records[np.uint64(n)]
-                row, col = 4 * np.int64(pair.row), 4 * np.int64(pair.col)
+                row, col = 4 * pair.row, 4 * pair.col
                 soon = records[np.uint64(min(n + 4, stop - 1))].col
                 if np.uint32(soon) % group_size >= resident:
                     prefetch(table, soon * word_floats, word_lines)
@@ -135,11 +135,11 @@ def _kernel(dim: int) -> Callable[..., int]:
                         fetch_at += some_lines * LINE
 
                     # A step is put off until the next cell's dot product is under way, which hides the wait for that
-                    # sum. It changes nothing, except within one group, where the two cells may share a vector.
-                    if p == q and i >= 0:
+                    # sum. That changes nothing unless the two cells share a vector, so then the step comes first.
+                    a, b = row + 2 * side, col + 2 - 2 * side
+                    if (a == i) | (a == j) | (b == i) | (b == j):
                         descend(table, i * width, j * width, rate * gradient, limit, dim)
                         i = -1
-                    a, b = row + 2 * side, col + 2 - 2 * side
                     offset = biases[np.uint64(a)] + biases[np.uint64(b)] - pair.log
                     error = dot(table, a * width, b * width, dim) + offset
                     if i >= 0:
