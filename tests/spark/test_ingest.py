@@ -1,0 +1,84 @@
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from deltalake import write_deltalake
+
+from medlex.pipelines.ingest import stored_dataset
+from medlex.storage.ledger import Run
+from medlex.storage.tables.text import ITEMS
+from medlex.storage.warehouse import Warehouse
+from support import contents, run, summary, write_jsonl
+
+
+@pytest.fixture(autouse=True)
+def folder(spark, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def ingest(tmp_path, **stems):
+    write_jsonl(tmp_path / "bank.jsonl", [{"id": key, "stem": stem} for key, stem in stems.items()])
+    return summary("ingest", "items", "bank.jsonl", "--name", "bank")
+
+
+def current(run_id=None):
+    warehouse = Warehouse("medlex-warehouse")
+    rows = stored_dataset(warehouse, "items", "bank", run_id).snapshot.read(warehouse, ["id", "text"])
+    return {row["id"]: row["text"] for row in rows.to_pylist()}
+
+
+def test_every_format_lands_in_one_table_and_every_row_is_counted(tmp_path):
+    (tmp_path / "in/topic=heart").mkdir(parents=True)
+    first = {"id": "007", "question": "one", "options": {"A": "x"}, "answer": "A", "Step": 1}
+    write_jsonl(tmp_path / "in/a.jsonl", [first, first, {"id": "blank", "question": " "}])
+    (tmp_path / "in/b.csv").write_text("ID;Stem\n08;two\n")
+    pq.write_table(pa.table({"id": [9], "stem": ["three"]}), tmp_path / "in/topic=heart/c.parquet")
+    write_deltalake(tmp_path / "in/d", pa.table({"id": ["010"], "text": ["four"], "labels": [["x", "y"]]}))
+    (tmp_path / "in/e.txt").write_text("five")
+    counts = summary("ingest", "items", "in", "--name", "bank")
+    assert [counts[key] for key in ("read", "kept", "duplicates", "empty", "added")] == [7, 5, 1, 1, 5]
+    assert current() == {"007": "one", "08": "two", "9": "three", "010": "four", "e": "five"}
+    rows = {row["id"]: row for row in Warehouse("medlex-warehouse").rows(ITEMS)}
+    assert [rows["007"][key] for key in ("options", "answer", "metadata")] == [{"A": "x"}, "A", {"step": "1"}]
+    assert (rows["9"]["metadata"], rows["010"]["labels"]) == ({"topic": "heart"}, ["x", "y"])
+
+
+def test_history_is_rows_and_a_killed_run_leaves_no_trace_in_it(tmp_path, monkeypatch):
+    first = ingest(tmp_path, a="kept", b="old", c="dropped")
+    assert ingest(tmp_path, a="kept", b="old", c="dropped")["run"] == first["run"]
+    with monkeypatch.context() as patch:
+        patch.setattr(Run, "complete", lambda *_: 1 / 0)
+        write_jsonl(tmp_path / "half.jsonl", [{"id": "b", "stem": "new"}, {"id": "z", "stem": "never"}])
+        assert run("ingest", "items", "half.jsonl", "--name", "bank").status == 1
+    assert current() == {"a": "kept", "b": "old", "c": "dropped"}
+
+    second = ingest(tmp_path, a="kept", b="new", d="added")
+    assert (second["added"], second["retired"]) == (2, 2)
+    assert current() == {"a": "kept", "b": "new", "d": "added"}
+    assert current(first["run"]) == {"a": "kept", "b": "old", "c": "dropped"}
+    [old] = Warehouse("medlex-warehouse").rows(ITEMS, text="old")
+    assert (old["first_run"], old["last_run"], old["retired_run"]) == (first["run"], first["run"], second["run"])
+
+
+def test_faults_deep_in_the_input_leave_the_warehouse_as_it_was(tmp_path):
+    ingest(tmp_path, a="kept")
+    before = contents(tmp_path / "medlex-warehouse")
+    rows = [{"id": number, "stem": f"A {20 + number % 50}-year-old man is SECRET."} for number in range(200)]
+    write_jsonl(tmp_path / "twice.jsonl", [*rows, {"id": 7, "stem": "SECRET"}])
+    write_jsonl(tmp_path / "small.jsonl", rows[:5])
+    write_jsonl(tmp_path / "good.jsonl", rows)
+    write_jsonl(tmp_path / "stop.jsonl", [{"text": "the of and 12"}])
+    (tmp_path / "cut.jsonl").write_bytes((tmp_path / "good.jsonl").read_bytes()[:-5])
+    for arguments, message in {
+        "audit twice.jsonl": "duplicate id '7' stands with different text at twice.jsonl line 201 and at",
+        "audit cut.jsonl": "cut.jsonl line 200 is not a JSON object",
+        "audit small.jsonl": "too small to analyse: 5 of its 5 items",
+        "audit": "too small to analyse: 0 of its 1 items",
+        "audit good.jsonl --attribute school": "no values in a column 'school'",
+        "embed stop.jsonl": "too small to train on",
+    }.items():
+        outcome = run(*arguments.split(), "--name", "bank", "--out", "o")
+        assert outcome.status == 2
+        assert message in outcome.err
+        assert "SECRET" not in outcome.err
+    assert contents(tmp_path / "medlex-warehouse") == before
+    assert not (tmp_path / "o").exists()
