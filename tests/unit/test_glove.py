@@ -66,7 +66,8 @@ def plain_glove(cells, settings, start):
 
 @pytest.mark.parametrize("clipping", [False, True])
 def test_the_kernel_follows_the_published_update(clipping):
-    settings = GloveSettings(epochs=3, x_max=2, alpha=0.6, rate=0.08)
+    # At a usual rate, gradients large enough to be clipped make training chaotic, and rounding would decide.
+    settings = GloveSettings(epochs=3, x_max=2, alpha=0.6, rate=0.001 if clipping else 0.08)
     start = (np.arange(40), np.random.default_rng(0).normal(0, 6, (40, DIM)).astype(np.float32)) if clipping else None
     with Cells.build([topical_pairs(40, 1500)], 40, UNIT) as small:
         model = train_glove(small, DIM, settings, seed=1, threads=2, start=start)

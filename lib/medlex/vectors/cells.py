@@ -25,6 +25,7 @@ Records = NDArray[Any]
 # The row is the rarer word of the two, so that the words visited at random are the few that stay in cache.
 PAIR = np.dtype([("row", np.int32), ("col", np.int32), ("weight", np.int64)])
 _PIECE = 1 << 20
+_MIXED = 64  # the most frequent words of each group, whose pairs are not kept in runs
 
 
 class Grid:
@@ -302,7 +303,25 @@ def _merge(pairs: Records, bounds: NDArray[np.int64], groups: int, words: int, s
                 kept += 1
             total = 0
         sizes[bucket] = kept - before
+        _training_order(pairs[before:kept], spare, _MIXED * groups)
     return pairs[bounds[0] : kept]
+
+
+@njit(cache=True, nogil=True)
+def _training_order(pairs: Records, spare: Records, frequent: int) -> None:
+    """Reorder a sorted bucket: rare rows first, then the pairs of two frequent words in a fixed random order.
+
+    Runs of large counts on one word, before the biases have settled, throw the vectors far off on a large corpus.
+    Mixing the frequent words costs little, because they stay in cache.
+    """
+    state = 1
+    for i in range(len(pairs)):
+        state = state * 48271 % 2147483647
+        other = state % (i + 1) if pairs[i].row < frequent else i
+        spare[i] = spare[other]
+        spare[other] = pairs[i]
+    for i in range(len(pairs)):
+        pairs[i] = spare[len(pairs) - 1 - i]
 
 
 @njit(cache=True, nogil=True)

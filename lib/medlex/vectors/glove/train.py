@@ -21,7 +21,7 @@ from medlex.vectors.glove.targets import TARGET, write_targets
 
 Device = Literal["auto", "cpu", "cuda"]
 
-_VERSION = 3  # of the update, the cell order and the layout: a change makes old checkpoints stale
+_VERSION = 4  # of the update, the cell order and the layout: a change makes old checkpoints stale
 
 
 def resolve_device(device: str) -> Literal["cpu", "cuda"]:
