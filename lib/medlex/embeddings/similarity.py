@@ -12,7 +12,8 @@ from medlex.core.errors import InputError
 from medlex.embeddings.rows import Row, read_rows
 from medlex.vectors.table import WordVectors, unit_rows
 
-_RATING = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?")
+_RATING = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE](-\d+|\+?\d{1,2}))?")
+_FAULTY_RATING = re.compile(r"[-+.,]*\d.*|[-+]?(nan|inf)|#?n/?a|null|none|\W*", re.IGNORECASE)
 _RATING_NAMES = ("rating", "score", "similarity", "relatedness", "mean", "humanmean", "simlex999")
 
 
@@ -64,7 +65,8 @@ def _has_rating(cells: list[str]) -> bool:
 
 
 def _is_header(row: Row) -> bool:
-    return len(row.cells) >= 3 and not _has_rating(row.cells)
+    """A first pair whose rating is at fault must be reported, not skipped as a header."""
+    return len(row.cells) >= 3 and not _has_rating(row.cells) and not _FAULTY_RATING.fullmatch(row.cells[2])
 
 
 def _named_columns(header: Row) -> list[int] | None:

@@ -47,11 +47,11 @@ RECOMMENDED: dict[str, Any] = {
         "power": 0.3,
         "iterations": 4,
     },
-    "svd_share": 0.55,
+    "svd_share": 0.52,
     "rare_count": 5.0,
 }
 RECOMMENDED_WINDOW = 20
-RECOMMENDED_DIM = 300
+RECOMMENDED_DIM = 200
 
 
 @dataclass(frozen=True, eq=False)

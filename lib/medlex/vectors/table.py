@@ -59,4 +59,5 @@ def fold(term: str) -> str:
 def unit_rows(matrix: NDArray[np.float32]) -> NDArray[np.float32]:
     """Rows scaled to length 1. A row of zeros stays as it is."""
     lengths = np.linalg.norm(matrix, axis=1, keepdims=True)
-    return matrix / np.where(lengths > 0, lengths, 1).astype(np.float32)
+    lengths[lengths == 0] = 1
+    return matrix / lengths
