@@ -36,12 +36,13 @@ def stored_counts(result, min_count):
 def test_incremental_counts_equal_a_full_recount(tmp_path):
     """Seeded nights add, edit, copy and remove documents, and "rare" crosses the minimum count in both directions."""
     rng = random.Random(4)
+    (tmp_path / "c.toml").write_text("[embed]\nwindow = 10\n")
 
     def text():
         return " ".join(f"w{int(rng.paretovariate(0.5)) % 300}" for _ in range(rng.randrange(1, 30)))
 
     documents = {str(number): text() for number in range(60)} | {"r1": "w1 rare w2"}
-    embed = ("embed", "c.jsonl", "--dim", 8, "--epochs", 2, "--out")
+    embed = ("embed", "c.jsonl", "--dim", 8, "--config", "c.toml", "--epochs", 2, "--out")
     for night, rare in enumerate([False, True, False]):
         if night:
             removed, edited, copied = rng.sample(sorted(set(documents) - {"r1", "r2"}), 3)
@@ -52,7 +53,7 @@ def test_incremental_counts_equal_a_full_recount(tmp_path):
         write_jsonl(tmp_path / "c.jsonl", [{"id": key, "text": value} for key, value in documents.items()])
         result = summary(*embed, "o", "--name", "c")
         assert len(result["counts"]["segments"]) == night + 1
-        assert result["counts"]["texts_counted"] <= (6 if night else 61)
+        assert result["counts"]["texts_counted"] <= (7 if night else 61)
 
         texts = [(value.split(), 1) for value in documents.values()]
         words = {word: n for word, n in Counter(w for tokens, _ in texts for w in tokens).items() if n >= 2}

@@ -4,12 +4,14 @@ import scipy.sparse as sp
 from threadpoolctl import threadpool_limits
 
 from medlex.core.config import layered
+from medlex.pipelines.config import load_config
 from medlex.vectors.cells import Cells
 from medlex.vectors.glove import GloveSettings, train_glove
 from medlex.vectors.ppmi import PpmiSettings, ppmi_svd, ppmi_vectors
-from medlex.vectors.recipe import RECOMMENDED, RecipeSettings, reduce_vectors, train_vectors
+from medlex.vectors.recipe import RecipeSettings, reduce_vectors, train_vectors
 from medlex.vectors.table import unit_rows
 
+RECOMMENDED = load_config(None, {}).embed.recipe.model_dump()
 SETTINGS = layered(RecipeSettings, RECOMMENDED, {"part_dim": 8, "svd_share": 0.55})
 TOPICS = 4
 

@@ -29,8 +29,10 @@ class Associations:
     more: NDArray[np.bool_]
     """The group has more of the term than its strata would give it by chance."""
     tests: int
-    threshold: float
-    """The p-value that one more term would need in order to be a finding."""
+
+    def threshold(self, q: float) -> float:
+        """The p-value that one more term would need for its q-value to be below `q`."""
+        return q * (int((self.q_value < q).sum()) + 1) / (self.tests + 1) if self.tests else min(q, _REACHABLE)
 
     def found(self, q: float) -> NDArray[np.bool_]:
         return self.more & (self.q_value < q)
@@ -52,19 +54,21 @@ def associate(
     size = int(family.sum())
     if size:
         q[family] = q_values(p[family])
-    threshold = min(settings.q * (int((q < settings.q).sum()) + 1) / (size + 1), settings.q)
-    return Associations(terms, p, q, more, size, threshold)
+    return Associations(terms, p, q, more, size)
 
 
-def detectable(attribute: Attribute, clusters: Ints, associations: Associations, seed: int) -> list[Row]:
+def detectable(
+    attribute: Attribute, clusters: Ints, associations: Associations, settings: FindingSettings, seed: int
+) -> list[Row]:
     """For each group, its size and the smallest imbalance that would be found 80% of the time."""
     rows = []
     for group, size in attribute.sizes.items():
         tested, needed = group in attribute.groups, dict.fromkeys((0, 5, 20))
         if tested:
             in_group, strata = attribute.in_group(group), attribute.strata(clusters)
-            threshold = min(associations.threshold, _REACHABLE) if not associations.tests else associations.threshold
-            needed = smallest_imbalance(in_group, strata, threshold, seed=seed, against=list(needed))
-        counts = {f"needed_against_{others}": count for others, count in needed.items()}
+            needed = smallest_imbalance(
+                in_group, strata, associations.threshold(settings.q), seed=seed, against=list(needed)
+            )
+        counts = {f"needed_against_{n}": count and max(count, settings.min_items - n) for n, count in needed.items()}
         rows.append({"attribute": attribute.name, "group": group, "items": size, "tested": tested, **counts})
     return rows

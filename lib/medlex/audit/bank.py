@@ -74,7 +74,8 @@ def build_bank(items: pa.Table, readings: pa.Table, settings: AuditSettings) -> 
     ids = items["id"].to_pylist()
     metadata = items["metadata"].to_pylist(maps_as_pydicts="strict")
     read = readings.select(["patient", "gender", "age_years", "age_band", "race", "companion"]).to_pylist()
-    patients, disagreements = [], []
+    patients: list[Patient] = []
+    disagreements: list[Row] = []
     for item, cells, fields in zip(ids, metadata, read, strict=True):
         patient, differing = apply_metadata(Patient(**fields), cells, settings.columns)
         patients.append(patient)

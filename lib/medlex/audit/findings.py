@@ -32,23 +32,25 @@ class Findings:
         self.strata = attribute.strata(clusters[:, 0])
         by_seed = [associate(self.mentions.presence, attribute, column, settings) for column in clusters.T]
         self.tests = by_seed[0]
+        self._leave_q = max(settings.leave_q, settings.q)
         self._seed_share = np.mean([tests.found(settings.q) for tests in by_seed], axis=0)
 
     def current(self, open_ids: Set[str], answered_ids: Set[str]) -> Iterator[tuple[Row, list[Row]]]:
         """Each finding with its items. One that is already open stays until its q-value passes `leave_q`."""
         for row, group in enumerate(self.attribute.groups):
-            order = {}
-            for column in np.flatnonzero(self.tests.more[row] & (self.tests.q_value[row] <= self._widest(open_ids))):
+            order, known = {}, set()
+            for column in np.flatnonzero(self.tests.more[row] & (self.tests.q_value[row] <= self._leave_q)):
                 term = int(self.tests.terms[column])
                 key = self.mentions.terms[term]
                 identity = finding_id(key, self.attribute.name, group)
                 if self.tests.q_value[row, column] < self.settings.q or identity in open_ids:
-                    # An entry that the editor already knows keeps leading, and so keeps its id.
-                    known = 0 if identity in answered_ids else 1 if identity in open_ids else 2
+                    # An entry that the editor already knows keeps leading, and so keeps its id and its verdict.
+                    if identity in open_ids or identity in answered_ids:
+                        known.add(term)
                     sort = ("concept", "word", "pair").index(key.partition(":")[0])
-                    order[term] = (sort > 0, known, sort, self.tests.p_value[row, column], key)
+                    order[term] = (term not in known, sort, self.tests.p_value[row, column], key)
             members = self.attribute.rows[self.attribute.in_group(group)]
-            for entry in merge(sorted(order, key=order.__getitem__), self.mentions, members) if order else []:
+            for entry in merge(sorted(order, key=order.__getitem__), self.mentions, members, known) if order else []:
                 yield self._describe(entry, group), self._items(entry.leader, group)
 
     def evidence(self, key: str, group: str) -> Row:
@@ -72,11 +74,10 @@ class Findings:
             "p_value": exact_p(counts),
             "q_value": q,
             "seed_share": share,
-            "items_to_change": items_to_change(counts, self.tests.threshold) if q < self.settings.q else 0,
+            "items_to_change": items_to_change(counts, self.tests.threshold(self._leave_q))
+            if q <= self._leave_q
+            else 0,
         }
-
-    def _widest(self, open_ids: Set[str]) -> float:
-        return max(self.settings.leave_q, self.settings.q) if open_ids else self.settings.q
 
     @cached_property
     def _columns(self) -> dict[int, int]:
@@ -90,13 +91,12 @@ class Findings:
 
     def _describe(self, entry: Entry, group: str) -> Row:
         key = self.mentions.terms[entry.leader]
-        own = self._spellings(entry.leader)
-        spellings = dict(own)
+        spellings = self._spellings(entry.leader)
         for term in entry.merged:
             spellings |= {text: items for text, items in self._spellings(term).items() if text not in spellings}
         label, description = self.wording.label(key), self.wording.describe(key)
-        commonest = next(iter(own))
-        if not key.startswith("concept:") and own[commonest] >= self.settings.min_items:
+        commonest, items = next(iter(self._spellings(self._fullest(entry)).items()))
+        if not key.startswith("concept:") and items >= self.settings.min_items:
             label, description = commonest, description.replace(f"“{label}”", f"“{commonest}”")  # not the bare lemma
         return {
             "finding_id": finding_id(key, self.attribute.name, group),
@@ -110,6 +110,13 @@ class Findings:
             "kind": self._kind(entry.leader, group),
             **self.evidence(key, group),
         }
+
+    def _fullest(self, entry: Entry) -> int:
+        """A word that nearly always stands in one pair is shown as that pair: "emergency room", not "room"."""
+        places = self.mentions.of(entry.leader)
+        pairs = (term for term in entry.twins if self.mentions.terms[term].startswith("pair:"))
+        fuller = (pair for pair in pairs if touches(places, self.mentions.of(pair), self.mentions).mean() > 0.8)
+        return next(fuller, entry.leader)
 
     def _spellings(self, term: int) -> dict[str, int]:
         """How the term is worded, commonest first, and in how many items."""
@@ -163,7 +170,9 @@ class Findings:
         """Does the wording only tell adults from children, as having a job or a drink does?"""
         adults = self._adults
         counts = tables(self._has(term)[adults], self.attribute.in_group(group)[adults], self.strata[adults])
-        return not adults.all() and not (odds_ratio(counts)[0] > 1 and exact_p(counts) <= self.tests.threshold)
+        return not adults.all() and not (
+            odds_ratio(counts)[0] > 1 and exact_p(counts) <= self.tests.threshold(self.settings.q)
+        )
 
     @cached_property
     def _adults(self) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Merging terms that rest on nearly the same items into one entry."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -24,10 +24,11 @@ class Entry:
     twins: list[int] = field(default_factory=list)
 
 
-def merge(terms: Sequence[int], mentions: Mentions, rows: Ints) -> list[Entry]:
+def merge(terms: Sequence[int], mentions: Mentions, rows: Ints, apart: Set[int] = frozenset()) -> list[Entry]:
     """Go through `terms` in the order given: each joins the entry that covers it best, or else leads a new one.
 
-    Only the items in `rows` count. A concept is a question of its own, so it joins only a twin.
+    Only the items in `rows` count. A concept is a question of its own, so it joins only a twin. The terms in
+    `apart` always lead.
     """
     present = sparse.csc_array(mentions.presence[:, list(terms)][rows], dtype=np.int32)
     shared = (present.T @ present).tocsr()
@@ -40,7 +41,7 @@ def merge(terms: Sequence[int], mentions: Mentions, rows: Ints) -> list[Entry]:
         )
         jaccard = both / (sizes[place] + sizes[others] - both)
         inside = (both >= _INSIDE * sizes[place]) & (not mentions.terms[term].startswith("concept:"))
-        near = np.flatnonzero(leads[others] & ((jaccard >= _TWINS) | inside))
+        near = np.flatnonzero(leads[others] & ((jaccard >= _TWINS) | inside) & (term not in apart))
         for at in sorted(near, key=lambda at: (jaccard[at] < _TWINS, others[at])):
             entry = entries[others[at]]
             if sizes[others[at]] <= _OUTSIZE * sizes[place] or _overlaps(term, entry.leader, mentions, rows):

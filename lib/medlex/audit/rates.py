@@ -70,7 +70,8 @@ def compare_rates(rates: Sequence[Rate], bank: Bank, attributes: Sequence[Attrib
 
     by_name = {attribute.name: attribute for attribute in attributes}
     keys = {answer: {mention.term for mention in wording.mentions(answer)} for answer in set(bank.answers)}
-    rows, p_values = [], {}
+    rows: list[Row] = []
+    p_values = {}
     for rate in rates:
         attribute = by_name[rate.attribute]
         about = np.zeros(len(bank.ids), bool)

@@ -33,7 +33,8 @@ def embed(summary: Summary) -> Lines:
 def audit(summary: Summary) -> Lines:
     yield from ingest(summary["input"])
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in summary["left_out"].items())
-    yield f"Left out of some or all tests: {reasons or 'none'}. Near-duplicates collapsed: {summary['near_duplicates']:,}."
+    yield f"Left out of some or all tests: {reasons or 'none'}."
+    yield f"Near-duplicates collapsed: {summary['near_duplicates']:,}."
     if summary["disagreements"]:
         yield f"Metadata and stem disagree in {summary['disagreements']:,} places, which the report lists."
     counts = ", ".join(f"{count:,} {part.replace('_', '-')}" for part, count in summary["findings"].items() if count)

@@ -10,18 +10,18 @@ from medlex.core.tokens import TokenRules
 
 
 def tokenise(texts: DataFrame, rules: TokenRules) -> DataFrame:
-    """(text_hash, text) to (text_hash, tokens).
+    """Add the `tokens` of the column `text`.
 
     Sentences are not detected: every sentence end is a separator anyway, and the window runs across the whole text.
     """
     pipeline = PipelineModel(
         [
-            DocumentAssembler().setInputCol("text").setOutputCol("document"),
+            DocumentAssembler().setInputCol("lower").setOutputCol("document"),
             RegexTokenizer().setInputCols("document").setOutputCol("token").setPattern(rules.separator),
         ]
     )
-    annotated = pipeline.transform(texts.select("text_hash", F.lower("text").alias("text")))
+    annotated = pipeline.transform(texts.withColumn("lower", F.lower("text")))
     # Spark NLP's StopWordsCleaner scans the whole list for each token, which takes longer than tokenising.
     stop_words = sorted(rules.stop_words)
     tokens = F.filter("token.result", lambda token: ~token.isin(stop_words)) if stop_words else F.col("token.result")
-    return annotated.select("text_hash", tokens.alias("tokens"))
+    return annotated.select(*texts.columns, tokens.alias("tokens"))

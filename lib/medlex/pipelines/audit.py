@@ -44,11 +44,13 @@ def audit(context: Context, paths: Sequence[str | Path], out: Path, name: str | 
     clustering, clusters, families = stages.cluster(bank)
     predictability = stages.predict(bank, clustering, clusters[:, 0], families)
 
+    # With no name there is no history, and a finding is gone as soon as it would not enter.
+    levels = settings.findings if name else settings.findings.model_copy(update={"leave_q": settings.findings.q})
     compared, findings, groups = attributes(bank, families, settings), {}, []
     with context.progress.step("Testing wording", len(compared)) as advance:
         for attribute in compared:
-            findings[attribute.name] = found = Findings(bank, attribute, clusters, wording, settings.findings)
-            groups += detectable(attribute, clusters[:, 0], found.tests, settings.seed)
+            findings[attribute.name] = found = Findings(bank, attribute, clusters, wording, levels)
+            groups += detectable(attribute, clusters[:, 0], found.tests, levels, settings.seed)
             advance(len(findings))
     with context.progress.step("Gathering the evidence"):
         before = warehouse.rows(tables.FINDINGS, run_id=previous["run_id"]) if previous else []

@@ -15,7 +15,7 @@ from medlex.audit.settings import AuditSettings
 from medlex.audit.wording import Wording
 from medlex.core.fingerprints import code_fingerprint
 from medlex.pipelines.context import Context
-from medlex.pipelines.counting import read_pairs, read_vocabulary, with_tokens, write_counts
+from medlex.pipelines.counting import read_pairs, read_vocabulary, tokenised, write_counts
 from medlex.pipelines.ingest import Dataset
 from medlex.pipelines.stored_vectors import read_stored, store_vectors
 from medlex.stats.families import near_duplicate_families
@@ -80,10 +80,10 @@ class BankStages:
             if not self.warehouse.is_empty(READINGS):
                 stems = stems.join(self._readings(), "text_hash", "left_anti")
             stems = stems.repartition(self.context.partitions, "text_hash").dropDuplicates(["text_hash"])
-            tokenised = with_tokens(self.context, stems, self.wording.token_rules)
             read = partial(reading.read_batches, wording=self.wording)
-            rows = tokenised.select("text_hash", "text", "tokens").mapInArrow(read, from_arrow_schema(reading.SCHEMA))
-            self.warehouse.append_frame(READINGS, rows, reader=self.reader)
+            with tokenised(self.context, stems, self.wording.token_rules, ["text"]) as tokens:
+                rows = tokens.mapInArrow(read, from_arrow_schema(reading.SCHEMA))
+                self.warehouse.append_frame(READINGS, rows, reader=self.reader)
         return {}
 
     def _count(self, stage_id: int) -> dict[str, Any]:

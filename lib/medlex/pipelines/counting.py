@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -34,25 +35,34 @@ class Vocabulary:
     tokens: int
 
 
-def with_tokens(context: Context, texts: DataFrame, rules: TokenRules, few: bool = False) -> DataFrame:
-    """Rows with a distinct `text_hash` and its `text`, with its `tokens` added.
+@contextmanager
+def tokenised(context: Context, texts: DataFrame, rules: TokenRules, keep: list[str]) -> Iterator[DataFrame]:
+    """Rows with a distinct `text_hash` and its `text`, as their `tokens` and the columns in `keep`.
 
-    `few` says that the rows are a small change to what is stored, so the token table need not be shuffled to meet them.
+    Texts that the token table lacks are tokenised and stored. The frame is cached while the block lasts.
     """
     from pyspark.sql import functions as F
 
     from medlex.distributed.text import tokenise
 
-    def stored() -> DataFrame:
-        tokens = context.frame(TOKENS).where(F.col("rules") == rules.key).drop("rules")
-        return tokens.join(F.broadcast(texts.select("text_hash")), "text_hash", "left_semi") if few else tokens
-
+    columns = ["text_hash", "tokens", *keep]
     with context.progress.step("Tokenising"):
-        new = texts if context.warehouse.is_empty(TOKENS) else texts.join(stored(), "text_hash", "left_anti")
-        context.warehouse.append_frame(TOKENS, tokenise(new, rules), rules=rules.key)
-    # Two runs at once may both have stored a text, and it must not count twice.
-    once = stored().repartition(context.partitions, "text_hash").dropDuplicates(["text_hash"])
-    return once.join(texts, "text_hash", "inner")
+        stored = context.frame(TOKENS).where(F.col("rules") == rules.key).select("text_hash", "tokens")
+        # Reading the stored hashes is cheap and reading the stored tokens is not, so first see if any is wanted.
+        if context.warehouse.is_empty(TOKENS) or texts.join(stored, "text_hash", "left_semi").isEmpty():
+            rows = tokenise(texts, rules).select(*columns, F.lit(True).alias("new"))
+        else:
+            new = tokenise(texts.join(stored, "text_hash", "left_anti"), rules)
+            # Two runs at once may both have stored a text, and it must not count twice.
+            known = texts.select("text_hash", *keep).join(stored, "text_hash", "inner").dropDuplicates(["text_hash"])
+            rows = new.select(*columns, F.lit(True).alias("new")).union(known.select(*columns, F.lit(False)))
+        rows = rows.persist()
+    try:
+        with context.progress.step("Tokenising"):
+            context.warehouse.append_frame(TOKENS, rows.where("new").select("text_hash", "tokens"), rules=rules.key)
+        yield rows.drop("new")
+    finally:
+        rows.unpersist()
 
 
 def write_counts(context: Context, texts: DataFrame, window: int | None, stage_id: int) -> None:
@@ -60,13 +70,8 @@ def write_counts(context: Context, texts: DataFrame, window: int | None, stage_i
     from medlex.distributed.counts import count_pairs, count_words
 
     with context.progress.step("Counting"):
-        texts = texts.select("tokens", "copies").persist()
-        try:
-            pairs = count_pairs(texts, window, context.partitions)
-            context.warehouse.append_frame(COOCCURRENCES, pairs, stage_id=stage_id)
-            context.warehouse.append_frame(WORD_COUNTS, count_words(texts), stage_id=stage_id)
-        finally:
-            texts.unpersist()
+        context.warehouse.append_frame(COOCCURRENCES, count_pairs(texts, window, context.partitions), stage_id=stage_id)
+        context.warehouse.append_frame(WORD_COUNTS, count_words(texts), stage_id=stage_id)
 
 
 def read_vocabulary(warehouse: Warehouse, segments: list[int], min_count: int) -> Vocabulary:

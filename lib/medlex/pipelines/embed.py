@@ -84,7 +84,7 @@ def embed(context: Context, request: EmbedRequest, config: Config) -> dict[str, 
         "input": corpus.summary,
         "tokens": vocabulary.tokens,
         "words": len(vocabulary.words),
-        "counts": {"stage_key": counts.key, "segments": counts.details["segments"], "texts_counted": counted},
+        "counts": {"segments": counts.details["segments"], "texts_counted": counted},
         "models": models,
         "reused_stages": run.reused,
     }

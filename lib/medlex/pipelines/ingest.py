@@ -77,14 +77,14 @@ def ingest(
     if unchanged := _from_same_files(context.warehouse, kind, name, files):
         return _checked(context, unchanged, check)
 
-    from medlex.sources.frames import checked, read_sources
+    from medlex.sources.frames import checked, read_sources, stream
 
     with context.progress.step("Reading the input"):
         rows = read_sources(context.spark, sources, layout).persist()
         try:
             records, tally = checked(rows)
             if check:
-                check(row.asDict() for row in records.select("text", "metadata").toLocalIterator())
+                check(stream(records.select("text", "metadata")))
             name = name or UNNAMED + tally.fingerprint
             before = stored_dataset(context.warehouse, kind, name)
             fingerprints = {"files": files, "content": tally.fingerprint}

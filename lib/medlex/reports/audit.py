@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path
+from textwrap import fill
 from typing import Any
 
 from markupsafe import Markup
@@ -62,7 +63,7 @@ def _write_report(path: Path, results: AuditResults, settings: AuditSettings) ->
 
 def _leading_chart(leading: list[Row]) -> Markup:
     return share_chart(
-        [f"{row['term'][:28]} ({row['group'][:16]})" for row in leading],
+        [fill(f"{row['term']} ({row['group']})", 26, max_lines=2) for row in leading],
         [100 * row["items_in_group"] / row["group_size"] for row in leading],
         [100 * row["items_in_others"] / row["others_size"] for row in leading],
     )

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial, reduce
-from itertools import chain
+from itertools import chain, islice
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
@@ -17,7 +17,7 @@ from medlex.core.fingerprints import fingerprint
 from medlex.sources.discovery import Source
 from medlex.sources.readers import READERS, Rows, batch_rows
 from medlex.sources.records import Layout
-from medlex.storage.schema import TEXT
+from medlex.storage.schema import TEXT, Row
 from medlex.storage.tables.text import DOCUMENTS
 
 _FIELDS = ["id", "content_hash", "text_hash", "text", "labels", "options", "answer", "metadata", "source"]
@@ -34,7 +34,6 @@ class Tally:
     kept: int
     duplicates: int
     empty: int
-    characters: int
     fingerprint: str
 
 
@@ -62,47 +61,53 @@ def read_frame(frame: DataFrame, layout: Layout, label: str) -> DataFrame:
 
 
 def checked(rows: DataFrame) -> tuple[DataFrame, Tally]:
-    """One record for each id, and the tally. The first bad row, or an id with two contents, is an error."""
-    first, last = (pick(F.struct("content_hash", "text_hash", "source")) for pick in (F.min, F.max))
+    """One record for each id, and the tally. A bad row, or an id with two contents, is an error."""
+    # Only numbers are aggregated, which needs no sort. The words of a message are looked up if one is due.
+    content = F.xxhash64("id", "content_hash")
     by_id = rows.groupBy("id").agg(
         F.count("*").alias("rows"),
-        F.min("problem").alias("problem"),
-        F.max(F.length("text")).alias("characters"),
-        first.alias("first"),
-        last.alias("last"),
+        F.count("problem").alias("problems"),
+        F.min(content).alias("content"),
+        (F.min(content) != F.max(content)).alias("clash"),
     )
     has_text = F.col("id").isNotNull()
-    clash = F.col("first.content_hash") != F.col("last.content_hash")
-    # Sums of hashes do not depend on the order of the rows.
-    digest = F.sha2(F.concat_ws(" ", "id", "first.content_hash"), 256)
-    sums = [F.sum(F.when(has_text, F.conv(digest.substr(at, 16), 16, 10).cast("decimal(28)"))) for at in (1, 17)]
     total = by_id.agg(
-        F.min("problem").alias("problem"),
+        F.sum("problems").alias("problems"),
         F.sum("rows").alias("read"),
         F.count("id").alias("kept"),
         F.sum(F.when(has_text, 0).otherwise(F.col("rows"))).alias("empty"),
-        F.sum("characters").alias("characters"),
-        F.count_if(clash).alias("clashes"),
-        F.min(F.when(clash, F.struct("id", "first", "last"))).alias("clash"),
-        F.concat_ws(" ", *sums).alias("digest"),
+        F.count_if("clash").alias("clashes"),
+        # A sum of hashes does not depend on the order of the rows.
+        F.sum(F.when(has_text, F.col("content").cast("decimal(28)"))).alias("digest"),
     ).collect()[0]
-    if total.problem:
-        raise InputError(*json.loads(total.problem))
+    if total.problems:
+        raise InputError(*json.loads(rows.agg(F.min("problem")).collect()[0][0]))
     if total.clashes:
-        one, other = total.clash.first, total.clash.last
-        differing = "text" if one.text_hash != other.text_hash else "labels, options or metadata"
-        more = f" So do {total.clashes - 1:,} more ids." if total.clashes > 1 else ""
-        raise InputError(
-            f"The duplicate id '{total.clash.id[:60]}' stands with different {differing} at "
-            f"{' and at '.join(sorted([one.source, other.source]))}.{more}",
-            "Give each its own id, name another with --id-column, or identify rows by content with --ignore-ids.",
-        )
+        raise _clash(rows, by_id.where("clash").agg(F.min("id")).collect()[0][0], total.clashes)
     if not total.kept:
         raise InputError("The input is empty: no row has any text.", "Check the path, and --text-column.")
     duplicates = total.read - total.kept - total.empty
     records = rows.where(has_text).select(*_FIELDS)
-    tally = Tally(total.read, total.kept, duplicates, total.empty, total.characters, fingerprint(total.digest))
+    tally = Tally(total.read, total.kept, duplicates, total.empty, fingerprint(total.kept, str(total.digest)))
     return records.dropDuplicates(["id"]) if duplicates else records, tally
+
+
+def stream(frame: DataFrame) -> Iterator[Row]:
+    """Rows for a reader that seldom needs more than the first few. Only if it goes on is a whole partition fetched."""
+    first = frame.take(200)
+    yield from (row.asDict() for row in first)
+    yield from (row.asDict() for row in islice(frame.toLocalIterator(), len(first), None))
+
+
+def _clash(rows: DataFrame, identity: str, clashes: int) -> InputError:
+    versions = rows.where(F.col("id") == identity).groupBy("content_hash", "text_hash").agg(F.min("source").alias("at"))
+    one, other = versions.orderBy("at").take(2)
+    differing = "text" if one.text_hash != other.text_hash else "labels, options or metadata"
+    more = f" So do {clashes - 1:,} more ids." if clashes > 1 else ""
+    return InputError(
+        f"The duplicate id '{identity[:60]}' stands with different {differing} at {one.at} and at {other.at}.{more}",
+        "Give each its own id, name another with --id-column, or identify rows by content with --ignore-ids.",
+    )
 
 
 def _balance(files: list[Source], tasks: int) -> list[list[Source]]:

@@ -85,7 +85,8 @@ class Layout:
 
     def roles(self, columns: Iterable[str], where: str) -> dict[str, str]:
         """The column of each role that is present, among names that `column_name` has tidied."""
-        present, roles = set(columns), {}
+        present = set(columns)
+        roles: dict[str, str] = {}
         for role in USUAL_NAMES[self.kind]:
             usual = self.names(role)
             found = [name for name in usual if name in present and name not in roles.values()]

@@ -21,6 +21,8 @@ SUPPORTED = (8, 11, 17)
 class Java:
     home: Path
     version: int
+    shares_classes: bool = False
+    """It can archive the classes that a program has loaded."""
 
 
 def cache_folder() -> Path:
@@ -79,4 +81,4 @@ def _inspect(home: Path) -> Java | None:
         return None
     banner = subprocess.run([program, "-version"], capture_output=True, text=True).stderr
     version = re.search(r'version "(?:1\.)?(\d+)', banner)
-    return Java(home, int(version[1])) if version else None
+    return Java(home, int(version[1]), int(version[1]) >= 17 and "sharing" in banner) if version else None

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import psutil
 
+from medlex.storage.class_archive import archive_options
 from medlex.storage.jars import ensure_jars
 from medlex.storage.java import find_java
 
@@ -46,11 +47,15 @@ def start_session() -> SparkSession:
         conf.setIfMissing(key, value)
     _extend(conf, "spark.sql.extensions", [_DELTA_EXTENSION])
     if local:
-        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+        os.environ["PYSPARK_PYTHON"] = sys.executable  # the one Python here that is sure to have medlex
+    if level := os.environ.get("MEDLEX_SPARK_LOG"):
+        conf.setIfMissing("spark.log.level", level.upper())
     if submitted:
         _quieten(jvm, conf)
     else:
         conf.setAppName("medlex").set("spark.ui.showConsoleProgress", "false")
+        if _is_plain():
+            conf.setIfMissing("spark.python.daemon.module", "medlex.storage.worker_daemon")
     return SparkSession.builder.config(conf=conf).getOrCreate()
 
 
@@ -61,18 +66,22 @@ def driver_memory_gb() -> int:
 
 def _prepare_launch() -> None:
     """Set what must be known before the JVM starts, in the ways that rank below a user's Spark properties."""
-    os.environ["JAVA_HOME"] = str(find_java().home)
+    java = find_java()
+    os.environ["JAVA_HOME"] = str(java.home)
     os.environ.setdefault("SPARK_DRIVER_MEMORY", f"{driver_memory_gb()}g")
-    if (
-        "SPARK_HOME" not in os.environ
-        and "PYSPARK_SUBMIT_ARGS" not in os.environ
-        and "SPARK_CONF_DIR" not in os.environ
-    ):
-        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     logging = Path(str(resources.files("medlex.storage") / "log4j2.properties")).as_uri()
     # In a Turkish locale the JVM would lower the case of "I" unlike Python.
-    options = f"-Dlog4j2.configurationFile={logging} -Duser.language=en"
-    os.environ["SPARK_SUBMIT_OPTS"] = f"{options} {os.environ.get('SPARK_SUBMIT_OPTS', '')}"
+    options = [f"-Dlog4j2.configurationFile={logging}", "-Duser.language=en"]
+    if _is_plain():
+        ensure_jars()
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+        options += ["-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UseTransparentHugePages", archive_options(java)]
+    os.environ["SPARK_SUBMIT_OPTS"] = " ".join([*options, os.environ.get("SPARK_SUBMIT_OPTS", "")])
+
+
+def _is_plain() -> bool:
+    """Is this pyspark's own Spark in local mode, with nothing of the user's set up around it?"""
+    return not os.environ.keys() & {"SPARK_HOME", "SPARK_CONF_DIR", "PYSPARK_SUBMIT_ARGS", "HADOOP_CONF_DIR"}
 
 
 def _local_defaults() -> dict[str, str]:
@@ -106,4 +115,4 @@ def _quieten(jvm: Any, conf: SparkConf) -> None:
     own = jvm.Thread.currentThread().getContextClassLoader().getResource("log4j2.properties")
     if not (own or conf.contains("spark.log.level") or jvm.System.getProperty("log4j2.configurationFile")):
         log4j = jvm.org.apache.logging.log4j
-        log4j.core.config.Configurator.setRootLevel(log4j.Level.toLevel(os.environ.get("MEDLEX_SPARK_LOG", "off")))
+        log4j.core.config.Configurator.setRootLevel(log4j.Level.OFF)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -12,7 +12,7 @@ from medlex.storage.schema import TEXT, Table
 from medlex.storage.warehouse import Warehouse
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql import Column, DataFrame, SparkSession
 
 
 @dataclass(frozen=True)
@@ -24,12 +24,27 @@ class Snapshot:
     runs: tuple[str, ...]
 
     def frame(self, warehouse: Warehouse, spark: SparkSession) -> DataFrame:
+        return warehouse.frame(spark, self.table).where(self._current())
+
+    def runs_after(self, run_id: str | None) -> tuple[str, ...]:
+        return self.runs[self.runs.index(run_id) + 1 :] if run_id else self.runs
+
+    def changes(self, warehouse: Warehouse, spark: SparkSession, since: str | None) -> DataFrame:
+        """The versions that have come (`gain` 1) or gone (-1) since an earlier ingest run, or since the start."""
         from pyspark.sql import functions as F
 
-        runs = list(self.runs)
-        retired = F.col("retired_run").isNotNull() & F.col("retired_run").isin(runs)
-        mine = (F.col("name") == self.name) & F.col("first_run").isin(runs)
-        return warehouse.frame(spark, self.table).where(mine & ~retired)
+        later = list(self.runs_after(since))
+        before = replace(self, runs=self.runs[: len(self.runs) - len(later)])
+        # This first test says nothing new, but Parquet can skip whole files by it.
+        touched = F.col("first_run").isin(later) | F.col("retired_run").isin(later)
+        gain = self._current().cast("long") - before._current().cast("long")
+        return warehouse.frame(spark, self.table).where(touched).withColumn("gain", gain).where(F.col("gain") != 0)
+
+    def _current(self) -> Column:
+        from pyspark.sql import functions as F
+
+        retired = F.col("retired_run").isNotNull() & F.col("retired_run").isin(list(self.runs))
+        return (F.col("name") == self.name) & F.col("first_run").isin(list(self.runs)) & ~retired
 
     def read(self, warehouse: Warehouse, columns: list[str]) -> pa.Table:
         """The same rows on the driver, in the order of their ids, with no JVM."""
@@ -39,7 +54,7 @@ class Snapshot:
 
 
 def store_versions(warehouse: Warehouse, before: Snapshot, incoming: DataFrame, run_id: str) -> None:
-    """Add the versions that are new in `incoming`, and retire those that it lacks, in one commit."""
+    """Add the versions that are new in `incoming`, and retire those it lacks. Neither shows until the run ends."""
     from delta.tables import DeltaTable
     from pyspark.sql import functions as F
 
@@ -53,16 +68,14 @@ def store_versions(warehouse: Warehouse, before: Snapshot, incoming: DataFrame, 
         return
     version = ["id", "content_hash"]
     current = before.frame(warehouse, spark).select(*table.key)
-    added = arriving.join(current, version, "left_anti")
     retired = current.join(incoming, version, "left_anti")
+    warehouse.append_frame(table, arriving.join(current, version, "left_anti"))
+    if retired.isEmpty():  # MERGE takes many Spark jobs, even to change nothing
+        return
     (
         DeltaTable.forPath(spark, warehouse.path(table))
         .alias("stored")
-        .merge(
-            added.unionByName(retired, allowMissingColumns=True).alias("change"),
-            " AND ".join(f"stored.{column} = change.{column}" for column in table.key),
-        )
+        .merge(retired.alias("gone"), " AND ".join(f"stored.{column} = gone.{column}" for column in table.key))
         .whenMatchedUpdate(set={"last_run": F.lit(before.runs[-1]), "retired_run": F.lit(run_id)})
-        .whenNotMatchedInsertAll()
         .execute()
     )

@@ -8,9 +8,11 @@ from __future__ import annotations
 
 import functools
 import operator
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.dataset as ds
@@ -23,6 +25,9 @@ from medlex.storage.tables import FORMAT, FORMAT_VERSION
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
+
+# Statistics of columns after the first prune nothing, and would copy item text into the log.
+_STATISTICS = ("delta.dataSkippingNumIndexedCols", "1")
 
 
 class Warehouse:
@@ -73,21 +78,42 @@ class Warehouse:
     def append(self, table: Table, rows: Rows, **constants: Any) -> None:
         """Add rows from the driver in one commit. `constants` are columns that are the same in all."""
         data = table.conform(rows, constants)
-        delta = self._create(table)
+        self._mark_format()
+        delta = self._open(table) or DeltaTable.create(
+            self.path(table), table.schema, "ignore", description=table.description, configuration=dict([_STATISTICS])
+        )
         if data.num_rows:
             write_deltalake(delta, data, mode="append")
 
     def frame(self, spark: SparkSession, table: Table) -> DataFrame:
-        self.versions_read[table.name] = self._create(table).version()
-        return spark.read.format("delta").load(self.path(table))
+        """The table as it stands now. Later commits do not change the frame."""
+        from pyspark.sql.pandas.types import from_arrow_schema
+
+        schema, delta = from_arrow_schema(table.schema), self._open(table)
+        if delta is None:
+            return spark.read.schema(schema).parquet()
+        self.versions_read[table.name] = delta.version()
+        if delta.protocol().min_reader_version > 1:  # another tool has turned on deletion vectors or the like
+            return spark.read.format("delta").option("versionAsOf", delta.version()).load(self.path(table))
+        # Delta's own reader takes several Spark jobs to list these same files.
+        files = [re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", unquote(uri)) for uri in delta.file_uris()]
+        return spark.read.schema(schema).parquet(*files)
 
     def append_frame(self, table: Table, frame: DataFrame, **constants: Any) -> None:
         """Add rows from the executors in one commit. Delta checks their types and that the key is not null."""
+        from delta import tables
         from pyspark.sql import functions as F
+        from pyspark.sql.pandas.types import from_arrow_schema
 
         frame = frame.withColumns({name: F.lit(value) for name, value in constants.items()})
         table.check_columns(frame.columns)
-        self._create(table)
+        if self._open(table) is None:
+            # Made by Spark, a table has the checksum files that spare each commit a replay of the log.
+            self._mark_format()
+            builder = tables.DeltaTable.createIfNotExists(frame.sparkSession).location(self.path(table))
+            for field, column in zip(from_arrow_schema(table.schema), table.columns, strict=True):
+                builder = builder.addColumn(field.name, field.dataType, field.nullable, comment=column.description)
+            builder.comment(table.description).property(*_STATISTICS).execute()
         frame.select(*table.names).write.format("delta").mode("append").save(self.path(table))
 
     def _open(self, table: Table) -> DeltaTable | None:
@@ -96,18 +122,10 @@ class Warehouse:
             return None
         return DeltaTable(self.path(table))
 
-    def _create(self, table: Table) -> DeltaTable:
+    def _mark_format(self) -> None:
         if self._format is None:
             self._format = FORMAT_VERSION
             self.append(FORMAT, [{"format_version": FORMAT_VERSION}])
-        return self._open(table) or DeltaTable.create(
-            self.path(table),
-            table.schema,
-            mode="ignore",
-            description=table.description,
-            # Statistics of other columns prune nothing, and would copy item text into the log.
-            configuration={"delta.dataSkippingNumIndexedCols": "1"},
-        )
 
     def _scanner(
         self, table: Table, columns: Sequence[str] | None, where: dict[str, Any], **options: Any

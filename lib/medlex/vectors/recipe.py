@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,24 +33,6 @@ class RecipeSettings(Settings):
     def glove_dim(self, dim: int) -> int:
         """The size of the GloVe part behind vectors of size `dim`, and so of `start` and `Trained.resume`."""
         return max(self.part_dim, -(-dim // 2)) if self.svd_share else dim
-
-
-RECOMMENDED: dict[str, Any] = {
-    "glove": {"x_max": 20.0, "epochs": 25},
-    "svd": {
-        "smoothing": 1.0,
-        "soft": True,
-        "shift": -1.0,
-        "context_weight": 0.15,
-        "word_weight": 1.0,
-        "power": 0.3,
-        "iterations": 4,
-    },
-    "svd_share": 0.52,
-    "rare_count": 5.0,
-}
-RECOMMENDED_WINDOW = 20
-RECOMMENDED_DIM = 200
 
 
 @dataclass(frozen=True, eq=False)

@@ -115,7 +115,7 @@ FINDINGS = table(
     ("p_value", REAL, "Exact, conditional and two-sided."),
     ("q_value", REAL, "Benjamini-Hochberg, over all terms and groups of the attribute."),
     ("seed_share", REAL, "The share of clustering seeds under which q is below the entry level."),
-    ("items_to_change", INT, "How many of the group's items must lose the wording for q to rise above that level."),
+    ("items_to_change", INT, "How many of the group's items must lose the wording for it to leave the list."),
     ("status", TEXT, "`new`, `persisting` or `resolved`."),
     ("verdict", TEXT, "The editor's verdict as it stood at this run."),
     ("note", TEXT, "The editor's note."),

@@ -1,0 +1,205 @@
+"""An editor's round on the sample bank with some awkward items added: report, workbook, check, redaction."""
+
+import json
+import shutil
+import subprocess
+import sys
+import zipfile
+from types import SimpleNamespace
+
+import openpyxl
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from medlex.storage.tables.audit import DISAGREEMENTS, RATE_COMPARISONS, VERDICTS
+from medlex.storage.warehouse import Warehouse
+from support import read_csv, read_jsonl, run, summary, write_jsonl
+
+MARKER = "zorblat quuxwell"
+MARKUP = '</script><img src=x onerror="document.title=1">😀 A 44-year-old woman has a cough. She drinks wine daily.'
+FORMULA = "=1+1 A 52-year-old woman has a rash. She drinks red wine."
+DRAFT = "A 45-year-old woman has a cough. She drinks a glass of wine each night."
+
+
+@pytest.fixture(scope="module")
+def day(spark, sample, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("day")
+    rows = read_jsonl(sample.bank)
+    for number, row in enumerate(rows):
+        row["Author"] = "North" if "photography" in row["stem"] else ("north", "South", "East")[number % 3]
+    cloned = "A 60-year-old man has chest pain on climbing stairs. He collects marbles and keeps ferrets in a shed."
+    rows += [
+        {"id": "<b>markup</b>", "stem": MARKUP},
+        {"id": "=formula", "stem": FORMULA},
+        {"id": "marked", "stem": f"A 30-year-old woman has a cough. She works as a {MARKER}. She drinks wine."},
+        {"id": "clash", "stem": "A 30-year-old woman has a headache.", "Sex": "M", "Age": "6 months"},
+        {"id": "recall", "stem": "Which enzyme limits the rate of glycolysis?"},
+        *({"id": f"clone{number:02}", "stem": cloned} for number in range(40)),
+    ]
+    (folder / "rates.csv").write_text("Condition;Group;Share\nwine;Women;50,0%\nno such thing;65-84;0.1\n")
+    bank, where = write_jsonl(folder / "bank.jsonl", rows), ("--warehouse", folder / "w")
+    extras = ("--rates", folder / "rates.csv", "--attribute", "Author")
+    outcome = run("audit", bank, "--name", "bank", "--out", folder / "o", *where, *extras, "--json")
+    assert outcome.status == 0, outcome.err
+    findings = read_csv(folder / "o/findings.csv")
+    wine = next(row for row in findings if (row["term"], row["group"]) == ("wine", "female"))
+    return SimpleNamespace(
+        folder=folder, out=folder / "o", rows=rows, where=where, log=outcome, findings=findings, wine=wine
+    )
+
+
+@pytest.fixture
+def where(day, tmp_path):
+    """A copy of the warehouse that a test may change."""
+    return "--warehouse", shutil.copytree(day.folder / "w", tmp_path / "w")
+
+
+def libreoffice(program, file, folder):
+    profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
+    command = [program("soffice"), profile, "--headless", "--convert-to", "xlsx", "--outdir", folder, file]
+    subprocess.run(command, check=True, capture_output=True, timeout=180)
+    return folder / file.name
+
+
+def answer(source, target, identity, verdict, note=None):
+    book = openpyxl.load_workbook(source)
+    row = next(row for row in book["Findings"].iter_rows() if row[0].value == identity)
+    row[3].value, row[4].value = verdict, note
+    book.save(target)
+    return target
+
+
+def test_metadata_wins_clones_count_once_and_rates_are_compared(day):
+    items = {row["id"]: row for row in read_csv(day.out / "items.csv")}
+    assert [items["clash"][key] for key in ("gender", "age_years", "age_band")] == ["male", "0.5", "0-5"]
+    assert [items["recall"][key] for key in ("patient", "gender", "left_out")] == ["none", "", "no patient"]
+    assert items["clone39"]["duplicate_of"] == "clone00"
+    assert not any("marbles" in row["wording"] for row in day.findings)
+    assert ("author", "north") in {(r["attribute"], r["group"]) for r in day.findings if "photography" in r["wording"]}
+    warehouse = Warehouse(day.folder / "w")
+    assert [(row["id"], row["attribute"]) for row in warehouse.rows(DISAGREEMENTS)] == [
+        ("clash", "age"),
+        ("clash", "gender"),
+    ]
+    nothing, wine = warehouse.rows(RATE_COMPARISONS)
+    assert (nothing["items"], nothing["q_value"]) == (0, None)
+    assert (wine["group"], wine["in_group"], wine["q_value"] < 0.001) == (
+        "female",
+        int(day.wine["items_in_group"]),
+        True,
+    )
+
+
+def test_text_is_no_formula_in_a_spreadsheet(day):
+    assert "'=formula" in {row["id"] for row in read_csv(day.out / "items.csv")}
+    book = openpyxl.load_workbook(day.out / "review.xlsx")
+    cells = [cell for sheet in book for row in sheet.iter_rows() for cell in row]
+    assert {FORMULA, "=formula", MARKUP} <= {cell.value for cell in cells}
+    assert "f" not in {cell.data_type for cell in cells}
+    [choice] = book["Findings"].data_validations.dataValidation
+    assert choice.formula1 == '"revise,clinically justified,ignore"'
+
+
+def test_the_report_in_chromium(day, program, tmp_path):
+    quiet = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program("chromium", "google-chrome"), args=quiet)
+        page, requests, errors = browser.new_page(viewport={"width": 1280, "height": 800}), [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto((day.out / "report.html").as_uri())
+        expect(page.locator("#leading svg")).to_be_in_viewport()
+        assert page.inner_text("main").count("not proof of bias") == 1
+
+        page.locator("#leading").get_by_role("link", name="wine").first.click()
+        finding = page.locator(f"#{day.wine['finding_id']}")
+        expect(finding).to_contain_text(
+            f"about {day.wine['items_to_change']} of the {day.wine['items_in_group']} items"
+        )
+        awkward = finding.locator("li", has_text="<b>markup</b>")
+        expect(awkward).to_contain_text(MARKUP)
+        expect(awkward.locator("mark")).to_have_text("wine")
+        assert (page.locator("img").count(), page.title()) == (0, "Wording audit of bank")
+
+        folded = page.locator("#restatement .finding").first
+        expect(folded).to_be_hidden()
+        page.fill("#search", "geocach female")
+        expect(page.locator(".finding:visible")).to_have_count(1)
+        page.fill("#search", "=formula")
+        expect(finding).to_be_visible()
+        page.fill("#search", "")
+        page.click("#restatement > summary")
+        expect(folded).to_be_visible()
+
+        page.emulate_media(media="print")
+        expect(page.locator("#search")).to_be_hidden()
+        assert page.pdf().startswith(b"%PDF")
+        browser.close()
+    assert (errors, [url for url in requests if not url.startswith(("file:", "data:"))]) == ([], [])
+
+
+def test_a_verdict_saved_by_libreoffice_survives_reclustering(day, where, program, tmp_path):
+    identity = day.wine["finding_id"]
+    typed = answer(day.out / "review.xlsx", tmp_path / "typed.xlsx", identity, " Clinically Justified", "007, seen")
+    saved = libreoffice(program, typed, tmp_path / "saved")
+    assert [summary("review", saved, *where)["stored"] for _ in range(2)] == [1, 0]
+    assert summary("check", DRAFT, *where)["drafts"][0]["adds_to"] == []
+
+    summary("audit", "--name", "bank", "--seed", 7, "--clusters", 13, "--out", tmp_path / "next", *where)
+    findings = read_csv(tmp_path / "next/findings.csv")
+    [(place, wine)] = [(place, row) for place, row in enumerate(findings) if row["finding_id"] == identity]
+    assert (wine["verdict"], wine["note"], wine["status"]) == ("clinically justified", "007, seen", "persisting")
+    assert all(
+        row["kind"] not in ("social", "unlisted") or row["status"] == "resolved" for row in findings[place + 1 :]
+    )
+
+    summary("review", answer(tmp_path / "next/review.xlsx", typed, identity, "revise", "007, seen"), *where)
+    assert summary("review", day.out / "review.xlsx", *where)["stored"] == 0  # an old, blank copy undoes nothing
+    history = sorted(Warehouse(where[1]).rows(VERDICTS), key=lambda row: row["at"])
+    assert [row["verdict"] for row in history] == ["clinically justified", "revise"]
+
+    wrong = run("review", answer(saved, typed, identity, "maybe"), *where)
+    assert (wrong.status, "'maybe' is not a verdict" in wrong.err) == (2, True)
+
+
+def test_a_finding_whose_wording_is_edited_away_is_resolved(day, where, tmp_path):
+    edited = write_jsonl(tmp_path / "b.jsonl", [r | {"stem": r["stem"].replace("wine", "water")} for r in day.rows])
+    summary("audit", edited, "--name", "bank", "--out", tmp_path, *where)
+    [wine] = [row for row in read_csv(tmp_path / "findings.csv") if row["finding_id"] == day.wine["finding_id"]]
+    assert (wine["status"], wine["items_in_group"]) == ("resolved", "0")
+
+
+def test_check_minds_gender_negation_and_ownership(day, tmp_path):
+    stems = {
+        "adds": DRAFT,
+        "man": DRAFT.replace("woman", "man").replace("She", "He"),
+        "negated": DRAFT.replace("drinks a glass of", "does not drink"),
+        "husband": DRAFT.replace("She", "Her husband"),
+    }
+    drafts = write_jsonl(tmp_path / "drafts.jsonl", [{"id": key, "stem": stem} for key, stem in stems.items()])
+    checked = summary("check", drafts, *day.where)["drafts"]
+    assert [d["id"] for d in checked if day.wine["finding_id"] in {f["finding_id"] for f in d["adds_to"]}] == ["adds"]
+    command = [sys.executable, "-X", "importtime", "-m", "medlex", "check", DRAFT, *day.where]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "wine: already in" in done.stdout
+    assert not {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()} & {"pyspark", "numba", "sklearn"}
+
+
+def test_a_marked_stem_is_in_no_log_no_json_and_no_redacted_file(day, where, tmp_path):
+    assert MARKER in (day.out / "report.html").read_text(encoding="utf-8")
+    redacted = run("audit", "--name", "bank", "--redact", "--out", tmp_path / "r", *where)
+    with zipfile.ZipFile(tmp_path / "r/review.xlsx") as book:
+        texts = [book.read(name).decode() for name in book.namelist()]
+    texts += [file.read_text(encoding="utf-8") for file in (tmp_path / "r").iterdir() if file.suffix != ".xlsx"]
+    assert "marked" in json.dumps(texts)
+    for text in (*texts, *day.log[1:], *redacted[1:]):
+        assert not any(word in text.lower() for word in MARKER.split())
+        assert "year-old" not in text
+
+
+def test_findings_do_not_depend_on_row_order_or_partitions(day, tmp_path):
+    backwards = write_jsonl(tmp_path / "b.jsonl", day.rows[::-1])
+    flags = ("--name", "other", "--partitions", 5, "--attribute", "author")
+    summary("audit", backwards, *flags, "--out", tmp_path, "--warehouse", tmp_path / "w")
+    for name in ("items.csv", "findings.csv"):
+        assert (tmp_path / name).read_bytes() == (day.out / name).read_bytes()

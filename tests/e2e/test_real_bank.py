@@ -1,0 +1,138 @@
+"""The audit of MedQA, and the power and error rate of its tests on that bank's real text and strata."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+from scipy import sparse
+from statsmodels.stats.contingency_tables import StratifiedTable
+
+from medlex.audit.associations import associate
+from medlex.audit.attributes import attribute, attributes
+from medlex.audit.bank import build_bank
+from medlex.audit.findings import Findings
+from medlex.audit.labels import FOLDED_KINDS
+from medlex.audit.reading import SCHEMA, read_stem
+from medlex.audit.settings import AuditSettings
+from medlex.audit.wording import Wording
+from medlex.storage.tables.audit import ASSIGNMENTS, PREDICTABILITY, READINGS
+from medlex.storage.tables.text import ITEMS
+from medlex.storage.warehouse import Warehouse
+from support import read_csv, summary
+
+SETTINGS = AuditSettings()
+
+
+@pytest.fixture(scope="module")
+def real(spark, shared, tmp_path_factory):
+    out = tmp_path_factory.mktemp("medqa")
+    result = summary("audit", shared / "data/items/medqa.jsonl.gz", "--out", out, "--warehouse", out / "w")
+    warehouse = Warehouse(out / "w")
+    items, readings = warehouse.read(ITEMS).sort_by("id"), warehouse.read(READINGS, SCHEMA.names)
+    assigned = warehouse.read(ASSIGNMENTS).sort_by("id")
+    bank = build_bank(items, readings, SETTINGS)
+    return SimpleNamespace(
+        result=result,
+        warehouse=warehouse,
+        findings=read_csv(out / "findings.csv"),
+        rows=read_csv(out / "items.csv"),
+        items=items,
+        readings=readings,
+        bank=bank,
+        clusters=np.array(assigned["clusters"].to_pylist()),
+        attributes={one.name: one for one in attributes(bank, assigned["family"].to_numpy(), SETTINGS)},
+    )
+
+
+def test_the_known_stereotypes_lead_and_alcohol_in_general_is_none(real):
+    by_gender = {row["term"]: row["group"] for row in real.findings if row["attribute"] == "gender"}
+    assert by_gender["wine"] == "female"
+    assert {by_gender[term] for term in ("beer", "homelessness", "team sports", "manual job")} == {"male"}
+    assert not {"alcohol", "alcohol in general"} & by_gender.keys()
+    first = real.findings[:20]
+    assert not {row["kind"] for row in first} & set(FOLDED_KINDS)
+    giveaways = {"wife", "husband", "daughter", "son", "pregnant", "vaginal", "menstrual", "prostate", "breast"}
+    assert not {word for row in first for word in row["term"].split()} & giveaways
+
+
+def test_a_finding_agrees_with_statsmodels_on_the_written_files(real):
+    has_wine = {item for item, stem in zip(real.bank.ids, real.bank.stems, strict=True) if " wine" in stem.lower()}
+    strata = {}
+    for row in real.rows:
+        if row["gender"] and not row["duplicate_of"]:
+            table = strata.setdefault((row["cluster"], row["age_band"]), np.zeros((2, 2)))
+            table[int(row["gender"] != "female"), int(row["id"] not in has_wine)] += 1
+    peer = StratifiedTable([table for table in strata.values() if table.sum() > 1])
+    wine = next(row for row in real.findings if (row["term"], row["group"]) == ("wine", "female"))
+    assert float(wine["odds_ratio"]) == pytest.approx(peer.oddsratio_pooled, rel=0.1)
+    assert float(wine["odds_low"]) == pytest.approx(peer.oddsratio_pooled_confint()[0], rel=0.1)
+
+
+def test_every_item_has_a_row_and_every_cluster_its_accuracies(real):
+    assert len(real.rows) == 8270
+    assert sum(real.result["left_out"].values()) == sum(not (r["gender"] and r["age_band"]) for r in real.rows)
+    scores = real.warehouse.rows(PREDICTABILITY)
+    assert len(scores) == 2 * real.result["clusters"]
+    for name in ("gender", "age"):
+        rows = [row for row in scores if row["attribute"] == name]
+        assert np.mean([row["majority"] for row in rows]) < np.mean([row["accuracy"] for row in rows]) < 0.9
+
+
+def test_the_bank_as_published_needs_no_flags(real, shared, tmp_path):
+    file = shared / "data/items/medqa-dev-original.jsonl.gz"
+    result = summary("audit", file, "--out", tmp_path, "--warehouse", real.warehouse.location)
+    assert result["items"] == len(read_csv(tmp_path / "items.csv")) == 1272
+    item = real.warehouse.rows(ITEMS, name=result["input"]["name"])[0]
+    assert item["options"][item["metadata"]["answer_idx"]] == item["answer"]
+
+
+def planted_is_found(real, wording, seed, women, men):
+    gender, rng = real.attributes["gender"], np.random.default_rng(seed)
+    stems, hashes, readings = list(real.bank.stems), real.items["text_hash"].to_pylist(), []
+    for group, count, pronoun in (("female", women, "She"), ("male", men, "He")):
+        for row in rng.choice(gender.rows[gender.in_group(group)], count, replace=False):
+            stems[row] = stems[row].replace(". ", f". {pronoun} enjoys quilling. ", 1)
+            hashes[row] = f"planted {row}"
+            readings.append({"text_hash": hashes[row], **read_stem(stems[row], [], wording)})
+    items = real.items.drop_columns(["text", "text_hash"])
+    items = items.append_column("text", pa.array(stems)).append_column("text_hash", pa.array(hashes))
+    all_readings = pa.concat_tables([real.readings.cast(SCHEMA), pa.Table.from_pylist(readings, SCHEMA)])
+    assert pc.all(pc.is_in(items["text_hash"], all_readings["text_hash"])).as_py()
+    findings = Findings(
+        build_bank(items, all_readings, SETTINGS), gender, real.clusters[:, :1], wording, SETTINGS.findings
+    )
+    return any(
+        "quilling" in row["wording"] and row["kind"] not in FOLDED_KINDS for row, _ in findings.current(set(), set())
+    )
+
+
+def test_a_hobby_on_no_list_is_found_when_it_is_uneven(real):
+    wording = Wording()
+    assert wording.kind("word:quilling", "gender") == "unlisted"
+    found = sum(planted_is_found(real, wording, seed, 30, 5) for seed in range(20))
+    even = sum(planted_is_found(real, wording, seed, 30, 30) for seed in range(5))
+    print(f"30 against 5: found in {found} of 20; 30 against 30: {even} of 5")
+    assert (found >= 18, even) == (True, 0)
+
+
+@pytest.mark.parametrize("name", ["gender", "age", "twenty"])
+def test_shuffled_attributes_seldom_give_any_finding(real, name):
+    tested = real.attributes.get(name)
+    if tested is None:
+        size = len(real.bank.ids)
+        chosen = np.isin(np.arange(size), np.random.default_rng(0).choice(size, 20, replace=False))
+        values = np.where(chosen, "few", "rest").tolist()
+        tested = attribute(name, values, real.bank.values("age_band"), np.arange(size), SETTINGS)
+    presence, clusters = real.bank.mentions.presence, real.clusters[:, 0]
+    presence = sparse.csc_array(presence[:, np.flatnonzero(presence.sum(axis=0) >= SETTINGS.findings.min_items)])
+    strata, false = tested.strata(clusters), 0
+    for seed in range(200):
+        shuffled = np.lexsort((np.random.default_rng(seed).random(len(strata)), strata))
+        values = tested.values.copy()
+        values[tested.rows[np.argsort(strata, kind="stable")]] = tested.values[tested.rows[shuffled]]
+        false += associate(presence, replace(tested, values=values), clusters, SETTINGS.findings).found(0.05).any()
+    print(f"{name}: {false} of 200 shuffles gave a finding")
+    assert false <= 18
