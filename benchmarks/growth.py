@@ -1,0 +1,70 @@
+"""How `embed` copes with a corpus that grows: by 1%, and tenfold."""
+
+import gzip
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from measure import DATA, medlex, show, target
+
+_FILES, _TOKENS_A_DOCUMENT = 4, 400
+
+
+def increment(folder: Path) -> list[bool]:
+    """Every hundredth real document is held back from the first run."""
+    files = sorted(file for name in ("corpus", "corpus-large") for file in (DATA / name).glob("*.jsonl.gz"))
+    (folder / "most").mkdir()
+    with (folder / "rest.jsonl").open("w", encoding="utf-8") as rest:
+        for file in files:
+            with (
+                gzip.open(file, "rt", encoding="utf-8") as lines,
+                (folder / "most" / file.stem).open("w", encoding="utf-8") as most,
+            ):
+                for number, line in enumerate(lines):
+                    (rest if number % 100 == 50 else most).write(line)
+    flags = ("--name", "c", "--preset", "paper", "--dim", 16, "--epochs", 1, "--out", "o", "--warehouse", "growing")
+    first, second = (medlex("embed", *paths, *flags, cwd=folder) for paths in (["most"], ["most", "rest.jsonl"]))
+    for run in (first, second):
+        show(f"{run.summary['counts']['texts_counted']:,} documents counted", run)
+    share = _counting(second.summary) / _counting(first.summary)
+    return [target("1% more at most 0.25 of the tokenising and counting", share, share <= 0.25)]
+
+
+def scale(folder: Path, threads: int) -> list[bool]:
+    costs = []
+    for millions in (4, 40):
+        _generate(folder / f"{millions}m", millions * 10**6)
+        flags = ("--preset", "paper", "--dim", 100, "--epochs", 3, "--threads", threads, "--out", "o")
+        run = medlex("embed", f"{millions}m", *flags, "--warehouse", f"w{millions}m", cwd=folder)
+        summary, [model] = run.summary, run.summary["models"]
+        show(f"{summary['tokens']:,} tokens, {summary['words']:,} words, {model['cells']:,} cells", run)
+        ordering = summary["seconds"]["Ordering the cells"]
+        costs.append(
+            {
+                "tokenising and counting, a token": _counting(summary) / summary["tokens"],
+                "an epoch, a cell": model["epoch_seconds"] / model["cells"],
+                "ordering and 25 epochs, a cell": (ordering + 25 * model["epoch_seconds"]) / model["cells"],
+            }
+        )
+        print("".join(f"  {name}: {seconds * 1e9:.1f} ns\n" for name, seconds in costs[-1].items()))
+    ratios = {name: costs[1][name] / costs[0][name] for name in costs[0]}
+    met = [target(f"{name}, at most 1.3 times", ratio, ratio <= 1.3) for name, ratio in ratios.items()]
+    return [*met, target("at most 8 GB", run.peak_gb, run.peak_gb <= 8)]
+
+
+def _counting(summary: dict[str, Any]) -> float:
+    return summary["seconds"]["Tokenising"] + summary["seconds"]["Counting"]
+
+
+def _generate(folder: Path, tokens: int) -> None:
+    """Word ranks from a power law with no end, so the vocabulary grows with the text as Heaps' law has it."""
+    folder.mkdir()
+    random = np.random.default_rng(1)
+    for part in range(_FILES):
+        with (folder / f"{part}.jsonl").open("w", encoding="utf-8") as stream:
+            for number in range(tokens // _TOKENS_A_DOCUMENT // _FILES):
+                ranks = (400 * random.pareto(1.0, _TOKENS_A_DOCUMENT)).astype(np.int64)
+                text = " ".join(map("w{}".format, ranks.tolist()))
+                stream.write(json.dumps({"id": f"{part}-{number}", "text": text}) + "\n")

@@ -1,0 +1,43 @@
+"""Run the benchmarks, and exit with 1 if a target is missed. Run nothing else meanwhile."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from growth import increment, scale
+from jobs import jobs
+from measure import warm_up
+from peers import peers
+
+PARTS = ("jobs", "peers", "increment", "scale")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", action="append", choices=PARTS, help="one part; repeat it for more")
+    parser.add_argument("--glove", type=Path, help="the folder of Stanford GloVe's four built programs, for `peers`")
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument(
+        "--epochs-at-300", type=int, default=25, choices=range(2, 26), metavar="2..25", help="Stanford's"
+    )
+    arguments = parser.parse_args()
+    parts = arguments.only or PARTS
+    if "peers" in parts and not (arguments.glove and (arguments.glove / "glove").is_file()):
+        parser.error("`peers` needs --glove, the folder that holds glove, cooccur, shuffle and vocab_count")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        demo = warm_up(folder)
+        steps = {
+            "jobs": lambda: jobs(folder, demo),
+            "peers": lambda: peers(folder, arguments.glove.resolve(), arguments.threads, arguments.epochs_at_300),
+            "increment": lambda: increment(folder),
+            "scale": lambda: scale(folder, arguments.threads),
+        }
+        met = [outcome for part in parts for outcome in steps[part]()]
+    print(f"\n{sum(met)} of {len(met)} targets met")
+    sys.exit(not all(met))
+
+
+if __name__ == "__main__":
+    main()
