@@ -12,7 +12,7 @@ from medlex.core.config import Settings
 
 class ClusterSettings(Settings):
     k: int | None = Field(None, ge=1, description="A fixed number of clusters. Otherwise `rule` chooses.")
-    rule: Literal["size", "silhouette"] = "size"
+    rule: Literal["size", "silhouette"] = Field("size", description="`size` or `silhouette`.")
     dim: int = Field(100, ge=2, description="The size of the vectors trained on the bank.")
     seeds: int = Field(5, ge=1, description="Clusterings under which each finding is checked, the main one included.")
 
@@ -29,9 +29,9 @@ class AuditSettings(Settings):
     min_bank: int = Field(30, ge=10, description="The fewest items with a known gender or age worth analysing.")
     attributes: tuple[str, ...] = Field((), description="Metadata columns to test besides gender, age and race.")
     clone_jaccard: float = Field(0.8, gt=0, le=1, description="Items this alike in word pairs are one family.")
-    folds: int = Field(5, ge=2)
+    folds: int = Field(5, ge=2, description="Of the cross-validation behind predictability.")
     rates: Path | None = Field(None, description="A CSV file of real-world rates to compare the bank with.")
-    redact: bool = False
+    redact: bool = Field(False, description="Write ids and counts, and no item text.")
     columns: PatientColumns = PatientColumns()
     wording: WordingSettings = WordingSettings()
     clusters: ClusterSettings = ClusterSettings()

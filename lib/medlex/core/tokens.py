@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import regex
+from pydantic import Field
 
 from medlex.core.config import Settings
 from medlex.core.fingerprints import fingerprint
@@ -13,7 +14,7 @@ _WORD = r"\p{L}\p{M}\p{N}"
 
 class TokenSettings(Settings):
     stop_words: ListEdit = ListEdit()
-    keep_numerals: bool = False
+    keep_numerals: bool = Field(False, description="Keep tokens that are only digits.")
 
     def rules(self) -> "TokenRules":
         return TokenRules(load_list("medlex.core", "stop_words", self.stop_words), self.keep_numerals)

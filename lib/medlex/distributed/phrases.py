@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 class PhraseSettings(Settings):
     passes: int = Field(0, ge=0, le=3, description="0 is off. Two passes make phrases of up to four words.")
-    min_count: int = Field(15, ge=2)
-    min_npmi: float = Field(0.5, gt=0, lt=1)
+    min_count: int = Field(15, ge=2, description="How often the two words must stand together.")
+    min_npmi: float = Field(0.5, gt=0, lt=1, description="The normalised PMI that they must exceed.")
     limit: int = Field(200_000, ge=1, description="The most phrases a pass keeps, which bounds the driver's memory.")
 
 

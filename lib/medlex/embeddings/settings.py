@@ -16,8 +16,8 @@ Format = Literal["glove", "word2vec", "word2vec-binary", "parquet", "projector"]
 class EmbedSettings(Settings):
     seed: int = Field(1, ge=0)
     dims: tuple[Annotated[int, Field(ge=2, le=2048)], ...] = Field((50, 100, 200, 300), min_length=1)
-    window: int = Field(10, ge=1, le=MAX_WINDOW)
-    min_count: int = Field(1, ge=1)
+    window: int = Field(10, ge=1, le=MAX_WINDOW, description="Tokens on each side, at most 20.")
+    min_count: int = Field(1, ge=1, description="Rarer words get no vector.")
     formats: tuple[Format, ...] = Field((), description="Written beside the GloVe text file.")
     device: Literal["auto", "cpu", "cuda"] = "auto"
     threads: int | None = Field(None, ge=1, description="Training threads. By default, one for each core.")

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
 
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from medlex.core.config import Settings
 from medlex.core.errors import InputError
@@ -46,7 +46,7 @@ class InputSettings(Settings):
     labels_column: str | None = None
     options_column: str | None = None
     answer_column: str | None = None
-    ignore_ids: bool = False
+    ignore_ids: bool = Field(False, description="Identify rows by their content, not by a column.")
     encoding: str = "utf-8"
 
     @field_validator("encoding")

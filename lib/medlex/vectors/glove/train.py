@@ -31,7 +31,7 @@ def resolve_device(device: str) -> Literal["cpu", "cuda"]:
         return "cpu"
     if device != "cuda":
         raise InputError(f"There is no device '{device}'.", "Use auto, cpu or cuda.")
-    remedy = "Use --device cpu, or install an NVIDIA driver and the extra: pip install 'medlex[cuda]'."
+    remedy = "Use --device cpu, or install an NVIDIA driver and medlex's `cuda` extra."
     try:
         from medlex.vectors.glove import gpu
     except ImportError as error:
