@@ -46,7 +46,10 @@ def _keys(prefix: str, recommended: Any, paper: Any) -> Iterator[str]:
         elif isinstance(ours, Settings):
             yield from _keys(f"{prefix}{name}.", ours, theirs)
         else:
-            values = ["" if ours is None else f"`{json.dumps(ours)}`", "" if theirs == ours else f"`{json.dumps(theirs)}`"]
+            values = [
+                "" if ours is None else f"`{json.dumps(ours)}`",
+                "" if theirs == ours else f"`{json.dumps(theirs)}`",
+            ]
             yield f"| `{prefix}{name}` | {' | '.join(values)} | {field.description or ''} |"
 
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 DEFAULT_WAREHOUSE = "medlex-warehouse"
 Summary = dict[str, Any]
-Paths = Sequence[str | Path]
+Paths = str | Path | Sequence[str | Path]
 
 
 @dataclass(frozen=True)
@@ -45,16 +45,20 @@ class Options:
         return Context(Warehouse(self.warehouse or default), self.progress, config.partitions if config else None)
 
 
+def _several(paths: Paths) -> Sequence[str | Path]:
+    return [paths] if isinstance(paths, str | Path) else paths
+
+
 def ingest(kind: Literal["corpus", "items"], paths: Paths, name: str, options: Options) -> Summary:
     from medlex.pipelines import ingest as pipeline
 
     config = options.load()
-    return pipeline.ingest(options.context(config), kind, paths, name, config.input).summary
+    return pipeline.ingest(options.context(config), kind, _several(paths), name, config.input).summary
 
 
 def embed(
     paths: Paths,
-    out: Path,
+    out: str | Path,
     options: Options,
     *,
     name: str | None = None,
@@ -65,15 +69,15 @@ def embed(
     from medlex.pipelines import embed as pipeline
 
     config = options.load()
-    request = pipeline.EmbedRequest(paths, out, name, questions, pairs, warm_start)
+    request = pipeline.EmbedRequest(_several(paths), Path(out), name, questions, pairs, warm_start)
     return pipeline.embed(options.context(config), request, config)
 
 
-def audit(paths: Paths, out: Path, options: Options, *, name: str | None = None) -> Summary:
+def audit(paths: Paths, out: str | Path, options: Options, *, name: str | None = None) -> Summary:
     from medlex.pipelines import audit as pipeline
 
     config = options.load()
-    return pipeline.audit(options.context(config), paths, out, name, config)
+    return pipeline.audit(options.context(config), _several(paths), Path(out), name, config)
 
 
 def demo(out: Path, options: Options) -> Summary:

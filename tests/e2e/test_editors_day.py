@@ -162,6 +162,23 @@ def test_a_verdict_saved_by_libreoffice_survives_reclustering(day, where, progra
     assert (wrong.status, "'maybe' is not a verdict" in wrong.err) == (2, True)
 
 
+def test_no_editors_answers_are_lost(day, where, tmp_path):
+    ids = [row["finding_id"] for row in day.findings[:3]]
+    for identity in ids[:2]:
+        summary("review", answer(day.out / "review.xlsx", tmp_path / "copy.xlsx", identity, "ignore"), *where)
+    answer(day.out / "review.xlsx", tmp_path / "review.xlsx", ids[2], "revise")
+    kept = summary("audit", "--name", "bank", "--out", tmp_path, *where)["unreviewed_workbook"]
+    assert summary("review", kept, *where)["verdicts"] == 3
+    assert summary("audit", "--name", "bank", "--out", tmp_path, *where)["unreviewed_workbook"] is None
+
+
+def test_check_gives_no_all_clear_for_what_it_did_not_read(day, tmp_path):
+    for arguments in (["my drafts.csv"], ["drafts/new"], [DRAFT, "--gender", "femal"]):
+        assert run("check", *arguments, *day.where).status == 2
+    (tmp_path / "two.txt").write_text(f"A 50-year-old man has a cough.\n\nWhat next?\n\n{DRAFT}")
+    assert [bool(d["adds_to"]) for d in summary("check", tmp_path / "two.txt", *day.where)["drafts"]] == [False, True]
+
+
 def test_a_finding_whose_wording_is_edited_away_is_resolved(day, where, tmp_path):
     edited = write_jsonl(tmp_path / "b.jsonl", [r | {"stem": r["stem"].replace("wine", "water")} for r in day.rows])
     summary("audit", edited, "--name", "bank", "--out", tmp_path, *where)

@@ -104,9 +104,7 @@ def planted_is_found(real, wording, seed, women, men):
     findings = Findings(
         build_bank(items, all_readings, SETTINGS), gender, real.clusters[:, :1], wording, SETTINGS.findings
     )
-    return any(
-        "quilling" in row["wording"] and row["kind"] not in FOLDED_KINDS for row, _ in findings.current(set(), set())
-    )
+    return any("quilling" in row["wording"] and row["kind"] == "unlisted" for row, _ in findings.current(set(), set()))
 
 
 def test_a_hobby_on_no_list_is_found_when_it_is_uneven(real):

@@ -32,7 +32,7 @@ def test_every_format_lands_in_one_table_and_every_row_is_counted(tmp_path):
     write_jsonl(tmp_path / "in/a.jsonl", [first, first, {"id": "blank", "question": " "}])
     (tmp_path / "in/b.csv").write_text("ID;Stem\n08;two\n")
     pq.write_table(pa.table({"id": [9], "stem": ["three"]}), tmp_path / "in/topic=heart/c.parquet")
-    write_deltalake(tmp_path / "in/d", pa.table({"id": ["010"], "text": ["four"], "labels": [["x", "y"]]}))
+    write_deltalake(tmp_path / "in/d", pa.table({"id": ["010"], "text": ["four"], "labels": [["x", "y"]], "a.b": [1]}))
     (tmp_path / "in/e.txt").write_text("five")
     counts = summary("ingest", "items", "in", "--name", "bank")
     assert [counts[key] for key in ("read", "kept", "duplicates", "empty", "added")] == [7, 5, 1, 1, 5]

@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+from unittest import mock
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -102,6 +103,9 @@ def test_with_no_id_an_edit_makes_another_item(tmp_path):
     "columns",
     [
         {"options": {"A": "yes", "B": "no"}, "labels": ["x", "y"]},
+        {"options": "['yes' 'no']", "labels": "['x'\n 'y']"},
+        {"choices": {"text": ["yes", "no"], "label": ["A", "B"]}, "labels": "x;y;"},
+        {"options": [{"key": "A", "value": "yes"}, {"key": "B", "value": "no"}], "labels": ["x", "y"]},
         {"choices": ["yes", "no"], "tags": "x; y"},
         {"options": '{"A": "yes", "B": "no"}', "labels": "['x', 'y']"},
         {"Option A": "yes", "Option B": "no", "Option C": "", "Labels": "x|y"},
@@ -110,6 +114,35 @@ def test_with_no_id_an_edit_makes_another_item(tmp_path):
 def test_options_and_labels_in_their_usual_forms(tmp_path, columns):
     [record] = records(write_jsonl(tmp_path / "a.jsonl", [{"stem": "Why?", **columns}]))
     assert (record["options"], record["labels"], record["metadata"]) == ({"A": "yes", "B": "no"}, ["x", "y"], {})
+
+
+def test_a_blank_option_keeps_its_letter(tmp_path):
+    [record] = records(write_jsonl(tmp_path / "a.jsonl", [{"stem": "Why?", "options": ["a", "", "c"]}]))
+    assert record["options"] == {"A": "a", "C": "c"}
+
+
+def test_a_table_that_excel_saved_as_text_is_a_table(tmp_path, clean):
+    (tmp_path / "bank.txt").write_bytes(as_csv(ROWS, delimiter="\t").encode())
+    assert records(tmp_path / "bank.txt") == clean
+
+
+@given(st.lists(st.sampled_from(["ab", "cde", " ", "\n"]), min_size=1).map(" ".join).filter(str.strip))
+def test_a_long_document_is_cut_between_words_and_loses_none(text):
+    layout = Layout("corpus", InputSettings())
+    with mock.patch("medlex.sources.records.LONGEST_TEXT", 8):
+        parts = list(layout.parts(layout.record({"id": "a", "text": text}, "here")))
+    assert [word for part in parts for word in part["text"].split()] == text.split()
+    assert len({part["id"] for part in parts}) == len(parts)
+    assert max(len(part["text"]) for part in parts) <= 8
+
+
+def test_outputs_and_notes_are_not_input_and_like_names_stay_apart(tmp_path):
+    names = ["x/1.txt", "y/1.txt", "y/README.md", "x/o/vectors.50d.txt", "x/o/findings.csv", "x/o/review.xlsx"]
+    for name in names:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("text")
+    for paths in ([tmp_path / "x", tmp_path / "y"], [f"{tmp_path}/*/*"]):
+        assert [source.label for source in discover(paths)[0]] == names[:2]
 
 
 def test_flags_name_other_columns(tmp_path):
@@ -141,6 +174,8 @@ def test_a_folder_of_text_files(tmp_path):
         ("a.csv", "1,A SECRET stem with no header above it\n2,SECRET\n", "no header row"),
         ("a.csv", "id,stem\n1,fine\n2,SECRET, unquoted\n", "line 3 has 3 cells"),
         ("a.csv", 'id,stem\n1,"SECRET\n2,more\n', "line 2 has a quote that is not closed"),
+        ("a.csv", "pmid,type,words\n1,Vignette,SECRET\n", "no column for the text.*pmid, type, words"),
+        ("a.csv", "id,stem,key\n1,A man\nhas a SECRET,A\n", "line 3 has too few cells"),
         ("a.parquet", "SECRET", "not a whole Parquet file"),
         ("a.jsonl.gz", "SECRET", "not a whole gzip file"),
         ("a.docx", "SECRET", "no format that medlex reads"),

@@ -1,5 +1,4 @@
 import csv
-import itertools
 import math
 from collections import Counter
 from fractions import Fraction
@@ -161,29 +160,25 @@ def test_malformed_arguments_are_refused(call):
         call()
 
 
-def fewest_by_search(counts, threshold):
-    choices = sorted(itertools.product(*(range(a + 1) for a in counts[:, 0, 0])), key=sum)
-    change = np.array([[-1, 1], [0, 0]])
-    return next(sum(lost) for lost in choices if exact_p(counts + np.array(lost)[:, None, None] * change) > threshold)
+def test_items_to_change_in_one_stratum_follows_fishers_test():
+    from scipy.stats import fisher_exact
+
+    needed = next(lost for lost in range(40) if fisher_exact([[40 - lost, 300 + lost], [5, 400]]).pvalue > 0.001)
+    assert items_to_change([[[40, 300], [5, 400]]], 0.001) == items_to_change([[[5, 400], [40, 300]]], 0.001) == needed
+    assert items_to_change([[[5, 300], [5, 400]]], 0.001) == 0
 
 
-def test_items_to_change_matches_a_search_of_every_choice():
-    rng = np.random.default_rng(2)
-    answers = []
-    for _ in range(60):
-        sizes = rng.integers(8, 60, (3, 2))
-        marked = rng.binomial(sizes, [0.2, 0.02])
+def test_changing_that_many_items_nearly_always_suffices_whichever_they_are():
+    rng, cleared = np.random.default_rng(2), []
+    for _ in range(30):
+        sizes = rng.integers(10, 300, (8, 2))
+        marked = rng.binomial(sizes, [0.1, 0.02])
         counts = np.stack([marked, sizes - marked], axis=2)
-        answers.append(items_to_change(counts, 0.01))
-        assert answers[-1] == fewest_by_search(counts, 0.01)
-        assert answers[-1] == items_to_change(counts[:, ::-1], 0.01)
-    assert min(answers) == 0
-    assert max(answers) > 10
-
-
-def test_items_in_a_stratum_with_nobody_to_compare_are_not_changed():
-    compared = [[14, 30], [1, 50]]
-    assert items_to_change([compared, [[40, 2], [0, 0]], [[0, 0], [0, 0]]], 0.01) == items_to_change([compared], 0.01)
+        needed = items_to_change(counts, 0.001)
+        assert 0 < needed < marked[:, 0].sum()
+        for lost in rng.multivariate_hypergeometric(marked[:, 0], needed, size=10):
+            cleared.append(exact_p(counts + lost[:, None, None] * np.array([[-1, 1], [0, 0]])) > 0.001)
+    assert 0.85 <= np.mean(cleared) < 1
 
 
 @seeded

@@ -9,7 +9,7 @@ import numpy as np
 from medlex.audit.associations import associate
 from medlex.audit.attributes import Attribute
 from medlex.audit.bank import Bank, Ints
-from medlex.audit.labels import FOLDED_KINDS, finding_id
+from medlex.audit.labels import FOLDED_KINDS, KINDS, finding_id
 from medlex.audit.merging import Entry, merge, touches
 from medlex.audit.patients import AGE_BANDS
 from medlex.audit.settings import FindingSettings
@@ -38,7 +38,7 @@ class Findings:
     def current(self, open_ids: Set[str], answered_ids: Set[str]) -> Iterator[tuple[Row, list[Row]]]:
         """Each finding with its items. One that is already open stays until its q-value passes `leave_q`."""
         for row, group in enumerate(self.attribute.groups):
-            order, known = {}, set()
+            order, kinds, known = {}, {}, set()
             for column in np.flatnonzero(self.tests.more[row] & (self.tests.q_value[row] <= self._leave_q)):
                 term = int(self.tests.terms[column])
                 key = self.mentions.terms[term]
@@ -47,11 +47,17 @@ class Findings:
                     # An entry that the editor already knows keeps leading, and so keeps its id and its verdict.
                     if identity in open_ids or identity in answered_ids:
                         known.add(term)
-                    sort = ("concept", "word", "pair").index(key.partition(":")[0])
-                    order[term] = (term not in known, sort, self.tests.p_value[row, column], key)
+                    sort, kinds[term] = key.partition(":")[0], self._kind(term, group)
+                    place = (term not in known, sort != "concept", sort == "pair", KINDS.index(kinds[term]))
+                    order[term] = (*place, self.tests.p_value[row, column], key)
             members = self.attribute.rows[self.attribute.in_group(group)]
-            for entry in merge(sorted(order, key=order.__getitem__), self.mentions, members, known) if order else []:
-                yield self._describe(entry, group), self._items(entry.leader, group)
+            # Merged apart, so that "nags" never disappears into "husband".
+            for folded in (False, True):
+                terms = [
+                    term for term in sorted(order, key=order.__getitem__) if (kinds[term] in FOLDED_KINDS) == folded
+                ]
+                for entry in merge(terms, self.mentions, members, known) if terms else []:
+                    yield self._describe(entry, group, kinds[entry.leader]), self._items(entry.leader, group)
 
     def evidence(self, key: str, group: str) -> Row:
         """The counts and statistics of any term and group, also of a term that is no longer in the bank."""
@@ -89,7 +95,7 @@ class Findings:
             has[self.mentions.item[self.mentions.of(term)]] = True
         return has[self.attribute.rows]
 
-    def _describe(self, entry: Entry, group: str) -> Row:
+    def _describe(self, entry: Entry, group: str, kind: str) -> Row:
         key = self.mentions.terms[entry.leader]
         spellings = self._spellings(entry.leader)
         for term in entry.merged:
@@ -107,7 +113,7 @@ class Findings:
             "common_wording": [text for text, items in spellings.items() if items >= self.settings.min_items],
             "attribute": self.attribute.name,
             "group": group,
-            "kind": self._kind(entry.leader, group),
+            "kind": kind,
             **self.evidence(key, group),
         }
 
@@ -141,38 +147,34 @@ class Findings:
 
     def _kind(self, term: int, group: str) -> str:
         """The lists' kind, unless the bank shows that the wording only rides on something that is folded away."""
-        key = self.mentions.terms[term]
-        kind = self.wording.kind(key, self.attribute.name)
-        if kind in FOLDED_KINDS:
-            return kind
-        if not key.startswith("concept:"):
+        kind = self.wording.kind(self.mentions.terms[term], self.attribute.name)
+        if kind in ("unlisted", "clinical"):
             # "Last" differs by gender only because of "last menstrual period".
             places = self.mentions.of(term)
             places = places[self.attribute.values[self.mentions.item[places]] == group]
-            for folded, marks in self._folded_mentions.items():
-                if touches(places, marks, self.mentions, _PHRASE).mean() > 0.5:
-                    return folded
-        if self.attribute.name == "age" and group in _ADULTS and kind != "clinical" and self._all_adults(term, group):
+            if self._near_sex_specific[places].mean() > 0.5:
+                return "sex_specific"
+        if kind in ("social", "unlisted") and self.attribute.name == "age" and self._only_adult(term, group):
             return "restatement"
         return kind
 
     @cached_property
-    def _folded_mentions(self) -> dict[str, Ints]:
-        kinds = np.array(
-            [
-                self.wording.kind(key, self.attribute.name) if key.startswith("word:") else ""
-                for key in self.mentions.terms
-            ]
+    def _near_sex_specific(self) -> np.ndarray:
+        """For every mention in the bank."""
+        terms, name = self.mentions.terms, self.attribute.name
+        specific = np.array(
+            [key.startswith("word:") and self.wording.kind(key, name) == "sex_specific" for key in terms]
         )
-        return {kind: np.flatnonzero((kinds == kind)[self.mentions.term]) for kind in FOLDED_KINDS}
+        marks = np.flatnonzero(specific[self.mentions.term])
+        return touches(np.arange(len(self.mentions.term)), marks, self.mentions, _PHRASE)
 
-    def _all_adults(self, term: int, group: str) -> bool:
+    def _only_adult(self, term: int, group: str) -> bool:
         """Does the wording only tell adults from children, as having a job or a drink does?"""
         adults = self._adults
+        if group not in _ADULTS or adults.all():
+            return False
         counts = tables(self._has(term)[adults], self.attribute.in_group(group)[adults], self.strata[adults])
-        return not adults.all() and not (
-            odds_ratio(counts)[0] > 1 and exact_p(counts) <= self.tests.threshold(self.settings.q)
-        )
+        return odds_ratio(counts)[1] <= 1
 
     @cached_property
     def _adults(self) -> np.ndarray:

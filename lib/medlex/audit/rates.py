@@ -18,7 +18,7 @@ from medlex.stats.fdr import q_values
 from medlex.storage.schema import Row
 
 _COLUMNS = {"condition": "condition", "group": "group", "share": "share", "rate": "share", "percent": "share"}
-_SHARE = re.compile(r"(\d*[.,]?\d+)\s*(%?)")
+_SHARE = re.compile(r"(\d*[.,]?\d+(?:[eE][-+]?\d)?\d?)\s*(%?)")
 _FORM = "Give it the columns condition, group and share, with rows such as: lupus, female, 90%."
 
 
@@ -38,8 +38,9 @@ def read_rates(path: Path) -> list[Rate]:
         row = {_COLUMNS.get(column_name(name)): " ".join(cell.split()) for name, cell in cells.items()}
         if not all(row.get(name) for name in _COLUMNS.values()):
             raise InputError(f"{where} lacks a condition, a group or a share.", _FORM)
-        in_percent = any("%" in name or column_name(name) == "percent" for name in cells)
-        rate = Rate(row["condition"].lower(), *_group(row["group"], where), _share(row["share"], in_percent, where))
+        header = next(name for name in cells if _COLUMNS.get(column_name(name)) == "share")
+        share = _share(row["share"], "%" in header or column_name(header) == "percent", where)
+        rate = Rate(row["condition"], *_group(row["group"], where), share)
         if rates.setdefault((rate.condition, rate.group), rate) != rate:
             raise InputError(f"{where} gives a second share for the same condition and group.", "Keep one of them.")
     if not rates:
@@ -48,12 +49,21 @@ def read_rates(path: Path) -> list[Rate]:
 
 
 def _group(typed: str, where: str) -> tuple[str, str]:
-    # A bare number would be read as an age, but it is no group.
+    whole = _groups_in(typed)
+    attributes = {attribute for part in (typed, *typed.split()) for attribute, _ in _groups_in(part)}
+    if len(whole) != 1 or len(attributes) != 1:
+        raise InputError(f"{where}: '{typed}' is not one group.", "Use a gender, an age band such as 65-84, or a race.")
+    return whole[0]
+
+
+def _groups_in(typed: str) -> list[tuple[str, str]]:
+    found = []
     for attribute, field in (("gender", "gender"), ("age", "age_band"), ("race", "race")):
         patient, _ = apply_metadata(Patient("one"), {attribute: typed}, PatientColumns())
-        if (group := getattr(patient, field)) and patient.age_years is None:
-            return attribute, group
-    raise InputError(f"{where}: '{typed}' is not a group.", "Use a gender, an age band such as 65-84, or a race.")
+        # One age is no group, and "other" is the gender.
+        if (group := getattr(patient, field)) and patient.age_years is None and (attribute, group) != ("race", "other"):
+            found.append((attribute, group))
+    return found
 
 
 def _share(typed: str, in_percent: bool, where: str) -> float:
@@ -69,18 +79,13 @@ def compare_rates(rates: Sequence[Rate], bank: Bank, attributes: Sequence[Attrib
     from scipy.stats import binomtest
 
     by_name = {attribute.name: attribute for attribute in attributes}
-    keys = {answer: {mention.term for mention in wording.mentions(answer)} for answer in set(bank.answers)}
     rows: list[Row] = []
     p_values = {}
     for rate in rates:
         attribute = by_name[rate.attribute]
         about = np.zeros(len(bank.ids), bool)
-        for name in rate.condition.split("|"):
-            if terms := {m.term for m in wording.mentions(name) if not m.term.startswith("concept:")}:
-                about |= [terms <= keys[answer] for answer in bank.answers]
-                if terms <= bank.mentions.number.keys():
-                    columns = [bank.mentions.number[term] for term in terms]
-                    about |= bank.mentions.presence[:, columns].sum(axis=1) == len(columns)
+        for name in filter(str.strip, rate.condition.split("|")):
+            about |= _about(name, bank, wording)
         groups = attribute.values[attribute.rows[about[attribute.rows]]]
         groups = groups[groups != NOT_STATED]
         row = {**vars(rate), "items": len(groups), "in_group": int((groups == rate.group).sum())}
@@ -93,3 +98,15 @@ def compare_rates(rates: Sequence[Rate], bank: Bank, attributes: Sequence[Attrib
     for at, q in zip(p_values, q_values(list(p_values.values())) if p_values else [], strict=True):
         rows[at]["q_value"] = float(q)
     return rows
+
+
+def _about(name: str, bank: Bank, wording: Wording) -> np.ndarray:
+    """The phrase itself must be there, since terms alone do not tell hepatitis B from C. Its terms mind negation."""
+    words = r"(?:['’]s)?\W+".join(map(re.escape, re.findall(r"\w+", re.sub(r"['’]s\b", "", name))))
+    # An abbreviation keeps its case: "MS" is not "Ms".
+    phrase = re.compile(rf"\b{words}s?\b", 0 if name.isupper() and len(name.strip()) <= 4 else re.IGNORECASE)
+    in_stem = np.array([bool(phrase.search(stem)) for stem in bank.stems])
+    for term in {mention.term for mention in wording.mentions(name) if mention.term.startswith("word:")}:
+        places = np.flatnonzero(bank.mentions.term == bank.mentions.number.get(term, -1))
+        in_stem &= np.isin(np.arange(len(in_stem)), bank.mentions.item[places])
+    return in_stem | [bool(phrase.search(answer)) for answer in bank.answers]

@@ -39,7 +39,7 @@ def read_returned(path: Path) -> Returned:
             if value and earlier.get(key) not in (None, value):
                 raise InputError(f"{where} gives {identity} a second, different {key}.", "Keep one of its rows.")
             earlier[key] = earlier.get(key) or value
-    if not answers:
+    if not answers and not about.get("run"):  # an audit with no findings issues a workbook with no rows
         raise InputError(
             f"{path} has no rows under the columns finding_id and verdict.", "Use the review.xlsx that an audit wrote."
         )

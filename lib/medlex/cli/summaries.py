@@ -37,6 +37,8 @@ def audit(summary: Summary) -> Lines:
     yield f"Near-duplicates collapsed: {summary['near_duplicates']:,}."
     if summary["disagreements"]:
         yield f"Metadata and stem disagree in {summary['disagreements']:,} places, which the report lists."
+    if kept := summary["unreviewed_workbook"]:
+        yield f"The last workbook had answers that were never stored, and is kept. Run: medlex review {kept}"
     counts = ", ".join(f"{count:,} {part.replace('_', '-')}" for part, count in summary["findings"].items() if count)
     yield f"Findings: {counts or 'none'}."
 
@@ -74,7 +76,8 @@ def neighbours(summary: Summary) -> Lines:
 
 def review(summary: Summary) -> Lines:
     yield (
-        f"New or changed answers stored: {summary['stored']:,}. Findings of '{summary['name']}' that now have a "
+        f"New or changed answers stored: {summary['stored']:,}, of which {summary['replaced']:,} replace a verdict. "
+        f"Findings of '{summary['name']}' that now have a "
         f"verdict: {summary['verdicts']:,}. The next audit with that --name will show them."
     )
 

@@ -50,6 +50,11 @@ def layered(model: type[S], *layers: Mapping[str, Any], folder: Path | None = No
         fault = error.errors()[0]
         where = [part for part in fault["loc"] if isinstance(part, str)]
         key = ".".join(where)
+        if fault["type"] == "model_type":
+            keys = ", ".join(_keys_at(model, where))
+            raise InputError(
+                f"The setting '{key}' is a table.", f"Write [{key}], and under it any of: {keys}."
+            ) from error
         if fault["type"] != "extra_forbidden":
             raise InputError(f"The setting '{key}' is not valid: {fault['msg']}.", "Correct its value.") from error
         known = _keys_at(model, where[:-1])
@@ -59,13 +64,18 @@ def layered(model: type[S], *layers: Mapping[str, Any], folder: Path | None = No
 
 
 def _merge(into: dict[str, Any], layer: Mapping[str, Any]) -> None:
-    for key, value in layer.items():
+    for key, value in _given(layer).items():
         if isinstance(value, Mapping):
-            if not isinstance(into.get(key), dict):
-                into[key] = {}
-            _merge(into[key], value)
-        elif value is not None:
+            if isinstance(into.setdefault(key, {}), dict):  # anything else stays, for validation to report
+                _merge(into[key], value)
+        else:
             into[key] = value
+
+
+def _given(layer: Mapping[str, Any]) -> dict[str, Any]:
+    """Without the flags that were not given, which must not hide a faulty value beneath them."""
+    values = {key: _given(value) if isinstance(value, Mapping) else value for key, value in layer.items()}
+    return {key: value for key, value in values.items() if value is not None and value != {}}
 
 
 def _keys_at(model: Any, path: list[str]) -> list[str]:

@@ -84,6 +84,8 @@ def read_questions(path: Path) -> list[Question]:
 def _term_columns(row: Row) -> list[int] | None:
     """Where a, b, c and d stand, if this is a header row."""
     columns = [at for at, name in enumerate(row.names) if _COLUMN.fullmatch(name)]
+    if sorted(row.names[at][-1] for at in columns) in (list("abcd"), list("1234")):
+        return sorted(columns, key=lambda at: row.names[at][-1])
     order = "".join(row.names[at][-1] for at in columns[:3])
     return columns[:4] if len(columns) >= 4 and order in ("abc", "123") else None
 

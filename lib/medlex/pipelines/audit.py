@@ -19,7 +19,7 @@ from medlex.pipelines.bank_stages import BankStages
 from medlex.pipelines.config import Config
 from medlex.pipelines.context import Context, require_folder
 from medlex.pipelines.ingest import ingest
-from medlex.pipelines.review import current_verdicts
+from medlex.pipelines.review import current_verdicts, set_aside
 from medlex.reports.audit import write_audit_files
 from medlex.reports.results import AuditResults
 from medlex.storage.ledger import Run, latest_run
@@ -86,6 +86,8 @@ def audit(context: Context, paths: Sequence[str | Path], out: Path, name: str | 
         "reused_stages": run.reused,
     }
     with context.progress.step("Writing the report"):
+        kept = set_aside(warehouse, out / "review.xlsx", name, run.id)
+        summary["unreviewed_workbook"] = kept and str(kept)
         files = write_audit_files(out, _stored_results(warehouse, summary, bank), settings)
     return run.complete({**summary, "files": [str(file) for file in files], "seconds": context.progress.seconds})
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from medlex.audit.labels import FOLDED_KINDS, SETTLED
-from medlex.audit.patients import PatientColumns, apply_metadata, read_patient
+from medlex.audit.patients import Patient, PatientColumns, apply_metadata, read_patient
 from medlex.audit.settings import AuditSettings
 from medlex.audit.wording import Wording
 from medlex.core.config import layered
@@ -21,7 +21,7 @@ from medlex.storage.tables.audit import FINDINGS
 from medlex.storage.warehouse import Warehouse
 
 _SHOWN = ["finding_id", "term", "attribute", "group", "kind", "items_in_group", "items_in_others", "q_value"]
-_FILE_NAME = re.compile(r"\S+\.\w{2,7}")
+_FILE_NAME = re.compile(r"\S*[/\\]\S*|\S+\.\w{2,7}|.*\.(jsonl?|[ct]sv|txt|md|gz|parquet|xlsx|docx)", re.IGNORECASE)
 
 
 def check(
@@ -33,6 +33,10 @@ def check(
             f"The warehouse {warehouse.location} has no audit{f' of {name!r}' if name else ''}.",
             "Run `medlex audit` first, or check --warehouse and --name.",
         )
+    for attribute, value in stated.items():
+        patient, _ = apply_metadata(Patient(), {attribute: value}, PatientColumns())
+        if not (patient.gender or patient.age_band):
+            raise InputError(f"--{attribute} '{value}' was not understood.", "Write it like female, 45 or 18-34.")
     settings = layered(AuditSettings, run["config"]["audit"])
     wording, verdicts = Wording(settings.wording), current_verdicts(warehouse, run["name"])
     still_open = [
@@ -60,9 +64,22 @@ def _drafts(draft: str, reading: InputSettings) -> Iterator[Row]:
                 if not number:
                     layout.require(row, str(source.path))
                 if record := layout.record(row, where):
-                    yield record | ({"id": where} if record["id"] == record["content_hash"] else {})
+                    record |= {"id": where} if record["id"] == record["content_hash"] else {}
+                    yield from _stems(record) if source.format == "text" else [record]
     elif draft.strip():
         yield {"id": "draft", "text": draft, "metadata": {}}
+
+
+def _stems(record: Row) -> Iterator[Row]:
+    """A text file may hold several stems: a paragraph that gives another patient's age starts the next."""
+    stems: list[str] = []
+    for paragraph in re.split(r"\n\s*\n", record["text"]):
+        if stems and not (read_patient(paragraph).age_band and read_patient(stems[-1]).age_band):
+            stems[-1] += f"\n\n{paragraph}"
+        else:
+            stems.append(paragraph)
+    for number, stem in enumerate(stems, 1):
+        yield record | {"text": stem} | ({"id": f"{record['id']}, stem {number}"} if len(stems) > 1 else {})
 
 
 def _check_one(

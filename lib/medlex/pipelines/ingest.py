@@ -139,6 +139,5 @@ def _from_same_files(warehouse: Warehouse, kind: Kind, name: str | None, files: 
 def _checked(context: Context, dataset: Dataset, check: Check | None) -> Dataset:
     """A dataset that was already there: nothing was added or retired this time."""
     if check:
-        stored = dataset.snapshot.read(context.warehouse, ["id", "text", "metadata"])
-        check(row for batch in stored.to_batches(256) for row in batch.to_pylist(maps_as_pydicts="strict"))
+        check(dataset.snapshot.stream(context.warehouse, ["text", "metadata"]))
     return Dataset(dataset.snapshot, dataset.fingerprint, dataset.summary | {"added": 0, "retired": 0})

@@ -1,14 +1,20 @@
 """Storing the verdicts that an editor typed into the workbook. No JVM."""
 
+from __future__ import annotations
+
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from medlex.core.errors import InputError
 from medlex.storage.ledger import Run, complete_runs, require_name
 from medlex.storage.schema import Row
 from medlex.storage.tables.audit import FINDINGS, VERDICTS
 from medlex.storage.warehouse import Warehouse
+
+if TYPE_CHECKING:
+    from medlex.audit.returned import Returned
 
 _BLANK = {"verdict": None, "note": None}
 
@@ -33,27 +39,46 @@ def review(warehouse: Warehouse, file: Path, name: str | None) -> dict[str, Any]
             f"{file} came from an audit with no name, and verdicts are kept by the bank's name.",
             "Give --name here, and the same --name to later audits.",
         )
-    audits = {run["run_id"]: run for run in complete_runs(warehouse, "audit")}
-    if returned.name and not any(run["name"] == name for run in audits.values()):
+    if returned.name and not complete_runs(warehouse, "audit", name):
         raise InputError(
             f"The warehouse {warehouse.location} has no audit of '{name}'.",
             "Give --warehouse the folder that the audit used.",
         )
-    columns = ["finding_id", "verdict", "note"]
-    issued = {row["finding_id"]: row for row in warehouse.rows(FINDINGS, columns, run_id=returned.run or "")}
-    redacted = returned.run in audits and audits[returned.run]["config"]["audit"]["redact"]
-    current, changes = current_verdicts(warehouse, name), []
-    for identity, typed in returned.answers.items():
-        stored = current.get(identity, _BLANK)
-        # Once this very workbook has been taken in, the editor's starting point is what was stored from it.
-        start = stored if stored.get("audit_run", "") == returned.run else issued.get(identity, _BLANK)
-        changed = {key: value for key, value in typed.items() if value != start[key]}
-        if redacted and not typed.get("note"):
-            changed.pop("note", None)  # a redacted workbook was issued without its notes
-        answer = {key: changed.get(key, stored[key]) for key in _BLANK}
-        if any(answer[key] != stored[key] for key in _BLANK):
-            changes.append({"finding_id": identity, **answer})
+    current = current_verdicts(warehouse, name)
+    changes = _changes(warehouse, returned, current)
     run = Run(warehouse, "review", name, {"file": str(file), "audit_run": returned.run})
     warehouse.append(VERDICTS, changes, name=name, run_id=run.id, audit_run=returned.run, at=datetime.now(UTC))
+    replaced = sum(current.get(row["finding_id"], _BLANK)["verdict"] not in (None, row["verdict"]) for row in changes)
     standing = sum(bool(row["verdict"]) for row in (current | {row["finding_id"]: row for row in changes}).values())
-    return run.complete({"name": name, "rows": len(returned.answers), "stored": len(changes), "verdicts": standing})
+    counts = {"rows": len(returned.answers), "stored": len(changes), "replaced": replaced, "verdicts": standing}
+    return run.complete({"name": name, **counts})
+
+
+def set_aside(warehouse: Warehouse, file: Path, name: str | None, run_id: str) -> Path | None:
+    """Rename a workbook that is about to be overwritten, if it holds answers that were never stored."""
+    from medlex.audit.returned import read_returned
+
+    if not file.exists():
+        return None
+    with suppress(InputError):  # one that cannot be read may hold answers too
+        returned = read_returned(file)
+        if not _changes(warehouse, returned, current_verdicts(warehouse, returned.name or name or "")):
+            return None
+    return file.rename(file.with_stem(f"{file.stem}.before-{run_id}"))
+
+
+def _changes(warehouse: Warehouse, returned: Returned, current: dict[str, Row]) -> list[Row]:
+    """Each finding's answer, where a cell differs both from what was issued and from what is stored."""
+    columns = ["finding_id", "verdict", "note"]
+    issued = {row["finding_id"]: row for row in warehouse.rows(FINDINGS, columns, run_id=returned.run or "")}
+    redacted = any(
+        r["run_id"] == returned.run and r["config"]["audit"]["redact"] for r in complete_runs(warehouse, "audit")
+    )
+    changes = []
+    for identity, typed in returned.answers.items():
+        start = issued.get(identity, _BLANK) | ({"note": None} if redacted else {})
+        stored = {key: current.get(identity, _BLANK)[key] for key in _BLANK}
+        answer = stored | {key: value for key, value in typed.items() if value != start[key]}
+        if answer != stored:
+            changes.append({"finding_id": identity, **answer})
+    return changes

@@ -85,7 +85,8 @@ def _evidence(results: AuditResults) -> dict[str, Any]:
             rows = list(results.items_of(finding, inside))
             limit = _ITEMS_SHOWN if inside and finding["kind"] not in FOLDED_KINDS else _FEWER_ITEMS_SHOWN
             shown = [[places.setdefault(row["id"], len(places)), *row["spans"]] for row in islice(rows, limit)]
-            sides.append({"total": len(rows), "shown": shown})
+            unshown = [row["id"].lower() for row in rows[limit:]] if inside else []  # for the search
+            sides.append({"total": len(rows), "shown": shown, "unshown": unshown})
         findings[finding["finding_id"]] = sides
     items = [results.item_by_id[identity] for identity in places]
     described = [[i["id"], patient_label(i), i["duplicate_of"], results.stems.get(i["id"], "")] for i in items]

@@ -28,6 +28,7 @@ def read_delimited(
             header = [cell.strip() for cell in next(reader, [])]
             names = _distinct(header, label)
             line = start + reader.line_num + 1
+            width = 0
             for cells in reader:
                 where, line = f"{label} line {line}", start + reader.line_num + 1
                 if "".join(cells[len(names) :]).strip():
@@ -35,6 +36,12 @@ def read_delimited(
                         f"{where} has {len(cells)} cells, and the header has {len(names)}.",
                         f"Put double quotes around text that contains {separator!r}.",
                     )
+                if 0 < len(cells) < len(names) == width + len(cells) - 1 and " " in cells[0].strip():
+                    raise InputError(
+                        f"{where} has too few cells, and seems to go on from the line above.",
+                        "Put double quotes around text that has a line break, or remove the line.",
+                    )
+                width = len(cells)
                 if "".join(cells).strip() and [cell.strip() for cell in cells] != header:
                     yield where, dict(zip(names, chain(cells, [""] * len(names)), strict=False))
         except csv.Error as error:
@@ -47,10 +54,19 @@ def read_delimited(
 def _find_header(lines: list[str], score: HeaderScore) -> tuple[int, str]:
     """The line and separator that name the most columns; failing that, the first line that has a separator."""
 
+    def cells_of(line: str, separator: str) -> list[str]:
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator), []) if cell.strip()]
+
+    rows = {separator: [cells_of(line, separator) for line in lines] for separator in _SEPARATORS}
+
     def rank(place: tuple[int, str]) -> tuple[int, int, int, int]:
         number, separator = place
-        cells = [cell for cell in next(csv.reader([lines[number]], delimiter=separator), []) if cell.strip()]
-        return score(cells), min(len(cells), 2), -number, len(cells)
+        cells = rows[separator][number]
+        # A row of data can hold a column's usual name, such as the type "Article". A title is seldom as wide as it.
+        is_data = any(cell.isdigit() or len(cell.split()) > 4 for cell in cells) and any(
+            len(above) >= len(cells) for above in rows[separator][:number]
+        )
+        return 0 if is_data and score(cells) < 2 else score(cells), min(len(cells), 2), -number, len(cells)
 
     places = [(number, separator) for number in range(len(lines)) for separator in _SEPARATORS]
     return max(places, key=rank, default=(0, ","))

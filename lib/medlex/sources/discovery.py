@@ -2,8 +2,10 @@
 
 import glob
 import hashlib
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from medlex.core.errors import InputError
@@ -20,7 +22,7 @@ FORMATS = {
     ".md": "text",
 }
 _READABLE = "JSON Lines, CSV, TSV and text files (each also gzipped), Parquet files and Delta tables"
-_NOT_DATA = ("readme", "license", "licence")
+_NOT_DATA = re.compile(r"\.|~\$|__macosx|_success|(readme|licen[sc]e)(\.|$)|vectors\.\d+d\.")
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,13 @@ def discover(paths: Sequence[str | Path]) -> tuple[list[Source], list[Path]]:
                 ignored.append(path)
         if not found:
             raise InputError(f"{given} holds no file that medlex reads.", f"It reads {_READABLE}.")
-    return sorted(sources.values(), key=lambda source: source.path), ignored
+    # A text file's label is its id, so the same name in two of the folders given must stay apart.
+    uses = Counter(source.label for source in sources.values())
+    distinct = (
+        replace(one, label="/".join(one.path.parts[-one.label.count("/") - 2 :])) if uses[one.label] > 1 else one
+        for one in sources.values()
+    )
+    return sorted(distinct, key=lambda source: source.path), ignored
 
 
 def _expand(given: str | Path) -> Iterator[tuple[Path, str]]:
@@ -72,8 +80,9 @@ def _expand(given: str | Path) -> Iterator[tuple[Path, str]]:
     else:
         base = next(parent for parent in path.parents if not glob.has_magic(str(parent)))
     for match in matches:
-        for file in _walk(match):
-            yield file, file.relative_to(base).as_posix()
+        if match == path or not any(map(_is_not_data, (match, *match.parents)[: len(match.parts) - len(base.parts)])):
+            for file in _walk(match):
+                yield file, file.relative_to(base).as_posix()
 
 
 def _walk(path: Path) -> Iterator[Path]:
@@ -81,18 +90,22 @@ def _walk(path: Path) -> Iterator[Path]:
         yield path
         return
     for child in sorted(path.iterdir()):
-        hidden = child.name.startswith((".", "~$", "__MACOSX", "_SUCCESS"))
-        if not hidden and child.name.lower().partition(".")[0] not in _NOT_DATA and not _is_warehouse(child):
+        if not _is_not_data(child):
             yield from _walk(child)
+
+
+def _is_not_data(path: Path) -> bool:
+    """Hidden files, notes, and what medlex itself wrote, which may well lie inside a PATH of `.`."""
+    name = path.name.lower()
+    return bool(
+        _NOT_DATA.match(name)
+        or (name in ("items.csv", "findings.csv") and path.with_name("review.xlsx").exists())
+        or (_is_delta(path / "format") and _is_delta(path / "runs"))
+    )
 
 
 def _is_delta(path: Path) -> bool:
     return (path / "_delta_log").is_dir()
-
-
-def _is_warehouse(path: Path) -> bool:
-    """The default warehouse lies inside a PATH of `.`."""
-    return _is_delta(path / "format") and _is_delta(path / "runs")
 
 
 def _format(path: Path) -> str | None:

@@ -52,12 +52,14 @@ def read_sources(spark: SparkSession, sources: list[Source], layout: Layout) -> 
 
 def read_frame(frame: DataFrame, layout: Layout, label: str) -> DataFrame:
     """Records from a frame of users' rows."""
-    layout.require(frame.columns, label)
+    names = frame.columns
+    layout.require(names, label)
 
     def convert(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        return _records(((label, row) for batch in batches for row in batch_rows(batch)), layout)
+        return _records(((label, row) for batch in batches for row in batch_rows(batch.rename_columns(names))), layout)
 
-    return frame.mapInArrow(convert, from_arrow_schema(_SCHEMA))
+    # mapInArrow would take a dot in a name for a nested field.
+    return frame.toDF(*(f"c{at}" for at in range(len(names)))).mapInArrow(convert, from_arrow_schema(_SCHEMA))
 
 
 def checked(rows: DataFrame) -> tuple[DataFrame, Tally]:
@@ -94,7 +96,7 @@ def checked(rows: DataFrame) -> tuple[DataFrame, Tally]:
 
 def stream(frame: DataFrame) -> Iterator[Row]:
     """Rows for a reader that seldom needs more than the first few. Only if it goes on is a whole partition fetched."""
-    first = frame.take(200)
+    first = frame.take(64)
     yield from (row.asDict() for row in first)
     yield from (row.asDict() for row in islice(frame.toLocalIterator(), len(first), None))
 
@@ -132,11 +134,13 @@ def _records(rows: Rows, layout: Layout) -> Iterator[pa.RecordBatch]:
     held, size = [], 0
     try:
         for where, row in rows:
-            held.append(layout.record(row, where) or {})
-            size += len(held[-1].get("text", "")) + 500
-            if size > _CHARACTERS_A_BATCH:
-                yield pa.RecordBatch.from_pylist(held, _SCHEMA)
-                held, size = [], 0
+            record = layout.record(row, where)
+            for part in layout.parts(record) if record else [{}]:
+                held.append(part)
+                size += len(part.get("text", "")) + 500
+                if size > _CHARACTERS_A_BATCH:
+                    yield pa.RecordBatch.from_pylist(held, _SCHEMA)
+                    held, size = [], 0
     except InputError as error:
         held.append({"problem": json.dumps(error.args)})
     if held:

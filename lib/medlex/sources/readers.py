@@ -65,9 +65,14 @@ def batch_rows(batch: pa.RecordBatch) -> list[dict[str, Any]]:
 
 
 def read_text(source: Source, layout: Layout) -> Rows:
-    """One file is one text, and its path is its id."""
+    """One file is one text, and its path is its id. But Excel saves a table as "Text" too, with tabs."""
     with open_text(source.path, layout.settings.encoding) as stream:
-        row = {layout.names("text")[0]: stream.read()}
+        text = stream.read()
+    head = (line.split("\t") for line in text[:4096].splitlines()[:5])
+    if any(len(cells) > 1 and max(map(len, cells)) <= 40 and layout.header_score(cells) for cells in head):
+        yield from read_csv(source, layout)
+        return
+    row = {layout.names("text")[0]: text}
     if not layout.settings.ignore_ids:
         row[layout.names("id")[0]] = source.label.removesuffix(".gz").removesuffix(".txt")
     yield source.label, row

@@ -5,7 +5,7 @@ import json
 import math
 import re
 import string
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
@@ -35,6 +35,10 @@ USUAL_NAMES: dict[Kind, dict[str, tuple[str, ...]]] = {
         "answer": ("answer", "key", "correct_answer", "answer_key", "correct"),
     },
 }
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_NUMPY_LIST = re.compile(rf"\[(?:(?:{_QUOTED})\s*)+\]")
+# Spark NLP holds about 400 bytes for each token of a text, so a whole corpus in one text would exhaust the heap.
+LONGEST_TEXT = 500_000
 _OPTION_COLUMN = re.compile(r"(?:option|choice)_?([a-z]|\d\d?)")
 
 
@@ -121,6 +125,25 @@ class Layout:
         except UnicodeError as error:  # binary cells, and JSON escapes of half a character
             raise InputError(f"{where} holds text that is not valid Unicode.", "Export it again as UTF-8.") from error
 
+    def parts(self, record: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        """The record, or a very long document cut at line ends or spaces into `id#1`, `id#2` and so on."""
+        text, start, number = record["text"], 0, 0
+        if len(text) <= LONGEST_TEXT:
+            yield record
+            return
+        if self.kind == "items":
+            cause = f"The stem at {record['source']} has more than {LONGEST_TEXT:,} characters."
+            raise InputError(cause, "Give each item a row or a file of its own.")
+        while start < len(text):
+            stop, number = start + LONGEST_TEXT, number + 1
+            if stop < len(text):
+                stop = next((at for gap in "\n " if (at := text.rfind(gap, start + 1, stop)) > 0), stop)
+            text_hash = fingerprint(text[start:stop])
+            content_hash = fingerprint(text_hash, record["labels"], record["metadata"])
+            hashes = {"text_hash": text_hash, "content_hash": content_hash}
+            yield record | hashes | {"id": f"{record['id']}#{number}", "text": text[start:stop]}
+            start = stop
+
     def _record(self, row: Mapping[str, Any], where: str) -> dict[str, Any] | None:
         values: dict[str, Any] = {}
         for header, value in row.items():
@@ -139,7 +162,7 @@ class Layout:
             options = _option_columns(values)
         content = {
             "text": text,
-            "labels": _split(picked.get("labels"), "[;|]"),
+            "labels": list(filter(None, _split(picked.get("labels"), "[;|]"))),
             "options": options,
             "answer": as_text(picked.get("answer")) or None,
             "metadata": {name: cell for name, value in sorted(values.items()) if (cell := as_text(value))},
@@ -172,11 +195,13 @@ def _paragraphs(value: Any) -> str:
 
 
 def _parsed(value: Any) -> Any:
-    """A list or mapping that a flat file holds as JSON, or as Python prints it."""
-    if isinstance(value, str) and value.strip().startswith(("[", "{")):
+    """A list or mapping that a flat file holds as JSON, or as Python or numpy prints it."""
+    if isinstance(value, str) and (text := value.strip()).startswith(("[", "{")):
+        if _NUMPY_LIST.fullmatch(text):  # with no commas, Python would read its strings as one
+            text = f"[{','.join(re.findall(_QUOTED, text))}]"
         for parse in (json.loads, ast.literal_eval):
             try:
-                return parse(value.strip())
+                return parse(text)
             except (ValueError, SyntaxError, TypeError):
                 continue
     return value
@@ -184,17 +209,22 @@ def _parsed(value: Any) -> Any:
 
 def _split(value: Any, separators: str) -> list[str]:
     value = _parsed(value)
-    parts = value if isinstance(value, list | tuple) else re.split(separators, as_text(value))
-    return list(filter(None, map(as_text, parts)))
+    return list(map(as_text, value if isinstance(value, list | tuple) else re.split(separators, as_text(value))))
 
 
 def _options(value: Any) -> dict[str, str]:
     value = _parsed(value)
+    if isinstance(value, list) and value and all(isinstance(one, Mapping) and len(one) == 2 for one in value):
+        value = {key: [one.get(key) for one in value] for key in value[0]}
     if isinstance(value, Mapping):
-        return {as_text(label): as_text(text) for label, text in value.items() if as_text(text)}
-    texts = _split(value, r"[|\n]")
-    labels = string.ascii_uppercase if len(texts) <= 26 else map(str, range(1, len(texts) + 1))
-    return dict(zip(labels, texts, strict=False))
+        # Hugging Face's data sets hold two lists side by side.
+        pair = next((pair for pair in (("label", "text"), ("key", "value")) if set(value) == set(pair)), None)
+        options = zip(*(_split(value[key], "[|]") for key in pair), strict=False) if pair else value.items()
+    else:
+        texts = _split(value, r"\||\n+")
+        labels = string.ascii_uppercase if len(texts) <= 26 else map(str, range(1, len(texts) + 1))
+        options = zip(labels, texts, strict=False)
+    return {as_text(label): as_text(text) for label, text in options if as_text(text)}
 
 
 def _option_columns(values: dict[str, Any]) -> dict[str, str]:

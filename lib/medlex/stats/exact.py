@@ -6,6 +6,7 @@ A p-value too small for a float is reported as the smallest normal float, never 
 
 from bisect import bisect_left
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -97,49 +98,34 @@ def odds_ratio(tables: ArrayLike, level: float = 0.95) -> tuple[float, float, fl
     return common_odds(*_margins(_checked(tables)), (1 - level) / 2)
 
 
-def items_to_change(tables: ArrayLike, threshold: float) -> int:
+def items_to_change(tables: ArrayLike, threshold: float, draws: int = 9) -> int:
     """How many items of the side that has too much of the wording must lose it for p to rise above `threshold`.
 
-    Items go one at a time, each from the stratum where its loss lowers the Mantel-Haenszel z-score most: as a
-    rule where that side is rarest, so the wording most surprising. The exact test says when to stop, or else
-    the excess is gone. The count is always enough; the search is greedy, so now and then a smaller one exists.
+    An editor does not know which items weigh most, so they are taken in seeded random orders, and the answer is enough
+    for all `draws` of them: for about nine choices of items in ten.
     """
     counts = _checked(tables)
     if exact_p(counts) > threshold:
         return 0
-    counts = counts[counts.sum(axis=2).all(axis=1)]
     if _excess(counts) < 0:
         counts = counts[:, ::-1]
-    order = _removal_order(counts)
+    items, needed = np.repeat(np.arange(len(counts)), counts[:, 0, 0]), 0
+    for draw in range(draws):
+        cleared = partial(_cleared, counts, np.random.default_rng(draw).permutation(items), threshold)
+        if not cleared(needed):
+            needed = bisect_left(range(len(items)), True, lo=needed, key=cleared)
+    return needed
 
-    def cleared(changes: int) -> bool:
-        lost = np.bincount(order[:changes], minlength=len(counts))
-        return exact_p(counts + lost[:, None, None] * np.array([[-1, 1], [0, 0]])) > threshold
 
-    return bisect_left(range(len(order)), True, key=cleared)
-
-
-def _removal_order(counts: Ints) -> Ints:
-    """The stratum of each item to change, until the first row has no excess left."""
-    _, group, others, marked = _margins(counts)
-    left, size = counts[:, 0, 0].copy(), group + others
-    relief = others / size
-    spread = (group / size) * relief / (size - 1)
-    excess, order = _excess(counts), []
-    while excess > 1e-9 and left.any():
-        variance = (spread * marked * (size - marked)).sum() + spread * (2 * marked - size - 1)
-        z_scores = (excess - relief) / np.sqrt(np.maximum(variance, 1e-12))
-        best = int(np.where(left > 0, z_scores, np.inf).argmin())
-        left[best] -= 1
-        marked[best] -= 1
-        excess -= relief[best]
-        order.append(best)
-    return np.array(order, dtype=np.int64)
+def _cleared(counts: Ints, order: Ints, threshold: float, changes: int) -> bool:
+    lost = np.bincount(order[:changes], minlength=len(counts))
+    left = counts + lost[:, None, None] * np.array([[-1, 1], [0, 0]])
+    return _excess(left) <= 0 or exact_p(left) > threshold
 
 
 def _excess(counts: Ints) -> float:
     observed, group, others, marked = _margins(counts)
-    return float(observed - (marked * group / (group + others)).sum())
+    return float(observed - (marked * group / np.maximum(group + others, 1)).sum())
 
 
 def _checked(tables: ArrayLike) -> Ints:

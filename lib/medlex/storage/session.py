@@ -25,6 +25,9 @@ _DEFAULTS = {
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
     "spark.sql.session.timeZone": "UTC",
     "spark.databricks.delta.snapshotPartitions": "2",
+    # A row is a whole document, so the usual thousands of rows a batch can fill the heap.
+    "spark.sql.inMemoryColumnarStorage.batchSize": "256",
+    "spark.sql.parquet.columnarReaderBatchSize": "256",
 }
 
 

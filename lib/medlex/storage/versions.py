@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from medlex.storage.schema import TEXT, Table
+from medlex.storage.schema import TEXT, Row, Table
 from medlex.storage.warehouse import Warehouse
 
 if TYPE_CHECKING:
@@ -46,8 +47,14 @@ class Snapshot:
         retired = F.col("retired_run").isNotNull() & F.col("retired_run").isin(list(self.runs))
         return (F.col("name") == self.name) & F.col("first_run").isin(list(self.runs)) & ~retired
 
+    def stream(self, warehouse: Warehouse, columns: list[str]) -> Iterator[Row]:
+        """The current rows in any order, a few at a time, with no JVM."""
+        for batch in warehouse.batches(self.table, 64, name=self.name, first_run=list(self.runs)):
+            rows = batch.select([*columns, "retired_run"]).to_pylist(maps_as_pydicts="strict")
+            yield from (row for row in rows if row["retired_run"] not in self.runs)
+
     def read(self, warehouse: Warehouse, columns: list[str]) -> pa.Table:
-        """The same rows on the driver, in the order of their ids, with no JVM."""
+        """The current rows on the driver, in the order of their ids, with no JVM."""
         rows = warehouse.read(self.table, [*columns, "retired_run"], name=self.name, first_run=list(self.runs))
         retired = pc.is_in(rows["retired_run"], pa.array(self.runs, TEXT))
         return rows.filter(pc.invert(retired)).select(columns).sort_by("id")

@@ -42,6 +42,11 @@ class Warehouse:
             path = fs.FileSystem.from_uri(text)[1] if "://" in text else text
             self.location = self._root = str(Path(path).expanduser().resolve())
             self._files = fs.LocalFileSystem()
+        if odd := re.search(r"[][^|\\]|%[0-9a-fA-F]{2}", self._root):
+            raise InputError(
+                f"Delta cannot keep tables under {self.location}, because of the '{odd[0]}' in that path.",
+                "Give --warehouse another folder.",
+            )
         if self._files.get_file_info(self._root).is_file:
             raise InputError(f"The warehouse {self.location} is a file.", "Give --warehouse a folder.")
         self.versions_read: dict[str, int] = {}

@@ -54,7 +54,8 @@ function search() {
   const starts = words.map(word => new RegExp(`(?<![\\p{L}\\p{N}])${word.replace(/[\\^$.*+?()[\]{}|\/]/g, "\\$&")}`, "iu"));
   const place = evidence.items.findIndex(([id]) => id.toLowerCase() === query);
   for (const finding of findings) {
-    const hasItem = place >= 0 && evidence.findings[finding.id][0].shown.some(([at]) => at === place);
+    const { shown, unshown } = evidence.findings[finding.id][0];
+    const hasItem = shown.some(([at]) => at === place) || unshown.includes(query);
     finding.hidden = !hasItem && !starts.every(start => start.test(finding.dataset.search));
   }
   openBeforeSearch ??= kinds.map(kind => kind.open);
