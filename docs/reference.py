@@ -8,20 +8,18 @@ from typing import Any
 from medlex.core.config import Settings
 from medlex.core.wordlists import ListEdit
 from medlex.pipelines.config import load_config
-from medlex.storage.schema import Table
-from medlex.storage.tables import FORMAT_VERSION, audit, embed, ledger, text
+from medlex.storage.tables import FORMAT_VERSION, declared
 
 _NOTE = "Generated from the code by `make docs`."
 
 
 def tables_page() -> Iterator[str]:
     yield f"# Tables\n\nThe Delta tables of format {FORMAT_VERSION}. Key columns are in bold. {_NOTE}"
-    for module in (ledger, text, embed, audit):
-        for table in (value for value in vars(module).values() if isinstance(value, Table)):
-            yield f"\n## {table.name}\n\n{table.description}\n\n| Column | Type | Meaning |\n|---|---|---|"
-            for column in table.columns:
-                name = f"**{column.name}**" if column.name in table.key else column.name
-                yield f"| {name} | `{str(column.type).replace('item: ', '')}` | {column.description} |"
+    for table in declared():
+        yield f"\n## {table.name}\n\n{table.description}\n\n| Column | Type | Meaning |\n|---|---|---|"
+        for column in table.columns:
+            name = f"**{column.name}**" if column.name in table.key else column.name
+            yield f"| {name} | `{str(column.type).replace('item: ', '')}` | {column.description} |"
 
 
 def config_page() -> Iterator[str]:

@@ -4,8 +4,20 @@ import os
 import sys
 from collections.abc import Sequence
 
-from medlex.cli.commands import app
+import typer
+
+from medlex.cli import auditing, embedding, loading, starting
 from medlex.core.errors import MedlexError
+
+app = typer.Typer(
+    help="Train word vectors on a medical corpus, and audit an exam item bank for stereotyped wording.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for module in (starting, embedding, auditing, loading):
+    app.add_typer(module.app)
+app.add_typer(embedding.evaluate, name="evaluate")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

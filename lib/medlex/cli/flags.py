@@ -1,9 +1,12 @@
 """Arguments and flags that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
+
+from medlex.api.options import Options
+from medlex.cli.terminal import TerminalProgress
 
 _COMMON, _INPUT = "Every command", "Reading the input"
 
@@ -31,3 +34,12 @@ IgnoreIds = Annotated[
     bool, Option("--ignore-ids", help="Identify rows by their content, not by a column.", rich_help_panel=_INPUT)
 ]
 Encoding = Annotated[str | None, Option(help="Of text files. Default: UTF-8.", rich_help_panel=_INPUT)]
+
+
+def options(warehouse: str | None, config: Path | None, **settings: Any) -> Options:
+    return Options(warehouse, config, settings, TerminalProgress())
+
+
+def reading(encoding: str | None, ignore_ids: bool, *columns: str | None) -> dict[str, Any]:
+    roles = ("text_column", "id_column", "labels_column", "options_column", "answer_column")
+    return {"encoding": encoding, "ignore_ids": ignore_ids or None, **dict(zip(roles, columns, strict=False))}

@@ -1,12 +1,14 @@
-"""Progress on standard error, and the summary on standard output."""
+"""Progress on standard error, and the summary on standard output. Neither quotes an item: both end up in logs."""
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from medlex.core.progress import Advance, Progress
+
+Lines = Iterator[str]
 
 
 class TerminalProgress(Progress):
@@ -58,3 +60,9 @@ def finish(summary: dict[str, Any], describe: Callable[[dict[str, Any]], Iterabl
         print(line)
     if "files" in summary and isinstance(summary["files"], list):
         print("Wrote:", *summary["files"], sep="\n  ")
+
+
+def table(rows: Sequence[Sequence[str]]) -> Lines:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for first, *rest in rows:
+        yield "  " + "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])

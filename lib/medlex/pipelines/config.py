@@ -35,5 +35,6 @@ def load_config(file: Path | None, flags: Mapping[str, Any]) -> Config:
     preset = str(flags.get("preset") or written.get("preset") or PRESETS[0]).lower()
     if preset not in PRESETS:
         raise InputError(f"There is no preset '{preset}'.", f"Use {' or '.join(PRESETS)}.")
-    values = tomllib.loads((resources.files("medlex.pipelines") / "presets" / f"{preset}.toml").read_text("utf-8"))
-    return layered(Config, values, written, flags, {"preset": preset}, folder=file.absolute().parent if file else None)
+    parts = (resources.files("medlex.pipelines") / "presets" / preset).iterdir()
+    values = [tomllib.loads(part.read_text("utf-8")) for part in parts]
+    return layered(Config, *values, written, flags, {"preset": preset}, folder=file.absolute().parent if file else None)

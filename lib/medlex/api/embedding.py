@@ -1,0 +1,58 @@
+"""Training and testing vectors."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from medlex.api.options import Options, Paths, Summary, several
+from medlex.core.errors import InputError
+
+
+def embed(
+    paths: Paths,
+    out: str | Path,
+    options: Options,
+    *,
+    name: str | None = None,
+    questions: Path | None = None,
+    pairs: Path | None = None,
+    warm_start: bool = False,
+) -> Summary:
+    from medlex.pipelines import embed as pipeline
+
+    config = options.load()
+    request = pipeline.EmbedRequest(several(paths), Path(out), name, questions, pairs, warm_start)
+    return pipeline.embed(options.context(config), request, config)
+
+
+def evaluate_analogies(vectors: Sequence[Path], questions: Path, options: Options) -> Summary:
+    from medlex.pipelines import evaluate
+
+    return evaluate.evaluate_analogies(options.context(), vectors, questions)
+
+
+def evaluate_similarity(vectors: Sequence[Path], pairs: Path, options: Options) -> Summary:
+    from medlex.pipelines import evaluate
+
+    return evaluate.evaluate_similarity(options.context(), vectors, pairs)
+
+
+def neighbours(
+    word: str,
+    options: Options,
+    *,
+    vectors: Path | None = None,
+    name: str | None = None,
+    dim: int | None = None,
+    top: int = 10,
+) -> Summary:
+    """From a vector file, or else from the warehouse's newest vectors."""
+    from medlex.embeddings.neighbours import nearest
+    from medlex.pipelines.stored_vectors import latest_stage, read_stored
+    from medlex.vectors.formats import read_vectors
+
+    if vectors and (name or dim):
+        raise InputError("--name and --dim choose among the warehouse's vectors.", "Leave them out with --vectors.")
+    warehouse = options.context().warehouse
+    table = read_vectors(vectors) if vectors else read_stored(warehouse, latest_stage(warehouse, name, dim))
+    found = [{"word": other, "cosine": round(cosine, 6)} for other, cosine in nearest(table, word, top)]
+    return {"word": word, "dim": table.dim, "neighbours": found}
