@@ -1,0 +1,36 @@
+"""A report's charts as SVG files and its tables as CSV files, in folders beside the page."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from markupsafe import Markup
+
+from medlex.core.files import replacing
+from medlex.reports.sheets import write_csv
+from medlex.storage.schema import Row
+
+_LINK = Markup('<p class="soft screen"><a href="{0}" download>{0}</a></p>')
+
+
+@dataclass
+class Exports:
+    """Each method writes one file under `out`, and returns what the page shows for it. Names are never users' text."""
+
+    out: Path
+    files: list[Path] = field(default_factory=list)
+
+    def chart(self, name: str, svg: Markup) -> Markup:
+        """The chart itself, and a link to `charts/<name>.svg`."""
+        path = self.out / "charts" / f"{name}.svg"
+        with replacing(path) as draft:
+            draft.write_text(svg, encoding="utf-8")
+        return svg + self._link(path)
+
+    def table(self, name: str, columns: Sequence[str], rows: Iterable[Row]) -> Markup:
+        """A link to `tables/<name>.csv`, in which no cell can be taken for a formula."""
+        return self._link(write_csv(self.out / "tables" / f"{name}.csv", columns, rows))
+
+    def _link(self, path: Path) -> Markup:
+        self.files.append(path)
+        return _LINK.format(path.relative_to(self.out).as_posix())
