@@ -20,6 +20,7 @@ from medlex.pipelines.config import Config
 from medlex.pipelines.context import Context, require_folder
 from medlex.pipelines.ingest import ingest
 from medlex.pipelines.review import current_verdicts, set_aside
+from medlex.pipelines.study import Study
 from medlex.reports.audit import write_audit_files
 from medlex.reports.results import AuditResults
 from medlex.storage.ledger import Run, latest_run
@@ -90,6 +91,18 @@ def audit(context: Context, paths: Sequence[str | Path], out: Path, name: str | 
         summary["unreviewed_workbook"] = kept and str(kept)
         files = write_audit_files(out, _stored_results(warehouse, summary, bank), settings)
     return run.complete({**summary, "files": [str(file) for file in files], "seconds": context.progress.seconds})
+
+
+def prepare(context: Context, paths: Sequence[str | Path], name: str | None, config: Config) -> Study:
+    """Start a run, and take the bank as far as its clusters."""
+    settings = config.audit
+    wording = Wording(settings.wording)
+    dataset = ingest(context, "items", paths, name, config.input, partial(require_analysable, settings=settings))
+    run = Run(context.warehouse, "audit", dataset.name, config.recorded("audit"), content=dataset.fingerprint)
+    stages = BankStages(context, run, dataset, wording, settings)
+    bank = stages.read()
+    clustering, clusters, families = stages.cluster(bank)
+    return Study(context, run, dataset, wording, settings, bank, clusters[:, 0], families, clustering.key)
 
 
 def _numbered(rows: list[Row]) -> list[Row]:
