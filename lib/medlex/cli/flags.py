@@ -34,12 +34,27 @@ IgnoreIds = Annotated[
     bool, Option("--ignore-ids", help="Identify rows by their content, not by a column.", rich_help_panel=_INPUT)
 ]
 Encoding = Annotated[str | None, Option(help="Of text files. Default: UTF-8.", rich_help_panel=_INPUT)]
+Sheet = Annotated[
+    str | None, Option(metavar="NAME", help="Of a workbook. Default: each with text.", rich_help_panel=_INPUT)
+]
+Append = Annotated[
+    bool, Option("--append", help="Add a partial batch to --name, and retire nothing.", rich_help_panel=_INPUT)
+]
+AllowRetire = Annotated[
+    bool, Option("--allow-retire", help="Accept an export that lacks over 20% of the bank.", rich_help_panel=_INPUT)
+]
+MaxRejected = Annotated[
+    float | None,
+    Option(metavar="SHARE", help="Stop if more of the rows are faulty. Default: 0.1.", rich_help_panel=_INPUT),
+]
 
 
 def options(warehouse: str | None, config: Path | None, **settings: Any) -> Options:
     return Options(warehouse, config, settings, TerminalProgress())
 
 
-def reading(encoding: str | None, ignore_ids: bool, *columns: str | None) -> dict[str, Any]:
+def reading(encoding: str | None, ignore_ids: bool, *columns: str | None, **more: Any) -> dict[str, Any]:
+    """The `input` settings that flags give. A switch that is off leaves the config file's value."""
     roles = ("text_column", "id_column", "labels_column", "options_column", "answer_column")
-    return {"encoding": encoding, "ignore_ids": ignore_ids or None, **dict(zip(roles, columns, strict=False))}
+    given = {"encoding": encoding, "ignore_ids": ignore_ids, **dict(zip(roles, columns, strict=False)), **more}
+    return {key: None if value is False else value for key, value in given.items()}

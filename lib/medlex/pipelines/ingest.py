@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from medlex.core.errors import InputError
 from medlex.core.fingerprints import fingerprint
@@ -19,6 +19,9 @@ from medlex.storage.schema import Row
 from medlex.storage.tables.text import DOCUMENTS, ITEMS
 from medlex.storage.versions import Snapshot, store_versions
 from medlex.storage.warehouse import Warehouse
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
 
 _TABLES = {"corpus": DOCUMENTS, "items": ITEMS}
 _READER_VERSION = 1  # raise it when the same file would give other records
@@ -77,10 +80,37 @@ def ingest(
     if unchanged := _from_same_files(context.warehouse, kind, name, files):
         return _checked(context, unchanged, check)
 
-    from medlex.sources.frames import checked, read_sources, stream
+    from medlex.sources.frames import read_sources
 
+    found = {"files": len(sources), "ignored_files": len(ignored)}
+    return _store(context, layout, read_sources(context.spark, sources, layout), name, check, files, found)
+
+
+def ingest_frame(
+    context: Context,
+    kind: Kind,
+    frame: DataFrame,
+    name: str | None,
+    settings: InputSettings | None = None,
+    check: Check | None = None,
+    label: str = "the DataFrame",
+) -> Dataset:
+    """As `ingest`, from a frame whose columns are recognised as a file's are. `label` stands for the file's name."""
+    from medlex.sources.frames import read_frame
+
+    require_name(name)
+    layout = Layout(kind, settings or InputSettings())
+    return _store(context, layout, read_frame(frame, layout, label), name, check, "", {"files": 0, "ignored_files": 0})
+
+
+def _store(
+    context: Context, layout: Layout, rows: DataFrame, name: str | None, check: Check | None, files: str, found: Row
+) -> Dataset:
+    from medlex.sources.frames import checked, stream
+
+    kind, settings = layout.kind, layout.settings
     with context.progress.step("Reading the input"):
-        rows = read_sources(context.spark, sources, layout).persist()
+        rows = rows.persist()
         try:
             records, tally = checked(rows)
             if check:
@@ -99,7 +129,7 @@ def ingest(
         label: context.warehouse.read(earlier.table, ["id"], name=name, **{column: run.id}).num_rows
         for label, column in (("added", "first_run"), ("retired", "retired_run"))
     }
-    summary = run.complete({"name": name, "files": len(sources), "ignored_files": len(ignored), **counts, **changes})
+    summary = run.complete({"name": name, **found, **counts, **changes})
     return Dataset(Snapshot(earlier.table, name, (*earlier.runs, run.id)), tally.fingerprint, summary)
 
 

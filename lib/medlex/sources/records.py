@@ -52,6 +52,11 @@ class InputSettings(Settings):
     answer_column: str | None = None
     ignore_ids: bool = Field(False, description="Identify rows by their content, not by a column.")
     encoding: str = "utf-8"
+    sheet: str | None = Field(None, description="The sheet of a workbook. By default, each that has a column of text.")
+    append: bool = Field(False, description="The input is a partial batch, and what it lacks is not retired.")
+    allow_retire: bool = Field(False, description="Accept an export that lacks more than `max_retired` of its bank.")
+    max_retired: float = Field(0.2, ge=0, le=1, description="The share of a named bank that one export may retire.")
+    max_rejected: float = Field(0.1, ge=0, le=1, description="A run stops if a larger share of its rows is faulty.")
 
     @field_validator("encoding")
     @classmethod
@@ -151,6 +156,8 @@ class Layout:
             if name in values:
                 raise InputError(f"{where} has two columns named '{name}'.", "Rename or remove one of them.")
             values[name] = value
+        if isinstance(values.get("metadata"), Mapping):
+            values = {column_name(key): value for key, value in values.pop("metadata").items()} | values
         picked = {role: values.pop(name) for role, name in self.roles(values, where).items()}
         if isinstance(picked.get("text"), Mapping):
             raise InputError(f"The text at {where} is a nested object.", "Name a column of text with --text-column.")
