@@ -13,6 +13,7 @@ from medlex.core.config import Settings, layered, read_toml
 from medlex.core.errors import InputError
 from medlex.embeddings.settings import EmbedSettings
 from medlex.sources.records import InputSettings
+from medlex.sources.web.settings import ScrapeSettings
 
 PRESETS = ("recommended", "paper")
 
@@ -22,6 +23,7 @@ class Config(Settings):
     partitions: int | None = Field(None, ge=1, description="Spark tasks a stage. By default, one for each core.")
     synthetic: bool = Field(False, description="Label every report as made from synthetic data.")
     input: InputSettings = InputSettings()
+    scrape: ScrapeSettings = ScrapeSettings()
     embed: EmbedSettings = EmbedSettings()
     audit: AuditSettings = AuditSettings()
 

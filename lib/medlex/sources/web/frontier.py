@@ -1,0 +1,133 @@
+"""The walk from the start URLs: what is still to be fetched, and what has come of the rest.
+
+Stored answers are walked as new ones are. So a resumed crawl finds its place again, and a changed profile gives the
+corpus that a new crawl would.
+"""
+
+from collections import deque
+from dataclasses import dataclass, replace
+from functools import cache
+
+from medlex.sources.web.fetching import Answer, Kind
+from medlex.sources.web.history import History
+from medlex.sources.web.scope import Scope, host_of, is_sitemap
+from medlex.sources.web.settings import ScrapeSettings
+
+MOST_REDIRECTS = 10
+
+
+@dataclass(frozen=True)
+class Visit:
+    url: str
+    kind: Kind
+    found_on: str | None = None
+    """The page that links to it. For a robots.txt, the address that was first asked for."""
+    depth: int = 0
+    redirects: int = 0
+    tries: int = 0
+
+
+@dataclass(frozen=True)
+class Failure:
+    url: str
+    reason: str
+    detail: str
+    found_on: str | None
+
+
+class Frontier:
+    def __init__(self, scope: Scope, settings: ScrapeSettings, history: History, offline: bool = False) -> None:
+        self.scope, self.settings, self.history, self.offline = scope, settings, history, offline
+        self.seen: set[str] = set()
+        self.articles: dict[str, Answer] = {}
+        self.failures: dict[str, Failure] = {}
+        self.settled = 0
+        self.is_cut_short = False
+        self._new: deque[Visit] = deque()
+        self._link = cache(scope.link)
+        self._follows_links = scope.follows_links
+        for url in scope.start:
+            self._add(Visit(url, "sitemap" if is_sitemap(url) else "page"))
+
+    def due(self) -> list[Visit]:
+        """The visits that have come up since the last call and need a request."""
+        due = []
+        while self._new:
+            visit = self._new.popleft()
+            if visit.url in (self.history.copies if self.offline else self.history.fresh):
+                self._walk(visit)
+            elif self.offline:
+                self._fail(visit, "not_stored", "no copy has been downloaded")
+                self.settled += 1
+            else:
+                due.append(visit)
+        return due
+
+    def settle(self, visit: Visit, answer: Answer) -> None:
+        """Take the last answer that a visit will get."""
+        self.history.note(answer)
+        if visit.url not in self.history.fresh:
+            kept = "; the earlier copy is kept" if visit.url in self.history.copies else ""
+            self._fail(visit, answer.outcome, answer.detail + kept)
+        self._walk(visit)
+
+    def _walk(self, visit: Visit) -> None:
+        self.settled += 1
+        copy = self.history.copies.get(visit.url)
+        if copy is None:
+            return
+        if copy.outcome == "redirect":
+            self._redirect(visit, copy.links[0])
+        elif copy.outcome == "sitemap_index":
+            for url in copy.links:
+                if host_of(url) in self.scope.hosts:
+                    self._add(Visit(url, "sitemap", visit.url, visit.depth))
+            self._report_other_hosts(visit, copy)
+        elif copy.outcome == "sitemap":
+            self._add_links(copy, visit.depth)
+            self._report_other_hosts(visit, copy)
+        else:
+            if self.scope.is_article(visit.url):
+                self.articles[visit.url] = copy
+            is_deepest = self.settings.depth is not None and visit.depth >= self.settings.depth
+            if (self._follows_links or visit.kind == "sitemap") and not is_deepest:
+                self._add_links(copy, visit.depth + 1)
+
+    def _add_links(self, copy: Answer, depth: int) -> None:
+        for url in filter(None, map(self._link, copy.links)):
+            if url not in self.seen:
+                self._add(Visit(url, "page", copy.url, depth))
+
+    def _report_other_hosts(self, visit: Visit, sitemap: Answer) -> None:
+        if others := sorted({host_of(url) for url in sitemap.links} - self.scope.hosts):
+            self._fail(visit, "off_host", f"it lists URLs on {', '.join(others[:3])}, which --host can name")
+
+    def _redirect(self, visit: Visit, target: str) -> None:
+        if host_of(target) not in self.scope.hosts:
+            self._fail(visit, "off_host", f"it redirects to {host_of(target)}, which --host can name")
+        elif visit.redirects >= MOST_REDIRECTS or self._circles(target):
+            self._fail(visit, "redirect_loop", f"to {target}")
+        elif visit.kind == "page" and visit.found_on and not self.scope.wants(target):
+            self._fail(visit, "off_profile", f"it redirects to {target}")
+        else:
+            self._add(replace(visit, url=target, redirects=visit.redirects + 1, tries=0))
+
+    def _circles(self, url: str) -> bool:
+        for _ in range(MOST_REDIRECTS):
+            copy = self.history.copies.get(url)
+            if not (copy and copy.outcome == "redirect" and (self.offline or url in self.history.fresh)):
+                return False
+            url = copy.links[0]
+        return True
+
+    def _add(self, visit: Visit) -> None:
+        if visit.url in self.seen:
+            return
+        if len(self.seen) >= self.settings.max_pages and not visit.redirects:
+            self.is_cut_short = True
+            return
+        self.seen.add(visit.url)
+        self._new.append(visit)
+
+    def _fail(self, visit: Visit, reason: str, detail: str) -> None:
+        self.failures[visit.url] = Failure(visit.url, reason, detail, visit.found_on)

@@ -1,0 +1,109 @@
+"""What is read from a downloaded page: its links, or its title, text, labels and licence."""
+
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from urllib.parse import urljoin
+
+from lxml import etree, html
+from lxml.cssselect import CSSSelector
+from w3lib.encoding import html_to_unicode
+
+from medlex.sources.web.profile import Profile
+from medlex.sources.web.scope import normal
+from medlex.sources.web.text import plain_text
+
+_RIGHTS = 'meta[name="dcterms.license"], meta[name="dc.rights"], meta[name="DC.rights"]'
+_normal = lru_cache(maxsize=4096)(normal)  # a site's menus come again on every page
+
+
+@dataclass(frozen=True)
+class Article:
+    title: str
+    text: str
+    labels: list[str]
+    licence: str | None
+
+
+def resolve(base: str, references: Iterable[str]) -> list[str]:
+    """The distinct web addresses among them."""
+    urls = []
+    for reference in references:
+        with suppress(ValueError):
+            urls.append(_normal(urljoin(base, reference.strip())))
+    return list(dict.fromkeys(filter(None, urls)))
+
+
+def page_links(url: str, content_type: str, body: bytes) -> list[str]:
+    page = _parse(content_type, body)
+    base = next(iter(resolve(url, page.xpath("//base/@href"))), url)
+    return resolve(base, page.xpath("//a/@href | //area/@href | //link[@rel='next']/@href"))
+
+
+def sitemap_links(url: str, content_type: str, body: bytes) -> tuple[str, list[str]] | None:
+    """Its kind, `sitemap` or `sitemap_index`, and its URLs. None if it is no sitemap."""
+    try:
+        root = etree.fromstring(body.lstrip(), etree.XMLParser(resolve_entities=False, no_network=True))
+    except etree.XMLSyntaxError:
+        lines = html_to_unicode(content_type, body)[1].split()
+        is_list = lines and all(line.lower().startswith(("http://", "https://")) for line in lines)
+        return ("sitemap", resolve(url, lines)) if is_list else None
+    kind = {"urlset": "sitemap", "sitemapindex": "sitemap_index"}.get(root.xpath("local-name()"))
+    return (kind, resolve(url, (loc.text for loc in root.iterfind("*/{*}loc") if loc.text))) if kind else None
+
+
+def extract(profile: Profile, url: str, content_type: str, body: bytes) -> Article:
+    """Its text is empty if nothing matched."""
+    page = _parse(content_type, body)
+    title = next(iter(_texts(page, (*profile.title, "title", "h1"))), "")
+    labels = _labels(page, profile)
+    licence = _licence(page, url) or profile.licence
+    for selector in profile.remove:
+        for element in _compiled(selector)(page):
+            element.clear(keep_tail=True)
+    if profile.text:
+        text = "\n".join(_texts(page, profile.text))
+    else:
+        import trafilatura
+
+        text = trafilatura.extract(page, include_comments=False) or ""
+    return Article(" ".join(title.split()), text, labels, licence)
+
+
+def _parse(content_type: str, body: bytes) -> html.HtmlElement:
+    # Without huge_tree the parser drops all that lies deeper than 256 elements, which unclosed tags soon reach.
+    parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    page = etree.fromstring(html_to_unicode(content_type, body)[1].encode() or b" ", parser)
+    return html.Element("html") if page is None else page
+
+
+@cache
+def _compiled(selector: str) -> CSSSelector:
+    return CSSSelector(selector, translator="html")
+
+
+def _texts(page: html.HtmlElement, selectors: Sequence[str]) -> list[str]:
+    """From the first selector that finds any text. A match inside another match is not taken twice."""
+    for selector in selectors:
+        found = _compiled(selector)(page)
+        matched = set(found)
+        outermost = [element for element in found if matched.isdisjoint(element.iterancestors())]
+        texts = [one.get("content", "").strip() if one.tag == "meta" else plain_text(one) for one in outermost]
+        if any(texts):
+            return list(filter(None, texts))
+    return []
+
+
+def _labels(page: html.HtmlElement, profile: Profile) -> list[str]:
+    labels = []
+    for text in _texts(page, profile.labels):
+        text = re.sub(profile.label_prefix, "", text, count=1) if profile.label_prefix else text
+        labels += (re.sub(profile.label_separator, "\n", text) if profile.label_separator else text).splitlines()
+    return list(dict.fromkeys(filter(None, map(str.strip, labels))))
+
+
+def _licence(page: html.HtmlElement, url: str) -> str | None:
+    links = (link.get("href") for link in _compiled('link[rel~="license"][href], a[rel~="license"][href]')(page))
+    return next(iter(resolve(url, links) or _texts(page, [_RIGHTS])), None)

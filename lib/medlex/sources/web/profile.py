@@ -1,0 +1,74 @@
+"""A site profile: which URLs are wanted, and where a page has its title, text and labels."""
+
+import re
+from importlib import resources
+from pathlib import Path
+from typing import Annotated, Any
+
+from cssselect import HTMLTranslator, SelectorError
+from pydantic import AfterValidator, BeforeValidator
+
+from medlex.core.config import Settings, layered, read_toml
+from medlex.core.errors import InputError
+
+
+def _pattern(text: str) -> str:
+    try:
+        re.compile(text)
+    except re.error as error:
+        raise ValueError(f"'{text}' is not a regular expression ({error})") from error
+    return text
+
+
+def _selector(text: str) -> str:
+    try:
+        HTMLTranslator().css_to_xpath(text)
+    except SelectorError as error:
+        raise ValueError(f"'{text}' is not a CSS selector of elements ({error})") from error
+    return text
+
+
+def _several(value: Any) -> Any:
+    return (value,) if isinstance(value, str) else value
+
+
+Pattern = Annotated[str, AfterValidator(_pattern)]
+Texts = Annotated[tuple[str, ...], BeforeValidator(_several)]
+Patterns = Annotated[tuple[Pattern, ...], BeforeValidator(_several)]
+Selectors = Annotated[tuple[Annotated[str, AfterValidator(_selector)], ...], BeforeValidator(_several)]
+
+
+class Profile(Settings):
+    """docs/scrape.md explains each key. The empty profile takes the main text of every page."""
+
+    start: Texts = ()
+    hosts: Texts = ()
+    articles: Patterns = ()
+    follow: Patterns = ()
+    exclude: Patterns = ()
+    drop_parameters: Texts = ()
+    set_parameters: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it)
+    title: Selectors = ()
+    text: Selectors = ()
+    remove: Selectors = ()
+    labels: Selectors = ()
+    label_prefix: Pattern | None = None
+    label_separator: Pattern | None = None
+    default_label: str | None = None
+    licence: str | None = None
+
+
+def load_profile(given: str | Path) -> Profile:
+    """From a file, or by the name of one that ships with medlex."""
+    folder = Path(str(resources.files("medlex.sources.web") / "profiles"))
+    shipped = {file.stem: file for file in folder.glob("*.toml")}
+    path = Path(given).expanduser()
+    if not path.is_file():
+        if str(given).lower() not in shipped:
+            raise InputError(f"There is no profile at {given}.", f"Give a TOML file, or one of: {', '.join(shipped)}.")
+        path = shipped[str(given).lower()]
+    written = read_toml(path)
+    try:
+        return layered(Profile, written)
+    except InputError as error:
+        raise InputError(f"In the profile {given}: {error.cause}", error.remedy) from error
