@@ -38,7 +38,7 @@ def start_session() -> SparkSession:
 
     if running := SparkSession.getActiveSession():
         return running
-    submitted = "PYSPARK_GATEWAY_PORT" in os.environ
+    submitted = _is_submitted()
     if not submitted:
         _prepare_launch()
     SparkContext._ensure_initialized()
@@ -54,12 +54,41 @@ def start_session() -> SparkSession:
     if level := os.environ.get("MEDLEX_SPARK_LOG"):
         conf.setIfMissing("spark.log.level", level.upper())
     if submitted:
-        _quieten(jvm, conf)
+        quieten()
     else:
         conf.setAppName("medlex").set("spark.ui.showConsoleProgress", "false")
         if _is_plain():
             conf.setIfMissing("spark.python.daemon.module", "medlex.storage.worker_daemon")
     return SparkSession.builder.config(conf=conf).getOrCreate()
+
+
+def quieten() -> None:
+    """Under spark-submit, drop Spark's INFO chatter unless the user has set up logging."""
+    if not _is_submitted():
+        return
+    from pyspark import SparkContext
+
+    SparkContext._ensure_initialized()
+    jvm: Any = SparkContext._jvm
+    loader = jvm.Thread.currentThread().getContextClassLoader()
+    properties = ("spark.log.level", "log4j2.configurationFile", "log4j.configurationFile")
+    if not (loader.getResource("log4j2.properties") or any(map(jvm.System.getProperty, properties))):
+        # Setting a level would not last: Spark loads its own settings later, unless it finds that some are loaded.
+        jvm.org.apache.logging.log4j.LogManager.getContext(False).setConfigLocation(jvm.java.net.URI(_log_settings()))
+
+
+def given_properties() -> dict[str, str]:
+    """The properties of the running session, or those that spark-submit was given. This starts no JVM."""
+    if not _is_submitted() and "pyspark" not in sys.modules:
+        return {}
+    from pyspark import SparkConf, SparkContext
+
+    if running := SparkContext._active_spark_context:
+        return dict(running.getConf().getAll())
+    if not _is_submitted():
+        return {}
+    SparkContext._ensure_initialized()
+    return dict(SparkConf().getAll())
 
 
 def driver_memory_gb() -> int:
@@ -72,14 +101,17 @@ def _prepare_launch() -> None:
     java = find_java()
     os.environ["JAVA_HOME"] = str(java.home)
     os.environ.setdefault("SPARK_DRIVER_MEMORY", f"{driver_memory_gb()}g")
-    logging = Path(str(resources.files("medlex.storage") / "log4j2.properties")).as_uri()
     # In a Turkish locale the JVM would lower the case of "I" unlike Python.
-    options = [f"-Dlog4j2.configurationFile={logging}", "-Duser.language=en"]
+    options = [f"-Dlog4j2.configurationFile={_log_settings()}", "-Duser.language=en"]
     if _is_plain():
         ensure_jars()
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
         options += ["-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UseTransparentHugePages", archive_options(java)]
     os.environ["SPARK_SUBMIT_OPTS"] = " ".join([*options, os.environ.get("SPARK_SUBMIT_OPTS", "")])
+
+
+def _is_submitted() -> bool:
+    return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
 def _is_plain() -> bool:
@@ -113,9 +145,5 @@ def _extend(conf: SparkConf, key: str, values: list[str]) -> None:
     conf.set(key, ",".join(dict.fromkeys(filter(None, [*conf.get(key, "").split(","), *values]))))
 
 
-def _quieten(jvm: Any, conf: SparkConf) -> None:
-    """Under spark-submit, drop Spark's INFO chatter unless the user has set up logging."""
-    own = jvm.Thread.currentThread().getContextClassLoader().getResource("log4j2.properties")
-    if not (own or conf.contains("spark.log.level") or jvm.System.getProperty("log4j2.configurationFile")):
-        log4j = jvm.org.apache.logging.log4j
-        log4j.core.config.Configurator.setRootLevel(log4j.Level.OFF)
+def _log_settings() -> str:
+    return Path(str(resources.files("medlex.storage") / "log4j2.properties")).as_uri()
