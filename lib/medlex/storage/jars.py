@@ -1,4 +1,4 @@
-"""The Delta and Spark NLP jars: resolved once into the user's cache, then used offline."""
+"""The Delta, Spark NLP and S3 jars: resolved once into the user's cache, then used offline."""
 
 import os
 import subprocess
@@ -13,10 +13,18 @@ from medlex.core.errors import SetupError
 from medlex.core.fingerprints import fingerprint
 from medlex.storage.java import cache_folder, find_java
 
-PACKAGES = ("io.delta:delta-spark_2.12:3.3.3", "com.johnsnowlabs.nlp:spark-nlp_2.12:5.5.3")
+PACKAGES = (
+    "io.delta:delta-spark_2.12:3.3.3",
+    "com.johnsnowlabs.nlp:spark-nlp_2.12:5.5.3",
+    # For s3a. Spark NLP brings the S3 part of Amazon's SDK, so two more parts stand in for the 280 MB bundle.
+    "org.apache.hadoop:hadoop-aws:3.3.4",
+    "com.amazonaws:aws-java-sdk-dynamodb:1.12.500",
+    "com.amazonaws:aws-java-sdk-sts:1.12.500",
+)
 
 # Rule-based annotators load none of Spark NLP's model runtimes or document readers, and Spark has its own RocksDB.
 EXCLUDED = (
+    "com.amazonaws:aws-java-sdk-bundle",
     "com.google.cloud:google-cloud-storage",
     "com.johnsnowlabs.nlp:jsl-llamacpp-cpu_2.12",
     "com.johnsnowlabs.nlp:jsl-openvino-cpu_2.12",
@@ -25,6 +33,7 @@ EXCLUDED = (
     "org.apache.poi:poi-ooxml",
     "org.apache.poi:poi-scratchpad",
     "org.rocksdb:rocksdbjni",
+    "org.wildfly.openssl:wildfly-openssl",
 )
 
 
