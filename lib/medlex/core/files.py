@@ -1,14 +1,20 @@
 """Opening users' text files, and replacing output files whole."""
 
+import errno
 import gzip
+import os
 import uuid
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import IO
 
-from medlex.core.errors import InputError
+from medlex.core.errors import InputError, SetupError
+
+# For each folder that `outputs.together` is filling, where its files wait.
+DRAFTS: ContextVar[dict[Path, Path]] = ContextVar("drafts")
 
 
 def require_file(path: Path) -> None:
@@ -38,6 +44,10 @@ def open_text(path: Path, encoding: str | None = None) -> Iterator[IO[str]]:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write to, which takes the place of `path` only once the block has succeeded."""
+    place = path.parent.resolve() / path.name
+    for folder, waiting in DRAFTS.get({}).items():
+        if place.is_relative_to(folder):
+            path = waiting / place.relative_to(folder)
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
     try:
@@ -45,3 +55,19 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def full_disk_explained(place: object) -> Iterator[None]:
+    """Spark, deltalake and XlsxWriter each wrap a full disk in an error of their own, but keep the system's words."""
+    try:
+        yield
+    except SetupError:
+        raise
+    except Exception as error:
+        if not any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT)):
+            raise
+        raise SetupError(
+            f"The disk is full, under {place} or the temporary folder.",
+            "Free some space and run this again. The last complete run is intact.",
+        ) from error
