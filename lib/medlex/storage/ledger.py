@@ -6,6 +6,7 @@ last, and readers follow the ledger: whatever a killed run left behind is never 
 
 import json
 import secrets
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -77,7 +78,8 @@ class Run:
         if done := find_stage(self.warehouse, key):
             self.reused.append(name)
             return done
-        stage_id = secrets.randbits(52) | 1 << 52  # exact as a JSON number, and a long to Spark
+        # Exact as a JSON number, and a long to Spark. Ids rise with time, so a read can skip older merged files.
+        stage_id = 1 << 52 | (time.time_ns() // 10**6 % 2**40) << 12 | secrets.randbits(12)
         details = json.dumps(build(stage_id))
         row = {"stage_id": stage_id, "key": key, "stage": name, "run_id": self.id, "details": details}
         self.warehouse.append(STAGES, [row])
@@ -89,7 +91,8 @@ class Run:
         return summary
 
     def _record(self, status: str, summary: dict[str, Any]) -> None:
-        sequence = max(self.warehouse.read(RUNS, ["sequence"])["sequence"].to_pylist(), default=0) + 1
-        row = {"status": status, "sequence": sequence, "at": datetime.now(UTC)}
         record = {"inputs": json.dumps(self.warehouse.versions_read), "summary": json.dumps(summary, allow_nan=False)}
-        self.warehouse.append(RUNS, [self._row | row | record])
+        with self.warehouse.committing(RUNS):
+            sequence = max(self.warehouse.read(RUNS, ["sequence"])["sequence"].to_pylist(), default=0) + 1
+            row = {"status": status, "sequence": sequence, "at": datetime.now(UTC)}
+            self.warehouse.append(RUNS, [self._row | row | record])

@@ -9,7 +9,8 @@ from __future__ import annotations
 import functools
 import operator
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
@@ -20,6 +21,11 @@ from deltalake import DeltaTable, write_deltalake
 from pyarrow import fs
 
 from medlex.core.errors import InputError
+from medlex.core.files import full_disk_explained
+from medlex.core.fingerprints import fingerprint
+from medlex.storage import upkeep
+from medlex.storage.leases import EVERYTHING, Holder, Lease
+from medlex.storage.locations import Location
 from medlex.storage.schema import Row, Rows, Table
 from medlex.storage.tables import FORMAT, FORMAT_VERSION
 
@@ -28,27 +34,25 @@ if TYPE_CHECKING:
 
 # Statistics of columns after the first prune nothing, and would copy item text into the log.
 _STATISTICS = ("delta.dataSkippingNumIndexedCols", "1")
+UNFINISHED_COPY = "_unfinished_copy"
 
 
 class Warehouse:
     """Opening one writes nothing: the folder and each table appear at their first write."""
 
-    def __init__(self, location: str | Path) -> None:
-        text = str(location)
-        if "://" in text and not text.startswith("file://"):
-            self.location = text.rstrip("/")
-            self._files, self._root = fs.FileSystem.from_uri(self.location.replace("s3a://", "s3://", 1))
-        else:
-            path = fs.FileSystem.from_uri(text)[1] if "://" in text else text
-            self.location = self._root = str(Path(path).expanduser().resolve())
-            self._files = fs.LocalFileSystem()
-        if odd := re.search(r"[][^|\\]|%[0-9a-fA-F]{2}", self._root):
+    def __init__(self, location: str | Path | Location) -> None:
+        self.root = Location.of(location)
+        self.location = self.root.uri
+        if odd := re.search(r"[][^|\\]|%[0-9a-fA-F]{2}", self.root.path):
             raise InputError(
                 f"Delta cannot keep tables under {self.location}, because of the '{odd[0]}' in that path.",
                 "Give --warehouse another folder.",
             )
-        if self._files.get_file_info(self._root).is_file:
+        if self.root.info().is_file:
             raise InputError(f"The warehouse {self.location} is a file.", "Give --warehouse a folder.")
+        if (self.root / UNFINISHED_COPY).info().is_file:
+            raise InputError(f"{self.location} is a copy that was never finished.", "Make the copy again.")
+        self._leases: list[Lease] = []
         self.versions_read: dict[str, int] = {}
         self._format = max((row["format_version"] for row in self.rows(FORMAT)), default=None)
         if self._format is not None and self._format > FORMAT_VERSION:
@@ -56,6 +60,37 @@ class Warehouse:
                 f"The warehouse {self.location} has format {self._format}, and this medlex reads {FORMAT_VERSION}.",
                 "Upgrade medlex.",
             )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """An executor opens it anew, without the driver's leases."""
+        return Warehouse, (self.root,)
+
+    def writing(self, name: str | None) -> AbstractContextManager[None]:
+        """Be the one writer of this corpus or bank for the block, or be refused. Jobs with no name take turns."""
+        key = fingerprint(name)[:16]
+        what = "unnamed runs" if name is None else f"'{name}'"
+        return self._holding(key, what, lambda rival: name is not None and rival.key == key)
+
+    def alone(self) -> AbstractContextManager[None]:
+        """Be refused if any job is writing. Jobs that start during the block wait for its end."""
+        return self._holding(EVERYTHING, "a corpus, bank or table", lambda rival: True)
+
+    @contextmanager
+    def committing(self, table: Table) -> Iterator[None]:
+        """Take turns with other jobs at this table, whose small files are merged first if that is due.
+
+        Spark's commits are safe from one writer only, on a disk and on S3.
+        """
+        with self._holding(table.name, f"the table {table.name}", lambda rival: False):
+            for lease in self._leases:
+                lease.check()
+            self.tidy(table)
+            yield
+
+    def tidy(self, table: Table, thorough: bool = False) -> None:
+        """Compact and vacuum, under the table's lease or alone."""
+        if delta := self._open(table):
+            upkeep.tidy(delta, self.root / table.name, thorough)
 
     def path(self, table: Table) -> str:
         return f"{self.location}/{table.name}"
@@ -84,16 +119,23 @@ class Warehouse:
         """Add rows from the driver in one commit. `constants` are columns that are the same in all."""
         data = table.conform(rows, constants)
         self._mark_format()
-        delta = self._open(table) or DeltaTable.create(
-            self.path(table), table.schema, "ignore", description=table.description, configuration=dict([_STATISTICS])
-        )
-        if data.num_rows:
-            write_deltalake(delta, data, mode="append")
+        with self.committing(table):
+            delta = self._open(table) or DeltaTable.create(
+                self.path(table),
+                table.schema,
+                "ignore",
+                description=table.description,
+                configuration=dict([_STATISTICS]),
+                storage_options=self.root.delta_options,
+            )
+            if data.num_rows:
+                write_deltalake(delta, data, mode="append")
 
     def frame(self, spark: SparkSession, table: Table) -> DataFrame:
         """The table as it stands now. Later commits do not change the frame."""
         from pyspark.sql.pandas.types import from_arrow_schema
 
+        self.root.for_spark(spark)
         schema, delta = from_arrow_schema(table.schema), self._open(table)
         if delta is None:
             return spark.read.schema(schema).parquet()
@@ -112,20 +154,34 @@ class Warehouse:
 
         frame = frame.withColumns({name: F.lit(value) for name, value in constants.items()})
         table.check_columns(frame.columns)
-        if self._open(table) is None:
-            # Made by Spark, a table has the checksum files that spare each commit a replay of the log.
-            self._mark_format()
-            builder = tables.DeltaTable.createIfNotExists(frame.sparkSession).location(self.path(table))
-            for field, column in zip(from_arrow_schema(table.schema), table.columns, strict=True):
-                builder = builder.addColumn(field.name, field.dataType, field.nullable, comment=column.description)
-            builder.comment(table.description).property(*_STATISTICS).execute()
-        frame.select(*table.names).write.format("delta").mode("append").save(self.path(table))
+        path = (self.root / table.name).for_spark(frame.sparkSession)
+        self._mark_format()
+        with self.committing(table):
+            if self._open(table) is None:
+                # Made by Spark, a table has the checksum files that spare each commit a replay of the log.
+                builder = tables.DeltaTable.createIfNotExists(frame.sparkSession).location(path)
+                for field, column in zip(from_arrow_schema(table.schema), table.columns, strict=True):
+                    builder = builder.addColumn(field.name, field.dataType, field.nullable, comment=column.description)
+                builder.comment(table.description).property(*_STATISTICS).execute()
+            frame.select(*table.names).write.format("delta").mode("append").save(path)
+
+    @contextmanager
+    def _holding(self, key: str, what: str, refuses: Callable[[Holder], bool]) -> Iterator[None]:
+        if any(lease.holder.key == key for lease in self._leases):
+            yield
+            return
+        with full_disk_explained(self.location), Lease(self.root, key, what, self._leases, refuses) as lease:
+            self._leases.append(lease)
+            try:
+                yield
+            finally:
+                self._leases.remove(lease)
 
     def _open(self, table: Table) -> DeltaTable | None:
-        log = self._files.get_file_info(f"{self._root}/{table.name}/_delta_log")
-        if log.type == fs.FileType.NotFound or not DeltaTable.is_deltatable(self.path(table)):
+        log, options = (self.root / table.name / "_delta_log").info(), self.root.delta_options
+        if log.type == fs.FileType.NotFound or not DeltaTable.is_deltatable(self.path(table), options):
             return None
-        return DeltaTable(self.path(table))
+        return DeltaTable(self.path(table), storage_options=options)
 
     def _mark_format(self) -> None:
         if self._format is None:
@@ -137,7 +193,7 @@ class Warehouse:
     ) -> ds.Scanner:
         if delta := self._open(table):
             self.versions_read[table.name] = delta.version()
-            files = fs.SubTreeFileSystem(f"{self._root}/{table.name}", self._files)
+            files = fs.SubTreeFileSystem((self.root / table.name).path, self.root.files)
             dataset = delta.to_pyarrow_dataset(filesystem=files)
         else:
             dataset = ds.dataset(table.schema.empty_table())
