@@ -4,12 +4,24 @@ import math
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from markupsafe import Markup
 
 from medlex.core.files import replacing
 
 
 def write_page(path: Path, template: str, **values: Any) -> Path:
+    with replacing(path) as draft:
+        _template(template).stream(**values).dump(str(draft), encoding="utf-8")
+    return path
+
+
+def fragment(template: str, **values: Any) -> Markup:
+    """A section, for a page to include."""
+    return Markup(_template(template).render(**values))
+
+
+def _template(name: str) -> Template:
     environment = Environment(
         loader=PackageLoader("medlex.reports"),
         autoescape=True,
@@ -18,9 +30,7 @@ def write_page(path: Path, template: str, **values: Any) -> Path:
         lstrip_blocks=True,
     )
     environment.filters.update(n="{:,}".format, percent=percent, figure=figure)
-    with replacing(path) as draft:
-        environment.get_template(template).stream(**values).dump(str(draft), encoding="utf-8")
-    return path
+    return environment.get_template(name)
 
 
 def percent(part: float | None, whole: float = 1) -> str:
