@@ -11,6 +11,7 @@ from pydantic import Field
 from medlex.audit.settings import AuditSettings
 from medlex.core.config import Settings, layered, read_toml
 from medlex.core.errors import InputError
+from medlex.embeddings.classification.settings import ClassificationSettings
 from medlex.embeddings.settings import EmbedSettings
 from medlex.sources.records import InputSettings
 from medlex.sources.web.settings import ScrapeSettings
@@ -25,6 +26,7 @@ class Config(Settings):
     input: InputSettings = InputSettings()
     scrape: ScrapeSettings = ScrapeSettings()
     embed: EmbedSettings = EmbedSettings()
+    classification: ClassificationSettings = ClassificationSettings()
     audit: AuditSettings = AuditSettings()
 
     def recorded(self, job: str) -> dict[str, Any]:

@@ -1,0 +1,84 @@
+"""The job behind `evaluate classification`: anyone's vector files, on a labelled corpus."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations, count
+from pathlib import Path
+from typing import Any
+
+from medlex.core.errors import InputError
+from medlex.pipelines.classification import Contest, check_classification, classify_corpus, read_labelled
+from medlex.pipelines.classification_files import rewrite_report
+from medlex.pipelines.config import Config
+from medlex.pipelines.context import Context, require_folder
+from medlex.pipelines.fold_vectors import WithinFold, whole_vectors
+from medlex.pipelines.ingest import ingest
+from medlex.pipelines.stored_classifiers import JOB
+from medlex.sources.discovery import discover
+from medlex.storage.ledger import Run
+from medlex.vectors.formats import read_vectors
+
+
+@dataclass(frozen=True)
+class ClassificationRequest:
+    paths: Sequence[str | Path]
+    vectors: Sequence[Path]
+    out: Path | None = None
+    name: str | None = None
+    within_fold: bool = False
+    train_on: Sequence[str | Path] = ()
+
+
+def evaluate_classification(context: Context, request: ClassificationRequest, config: Config) -> dict[str, Any]:
+    if not request.vectors:
+        raise InputError("No vector file was given.", "Name one or more with --vectors.")
+    if request.out:
+        require_folder(request.out, "--out")
+    if request.train_on:
+        discover(request.train_on)
+    retrain = request.within_fold or bool(request.train_on)
+    check_classification(config, retrain)
+    with context.progress.step("Reading vectors"):
+        vectors = {name: read_vectors(file) for name, file in _named(request.vectors).items()}
+    corpus = ingest(context, "corpus", request.paths, request.name, config.input)
+    data = read_labelled(context, corpus, config)
+    background = corpus
+    if request.train_on:
+        plain = config.input.model_copy(update={"labels_column": None, "append": False})
+        background = ingest(context, "corpus", request.train_on, None, plain)
+
+    recorded = (
+        config.recorded("embed") | config.recorded("classification") | {"vectors": list(map(str, request.vectors))}
+    )
+    run = Run(context.warehouse, JOB, corpus.name, recorded, content=corpus.fingerprint)
+    dims = {name: one.dim for name, one in vectors.items()}
+    pairs, within = _pairs(dims), None
+    if retrain:
+        # The files' own recipe is unknown, so what leaving the test half out costs is measured against a twin.
+        dim = next(iter(dims.values()))
+        within = WithinFold(background, {(twin := f"retrained {dim}-d"): dim})
+        vectors |= whole_vectors(context, run, within, config.embed)
+        pairs += [(twin, name) for name in list(dims)[1:] or dims if dims[name] == dim]
+    about = {"name": request.name, "preset": config.preset, "seed": config.embed.seed, "synthetic": config.synthetic}
+    summary = about | {"input": corpus.summary}
+    summary |= classify_corpus(context, run, corpus, data, Contest(vectors, pairs, within), config)
+    if request.out:
+        with context.progress.step("Writing the report"):
+            files = rewrite_report(context.warehouse, {"summary": {"run": run.id, **summary}}, request.out)
+        summary["files"] = list(map(str, files))
+    return run.complete(summary | {"reused_stages": run.reused, "seconds": context.progress.seconds})
+
+
+def _named(files: Sequence[Path]) -> dict[str, Path]:
+    """By file name, with as many of the folders above as it takes to tell them apart."""
+    paths = list(dict.fromkeys(Path(os.path.abspath(file)) for file in files))  # noqa: PTH100 (links keep their names)
+    named = ({Path(*path.parts[-depth:]).as_posix(): path for path in paths} for depth in count(1))
+    return next(names for names in named if len(names) == len(paths))
+
+
+def _pairs(dims: Mapping[str, int]) -> list[tuple[str, str]]:
+    """Files of one size, the earlier first. A file that is alone at its size meets the first file."""
+    pairs = [(one, other) for one, other in combinations(dims, 2) if dims[one] == dims[other]]
+    first, *rest = dims
+    return pairs + [(first, name) for name in rest if not any(name in pair for pair in pairs)]

@@ -1,0 +1,49 @@
+"""5x2 cross-validation: its splits, Dietterich's (1998) paired t-test and Alpaydin's (1999) combined F-test."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import stats
+
+REPEATS = 5
+FOLDS = [(repeat, half) for repeat in range(REPEATS) for half in (0, 1)]
+"""Each fold is tested on that half of that repeat, and trained on the other half."""
+
+
+@dataclass(frozen=True)
+class Difference:
+    """`deviation` is that of one fold's difference. `t` and `f` are None where the folds do not vary at all."""
+
+    difference: float
+    first_difference: float
+    deviation: float
+    t: float | None
+    t_p: float
+    f: float | None
+    f_p: float
+
+
+def halves(groups: ArrayLike, seed: int) -> NDArray[np.int8]:
+    """For each repeat and row, its half: 0 or 1. Rows of one group stay together."""
+    distinct, group = np.unique(groups, return_inverse=True)
+    rng = np.random.default_rng(seed)
+    return np.stack([rng.permutation(len(distinct))[group] % 2 for _ in range(REPEATS)]).astype(np.int8)
+
+
+def compare_folds(one: ArrayLike, other: ArrayLike) -> Difference:
+    """Test two models' ten scores, given in the order of `FOLDS`."""
+    # Equal differences of unequal scores must not differ by a rounding error, which would pass for their variance.
+    differences = np.subtract(one, other, dtype=float).round(12).reshape(REPEATS, 2)
+    mean, first = float(differences.mean()), float(differences[0, 0])
+    variance = float(differences.var(axis=1, ddof=1).mean())
+    if not variance:
+        return Difference(mean, first, 0.0, None, float(not first), None, float(not differences.any()))
+    deviation, f = math.sqrt(variance), float(np.mean(differences**2)) / variance
+    t = first / deviation
+    return Difference(mean, first, deviation, t, t_test_p(t), f, float(stats.f.sf(f, 2 * REPEATS, REPEATS)))
+
+
+def t_test_p(t: float) -> float:
+    return float(2 * stats.t.sf(abs(t), REPEATS))
