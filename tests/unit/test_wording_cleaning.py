@@ -47,6 +47,7 @@ def test_table_one_of_the_paper(shared):
         ("A forty-five-year-old lady in her 40s, 2nd visit", "visit"),
         ("45yoF with B12, p53 and 5HT tests", "b12 p53 5ht test"),
         ("No rash; she doesn't cough, never smoked, cannot walk", "no rash not cough never smoke not walk"),
+        ("He can't walk and won’t eat, but can swallow; T cells", "not walk not eat swallow cell"),
         ("", ""),
     ],
 )
@@ -76,7 +77,7 @@ def test_inflections_meet():
 def test_each_level_masks_more():
     text = "A 30-year-old woman, G2P1, with her husband, has ovarian pain, hot flashes and G6PD deficiency"
     assert [" ".join(clean(text, level)) for level in MASKING_LEVELS] == [
-        "year old woman g2p1 husband ovarian pain hot flash g6pd deficiency",
+        "year old woman g2p1 her husband ovarian pain hot flash g6pd deficiency",
         "g2p1 husband ovarian pain hot flash g6pd deficiency",
         "ovarian pain hot flash g6pd deficiency",
         "pain g6pd deficiency",

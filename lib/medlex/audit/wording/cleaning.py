@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 
 from medlex.audit.wording.lemmas import Lemmatiser
 from medlex.audit.wording.phrases import WordSet
@@ -13,6 +14,8 @@ PARITY = re.compile(r"g\d+p\d+(?:[a-z]+\d+)*|(?:gravida|para)\d+")
 _QUANTITY = re.compile(r"\d[\d.,]*(.*)")
 # Ordinals, decades, and the sex in "45M" and "45yoF".
 _AFTER_NUMBER = re.compile(r"st|nd|rd|th|s|x\d*|(?:y|yo|yr|yrs)?[mf]?")
+# What splitting at the apostrophe leaves of "can't" and "won't", before a "t".
+_CONTRACTED = frozenset({"can", "won"})
 _NEVER = len(MASKING_LEVELS)
 _CACHE_SIZE = 200_000
 
@@ -23,7 +26,10 @@ class Cleaner:
         self._stem = stem
         self._negations = lists["negations"]
         kept = {word for word in lists["stop_words"] if word in self._negations or lemmatise(word) == "not"}
-        self.token_rules = TokenRules(lists["stop_words"] - kept)
+        # These stop words outlast tokenising: pronouns for the level that masks nothing, and halves of negations.
+        self._pronouns = lists["stop_words"] & lists["gender_terms"]
+        self._halves = (lists["stop_words"] - kept) & {*_CONTRACTED, "t"}
+        self.token_rules = TokenRules(lists["stop_words"] - kept - self._pronouns - self._halves)
         self._units = WordSet(lists["units"], lemmatise)
         self._numbers = lists["number_words"]
         self._frequent = WordSet(lists["frequent_words"], lemmatise)
@@ -48,6 +54,9 @@ class Cleaner:
         if masking not in MASKING_LEVELS:
             raise InputError(f"There is no masking level '{masking}'.", f"Use one of: {', '.join(MASKING_LEVELS)}.")
         level = MASKING_LEVELS.index(masking)
+        stop_words = self._halves | self._pronouns if level else self._halves
+        tokens = ["not" if word == "t" and last in _CONTRACTED else word for last, word in pairwise(["", *tokens])]
+        tokens = [token for token in tokens if token not in stop_words]
         lemmas = list(map(self._lemmatise, tokens))
         keep = [self._dropped_from(token) > level for token in tokens]
         for at in range(len(tokens) - 1):
