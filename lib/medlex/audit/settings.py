@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from medlex.audit.patients import PatientColumns
+from medlex.audit.prediction.settings import PredictabilitySettings
 from medlex.audit.wording import WordingSettings
 from medlex.core.config import Settings
 
@@ -36,3 +37,4 @@ class AuditSettings(Settings):
     wording: WordingSettings = WordingSettings()
     clusters: ClusterSettings = ClusterSettings()
     findings: FindingSettings = FindingSettings()
+    predictability: PredictabilitySettings = PredictabilitySettings()

@@ -1,0 +1,97 @@
+"""Fine-tuning a Hugging Face encoder, all of its layers, under a linear head on the mean of its token vectors."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import nn
+
+from medlex.audit.prediction.settings import PredictabilitySettings
+from medlex.audit.prediction.splits import Floats, Ints, balanced
+from medlex.core.errors import InputError
+from medlex.vectors.pretrained import load_model, model_source, torch_device, window_length
+
+_LONGEST_WINDOW = 256
+# The head starts from nothing, and a cluster gives it only a few dozen steps.
+_HEAD_RATE = 2e-3
+_WARM_UP = 0.1
+
+
+class Classifier(nn.Module):
+    def __init__(self, source: str, classes: int) -> None:
+        super().__init__()
+        self.tokeniser, encoder = load_model(source)
+        self.tokeniser.pad_token = self.tokeniser.pad_token or self.tokeniser.eos_token
+        self.encoder = encoder.float()
+        self.head = nn.Linear(encoder.config.hidden_size, classes)
+        self.window = min(window_length(self.tokeniser, encoder), _LONGEST_WINDOW)
+
+    def forward(self, texts: list[str]) -> torch.Tensor:
+        """A long text is read in several windows, and all of its tokens count."""
+        windows = self.tokeniser(
+            texts,
+            max_length=self.window,
+            truncation=True,
+            return_overflowing_tokens=True,
+            padding=True,
+            return_tensors="pt",
+        ).to(self.head.weight.device)
+        tokens = self.encoder(input_ids=windows["input_ids"], attention_mask=windows["attention_mask"])[0]
+        real = windows["attention_mask"].unsqueeze(-1).to(tokens.dtype)
+        owner = nn.functional.one_hot(windows["overflow_to_sample_mapping"], len(texts)).T.to(tokens.dtype)
+        return self.head(owner @ (tokens * real).sum(1) / (owner @ real.sum(1)).clamp(min=1))
+
+
+def require_tunable(name: str) -> None:
+    """Fetch the weights once, on the driver, where a model that cannot be used gives one clear message."""
+    try:
+        Classifier(model_source(name), 2)(["fever", "no fever"])
+    except Exception as error:  # transformers raises many kinds, and each means the same here
+        raise InputError(
+            f"The model '{name}' cannot be fine-tuned ({type(error).__name__}: {str(error).partition(chr(10))[0]}).",
+            "Give --fine-tune a text encoder such as BERT, with its weights and its tokeniser.",
+        ) from error
+
+
+class FineTuned:
+    def __init__(self, source: str, texts: Sequence[str], settings: PredictabilitySettings, seed: int) -> None:
+        self.source, self.texts, self.seed = source, np.array(texts, object), seed
+        self.balance, self.settings = settings.balance, settings.tuning
+        self.device = torch_device(settings.tuning.device)
+
+    def scores(self, train: Ints, labels: Ints, test: Ints) -> Floats:
+        """As `Classical.scores`, from a fresh copy of the pretrained model."""
+        classes, targets = np.unique(labels, return_inverse=True)
+        used, weights = balanced(labels, self.balance, self.seed)
+        torch.manual_seed(self.seed)
+        model = Classifier(self.source, len(classes)).to(self.device)
+        self._train(model, self.texts[train[used]], targets[used], np.ones(len(used)) if weights is None else weights)
+        batches = np.array_split(self.texts[test], math.ceil(len(test) / self.settings.batch))
+        with torch.inference_mode():
+            scores = torch.cat([model.eval()(batch.tolist()) for batch in batches]).cpu().double().softmax(1).numpy()
+        del model
+        torch.cuda.empty_cache()  # the worker lives on, and the next task may go to another
+        return scores
+
+    def _train(self, model: Classifier, texts: np.ndarray, labels: Ints, weights: Floats) -> None:
+        settings, random = self.settings, np.random.default_rng(self.seed)
+        batches = math.ceil(len(texts) / settings.batch)
+        steps = settings.epochs * batches
+        warm = math.ceil(_WARM_UP * steps)
+        parts = [{"params": model.encoder.parameters()}, {"params": model.head.parameters(), "lr": _HEAD_RATE}]
+        optimiser = torch.optim.AdamW(parts, settings.rate, fused=True)
+        schedule = torch.optim.lr_scheduler.LambdaLR(
+            optimiser, lambda step: min((step + 1) / warm, (steps - step) / (steps - warm + 1))
+        )
+        targets = torch.as_tensor(labels, device=self.device)
+        shares = torch.as_tensor(weights, dtype=torch.float32, device=self.device)
+        model.train()
+        for _ in range(settings.epochs):
+            for batch in np.array_split(random.permutation(len(texts)), batches):
+                losses = nn.functional.cross_entropy(model(texts[batch].tolist()), targets[batch], reduction="none")
+                (losses * shares[batch]).mean().backward()
+                nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+                optimiser.step()
+                schedule.step()
+                optimiser.zero_grad()

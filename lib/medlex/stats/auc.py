@@ -1,0 +1,84 @@
+"""The AUC of held-out scores, with an interval and a permutation test.
+
+With more than two classes it is each class against the rest, weighted by the class's size. Items are ranked only
+within their test set: scores from different fitted models are not on one scale, and pooling them biases the AUC down.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import norm, rankdata
+
+_Z = float(norm.ppf(0.975))
+_CELLS_AT_ONCE = 2_000_000
+
+
+class HeldOut(NamedTuple):
+    """One test set. `scores` is items by classes, and `labels` number its columns. A family's items are dependent."""
+
+    labels: NDArray[np.integer]
+    scores: NDArray[np.floating]
+    families: NDArray[np.integer]
+
+
+def auc_interval(tests: Sequence[HeldOut]) -> tuple[float, float, float] | None:
+    """The AUC and its 95% interval, or None if no test set has two classes.
+
+    The variance is DeLong's, summed by family. The interval is Wilson's at the sample size that gives this variance,
+    so it stays inside 0 to 1.
+    """
+    tests = [test for test in tests if len(np.unique(test.labels)) > 1]
+    if not tests:
+        return None
+    items = sum(len(test.labels) for test in tests)
+    auc = variance = 0.0
+    for test in tests:
+        influence = np.zeros(len(test.labels))
+        for label, inside in _classes(test.labels):
+            scores, size, others = test.scores[:, label], inside.sum(), (~inside).sum()
+            ranks = rankdata(scores)
+            beats = (ranks[inside] - rankdata(scores[inside])) / others
+            beaten = 1 - (ranks[~inside] - rankdata(scores[~inside])) / size
+            auc += beats.sum() / items
+            influence[inside] += (beats - beats.mean()) / items
+            influence[~inside] += (beaten - beats.mean()) * size / others / items
+        variance += (np.bincount(np.unique(test.families, return_inverse=True)[1], influence) ** 2).sum()
+    auc = min(float(auc), 1.0)
+    # Perfect or constant scores show no variance. The items outside the largest class then stand for the sample.
+    minority = sum(len(test.labels) - np.bincount(test.labels).max() for test in tests)
+    pull = _Z**2 * (variance / (auc * (1 - auc)) if variance > 1e-15 else 1 / minority)
+    middle, reach = auc + pull / 2, np.sqrt(pull * auc * (1 - auc) + pull**2 / 4)
+    return auc, float(max((middle - reach) / (1 + pull), 0)), float(min((middle + reach) / (1 + pull), 1))
+
+
+def permutation_p(tests: Sequence[HeldOut], permutations: int, seed: int) -> float:
+    """One-sided, against the hypothesis that the scores know nothing of the labels.
+
+    Within one test set the labels are exchangeable, as the model never saw them, so that test is exact with no refit.
+    But each fold trains the others' models, and shuffling all at once would reject too often. Bonferroni's bound over
+    the folds holds whatever their dependence.
+    """
+    random = np.random.default_rng(seed)
+    return min(1.0, len(tests) * min(_p_within(test, permutations, random) for test in tests))
+
+
+def _p_within(test: HeldOut, permutations: int, random: np.random.Generator) -> float:
+    first = np.unique(test.families, return_index=True)[1]
+    labels, size = test.labels[first], len(first)
+    if len(np.unique(labels)) < 2:
+        return 1.0
+    # The AUC is a constant plus the sum of what each item gains under its label.
+    gains = rankdata(test.scores[first], axis=0) / (size - np.bincount(labels, minlength=test.scores.shape[1]))
+    items = np.arange(size)
+    observed = gains[items, labels].sum() * (1 - 1e-12)
+    as_high, step = 0, max(_CELLS_AT_ONCE // size, 1)
+    for done in range(0, permutations, step):
+        shuffled = random.permuted(np.tile(labels, (min(step, permutations - done), 1)), axis=1)
+        as_high += int((gains[items, shuffled].sum(axis=1) >= observed).sum())
+    return (1 + as_high) / (1 + permutations)
+
+
+def _classes(labels: NDArray[np.integer]) -> Iterator[tuple[int, NDArray[np.bool_]]]:
+    return ((label, labels == label) for label in np.unique(labels))
