@@ -142,7 +142,9 @@ def _clean(stems: Iterable[str], wording: Wording, levels: Sequence[Masking]) ->
     return [pa.table({level: pa.array(texts, pa.string()) for level, texts in cleaned.items()})]
 
 
-def _run(study: Study, step: str, cells: list[Cell], texts: Mapping[str, pa.Array], at_once: int, stage_id: int) -> None:
+def _run(
+    study: Study, step: str, cells: list[Cell], texts: Mapping[str, pa.Array], at_once: int, stage_id: int
+) -> None:
     """A cell is one task whatever the partitioning. It sends the driver one row, and two numbers for each item."""
     context, audit = study.context, study.settings
     spark = context.spark.sparkContext

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from medlex.audit.wording import MASKING_LEVELS
-from medlex.reports.pages import fragment
+from medlex.reports.pages import figure
 from medlex.storage.schema import Row
 
 _MODELS = {
@@ -63,7 +64,14 @@ def _together(rows: list[Row]) -> Row:
     tested = [row for row in rows if row["tested"]]
     groups = sum((Counter(row["groups"]) for row in tested), Counter())
     means: Row = dict.fromkeys(_FIGURES)
-    for figure in _FIGURES:
-        if known := [row for row in tested if row[figure] is not None]:
-            means[figure] = sum(row[figure] * row["tested"] for row in known) / sum(row["tested"] for row in known)
+    for name in _FIGURES:
+        if known := [row for row in tested if row[name] is not None]:
+            means[name] = sum(row[name] * row["tested"] for row in known) / sum(row["tested"] for row in known)
     return means | _paper_baselines(groups) | {"items": groups.total(), "clusters": len(tested)}
+
+
+def fragment(template: str, **values: Any) -> Markup:
+    loader = PackageLoader("medlex.reports")
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    environment.filters.update(n="{:,}".format, figure=figure)
+    return Markup(environment.get_template(template).render(**values))

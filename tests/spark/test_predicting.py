@@ -1,0 +1,78 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from medlex.audit.prediction.settings import PredictabilitySettings
+from medlex.core.errors import InputError
+from medlex.core.progress import Progress
+from medlex.pipelines.audit import prepare
+from medlex.pipelines.config import load_config
+from medlex.pipelines.context import Context
+from medlex.pipelines.predicting import correct_predictions, predict, stored_predictability
+from medlex.reports.predictability import predictability_section
+from medlex.storage.tables.predictability import PREDICTIONS
+from medlex.storage.warehouse import Warehouse
+from support import read_jsonl, write_jsonl
+from tiny_bert import write_tiny_bert
+
+
+@pytest.fixture(scope="module")
+def study(spark, sample, tmp_path_factory):
+    """Two clusters that can be tested, and one that is too small."""
+    folder = tmp_path_factory.mktemp("predicting")
+    bank = write_jsonl(folder / "bank.jsonl", read_jsonl(sample.bank)[:300])
+    whole = prepare(Context(Warehouse(folder / "w"), Progress()), [bank], None, load_config(None, {}))
+    return replace(whole, clusters=np.where(np.arange(300) < 10, 3, np.arange(300) % 2 + 1))
+
+
+def predicted(study, **settings):
+    audit = study.settings.model_copy(update={"predictability": PredictabilitySettings(**settings)})
+    stage = predict(replace(study, settings=audit))
+    return stage, stored_predictability(study.context.warehouse, stage.id)
+
+
+def test_the_whole_grid_is_stored_once_whatever_the_partitioning(study):
+    stage, rows = predicted(study)
+    assert len(rows.scores) == 3 * 2 * (4 + 3)
+    assert {(row["cluster"], row["note"]) for row in rows.scores} == {(1, None), (2, None), (3, "too few items")}
+    auc = {
+        (row["masking"], row["model"]): row["auc"] for row in rows.scores if row["auc"] and row["attribute"] != "age"
+    }
+    assert auc["none", "logistic_regression"] > 0.95 > auc["paper", "logistic_regression"]
+    assert predicted(study)[0] == stage
+
+    other = predicted(replace(study, key="another", context=replace(study.context, wanted_partitions=1)))[1]
+    for ours, theirs in zip(rows.scores, other.scores, strict=True):
+        assert ours | {"seconds": 0, "stage_id": 0} == theirs | {"seconds": 0, "stage_id": 0}
+
+
+def test_the_correct_items_are_those_behind_the_first_models_accuracy(study):
+    stage, rows = predicted(study)
+    correct = correct_predictions(study.context.warehouse, stage.id)
+    for attribute, field in (("gender", "gender"), ("age", "age_band")):
+        assert correct[attribute].items() <= set(zip(study.bank.ids, study.bank.values(field), strict=True))
+        wanted = (attribute, "logistic_regression", "paper", None)
+        own = [row for row in rows.scores if (row["attribute"], row["model"], row["masking"], row["note"]) == wanted]
+        assert len(correct[attribute]) == round(sum(row["accuracy"] * row["tested"] for row in own)) > 0
+    stem = rows.example[0]["stem"][:30]
+    assert stem in predictability_section(rows, {}, redact=False).unescape()
+    assert stem not in predictability_section(rows, {}, redact=True).unescape()
+
+
+def test_a_transformer_is_tested_on_the_same_items_and_not_trained_twice(study, tmp_path):
+    model = str(write_tiny_bert(tmp_path, ["pain", "fever"]))
+    settings = {"split": "holdout", "masking_levels": [], "fine_tune": [model]}
+    stage, rows = predicted(study, **settings, tuning={"clusters": [2], "epochs": 1})
+    assert [(row["cluster"], row["tested"] > 0) for row in rows.scores if row["fine_tuned"]] == [(2, True)] * 2
+    tuned, classical = (
+        {(row["attribute"], row["id"]) for row in study.context.warehouse.rows(PREDICTIONS, stage_id=stage.id, model=m)}
+        for m in (model, "naive_bayes")
+    )
+    assert set() < tuned < classical
+    assert "not run" in predictability_section(rows, {}, redact=False)
+
+    predicted(study, **settings, tuning={"clusters": [2], "epochs": 1}, models=["naive_bayes"])
+    assert study.run.reused[-1] == "fine-tuning"
+    with pytest.raises(InputError, match="no cluster 9"):
+        predicted(study, **settings, tuning={"clusters": [9]})
