@@ -38,7 +38,10 @@ class Options:
 
         if config is None and self.config:
             self.load()  # a faulty file is an error for every verb, also for those that have no settings
-        return Context(Warehouse(self.warehouse or default), self.progress, config.partitions if config else None)
+        warehouse = Warehouse(self.warehouse or default)
+        if config is None:
+            return Context(warehouse, self.progress)
+        return Context(warehouse, self.progress, config.partitions, config.train_on)
 
 
 def several(paths: Paths) -> Sequence[str | Path]:

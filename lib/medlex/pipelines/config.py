@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Mapping
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -22,6 +22,7 @@ PRESETS = ("recommended", "paper")
 class Config(Settings):
     preset: str = PRESETS[0]
     partitions: int | None = Field(None, ge=1, description="Spark tasks a stage. By default, one for each core.")
+    train_on: Literal["driver", "task"] = Field("driver", description="`task`: in a Spark task that asks for a GPU.")
     synthetic: bool = Field(False, description="Label every report as made from synthetic data.")
     input: InputSettings = InputSettings()
     scrape: ScrapeSettings = ScrapeSettings()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -23,6 +24,7 @@ class Context:
     warehouse: Warehouse
     progress: Progress
     wanted_partitions: int | None = None
+    train_on: str = "driver"
 
     @cached_property
     def spark(self) -> SparkSession:
@@ -40,6 +42,8 @@ class Context:
 
 def require_folder(path: Path, flag: str) -> None:
     """Fail now, and not after the work, if nothing could be written there."""
+    if re.match(r"\w{2,}:/", str(path)):
+        raise InputError(f"{flag} is a URI, and output files go to a folder.", "Give a path on this machine.")
     existing = next(place for place in (path.absolute(), *path.absolute().parents) if place.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK | os.X_OK):
         problem = "is not writable" if existing.is_dir() else "is a file"

@@ -8,6 +8,8 @@ import os
 import sys
 from pathlib import Path
 
+import psutil
+
 from medlex.core.fingerprints import fingerprint
 from medlex.storage.jars import jar_folder
 from medlex.storage.java import Java, cache_folder
@@ -28,6 +30,9 @@ def archive_options(java: Java) -> str:
         return f'-Xlog:disable "-XX:SharedArchiveFile={archive}"'
     if not os.access(cache_folder(), os.W_OK):
         return ""
+    for left in cache_folder().glob("classes-*"):  # the JVM of a killed job still writes its draft
+        if left.suffix[1:].isdigit() and not psutil.pid_exists(int(left.suffix[1:])):
+            left.unlink(missing_ok=True)
     draft = archive.with_suffix(f".{os.getpid()}")
     atexit.register(_record, draft, archive)
     return f'-Xlog:disable "-XX:ArchiveClassesAtExit={draft}"'
