@@ -92,7 +92,7 @@ def test_a_site_is_scraped_whole_and_politely_through_a_kill(size, shared, tmp_p
             assert sum("CoarseGrainedExecutorBackend" in " ".join(words) for words in family.values()) == 2
             done = subprocess.run([*command, "--json"], capture_output=True, text=True)
             assert done.returncode == 0, done.stderr[-3000:]
-            result = json.loads(done.stdout)
+            result = json.loads(done.stdout.splitlines()[-1])  # spark-submit puts the progress there too
         else:
             request.getfixturevalue("spark")
             result = summary("scrape", *arguments)
@@ -113,6 +113,7 @@ def test_a_site_is_scraped_whole_and_politely_through_a_kill(size, shared, tmp_p
     assert [words for one, words in family.items() if one.is_running() and one.status() != psutil.STATUS_ZOMBIE] == []
     saved = Counter(row["url"] for row in warehouse.rows(WEB_REQUESTS, ["url"], outcome="page"))
     assert set(saved.values()) == {1}
+    assert warehouse.rows(WEB_REQUESTS, ["url"], outcome="timeout")
     for site in (main, second):
         assert site.paths[0] == "/robots.txt"
         assert not [path for path in site.paths if "draft" in path or "cases" in path]

@@ -42,6 +42,8 @@ def test_a_corpus_follows_its_profile_and_its_site(tmp_path):
         del site.pages["/articles/a4"]
         stored = len(warehouse.rows(WEB_PAGES, ["page_id"]))
         second = summary(*command)
+    wrong.write_text("articles = '^/articles/'\nset_parameters.lang = 'us'\ntext = 'p'\nlabels = '.topic'")
+    assert "`labels` (.topic) match nothing" in run(*command, "--profile", wrong, "--offline").err
     assert (second["crawl"], second["downloaded"], second["unchanged"]) == (2, 1, 5)
     assert sum(hit.status == 304 for hit in site.log) == 5
     assert len(warehouse.rows(WEB_PAGES, ["page_id"])) == stored + 2  # the changed article, and robots.txt

@@ -19,7 +19,7 @@ from medlex.pipelines.scrape_log import CrawlLog, host_history
 from medlex.sources.web.crawler import Crawler
 from medlex.sources.web.fetching import take_turn
 from medlex.sources.web.frontier import Failure, Frontier
-from medlex.sources.web.pages import Article, extract
+from medlex.sources.web.pages import extract
 from medlex.sources.web.profile import Profile, load_profile
 from medlex.sources.web.scope import Scope
 from medlex.sources.web.settings import ScrapeSettings
@@ -102,9 +102,7 @@ def preview(
     articles = {page["url"]: extract(scope.profile, **page) for page in pages}
     if not any(article.text for article in articles.values()):
         raise _no_text(scope.profile, list(articles), "")
-    sample = [
-        {"url": url, **asdict(article), "labels": _labels(scope.profile, article)} for url, article in articles.items()
-    ]
+    sample = [{"url": url, **asdict(article)} for url, article in articles.items()]
     return {"sample": sample, "failures": _reasons(frontier)}
 
 
@@ -179,15 +177,10 @@ def _store_corpus(context: Context, frontier: Frontier, name: str, run_id: str) 
         articles = extract_articles(pages, profile).persist()
         try:
             text_hash = F.when(F.col("text") != "", F.sha2("text", 256)).alias("text_hash")
-            found = articles.select("url", "title", "licence", text_hash, F.size("labels").alias("labels")).collect()
+            found = articles.select("url", "title", "licence", "labels", text_hash).collect()
             kept = _distinct(frontier, [row.asDict() for row in found])
-            labels = F.col("labels")
-            if profile.default_label:
-                labels = F.when(F.size(labels) > 0, labels).otherwise(F.array(F.lit(profile.default_label)))
             urls = spark.createDataFrame(pd.DataFrame({"url": [row["url"] for row in kept]}))
-            documents = articles.join(F.broadcast(urls), "url", "left_semi").select(
-                F.col("url").alias("id"), "text", labels.alias("labels"), "url", "title", "licence"
-            )
+            documents = articles.join(F.broadcast(urls), "url", "left_semi").withColumn("id", F.col("url"))
             corpus = ingest_frame(context, "corpus", documents, name, label="the crawl").summary
         finally:
             articles.unpersist()
@@ -212,7 +205,7 @@ def _distinct(frontier: Frontier, found: list[Row]) -> list[Row]:
     profile, again = frontier.scope.profile, " The pages are stored, and --offline reads them with no new download."
     if not kept:
         raise _no_text(profile, list(frontier.articles), again)
-    if profile.labels and not any(row["labels"] for row in found):
+    if profile.labels and all(row["labels"] == profile.unlabelled for row in found):
         raise InputError(
             f"The profile's `labels` ({', '.join(profile.labels)}) match nothing in {len(found):,} articles.",
             f"Correct that selector, or remove it.{again}",
@@ -229,10 +222,6 @@ def _no_text(profile: Profile, urls: list[str], more: str) -> InputError:
         f"No main text was found in {where}.",
         f"Give a --profile with a `text` selector. Text that JavaScript puts in a page cannot be read.{more}",
     )
-
-
-def _labels(profile: Profile, article: Article) -> list[str]:
-    return article.labels or ([profile.default_label] if profile.default_label else [])
 
 
 def _reasons(frontier: Frontier) -> dict[str, int]:

@@ -101,7 +101,7 @@ def _labels(page: html.HtmlElement, profile: Profile) -> list[str]:
     for text in _texts(page, profile.labels):
         text = re.sub(profile.label_prefix, "", text, count=1) if profile.label_prefix else text
         labels += (re.sub(profile.label_separator, "\n", text) if profile.label_separator else text).splitlines()
-    return list(dict.fromkeys(filter(None, map(str.strip, labels))))
+    return list(dict.fromkeys(filter(None, map(str.strip, labels)))) or profile.unlabelled
 
 
 def _licence(page: html.HtmlElement, url: str) -> str | None:

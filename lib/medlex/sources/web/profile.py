@@ -57,6 +57,11 @@ class Profile(Settings):
     default_label: str | None = None
     licence: str | None = None
 
+    @property
+    def unlabelled(self) -> list[str]:
+        """The labels of an article in which none are found."""
+        return [self.default_label] if self.default_label else []
+
 
 def load_profile(given: str | Path) -> Profile:
     """From a file, or by the name of one that ships with medlex."""

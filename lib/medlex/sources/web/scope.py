@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx
@@ -95,7 +96,7 @@ def _typed(text: str) -> str:
     """A URL or a host as people type it."""
     text = text.strip()
     url = normal(text if "://" in text else f"https://{text}")
-    if url is None or text.startswith((".", "/")):
+    if url is None or text.startswith((".", "/")) or Path(text).exists():
         shown = re.sub(r"[^/]*@", "", text)
         raise InputError(
             f"'{shown}' is not a web address that can be crawled.",
