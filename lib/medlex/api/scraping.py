@@ -29,4 +29,5 @@ def scrape(
     site = pipeline.site_of(context.warehouse, name, urls, profile, hosts)
     if sample:
         return pipeline.preview(context, name, site, config.scrape, offline, sample)
-    return pipeline.scrape(context, str(name), site, config.scrape, offline)
+    with context.warehouse.writing(name):
+        return pipeline.scrape(context, str(name), site, config.scrape, offline)

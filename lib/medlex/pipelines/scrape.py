@@ -174,7 +174,7 @@ def _store_corpus(context: Context, frontier: Frontier, name: str, run_id: str) 
     with context.progress.step("Extracting the text"):
         wanted = spark.createDataFrame(pd.DataFrame({"page_id": [copy.page_id for copy in frontier.articles.values()]}))
         pages = context.frame(WEB_PAGES).where(F.col("name") == name).join(F.broadcast(wanted), "page_id", "left_semi")
-        articles = extract_articles(pages, profile).persist()
+        articles = extract_articles(pages.repartition(context.partitions), profile).persist()
         try:
             text_hash = F.when(F.col("text") != "", F.sha2("text", 256)).alias("text_hash")
             found = articles.select("url", "title", "licence", "labels", text_hash).collect()
