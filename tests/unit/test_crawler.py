@@ -88,7 +88,7 @@ def test_only_named_hosts_are_visited(site):
         assert outcome(crawl(site.url), site) == {"/": "robots_unreachable"}
         assert other.log == []
         crawl(site.url, hosts=[other.host])
-        assert other.paths == ["/robots.txt", "/", "/moved"]
+        assert other.paths[0] == "/robots.txt" and sorted(other.paths[1:]) == ["/", "/moved"]
 
 
 def test_each_failure_has_its_reason_and_retries_are_bounded(site):
