@@ -41,7 +41,7 @@ class Options:
         warehouse = Warehouse(self.warehouse or default)
         if config is None:
             return Context(warehouse, self.progress)
-        return Context(warehouse, self.progress, config.partitions, config.train_on)
+        return Context(warehouse, self.progress, config.partitions, config.placement)
 
 
 def several(paths: Paths) -> Sequence[str | Path]:

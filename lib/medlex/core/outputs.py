@@ -102,7 +102,7 @@ def _switch(folder: Path, draft: Path) -> None:
 
 def _settle(folder: Path, draft: Path) -> None:
     """Put the file that each link shows in the link's place, and remove the draft."""
-    for name in {*_names(draft / "new"), *_names(draft / "old")}:
+    for name in _names(draft / "new"):
         file = folder / name
         if file.is_symlink() and draft.name in file.readlink().parts:
             if file.exists():

@@ -22,7 +22,7 @@ PRESETS = ("recommended", "paper")
 class Config(Settings):
     preset: str = PRESETS[0]
     partitions: int | None = Field(None, ge=1, description="Spark tasks a stage. By default, one for each core.")
-    train_on: Literal["driver", "task"] = Field("driver", description="`task`: in a Spark task that asks for a GPU.")
+    placement: Literal["driver", "task"] = Field("driver", description="`task` trains in a Spark task that has a GPU.")
     synthetic: bool = Field(False, description="Label every report as made from synthetic data.")
     input: InputSettings = InputSettings()
     scrape: ScrapeSettings = ScrapeSettings()

@@ -24,7 +24,7 @@ class Context:
     warehouse: Warehouse
     progress: Progress
     wanted_partitions: int | None = None
-    train_on: str = "driver"
+    placement: str = "driver"
 
     @cached_property
     def spark(self) -> SparkSession:

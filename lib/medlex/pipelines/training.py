@@ -33,7 +33,7 @@ _CHECKPOINTS = "_checkpoints"
 
 def require_trainer(context: Context, settings: EmbedSettings) -> None:
     """Fail now, and not after the counting, if the vectors cannot be trained where they are meant to be."""
-    if context.train_on == "task":
+    if context.placement == "task":
         require_gpu_executors(context.spark)
     else:
         resolve_device(settings.device)
@@ -139,7 +139,7 @@ class Trainer(ExitStack):
 
     def _build(self, dim: int, start: int | None, key: str, stage_id: int) -> dict[str, Any]:
         progress, step = self.context.progress, f"Training {dim}-d vectors"
-        if self.context.train_on == "task":
+        if self.context.placement == "task":
             with progress.step(step):
                 trained, details = self._from_task(dim, start, key)
         else:
