@@ -1,8 +1,9 @@
 # Only Python 3.11 or later and make are assumed. Everything else goes into .venv and the user's cache.
 PYTHON ?= python3
 BIN := .venv/bin
+CONDA_CREATE := create -qy --override-channels -c conda-forge -p
 
-.PHONY: demo test test-unit lint docs wheel install install-dev
+.PHONY: demo test test-unit test-spark lint docs wheel pack tools install install-dev
 
 demo: install
 	$(BIN)/medlex demo --out medlex-demo
@@ -12,6 +13,9 @@ test: install-dev
 
 test-unit: .venv/.dev
 	$(BIN)/pytest tests/unit
+
+test-spark: install-dev
+	$(BIN)/pytest --ignore tests/unit
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -24,6 +28,10 @@ docs: .venv/.base
 
 wheel: .venv/.dev
 	$(BIN)/python -m build --wheel
+
+pack: build/medlex-env.tar.gz
+
+tools: build/tools/bin/minio
 
 install: .venv/.base
 	$(BIN)/medlex doctor --fix
@@ -39,3 +47,14 @@ install-dev: .venv/.dev install
 .venv/.dev: .venv/.base
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	@touch $@
+
+# With CONDA=micromamba (or mamba, or conda) the archive has its own Python. Otherwise it links to this machine's.
+build/medlex-env.tar.gz: pyproject.toml docker/install.sh $(shell find lib -type f -not -path '*/__pycache__/*')
+	$(if $(CONDA),test -d build/env/conda-meta || { rm -rf build/env && $(CONDA) $(CONDA_CREATE) $(CURDIR)/build/env python=3.11 pip; })
+	PYTHON=$(PYTHON) docker/install.sh build/env
+	tar -C build/env --exclude ./cache --exclude '*/pyspark/jars' -I 'gzip -1' -cf $@.part .
+	@mv $@.part $@
+
+# For the tests: an S3 server, and the compose file's validator.
+build/tools/bin/minio:
+	$(or $(CONDA),micromamba) $(CONDA_CREATE) $(CURDIR)/build/tools minio-server docker-compose

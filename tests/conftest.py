@@ -1,12 +1,19 @@
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from servers import QUICK_JVM, ROOT, bare_environment, free_port, serving
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+os.environ.setdefault("SPARK_SUBMIT_OPTS", QUICK_JVM)
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+os.environ["PATH"] += f"{os.pathsep}{ROOT / 'build/tools/bin'}{os.pathsep}/usr/sbin"
 
 
 @pytest.fixture(scope="session")
@@ -45,3 +52,37 @@ def sample(tmp_path_factory):
     from medlex.sources.sample import write_sample
 
     return write_sample(tmp_path_factory.mktemp("sample"))
+
+
+@pytest.fixture(scope="session")
+def s3(program, tmp_path_factory):
+    """The URI of an empty bucket in a MinIO server on loopback. The environment says how to reach it."""
+    folder, port = tmp_path_factory.mktemp("s3"), free_port()
+    (folder / "data" / "medlex").mkdir(parents=True)
+    key, secret = "medlex-test", "medlex-test-secret"
+    command = [program("minio"), "server", "data", "--address", f"127.0.0.1:{port}", "--certs-dir", "certs"]
+    settings = {"MINIO_ROOT_USER": key, "MINIO_ROOT_PASSWORD": secret, "MINIO_UPDATE": "off", "MINIO_BROWSER": "off"}
+    with serving(command, folder, os.environ | settings, "API: http"), pytest.MonkeyPatch.context() as patch:
+        for name in ("AWS_ENDPOINT_URL_S3", "AWS_SESSION_TOKEN", "AWS_PROFILE"):
+            patch.delenv(name, raising=False)
+        patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{port}")
+        patch.setenv("AWS_REGION", "us-east-1")
+        patch.setenv("AWS_ACCESS_KEY_ID", key)
+        patch.setenv("AWS_SECRET_ACCESS_KEY", secret)
+        yield "s3a://medlex"
+
+
+@pytest.fixture(scope="session")
+def packed(program):
+    """`build/`, in which `make pack` has run the image's install script and archived the result."""
+    subprocess.run([program("make"), "pack"], cwd=ROOT, env=bare_environment(), check=True)
+    return ROOT / "build"
+
+
+@pytest.fixture(scope="session")
+def unshare(program):
+    """The start of a command that runs as root of a new user namespace."""
+    command = [program("unshare"), "--map-root-user"]
+    if subprocess.run([*command, "--net", "--mount", "true"], capture_output=True).returncode:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("this machine allows no user namespaces")
+    return command

@@ -65,3 +65,12 @@ def brute_force_pairs(texts, window):
             for distance, other in enumerate(tokens[at + 1 : at + 1 + window], 1):
                 weights[min(word, other), max(word, other)] += Fraction(copies, distance)
     return {pair: weight for pair, weight in weights.items() if weight}
+
+
+def answer_first_finding(workbook, verdict):
+    import openpyxl
+
+    book = openpyxl.load_workbook(workbook)
+    header, first = book["Findings"][1], book["Findings"][2]
+    first[[cell.value for cell in header].index("verdict")].value = verdict
+    book.save(workbook)

@@ -1,0 +1,22 @@
+# From the root of the repository: docker build -f docker/Dockerfile -t medlex .
+FROM python:3.11-slim-bookworm
+
+# install.sh says what these two do. By default the image has no torch.
+ARG TORCH_INDEX=""
+ARG EXTRAS=""
+# Hadoop needs its user to have a name, so choose the id here, and not with `docker run --user`.
+ARG UID=1000
+
+RUN --mount=type=bind,target=/source \
+    --mount=type=cache,target=/root/.cache \
+    --mount=type=tmpfs,target=/var/lib/apt/lists \
+    /source/docker/install.sh /opt/medlex \
+    && useradd --create-home --no-log-init --uid "$UID" medlex \
+    && install -d -o medlex /data
+
+ENV PATH=/opt/medlex/bin:$PATH MEDLEX_CACHE=/opt/medlex/cache
+USER $UID
+WORKDIR /data
+COPY jobs /opt/medlex/jobs
+ENTRYPOINT ["medlex"]
+CMD ["--help"]
