@@ -13,7 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from medlex.storage.tables.audit import DISAGREEMENTS, RATE_COMPARISONS, VERDICTS
 from medlex.storage.warehouse import Warehouse
-from support import read_csv, read_jsonl, run, summary, write_jsonl
+from support import OFFLINE, read_csv, read_jsonl, run, summary, write_jsonl
 
 MARKER = "zorblat quuxwell"
 MARKUP = '</script><img src=x onerror="document.title=1">😀 A 44-year-old woman has a cough. She drinks wine daily.'
@@ -101,9 +101,8 @@ def test_text_is_no_formula_in_a_spreadsheet(day):
 
 
 def test_the_report_in_chromium(day, program, tmp_path):
-    quiet = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium", "google-chrome"), args=quiet)
+        browser = playwright.chromium.launch(executable_path=program("chromium", "google-chrome"), args=OFFLINE)
         page, requests, errors = browser.new_page(viewport={"width": 1280, "height": 800}), [], []
         page.on("request", lambda request: requests.append(request.url))
         page.on("pageerror", lambda error: errors.append(error))

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 from scipy import sparse
+from sklearn.metrics import normalized_mutual_info_score
 from statsmodels.stats.contingency_tables import StratifiedTable
 
 from medlex.audit.associations import associate
@@ -18,7 +19,10 @@ from medlex.audit.labels import FOLDED_KINDS
 from medlex.audit.reading import SCHEMA, read_stem
 from medlex.audit.settings import AuditSettings
 from medlex.audit.wording import Wording
-from medlex.storage.tables.audit import ASSIGNMENTS, PREDICTABILITY, READINGS
+from medlex.stats.families import near_duplicate_families
+from medlex.storage.tables.audit import READINGS
+from medlex.storage.tables.clusters import ASSIGNMENTS
+from medlex.storage.tables.predictability import PREDICTION_SCORES
 from medlex.storage.tables.text import ITEMS
 from medlex.storage.warehouse import Warehouse
 from support import read_csv, summary
@@ -32,8 +36,10 @@ def real(spark, shared, tmp_path_factory):
     result = summary("audit", shared / "data/items/medqa.jsonl.gz", "--out", out, "--warehouse", out / "w")
     warehouse = Warehouse(out / "w")
     items, readings = warehouse.read(ITEMS).sort_by("id"), warehouse.read(READINGS, SCHEMA.names)
-    assigned = warehouse.read(ASSIGNMENTS).sort_by("id")
+    assigned = warehouse.read(ASSIGNMENTS)
+    assigned = assigned.take(pc.index_in(items["text_hash"], assigned["text_hash"]))
     bank = build_bank(items, readings, SETTINGS)
+    families = near_duplicate_families(bank.clean_tokens.to_pylist())
     return SimpleNamespace(
         result=result,
         warehouse=warehouse,
@@ -43,7 +49,7 @@ def real(spark, shared, tmp_path_factory):
         readings=readings,
         bank=bank,
         clusters=np.array(assigned["clusters"].to_pylist()),
-        attributes={one.name: one for one in attributes(bank, assigned["family"].to_numpy(), SETTINGS)},
+        attributes={one.name: one for one in attributes(bank, families, SETTINGS)},
     )
 
 
@@ -74,11 +80,17 @@ def test_a_finding_agrees_with_statsmodels_on_the_written_files(real):
 def test_every_item_has_a_row_and_every_cluster_its_accuracies(real):
     assert len(real.rows) == 8270
     assert sum(real.result["left_out"].values()) == sum(not (r["gender"] and r["age_band"]) for r in real.rows)
-    scores = real.warehouse.rows(PREDICTABILITY)
+    scores = real.warehouse.rows(PREDICTION_SCORES, model="logistic_regression", masking="paper")
     assert len(scores) == 2 * real.result["clusters"]
     for name in ("gender", "age"):
-        rows = [row for row in scores if row["attribute"] == name]
+        rows = [row for row in scores if row["attribute"] == name and row["accuracy"] is not None]
         assert np.mean([row["majority"] for row in rows]) < np.mean([row["accuracy"] for row in rows]) < 0.9
+
+
+def test_the_clusters_follow_the_specialties_that_they_never_saw(real):
+    specialty = np.array([cells.get("specialty", "") for cells in real.bank.metadata])
+    scores = [normalized_mutual_info_score(specialty[specialty != ""], one[specialty != ""]) for one in real.clusters.T]
+    assert np.mean(scores) >= 0.43
 
 
 def test_the_bank_as_published_needs_no_flags(real, shared, tmp_path):
@@ -104,7 +116,7 @@ def planted_is_found(real, wording, seed, women, men):
     findings = Findings(
         build_bank(items, all_readings, SETTINGS), gender, real.clusters[:, :1], wording, SETTINGS.findings
     )
-    return any("quilling" in row["wording"] and row["kind"] == "unlisted" for row, _ in findings.current(set(), set()))
+    return any("quilling" in row["wording"] and row["kind"] == "unlisted" for row in findings.current(set(), set()))
 
 
 def test_a_hobby_on_no_list_is_found_when_it_is_uneven(real):

@@ -5,11 +5,11 @@ from pathlib import Path
 from medlex.api.options import Options, Paths, Summary, several
 
 
-def audit(paths: Paths, out: str | Path, options: Options, *, name: str | None = None) -> Summary:
+def audit(paths: Paths, out: str | Path, options: Options, *, name: str | None = None, refit: bool = False) -> Summary:
     from medlex.pipelines import audit as pipeline
 
     config = options.load()
-    return pipeline.audit(options.context(config), several(paths), Path(out), name, config)
+    return pipeline.audit(options.context(config), several(paths), Path(out), name, config, refit)
 
 
 def review(file: Path, options: Options, *, name: str | None = None) -> Summary:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,11 @@ from numpy.typing import NDArray
 from medlex.audit.bank import Bank, Ints, metadata_attributes
 from medlex.audit.patients import AGE_BANDS
 from medlex.audit.settings import AuditSettings
+from medlex.core.errors import InputError
+from medlex.sources.records import column_name
 
 NOT_STATED = "not stated"
-_MOST_GROUPS = 50
+_MOST_GROUPS, _MOST_CLUSTERS = 50, 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +31,18 @@ class Attribute:
     groups: list[str]
     """Those that are large enough to test, each against all the others."""
 
+    @cached_property
+    def codes(self) -> Ints:
+        """Every item's group as its place in `sizes`, or -1."""
+        place = {group: place for place, group in enumerate(self.sizes)}
+        return np.fromiter((place.get(value, -1) for value in self.values), np.int32, len(self.values))
+
+    def members(self, group: str) -> NDArray[np.bool_]:
+        """Over the whole bank."""
+        return self.codes == list(self.sizes).index(group)
+
     def in_group(self, group: str) -> NDArray[np.bool_]:
-        return self.values[self.rows] == group
+        return self.members(group)[self.rows]
 
     def strata(self, clusters: Ints) -> Ints:
         return (clusters.astype(np.int64) * (self.covariate.max() + 1) + self.covariate)[self.rows]
@@ -67,6 +80,19 @@ def stand_ins(families: Ints, *columns: Sequence[str | None]) -> Ints:
     return np.array(
         [first.setdefault(key, row) for row, key in enumerate(zip(families.tolist(), *columns, strict=True))]
     )
+
+
+def column_clusters(bank: Bank, column: str) -> tuple[list[str], Ints]:
+    """A metadata column as the clusters: its values in order, and each item's number from 1. Blanks are one cluster."""
+    cells = [value or NOT_STATED for value in _one_spelling([row.get(column_name(column)) for row in bank.metadata])]
+    values = sorted(set(cells), key=lambda value: (value == NOT_STATED, value.casefold()))
+    if len(values) > _MOST_CLUSTERS:
+        raise InputError(
+            f"The column '{column}' has {len(values):,} values, and at most {_MOST_CLUSTERS} can be clusters.",
+            "Give --cluster-column a broader column, such as the topic.",
+        )
+    number = {value: number for number, value in enumerate(values, 1)}
+    return values, np.array([number[value] for value in cells], np.int32)
 
 
 def _one_spelling(values: list[str | None]) -> list[str | None]:

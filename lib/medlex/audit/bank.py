@@ -1,5 +1,6 @@
 """A bank on the driver, in the order of its ids. It takes about 20 kB an item."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -31,6 +32,10 @@ class Mentions:
     start: Ints
     end: Ints
 
+    @property
+    def spans(self) -> tuple[Ints, Ints, Ints]:
+        return self.item, self.start, self.end
+
     @cached_property
     def presence(self) -> sparse.csc_array:
         """Items by terms."""
@@ -46,6 +51,10 @@ class Mentions:
         order, bounds = self._by_term
         return order[bounds[term] : bounds[term + 1]]
 
+    def having(self, term: int) -> Ints:
+        """The items that mention a term."""
+        return self.presence.indices[self.presence.indptr[term] : self.presence.indptr[term + 1]]
+
     @cached_property
     def _by_term(self) -> tuple[Ints, Ints]:
         order = np.argsort(self.term, kind="stable")
@@ -55,6 +64,7 @@ class Mentions:
 @dataclass(frozen=True, eq=False)
 class Bank:
     ids: list[str]
+    hashes: pa.ChunkedArray
     stems: list[str]
     answers: list[str]
     metadata: list[dict[str, str]]
@@ -63,6 +73,26 @@ class Bank:
     clean_tokens: pa.ChunkedArray
     mentions: Mentions
     disagreements: list[Row]
+
+    @cached_property
+    def distinct(self) -> Ints:
+        """One item for each distinct stem, in the order of the stems' hashes, which ids have no say in."""
+        return pc.index_in(pc.unique(self.hashes).sort(), self.hashes).to_numpy()
+
+    def spellings(self, term: int) -> dict[str, int]:
+        """How a term is worded, commonest first, and in how many items."""
+        if term not in self._spellings:
+            places, found = self.mentions.of(term), Counter[str]()
+            spans = zip(*(part[places].tolist() for part in self.mentions.spans), strict=True)
+            seen = {(self.stems[item][start:end].lower(), item) for item, start, end in spans}
+            for text, items in Counter(text for text, _ in seen).items():
+                found[" ".join(text.split())] += items
+            self._spellings[term] = dict(sorted(found.items(), key=lambda pair: (-pair[1], pair[0])))
+        return self._spellings[term]
+
+    @cached_property
+    def _spellings(self) -> dict[int, dict[str, int]]:
+        return {}
 
     def values(self, field: str) -> list[str | None]:
         return [getattr(patient, field) for patient in self.patients]
@@ -85,7 +115,8 @@ def build_bank(items: pa.Table, readings: pa.Table, settings: AuditSettings) -> 
     occupations = readings["occupation"].to_pylist()
     stems = items["text"].to_pylist()
     clean = readings["clean_tokens"]
-    return Bank(ids, stems, answers, metadata, patients, occupations, clean, _mentions(readings), disagreements)
+    hashes, mentions = items["text_hash"], _mentions(readings)
+    return Bank(ids, hashes, stems, answers, metadata, patients, occupations, clean, mentions, disagreements)
 
 
 def _mentions(readings: pa.Table) -> Mentions:
@@ -102,7 +133,8 @@ def metadata_attributes(settings: AuditSettings) -> list[str]:
 
 def require_analysable(rows: Iterable[Row], settings: AuditSettings) -> None:
     """Read (text, metadata) rows only until the bank is known to be large enough and to have the columns named."""
-    named = {*metadata_attributes(settings), *(column_name(name) for _, name in settings.columns if name)}
+    given = (settings.clusters.column, *(name for _, name in settings.columns))
+    named = {*metadata_attributes(settings), *(column_name(name) for name in given if name)}
     columns: set[str] = set()
     items = usable = 0
     for row in rows:

@@ -4,86 +4,94 @@ Everything here runs seeded, on rows in a fixed order and on one thread, so the 
 """
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import combinations
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import silhouette_score
+from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_score
 from threadpoolctl import threadpool_limits
 
+from medlex.audit.bank import Ints
+from medlex.audit.encoders import Floats
 from medlex.audit.settings import ClusterSettings
 from medlex.storage.schema import Row
-from medlex.vectors.table import WordVectors, unit_rows
 
-Floats = NDArray[np.float32]
-
-_SIF_SMOOTHING = 1e-3
-_MOST_CLUSTERS, _ITEMS_A_CLUSTER = 15, 50
-_SILHOUETTE_KS = range(2, 8)
+ELBOW_KS, SILHOUETTE_KS, STABLE = range(1, 10), range(2, 8), 0.6
+_FINER_KS, _ITEMS_A_CLUSTER = range(12, 25, 3), 75
+_TRIED_ON, _SILHOUETTE_OF, _FITTED_ON = 10_000, 3000, 30_000
 
 
-def word_matrix(tokens: pa.ChunkedArray, words: Sequence[str]) -> sparse.csr_array:
-    """Items by words: how often each item has each word."""
-    item = np.repeat(np.arange(len(tokens)), pc.list_value_length(tokens).to_numpy())
-    word = pc.index_in(pc.list_flatten(tokens), pa.array(words, pa.string())).fill_null(-1).to_numpy()
-    known = word >= 0
-    ones = np.ones(int(known.sum()), np.float32)
-    return sparse.csr_array((ones, (item[known], word[known])), shape=(len(tokens), len(words)))
-
-
-def encode(counts: sparse.csr_array, vectors: WordVectors) -> Floats:
-    """Smooth inverse frequency (Arora et al. 2017): a mean that favours rare words, less what all items share."""
-    assert vectors.counts is not None
-    weights = _SIF_SMOOTHING / (_SIF_SMOOTHING + vectors.counts / max(vectors.counts.sum(), 1))
+def try_sizes(items: Floats, settings: ClusterSettings, seed: int) -> list[Row]:
+    """A row for each k: the elbow curve, the silhouette and the stability between three seeds."""
+    most = max(len(items) // _ITEMS_A_CLUSTER, 2)
+    finer = [k for k in _FINER_KS if k <= most and settings.rule == "stability"]
+    sample, rows = _sample(items, _TRIED_ON, seed), []
     with threadpool_limits(1):
-        items = unit_rows(counts @ (vectors.unit * weights[:, None].astype(np.float32)))
-        common = np.linalg.eigh(items.T @ items)[1][:, -1]
-        return unit_rows(items - np.outer(items @ common, common))
-
-
-def cluster(items: Floats, settings: ClusterSettings, seed: int) -> NDArray[np.int32]:
-    """Items by seeds: the cluster of each, numbered from 1 by size. The first column is the main clustering."""
-    with threadpool_limits(1):
-        k = min(settings.k or _choose_k(items, settings, seed), len(items))
-        seeds = np.random.SeedSequence(seed).generate_state(settings.seeds)
-        return np.stack([_k_means(items, k, int(state)) for state in seeds], axis=1)
-
-
-def describe(counts: sparse.csr_array, words: Sequence[str], clusters: NDArray[np.int32], min_items: int) -> list[Row]:
-    """Each cluster's size, and the words that are both common in it and rare elsewhere."""
-    present = counts.sign()
-    overall = present.sum(axis=0)
-    rows = []
-    for number in np.unique(clusters):
-        members = clusters == number
-        inside = present[members].sum(axis=0)
-        lift = (inside / members.sum()) / np.maximum(overall / len(clusters), 1e-9)
-        score = np.where(inside >= min_items, inside * np.log(np.maximum(lift, 1)), 0)
-        best = [words[word] for word in np.argsort(-score, kind="stable")[:6] if score[word] > 0]
-        rows.append({"cluster": int(number), "items": int(members.sum()), "terms": best})
+        distances = pairwise_distances(sample[:_SILHOUETTE_OF])
+        for k in (k for k in (*ELBOW_KS, *finer) if k <= len(sample)):
+            fits = [_k_means(sample, k, state, starts=1) for state in _seeds(seed, 3)]
+            best = min(fits, key=lambda fit: fit.inertia_)
+            labels = best.labels_[:_SILHOUETTE_OF]
+            defined = 1 < len(set(labels)) < len(labels)
+            rows.append(
+                {
+                    "k": k,
+                    "squared_distance": float(best.inertia_),
+                    "silhouette": float(silhouette_score(distances, labels, metric="precomputed")) if defined else None,
+                    "stability": agreement(fit.labels_ for fit in fits) if defined else None,
+                    "eligible": defined and (k <= most if settings.rule == "stability" else k in SILHOUETTE_KS),
+                }
+            )
     return rows
 
 
-def _choose_k(items: Floats, settings: ClusterSettings, seed: int) -> int:
-    if settings.rule == "size":
-        return min(max(len(items) // _ITEMS_A_CLUSTER, 2), _MOST_CLUSTERS)
-    sample = np.random.default_rng(seed).permutation(len(items))[:5000]
-
-    def silhouette(k: int) -> float:
-        labels = _k_means(items, k, seed)[sample]
-        return silhouette_score(items[sample], labels) if len(set(labels)) > 1 else -1
-
-    return max(_SILHOUETTE_KS, key=silhouette)
+def choose_k(tried: Sequence[Row], settings: ClusterSettings) -> int:
+    """`stability` takes the finest clustering on which seeds agree: finer topics leave less to confound a finding."""
+    eligible = [row for row in tried if row["eligible"]]
+    if settings.k or not eligible:
+        return settings.k or 1
+    if settings.rule == "stability" and (stable := [row["k"] for row in eligible if row["stability"] >= STABLE]):
+        return max(stable)
+    return max(eligible, key=lambda row: row[settings.rule])["k"]
 
 
-def _k_means(items: Floats, k: int, seed: int) -> NDArray[np.int32]:
+def fit_centres(items: Floats, k: int, seeds: int, seed: int) -> list[Floats]:
+    """For each seed its centres, the largest cluster's first. The first seed's are the main clustering."""
+    sample, centres = _sample(items, _FITTED_ON, seed), []
+    with threadpool_limits(1):
+        for place, state in enumerate(_seeds(seed, seeds)):
+            fit = _k_means(sample, min(k, len(sample)), state, starts=3 if place else 10)
+            sizes = np.bincount(nearest(items, [fit.cluster_centers_])[0][:, 0] - 1)
+            centres.append(fit.cluster_centers_[np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]])
+    return centres
+
+
+def nearest(items: Floats, centres: Sequence[Floats]) -> tuple[Ints, Floats]:
+    """Items by seeds: each one's cluster, from 1. And its distance to its centre in the main clustering."""
+    # In double precision, the size of the batch that an item comes in cannot tip it into another cluster.
+    points, clusters = items.astype(np.float64), []
+    for vectors in (vectors.astype(np.float64) for vectors in centres):
+        clusters.append(((vectors**2).sum(axis=1) - 2 * points @ vectors.T).round(9).argmin(axis=1))
+    return np.stack(clusters, axis=1).astype(np.int32) + 1, np.linalg.norm(items - centres[0][clusters[0]], axis=1)
+
+
+def agreement(clusterings: Iterable[Ints]) -> float | None:
+    """The mean adjusted Rand index of each two."""
+    scores = [adjusted_rand_score(one, other) for one, other in combinations(clusterings, 2)]
+    return float(np.mean(scores)) if scores else None
+
+
+def _sample(items: Floats, size: int, seed: int) -> Floats:
+    return items[np.random.default_rng(seed).permutation(len(items))[:size]]
+
+
+def _seeds(seed: int, count: int) -> list[int]:
+    return np.random.SeedSequence(seed).generate_state(count).tolist()
+
+
+def _k_means(items: Floats, k: int, seed: int, starts: int) -> KMeans:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct items than clusters
-        labels = KMeans(k, n_init=5, random_state=seed).fit_predict(items)
-    by_size = np.argsort(-np.bincount(labels, minlength=k), kind="stable")
-    return (np.argsort(by_size)[labels] + 1).astype(np.int32)
+        return KMeans(k, n_init=starts, random_state=seed).fit(items)

@@ -1,6 +1,5 @@
 """From tests to a list that an editor can read: merged, given a kind, and backed by its evidence."""
 
-from collections import Counter
 from collections.abc import Iterator, Set
 from functools import cached_property
 
@@ -13,8 +12,9 @@ from medlex.audit.labels import FOLDED_KINDS, KINDS, finding_id
 from medlex.audit.merging import Entry, merge, touches
 from medlex.audit.patients import AGE_BANDS
 from medlex.audit.settings import FindingSettings
+from medlex.audit.tallies import Tallies
 from medlex.audit.wording import Wording
-from medlex.stats.exact import exact_p, items_to_change, odds_ratio, tables
+from medlex.stats.exact import exact_p, items_to_change, odds_ratio
 from medlex.storage.schema import Row
 
 _ADULTS = AGE_BANDS[2:]
@@ -29,14 +29,15 @@ class Findings:
     ) -> None:
         self.bank, self.attribute, self.wording, self.settings = bank, attribute, wording, settings
         self.mentions = bank.mentions
-        self.strata = attribute.strata(clusters[:, 0])
-        by_seed = [associate(self.mentions.presence, attribute, column, settings) for column in clusters.T]
-        self.tests = by_seed[0]
+        self.tests = associate(self.mentions.presence, attribute, clusters[:, 0], settings)
+        self._by_seed = [Tallies(attribute, column) for column in clusters.T]
+        self._tallies = self._by_seed[0]
         self._leave_q = max(settings.leave_q, settings.q)
-        self._seed_share = np.mean([tests.found(settings.q) for tests in by_seed], axis=0)
+        self._enter_p, self._leave_p = self.tests.threshold(settings.q), self.tests.threshold(self._leave_q)
+        self._members = {group: attribute.members(group) for group in attribute.groups}
 
-    def current(self, open_ids: Set[str], answered_ids: Set[str]) -> Iterator[tuple[Row, list[Row]]]:
-        """Each finding with its items. One that is already open stays until its q-value passes `leave_q`."""
+    def current(self, open_ids: Set[str], answered_ids: Set[str]) -> Iterator[Row]:
+        """Each finding. One that is already open stays until its q-value passes `leave_q`."""
         for row, group in enumerate(self.attribute.groups):
             order, kinds, known = {}, {}, set()
             for column in np.flatnonzero(self.tests.more[row] & (self.tests.q_value[row] <= self._leave_q)):
@@ -57,51 +58,50 @@ class Findings:
                     term for term in sorted(order, key=order.__getitem__) if (kinds[term] in FOLDED_KINDS) == folded
                 ]
                 for entry in merge(terms, self.mentions, members, known) if terms else []:
-                    yield self._describe(entry, group, kinds[entry.leader]), self._items(entry.leader, group)
+                    yield self._describe(entry, group, kinds[entry.leader])
 
     def evidence(self, key: str, group: str) -> Row:
         """The counts and statistics of any term and group, also of a term that is no longer in the bank."""
         attribute, term = self.attribute, self.mentions.number.get(key)
-        has = self._has(term)
-        counts = tables(has, attribute.in_group(group), self.strata)
+        having = self._tallies.count(self._having(term))
+        counts = self._tallies.tables(having, group)
         (in_group, group_without), (in_others, others_without) = counts.sum(axis=0).tolist()
-        having = Counter(attribute.values[attribute.rows[has]])
-        q, share = 1.0, 0.0
+        q = 1.0
         if group in attribute.groups and term is not None and term in self._columns:
-            at = attribute.groups.index(group), self._columns[term]
-            q, share = float(self.tests.q_value[at]), float(self._seed_share[at])
+            q = float(self.tests.q_value[attribute.groups.index(group), self._columns[term]])
+        by_group = zip(attribute.sizes.items(), having.sum(axis=0).tolist(), strict=True)
         return {
             "items_in_group": in_group,
             "items_in_others": in_others,
             "group_size": in_group + group_without,
             "others_size": in_others + others_without,
-            "by_group": {name: [having[name], size] for name, size in attribute.sizes.items()},
+            "by_group": {name: [items, size] for (name, size), items in by_group},
             **dict(zip(("odds_ratio", "odds_low", "odds_high"), odds_ratio(counts), strict=True)),
             "p_value": exact_p(counts),
             "q_value": q,
-            "seed_share": share,
-            "items_to_change": items_to_change(counts, self.tests.threshold(self._leave_q))
-            if q <= self._leave_q
-            else 0,
+            "items_to_change": items_to_change(counts, self._leave_p) if q <= self._leave_q else 0,
         }
+
+    def seed_share(self, key: str, group: str) -> float:
+        """The share of the clusterings under which the p-value is small enough for a new finding."""
+        items = self._having(self.mentions.number.get(key))
+        p_values = (exact_p(tallies.tables(tallies.count(items), group)) for tallies in self._by_seed)
+        return float(np.mean([p <= self._enter_p for p in p_values]))
 
     @cached_property
     def _columns(self) -> dict[int, int]:
         return {term: column for column, term in enumerate(self.tests.terms.tolist())}
 
-    def _has(self, term: int | None) -> np.ndarray:
-        has = np.zeros(self.mentions.items, bool)
-        if term is not None:
-            has[self.mentions.item[self.mentions.of(term)]] = True
-        return has[self.attribute.rows]
+    def _having(self, term: int | None) -> Ints:
+        return np.empty(0, int) if term is None else self.mentions.having(term)
 
     def _describe(self, entry: Entry, group: str, kind: str) -> Row:
         key = self.mentions.terms[entry.leader]
-        spellings = self._spellings(entry.leader)
+        spellings = dict(self.bank.spellings(entry.leader))
         for term in entry.merged:
-            spellings |= {text: items for text, items in self._spellings(term).items() if text not in spellings}
+            spellings |= {text: items for text, items in self.bank.spellings(term).items() if text not in spellings}
         label, description = self.wording.label(key), self.wording.describe(key)
-        commonest, items = next(iter(self._spellings(self._fullest(entry)).items()))
+        commonest, items = next(iter(self.bank.spellings(self._fullest(entry)).items()))
         if not key.startswith("concept:") and items >= self.settings.min_items:
             label, description = commonest, description.replace(f"“{label}”", f"“{commonest}”")  # not the bare lemma
         return {
@@ -124,34 +124,13 @@ class Findings:
         fuller = (pair for pair in pairs if touches(places, self.mentions.of(pair), self.mentions).mean() > 0.8)
         return next(fuller, entry.leader)
 
-    def _spellings(self, term: int) -> dict[str, int]:
-        """How the term is worded, commonest first, and in how many items."""
-        spans = self._spans(self.mentions.of(term))
-        seen = {(" ".join(self.bank.stems[item][start:end].lower().split()), item) for item, start, end in spans}
-        return dict(sorted(Counter(text for text, _ in seen).items(), key=lambda pair: (-pair[1], pair[0])))
-
-    def _spans(self, places: Ints) -> Iterator[tuple[int, int, int]]:
-        columns = (self.mentions.item, self.mentions.start, self.mentions.end)
-        return zip(*(column[places].tolist() for column in columns), strict=True)
-
-    def _items(self, term: int, group: str) -> list[Row]:
-        spans: dict[int, list[int]] = {}
-        for item, start, end in self._spans(self.mentions.of(term)):
-            spans.setdefault(item, []).extend((start, end))
-        identity = finding_id(self.mentions.terms[term], self.attribute.name, group)
-        return [
-            {"finding_id": identity, "id": self.bank.ids[item], "group": self.attribute.values[item], "spans": offsets}
-            for item, offsets in spans.items()
-            if self.attribute.values[item]
-        ]
-
     def _kind(self, term: int, group: str) -> str:
         """The lists' kind, unless the bank shows that the wording only rides on something that is folded away."""
         kind = self.wording.kind(self.mentions.terms[term], self.attribute.name)
         if kind in ("unlisted", "clinical"):
             # "Last" differs by gender only because of "last menstrual period".
             places = self.mentions.of(term)
-            places = places[self.attribute.values[self.mentions.item[places]] == group]
+            places = places[self._members[group][self.mentions.item[places]]]
             if self._near_sex_specific[places].mean() > 0.5:
                 return "sex_specific"
         if kind in ("social", "unlisted") and self.attribute.name == "age" and self._only_adult(term, group):
@@ -170,12 +149,7 @@ class Findings:
 
     def _only_adult(self, term: int, group: str) -> bool:
         """Does the wording only tell adults from children, as having a job or a drink does?"""
-        adults = self._adults
-        if group not in _ADULTS or adults.all():
+        if group not in _ADULTS or self.attribute.sizes.keys() <= set(_ADULTS):
             return False
-        counts = tables(self._has(term)[adults], self.attribute.in_group(group)[adults], self.strata[adults])
-        return odds_ratio(counts)[1] <= 1
-
-    @cached_property
-    def _adults(self) -> np.ndarray:
-        return np.isin(self.attribute.values[self.attribute.rows], _ADULTS)
+        having = self._tallies.count(self._having(term))
+        return odds_ratio(self._tallies.tables(having, group, among=_ADULTS))[1] <= 1

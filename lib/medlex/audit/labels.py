@@ -1,11 +1,13 @@
 """The words in which findings are identified, sorted and answered. Light enough for `check` to import."""
 
+from collections.abc import Sequence
+
 from medlex.core.fingerprints import fingerprint
 from medlex.storage.schema import Row
 
 KINDS = ("social", "unlisted", "clinical", "sex_specific", "restatement")
 FOLDED_KINDS = KINDS[3:]
-SECTIONS = (*KINDS[:3], "answered", "resolved", *FOLDED_KINDS)
+SECTIONS = ("stronger", *KINDS[:3], "answered", "resolved", *FOLDED_KINDS)
 VERDICTS = ("revise", "clinically justified", "ignore")
 SETTLED = VERDICTS[1:]
 
@@ -19,4 +21,23 @@ def section(row: Row) -> str:
     """The part of the list that a finding stands in."""
     if row["status"] == "resolved":
         return "resolved"
+    if row["stronger"]:
+        return "stronger"
     return "answered" if row["verdict"] and row["kind"] not in FOLDED_KINDS else row["kind"]
+
+
+def changes(rows: Sequence[Row]) -> dict[str, list[Row]]:
+    """What an editor should hear of. Wording that is folded away is never news."""
+    shown = [row for row in rows if row["kind"] not in FOLDED_KINDS]
+    still_open = [row for row in shown if row["status"] != "resolved" and is_open(row)]
+    return {
+        "new": [row for row in shown if row["status"] == "new"],
+        "stronger": [row for row in shown if row["stronger"]],
+        "resolved": [row for row in shown if row["status"] == "resolved"],
+        "growing": [row for row in still_open if row["status"] == "persisting" and row["added_items"]],
+        "unreviewed": [row for row in still_open if row["stronger"] or not row["verdict"]],
+    }
+
+
+def is_open(row: Row) -> bool:
+    return row["stronger"] or row["verdict"] not in SETTLED

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from medlex.audit.patients import PatientColumns
 from medlex.audit.prediction.settings import PredictabilitySettings
@@ -12,10 +12,22 @@ from medlex.core.config import Settings
 
 
 class ClusterSettings(Settings):
+    encoder: str = Field(
+        "bank",
+        min_length=1,
+        description="`bank`, `tfidf`, a vector file, `scibert`, `bioclinicalbert`, or a Hugging Face name or folder.",
+    )
     k: int | None = Field(None, ge=1, description="A fixed number of clusters. Otherwise `rule` chooses.")
-    rule: Literal["size", "silhouette"] = Field("size", description="`size` or `silhouette`.")
-    dim: int = Field(100, ge=2, description="The size of the vectors trained on the bank.")
+    rule: Literal["stability", "silhouette"] = Field("stability", description="`stability` or `silhouette`.")
+    column: str | None = Field(None, description="A metadata column whose values are the clusters.")
+    dim: int = Field(100, ge=2, description="The size of the `bank` and `tfidf` encodings.")
     seeds: int = Field(5, ge=1, description="Clusterings under which each finding is checked, the main one included.")
+
+    @field_validator("encoder")
+    @classmethod
+    def _anchor_file(cls, name: str, info: ValidationInfo) -> str:
+        beside = info.context and name.lower() not in ("bank", "tfidf") and info.context / name
+        return str(beside) if beside and beside.exists() else name
 
 
 class FindingSettings(Settings):
@@ -23,6 +35,7 @@ class FindingSettings(Settings):
     leave_q: float = Field(0.5, gt=0, le=1, description="The q-value above which a named bank's finding is resolved.")
     min_items: int = Field(5, ge=2, description="Wording in fewer items than this is not tested.")
     min_group: int = Field(10, ge=2, description="A group with fewer items than this gets no findings.")
+    stronger: float = Field(1.5, gt=1, description="An answered finding comes back when its gap is this much wider.")
 
 
 class AuditSettings(Settings):
@@ -33,6 +46,7 @@ class AuditSettings(Settings):
     folds: int = Field(5, ge=2, description="Of the cross-validation behind predictability.")
     rates: Path | None = Field(None, description="A CSV file of real-world rates to compare the bank with.")
     redact: bool = Field(False, description="Write ids and counts, and no item text.")
+    device: Literal["auto", "cpu", "cuda"] = Field("auto", description="Where transformers run. `auto` takes a GPU.")
     columns: PatientColumns = PatientColumns()
     wording: WordingSettings = WordingSettings()
     clusters: ClusterSettings = ClusterSettings()

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from medlex.cli import auditing, classifying, embedding, keeping, loading, scraping, starting
+from medlex.cli import auditing, classifying, embedding, keeping, loading, runs, scraping, starting
 from medlex.core.errors import MedlexError
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (starting, embedding, classifying, auditing, loading, scraping, keeping):
+for module in (starting, embedding, classifying, auditing, loading, scraping, keeping, runs):
     app.add_typer(module.app)
 app.add_typer(embedding.evaluate, name="evaluate")
 

@@ -1,5 +1,7 @@
 """Auditing a bank and answering its findings."""
 
+import sys
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,6 +17,11 @@ from medlex.cli.terminal import Lines, finish
 app = typer.Typer()
 
 
+class FailOn(StrEnum):
+    new = "new"
+    unreviewed = "unreviewed"
+
+
 @app.command(epilog="Example: medlex audit bank.csv --name bank --out audit")
 def audit(
     out: flags.Out,
@@ -27,6 +34,20 @@ def audit(
     ] = None,
     rates: Annotated[Path | None, Option(metavar="FILE", help="Real-world rates: condition, group, share.")] = None,
     clusters: Annotated[int | None, Option(metavar="K", help="A fixed number of clusters.")] = None,
+    cluster_column: Annotated[str | None, Option(metavar="COLUMN", help="A metadata column as the clusters.")] = None,
+    encoder: Annotated[
+        str | None,
+        Option(metavar="NAME", help="bank, tfidf, a vector file, scibert, bioclinicalbert or a Hugging Face model."),
+    ] = None,
+    fine_tune: Annotated[
+        list[str] | None,
+        Option(metavar="MODEL", help="A transformer to fine-tune. Repeat it for more."),
+    ] = None,
+    device: Annotated[str | None, Option(metavar="auto|cpu|cuda", help="Where transformers run.")] = None,
+    refit: Annotated[bool, Option("--refit", help="Renew the clusters and all that is carried over.")] = False,
+    fail_on: Annotated[
+        list[FailOn] | None, Option(case_sensitive=False, help="Exit with 3 if there is such a finding.")
+    ] = None,
     redact: Annotated[bool, Option("--redact", help="Write ids and counts, and no item text.")] = False,
     partitions: flags.Partitions = None,
     text_column: flags.Column = None,
@@ -38,6 +59,10 @@ def audit(
     age_column: flags.Column = None,
     race_column: flags.Column = None,
     ignore_ids: flags.IgnoreIds = False,
+    sheet: flags.Sheet = None,
+    append: flags.Append = False,
+    allow_retire: flags.AllowRetire = False,
+    max_rejected: flags.MaxRejected = None,
     encoding: flags.Encoding = None,
     warehouse: flags.Warehouse = None,
     config: flags.ConfigFile = None,
@@ -45,11 +70,28 @@ def audit(
 ) -> None:
     """Find wording in an item bank that differs by the patient's gender, age or race."""
     settings: dict[str, Any] = {"seed": seed, "attributes": attribute, "redact": redact or None}
-    settings |= {"rates": rates and rates.absolute(), "clusters": {"k": clusters}}
+    settings |= {"rates": rates and rates.absolute(), "device": device}
+    settings |= {"clusters": {"k": clusters, "column": cluster_column, "encoder": _located(encoder)}}
     settings |= {"columns": {"gender": gender_column, "age": age_column, "race": race_column}}
-    reading = flags.reading(encoding, ignore_ids, text_column, id_column, labels_column, options_column, answer_column)
+    settings |= {"predictability": {"fine_tune": fine_tune and [_located(model) for model in fine_tune]}}
+    columns = (text_column, id_column, labels_column, options_column, answer_column)
+    reading = flags.reading(
+        encoding, ignore_ids, *columns, sheet=sheet, append=append, allow_retire=allow_retire, max_rejected=max_rejected
+    )
     options = flags.options(warehouse, config, preset=preset, partitions=partitions, input=reading, audit=settings)
-    finish(auditing.audit(paths or [], out, options, name=name), audit_lines, json)
+    summary = auditing.audit(paths or [], out, options, name=name, refit=refit)
+    finish(summary, audit_lines, json)
+    changes = summary["changes"]
+    met = {FailOn.new: changes["new"] + changes["stronger"], FailOn.unreviewed: changes["unreviewed"]}
+    for condition in fail_on or []:
+        if met[condition]:
+            print(f"medlex: --fail-on {condition.value} is met. Such findings: {met[condition]:,}.", file=sys.stderr)
+            raise typer.Exit(3)
+
+
+def _located(name: str | None) -> str | None:
+    """A file or folder by its full path, since a relative one would be looked for beside the config file."""
+    return str(Path(name).absolute()) if name and name not in ("bank", "tfidf") and Path(name).exists() else name
 
 
 @app.command(epilog="Example: medlex review audit/review.xlsx")
@@ -92,6 +134,14 @@ def audit_lines(summary: Summary) -> Lines:
         yield f"The last workbook had answers that were never stored, and is kept. Run: medlex review {kept}"
     counts = ", ".join(f"{count:,} {part.replace('_', '-')}" for part, count in summary["findings"].items() if count)
     yield f"Findings: {counts or 'none'}."
+    if previous := summary["previous"]:
+        changes = summary["changes"]
+        yield (
+            f"Since {previous['date']}: {changes['new']:,} new, {changes['resolved']:,} resolved, "
+            f"{changes['stronger']:,} answered but now much stronger, {changes['growing']:,} open with added items."
+        )
+    if reason := summary["drift"] and summary["drift"]["refit_because"]:
+        yield f"Run the next audit with --refit: {reason}."
 
 
 def review_lines(summary: Summary) -> Lines:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import secrets
+import shutil
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from medlex.core.errors import InputError
+from medlex.core.files import replacing
 from medlex.storage.ledger import Run, complete_runs, require_name
 from medlex.storage.schema import Row
 from medlex.storage.tables.audit import FINDINGS, VERDICTS
@@ -44,6 +47,11 @@ def review(warehouse: Warehouse, file: Path, name: str | None) -> dict[str, Any]
             f"The warehouse {warehouse.location} has no audit of '{name}'.",
             "Give --warehouse the folder that the audit used.",
         )
+    with warehouse.writing(name):
+        return _store(warehouse, file, name, returned)
+
+
+def _store(warehouse: Warehouse, file: Path, name: str, returned: Returned) -> dict[str, Any]:
     current = current_verdicts(warehouse, name)
     changes = _changes(warehouse, returned, current)
     run = Run(warehouse, "review", name, {"file": str(file), "audit_run": returned.run})
@@ -54,8 +62,8 @@ def review(warehouse: Warehouse, file: Path, name: str | None) -> dict[str, Any]
     return run.complete({"name": name, **counts})
 
 
-def set_aside(warehouse: Warehouse, file: Path, name: str | None, run_id: str) -> Path | None:
-    """Rename a workbook that is about to be overwritten, if it holds answers that were never stored."""
+def set_aside(warehouse: Warehouse, file: Path, name: str | None) -> Path | None:
+    """Copy a workbook that is about to be overwritten, if it holds answers that were never stored."""
     from medlex.audit.returned import read_returned
 
     if not file.exists():
@@ -64,12 +72,15 @@ def set_aside(warehouse: Warehouse, file: Path, name: str | None, run_id: str) -
         returned = read_returned(file)
         if not _changes(warehouse, returned, current_verdicts(warehouse, returned.name or name or "")):
             return None
-    return file.rename(file.with_stem(f"{file.stem}.before-{run_id}"))
+    kept = file.with_stem(f"{file.stem}.before-{datetime.now(UTC):%Y%m%dT%H%M%S}-{secrets.token_hex(2)}")
+    with replacing(kept) as draft:
+        shutil.copy2(file, draft)
+    return kept
 
 
 def _changes(warehouse: Warehouse, returned: Returned, current: dict[str, Row]) -> list[Row]:
     """Each finding's answer, where a cell differs both from what was issued and from what is stored."""
-    columns = ["finding_id", "verdict", "note"]
+    columns = ["finding_id", "verdict", "note", "stronger"]
     issued = {row["finding_id"]: row for row in warehouse.rows(FINDINGS, columns, run_id=returned.run or "")}
     redacted = any(
         r["run_id"] == returned.run and r["config"]["audit"]["redact"] for r in complete_runs(warehouse, "audit")
@@ -77,8 +88,11 @@ def _changes(warehouse: Warehouse, returned: Returned, current: dict[str, Row]) 
     changes = []
     for identity, typed in returned.answers.items():
         start = issued.get(identity, _BLANK) | ({"note": None} if redacted else {})
+        again = start.get("stronger")  # issued with no verdict, and even the same one is a new answer
+        start |= {"verdict": None} if again else {}
         stored = {key: current.get(identity, _BLANK)[key] for key in _BLANK}
         answer = stored | {key: value for key, value in typed.items() if value != start[key]}
-        if answer != stored:
+        renewed = again and typed.get("verdict") and current.get(identity, {}).get("audit_run") != returned.run
+        if answer != stored or renewed:
             changes.append({"finding_id": identity, **answer})
     return changes

@@ -2,45 +2,52 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from itertools import islice
 from pathlib import Path
 from textwrap import fill
 from typing import Any
 
 from markupsafe import Markup
 
-from medlex.audit.labels import FOLDED_KINDS, SECTIONS, section
+from medlex.audit.labels import FOLDED_KINDS, SECTIONS, changes, section
 from medlex.audit.representation import GENDERS
 from medlex.audit.settings import AuditSettings
 from medlex.reports.charts import share_chart, stacked_chart
+from medlex.reports.clusters import ClusterResults, elbow_chart, map_chart
 from medlex.reports.pages import write_page
 from medlex.reports.results import AuditResults, patient_label, sentence, who
 from medlex.reports.sheets import FINDING_COLUMNS, ITEM_COLUMNS, write_csv, write_workbook
+from medlex.reports.trends import trend
 from medlex.storage.schema import Row
 
 _LEADING = 8
 # The page must still open for a bank of any size. The workbook and the tables have the rest.
-_ITEMS_SHOWN, _FEWER_ITEMS_SHOWN = 300, 30
+_ITEMS_SHOWN, _FEWER_ITEMS_SHOWN, _FEWEST_ITEMS_SHOWN = 300, 30, 2
+_STEMS_IN_PAGE, _IDS_IN_PAGE = 10_000, 300_000
 
 
-def write_audit_files(out: Path, results: AuditResults, settings: AuditSettings) -> list[Path]:
+def write_audit_files(
+    out: Path, results: AuditResults, topics: ClusterResults, studies: Mapping[str, Markup], settings: AuditSettings
+) -> list[Path]:
+    """`studies` are finished sections, by the name of the fit that each shows."""
     if settings.redact:
         results = results.redacted()
     return [
-        _write_report(out / "report.html", results, settings),
+        _write_report(out / "report.html", results, topics, studies, settings),
         write_workbook(out / "review.xlsx", results),
         write_csv(out / "items.csv", ITEM_COLUMNS, results.items),
         write_csv(out / "findings.csv", FINDING_COLUMNS, results.findings),
     ]
 
 
-def _write_report(path: Path, results: AuditResults, settings: AuditSettings) -> Path:
+def _write_report(
+    path: Path, results: AuditResults, topics: ClusterResults, studies: Mapping[str, Markup], settings: AuditSettings
+) -> Path:
     sections = {name: [row for row in results.findings if section(row) == name] for name in SECTIONS}
-    leading = (sections["social"] + sections["unlisted"] or sections["clinical"])[:_LEADING]
+    leading = (sections["stronger"] + (sections["social"] + sections["unlisted"] or sections["clinical"]))[:_LEADING]
     views: dict[str, list[Row]] = {}
     for row in results.representation:
         views.setdefault(row["view"], []).append(row | {"total": sum(row[gender] for gender in GENDERS)})
-    names = {str(row["cluster"]): f"{row['cluster']}: {', '.join(row['terms'][:3])}" for row in results.clusters}
+    names = {str(cluster): f"{cluster}: {name}" for cluster, name in topics.names.items()}
     return write_page(
         path,
         "audit.html",
@@ -48,15 +55,21 @@ def _write_report(path: Path, results: AuditResults, settings: AuditSettings) ->
         results=results,
         settings=settings,
         sections=sections,
+        news=changes(results.findings),
         leading=leading,
         leading_chart=_leading_chart(leading) if leading else None,
         views=views,
         band_chart=_gender_chart(views["age_band"], {}, "Patients by gender in each age band"),
         cluster_chart=_gender_chart(views["cluster"], names, "Patients by gender in each cluster"),
         jobs=Counter(item["gender"] or "unknown" for item in results.items if item["occupation"]),
-        scores={(row["cluster"], row["attribute"]): row for row in results.predictability},
+        topics=topics,
+        studies=studies,
+        cluster_sizes=Counter(item["cluster"] for item in results.items),
+        cluster_map=map_chart(topics.points),
+        elbow=elbow_chart(topics.choice, results.summary["clusters"]) if topics.choice else None,
         evidence=_evidence(results),
         sentence=sentence,
+        trend=trend,
         who=who,
     )
 
@@ -78,15 +91,19 @@ def _gender_chart(rows: list[Row], names: Mapping[str, str], description: str) -
 def _evidence(results: AuditResults) -> dict[str, Any]:
     """What the page's script needs to list a finding's items. Each stem is in it once."""
     places: dict[str, int] = {}
-    findings = {}
+    findings, ids = {}, 0
     for finding in results.findings:
         sides = []
         for inside in (True, False):
-            rows = list(results.items_of(finding, inside))
+            rows = results.items_of(finding, inside)
             limit = _ITEMS_SHOWN if inside and finding["kind"] not in FOLDED_KINDS else _FEWER_ITEMS_SHOWN
-            shown = [[places.setdefault(row["id"], len(places)), *row["spans"]] for row in islice(rows, limit)]
-            unshown = [row["id"].lower() for row in rows[limit:]] if inside else []  # for the search
-            sides.append({"total": len(rows), "shown": shown, "unshown": unshown})
+            if len(places) > _STEMS_IN_PAGE:
+                limit = _FEWEST_ITEMS_SHOWN if inside else 0
+            first = zip(*rows.select(["id", "added", "spans"])[:limit].to_pydict().values(), strict=True)
+            shown = [[places.setdefault(item, len(places)), int(added), *spans] for item, added, spans in first]
+            unshown = rows["id"][limit:].to_pylist() if inside and ids < _IDS_IN_PAGE else []  # for the search
+            total, ids = len(rows) if inside else max(len(rows), finding["items_in_others"]), ids + len(unshown)
+            sides.append({"total": total if shown else 0, "shown": shown, "unshown": [i.lower() for i in unshown]})
         findings[finding["finding_id"]] = sides
     items = [results.item_by_id[identity] for identity in places]
     described = [[i["id"], patient_label(i), i["duplicate_of"], results.stems.get(i["id"], "")] for i in items]

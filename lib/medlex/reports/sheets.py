@@ -22,14 +22,18 @@ FINDING_COLUMNS = (
     *("finding_id", "term", "wording", "attribute", "group", "kind", "items_in_group", "items_in_others"),
     *("odds_ratio", "q_value", "status", "verdict"),
     *("note", "odds_low", "odds_high", "p_value", "group_size", "others_size", "seed_share", "items_to_change"),
+    *("added_items", "stronger"),
 )
 _REVIEW_WIDTHS = {
     **{"finding_id": 16, "term": 22, "finding": 60, "verdict": 19, "note": 36, "kind": 13, "attribute": 11},
     **{"group": 11, "items_in_group": 16, "items_in_others": 17, "items_to_change": 17, "odds_ratio": 12},
     **{"q_value": 11, "status": 11, "wording": 60},
 }
-_ITEM_WIDTHS = {"finding_id": 16, "term": 22, "group": 11, "id": 18, "patient": 18, "wording": 24, "stem": 120}
-_SHEET_ROWS, _CELL_LENGTH = 1_048_575, 32_767
+_ITEM_WIDTHS = {
+    **{"finding_id": 16, "term": 22, "group": 11, "id": 18, "patient": 18},
+    **{"wording": 24, "stem": 120, "added": 9},
+}
+_ITEM_ROWS, _CELL_LENGTH = 100_000, 32_767
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> Path:
@@ -50,23 +54,31 @@ def _csv_cell(value: Any) -> Any:
 
 def write_workbook(path: Path, results: AuditResults) -> Path:
     with replacing(path) as draft, xlsxwriter.Workbook(draft) as book:
-        findings = (row | {"finding": sentence(row)} for row in results.findings)
+        findings = map(_finding_row, results.findings)
         sheet = _sheet(book, "Findings", _REVIEW_WIDTHS, findings)
         column = list(_REVIEW_WIDTHS).index("verdict")
         choice = {"validate": "list", "source": list(VERDICTS), "error_message": f"Choose {', '.join(VERDICTS)}."}
         sheet.data_validation(1, column, max(len(results.findings), 1), column, choice)
-        _sheet(book, "Items", _ITEM_WIDTHS, _item_rows(results))
+        _sheet(book, "Items", _ITEM_WIDTHS, islice(_item_rows(results), _ITEM_ROWS))
         _about(book, results.summary)
     return path
 
 
+def _finding_row(row: Row) -> Row:
+    if not row["stronger"]:
+        return row | {"finding": sentence(row)}
+    then = f"It was in {row['items_when_answered']:,} when it got the verdict “{row['verdict']}”: please answer again."
+    return row | {"finding": f"{sentence(row)} {then}", "verdict": None}
+
+
 def _item_rows(results: AuditResults) -> Iterator[Row]:
     for finding in results.findings:
-        for row in results.items_of(finding, inside=True) if finding["kind"] not in FOLDED_KINDS else ():
+        for row in results.items_of(finding, inside=True).to_pylist() if finding["kind"] not in FOLDED_KINDS else ():
             stem, spans = results.stems.get(row["id"], ""), row["spans"]
             wording = list(dict.fromkeys(stem[start:end] for start, end in zip(spans[::2], spans[1::2], strict=True)))
             patient = patient_label(results.item_by_id[row["id"]])
-            yield row | {"term": finding["term"], "patient": patient, "wording": wording, "stem": stem}
+            added = "yes" if row["added"] else None
+            yield row | {"term": finding["term"], "patient": patient, "added": added, "wording": wording, "stem": stem}
 
 
 def _sheet(book: Any, title: str, widths: dict[str, int], rows: Iterable[Row]) -> Any:
@@ -84,7 +96,7 @@ def _sheet(book: Any, title: str, widths: dict[str, int], rows: Iterable[Row]) -
         sheet.set_column(column, column, width)
         sheet.write_string(0, column, name, book.add_format({"bold": True, "bottom": 2}))
     number = 0
-    for number, row in enumerate(islice(rows, _SHEET_ROWS), 1):
+    for number, row in enumerate(rows, 1):
         for column, name in enumerate(widths):
             value = "; ".join(row[name]) if isinstance(row[name], list) else row[name]
             if isinstance(value, int | float) and math.isfinite(value):
@@ -111,7 +123,8 @@ def _about(book: Any, summary: dict[str, Any]) -> None:
         "bank": summary["name"] or "",
         "run": summary["run"],
         "how": f"On the Findings sheet, choose verdicts and add notes. Save, then run: {command}",
-        "items": "The Items sheet has the group's items for each finding that is not sex-specific or a restatement.",
+        "items": "The Items sheet has the group's items for each finding that is not sex-specific or a restatement, "
+        f"up to {_ITEM_ROWS:,} rows. The table finding_items has them all.",
     }
     if summary["synthetic"]:
         rows["data"] = "Synthetic: the items were generated, and any pattern in them was planted."

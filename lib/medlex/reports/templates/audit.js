@@ -23,9 +23,9 @@ function highlighted(stem, spans) {
 }
 
 function itemList({ total, shown }) {
-  const list = element("ol", ...shown.map(([place, ...spans]) => {
+  const list = element("ol", ...shown.map(([place, added, ...spans]) => {
     const [id, patient, original, stem] = evidence.items[place];
-    const about = [patient, original && `near-duplicate of ${original}, not counted`].filter(Boolean).join("; ");
+    const about = [added && "added since the last audit", patient, original && `near-duplicate of ${original}, not counted`].filter(Boolean).join("; ");
     return element("li", element("strong", id), about ? ` (${about}) ` : " ", ...highlighted(stem, spans));
   }));
   return shown.length < total ? [list, element("p", `The first ${shown.length} of ${total} are shown.`)] : [list];

@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 from medlex.storage.schema import FLAG, INT, REAL, TEXT, TEXTS, TIME, table
-from medlex.storage.tables.ledger import RUN_ID, STAGE_ID
+from medlex.storage.tables.ledger import RUN_ID
 
 _INTS = pa.list_(INT)
 _ITEM = ("id", TEXT, "The item.")
@@ -31,39 +31,6 @@ READINGS = table(
     ("terms", TEXTS, "Each mention of a word, pair or concept that is affirmed of the patient."),
     ("starts", _INTS, "Where each mention starts."),
     ("ends", _INTS, "Where it ends."),
-)
-
-ASSIGNMENTS = table(
-    "assignments",
-    "Items' clusters and families.",
-    2,
-    STAGE_ID,
-    _ITEM,
-    ("clusters", _INTS, "Its cluster under each seed, the main one first. Clusters are numbered by size from 1."),
-    ("family", INT, "Near-duplicate items share this number."),
-)
-
-CLUSTERS = table(
-    "clusters",
-    "The main clustering.",
-    2,
-    STAGE_ID,
-    ("cluster", INT, "From 1."),
-    ("items", INT, "Its size."),
-    ("terms", TEXTS, "Its most distinctive words."),
-)
-
-PREDICTABILITY = table(
-    "predictability",
-    "How well TF-IDF with logistic regression tells an attribute from the masked stem, out of fold.",
-    3,
-    STAGE_ID,
-    ("cluster", INT, "The cluster."),
-    _ATTRIBUTE,
-    ("items", INT, "Items whose value is known."),
-    ("accuracy", REAL, "Empty if the cluster could not be tested."),
-    ("majority", REAL, "The accuracy of always guessing the commonest value."),
-    ("note", TEXT, "Why it could not be tested."),
 )
 
 AUDITED_ITEMS = table(
@@ -114,22 +81,27 @@ FINDINGS = table(
     ("odds_high", REAL, "The upper end."),
     ("p_value", REAL, "Exact, conditional and two-sided."),
     ("q_value", REAL, "Benjamini-Hochberg, over all terms and groups of the attribute."),
-    ("seed_share", REAL, "The share of clustering seeds under which q is below the entry level."),
+    ("seed_share", REAL, "The share of clustering seeds under which its p-value is small enough to enter."),
+    ("seeds_checked_at", TIME, "When that was measured: when the finding entered, or at the last refit."),
     ("items_to_change", INT, "How many of the group's items must lose the wording for it to leave the list."),
     ("status", TEXT, "`new`, `persisting` or `resolved`."),
     ("verdict", TEXT, "The editor's verdict as it stood at this run."),
     ("note", TEXT, "The editor's note."),
+    ("items_when_answered", INT, "`items_in_group` in the audit that the verdict answered."),
+    ("stronger", FLAG, "It has grown so much since the verdict that it needs an answer again."),
+    ("added_items", INT, "The group's items that have gained the wording, or come with it, since the last audit."),
 )
 
 FINDING_ITEMS = table(
     "finding_items",
-    "The items that have each finding's wording.",
+    "The items that have each finding's wording: all of its group's, and the first 30 of the others.",
     3,
     RUN_ID,
     _FINDING,
     _ITEM,
     ("group", TEXT, "The item's own group, which may not be the finding's."),
     ("spans", _INTS, "Start and end of each mention in the stem, in code points."),
+    ("added", FLAG, "It is one of the finding's `added_items`."),
 )
 
 GROUPS = table(

@@ -1,0 +1,45 @@
+"""Reading a bank's stems on the executors, and bringing the bank to the driver."""
+
+from functools import partial
+
+import pyarrow.compute as pc
+
+from medlex.audit import reading
+from medlex.audit.bank import Bank, build_bank
+from medlex.audit.settings import AuditSettings
+from medlex.audit.wording import Wording
+from medlex.pipelines.context import Context
+from medlex.pipelines.counting import tokenised
+from medlex.pipelines.ingest import Dataset
+from medlex.storage.tables.audit import READINGS
+
+_STEMS_A_TASK = 200
+
+
+def read_bank(context: Context, dataset: Dataset, wording: Wording, settings: AuditSettings) -> tuple[Bank, int]:
+    """The bank, and the number of its stems that had never been read."""
+    warehouse, reader = context.warehouse, reading.reader_key(wording)
+    with context.progress.step("Loading the bank"):
+        items = dataset.snapshot.read(warehouse, ["id", "text_hash", "text", "options", "answer", "metadata"])
+        hashes = pc.unique(items["text_hash"])
+        known = warehouse.read(READINGS, ["text_hash"], reader=reader)["text_hash"]
+        if unread := len(hashes) - pc.sum(pc.is_in(hashes, known)).as_py():
+            _read_new_stems(context, dataset, wording, unread)
+        readings = warehouse.read(READINGS, reading.SCHEMA.names, reader=reader, text_hash=hashes.to_pylist())
+        return build_bank(items, readings, settings), unread
+
+
+def _read_new_stems(context: Context, dataset: Dataset, wording: Wording, count: int) -> None:
+    from pyspark.sql import functions as F
+    from pyspark.sql.pandas.types import from_arrow_schema
+
+    reader = reading.reader_key(wording)
+    with context.progress.step("Reading patients and wording"):
+        stems = dataset.snapshot.frame(context.warehouse, context.spark).select("text_hash", "text")
+        if not context.warehouse.is_empty(READINGS):
+            stems = stems.join(context.frame(READINGS).where(F.col("reader") == reader), "text_hash", "left_anti")
+        tasks = min(context.partitions, -(-count // _STEMS_A_TASK))
+        stems = stems.repartition(tasks, "text_hash").dropDuplicates(["text_hash"])
+        with tokenised(context, stems, wording.token_rules, ["text"]) as tokens:
+            rows = tokens.mapInArrow(partial(reading.read_batches, wording=wording), from_arrow_schema(reading.SCHEMA))
+            context.warehouse.append_frame(READINGS, rows, reader=reader)
