@@ -1,3 +1,5 @@
+import json
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -5,7 +7,7 @@ from deltalake import write_deltalake
 
 from medlex.pipelines.ingest import stored_dataset
 from medlex.storage.ledger import Run
-from medlex.storage.tables.text import ITEMS
+from medlex.storage.tables.text import ITEMS, REJECTS
 from medlex.storage.warehouse import Warehouse
 from support import contents, run, summary, write_jsonl
 
@@ -15,9 +17,9 @@ def folder(spark, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def ingest(tmp_path, **stems):
+def ingest(tmp_path, *flags, **stems):
     write_jsonl(tmp_path / "bank.jsonl", [{"id": key, "stem": stem} for key, stem in stems.items()])
-    return summary("ingest", "items", "bank.jsonl", "--name", "bank")
+    return summary("ingest", "items", "bank.jsonl", "--name", "bank", *flags)
 
 
 def current(run_id=None):
@@ -34,8 +36,10 @@ def test_every_format_lands_in_one_table_and_every_row_is_counted(tmp_path):
     pq.write_table(pa.table({"id": [9], "stem": ["three"]}), tmp_path / "in/topic=heart/c.parquet")
     write_deltalake(tmp_path / "in/d", pa.table({"id": ["010"], "text": ["four"], "labels": [["x", "y"]], "a.b": [1]}))
     (tmp_path / "in/e.txt").write_text("five")
-    counts = summary("ingest", "items", "in", "--name", "bank")
-    assert [counts[key] for key in ("read", "kept", "duplicates", "empty", "added")] == [7, 5, 1, 1, 5]
+    counts = summary("ingest", "items", "in", "--name", "bank", "--max-rejected", "0.2")
+    assert [counts[key] for key in ("read", "kept", "duplicates", "rejected", "added")] == [7, 5, 1, 1, 5]
+    [reject] = Warehouse("medlex-warehouse").rows(REJECTS, ["file", "line", "id", "reason"], run_id=counts["run"])
+    assert reject == {"file": "a.jsonl", "line": 3, "id": "blank", "reason": "has no text"}
     assert current() == {"007": "one", "08": "two", "9": "three", "010": "four", "e": "five"}
     rows = {row["id"]: row for row in Warehouse("medlex-warehouse").rows(ITEMS)}
     assert [rows["007"][key] for key in ("options", "answer", "metadata")] == [{"A": "x"}, "A", {"step": "1"}]
@@ -48,10 +52,10 @@ def test_history_is_rows_and_a_killed_run_leaves_no_trace_in_it(tmp_path, monkey
     with monkeypatch.context() as patch:
         patch.setattr(Run, "complete", lambda *_: 1 / 0)
         write_jsonl(tmp_path / "half.jsonl", [{"id": "b", "stem": "new"}, {"id": "z", "stem": "never"}])
-        assert run("ingest", "items", "half.jsonl", "--name", "bank").status == 1
+        assert run("ingest", "items", "half.jsonl", "--name", "bank", "--allow-retire").status == 1
     assert current() == {"a": "kept", "b": "old", "c": "dropped"}
 
-    second = ingest(tmp_path, a="kept", b="new", d="added")
+    second = ingest(tmp_path, "--allow-retire", a="kept", b="new", d="added")
     assert (second["added"], second["retired"]) == (2, 2)
     assert current() == {"a": "kept", "b": "new", "d": "added"}
     assert current(first["run"]) == {"a": "kept", "b": "old", "c": "dropped"}
@@ -60,17 +64,17 @@ def test_history_is_rows_and_a_killed_run_leaves_no_trace_in_it(tmp_path, monkey
 
 
 def test_faults_deep_in_the_input_leave_the_warehouse_as_it_was(tmp_path):
-    ingest(tmp_path, a="kept")
+    ingest(tmp_path, **{"0": "kept"})
     before = contents(tmp_path / "medlex-warehouse")
     rows = [{"id": number, "stem": f"A {20 + number % 50}-year-old man is SECRET."} for number in range(200)]
     write_jsonl(tmp_path / "twice.jsonl", [*rows, {"id": 7, "stem": "SECRET"}])
     write_jsonl(tmp_path / "small.jsonl", rows[:5])
     write_jsonl(tmp_path / "good.jsonl", rows)
     write_jsonl(tmp_path / "stop.jsonl", [{"text": "the of and 12"}])
-    (tmp_path / "cut.jsonl").write_bytes((tmp_path / "good.jsonl").read_bytes()[:-5])
+    (tmp_path / "cut.jsonl").write_bytes((tmp_path / "good.jsonl").read_bytes() + b"SECRET\n" * 23)
     for arguments, message in {
         "audit twice.jsonl": "duplicate id '7' stands with different text at twice.jsonl line 201 and at",
-        "audit cut.jsonl": "cut.jsonl line 200 is not a JSON object",
+        "audit cut.jsonl": "23 of 223 rows were rejected, and at most 10% may be: cut.jsonl line 201 is not a JSON",
         "audit small.jsonl": "too small to analyse: 5 of its 5 items",
         "audit": "too small to analyse: 0 of its 1 items",
         "audit good.jsonl --attribute school": "no values in a column 'school'",
@@ -82,3 +86,46 @@ def test_faults_deep_in_the_input_leave_the_warehouse_as_it_was(tmp_path):
         assert "SECRET" not in outcome.err
     assert contents(tmp_path / "medlex-warehouse") == before
     assert not (tmp_path / "o").exists()
+
+
+def test_batches_add_up_to_the_whole_and_only_a_confirmed_export_retires_much(tmp_path, monkeypatch):
+    stems = {f"q{number}": f"stem {number}" for number in range(10)}
+    with monkeypatch.context() as patch:
+        patch.setattr("medlex.storage.versions._DRIVER_ROWS", 0)  # as a large first export is written
+        ingest(tmp_path, **dict(list(stems.items())[:8]))
+    batch = ingest(tmp_path, "--append", q7="stem 7", q8="stem 8", q9="stem 9")
+    assert [batch[key] for key in ("kept", "added", "retired", "current")] == [3, 2, 0, 10]
+    appended = stored_dataset(Warehouse("medlex-warehouse"), "items", "bank").fingerprint
+
+    damaged = ingest(tmp_path, **stems | {"q3": ""})  # exactly the share that is allowed
+    assert [damaged[key] for key in ("read", "rejected", "added", "retired", "current")] == [10, 1, 0, 0, 10]
+    assert stored_dataset(Warehouse("medlex-warehouse"), "items", "bank").fingerprint == appended
+    assert current() == stems
+
+    before = contents(tmp_path / "medlex-warehouse")
+    rows = [{"Item ID": key, "Question": "edited", "Sex": "F", "Topic": "x"} for key in stems]
+    write_jsonl(tmp_path / "short.jsonl", rows[:7])
+    write_jsonl(tmp_path / "enough.jsonl", rows[:8])
+    refused = run("ingest", "items", "short.jsonl", "--name", "bank")
+    assert refused.status == 2
+    assert all(part in refused.err for part in ("retire 3 of the 10 items", "--allow-retire", "--append"))
+    dry = run("ingest", "items", "enough.jsonl", "--name", "bank", "--dry-run", "--json")
+    seen = json.loads(dry.out)
+    assert (dry.status, seen["added"], seen["retired"], seen["current"]) == (0, 8, 10, 8)
+    assert seen["columns"] == {"text": ["Question"], "id": ["Item ID"], "gender": ["Sex"], "metadata": ["Topic"]}
+    assert contents(tmp_path / "medlex-warehouse") == before
+
+
+def test_a_dry_run_makes_no_warehouse_and_shows_the_counts_behind_a_refusal(tmp_path):
+    (tmp_path / "a.csv").write_text("id,stem\n1,x\n2,SECRET,y\n")
+    outcome = run("ingest", "items", "a.csv", "--dry-run")
+    assert outcome.status == 2
+    assert "kept 1, rejected 1" in outcome.out
+    assert "a.csv line 3 has more cells than the header" in outcome.err
+    assert "SECRET" not in outcome.out + outcome.err
+    assert not (tmp_path / "medlex-warehouse").exists()
+
+
+def test_the_real_exam_files_load_together(shared):
+    counts = summary("ingest", "items", shared / "data/formats", "--name", "bank")
+    assert [counts[key] for key in ("read", "kept", "rejected", "duplicates")] == [56, 46, 7, 3]

@@ -12,22 +12,15 @@ from hypothesis import strategies as st
 
 from medlex.core.errors import InputError
 from medlex.sources.discovery import discover
-from medlex.sources.readers import READERS
 from medlex.sources.records import InputSettings, Layout
+from medlex.sources.rows import Place
+from reading import records, rejects
 from support import write_jsonl
 
 ROWS = [
     {"id": "007", "stem": 'A man says "ouch", twice;\nthen rests.', "topic": "pain"},
     {"id": "1.10", "stem": "A naïve girl, 7.", "topic": ""},
 ]
-
-
-def records(path, kind="items", **settings):
-    layout = Layout(kind, InputSettings(**settings))
-    rows = [found for source in discover([path])[0] for found in READERS[source.format](source, layout)]
-    layout.require(rows[0][1], str(path))
-    read = [layout.record(row, where) for where, row in rows]
-    return [record and {key: value for key, value in record.items() if key != "source"} for record in read]
 
 
 def as_csv(rows, header=None, **dialect):
@@ -108,6 +101,7 @@ def test_with_no_id_an_edit_makes_another_item(tmp_path):
         {"options": [{"key": "A", "value": "yes"}, {"key": "B", "value": "no"}], "labels": ["x", "y"]},
         {"choices": ["yes", "no"], "tags": "x; y"},
         {"options": '{"A": "yes", "B": "no"}', "labels": "['x', 'y']"},
+        {"A": "yes", "B": "no", "labels": "x|y"},
         {"Option A": "yes", "Option B": "no", "Option C": "", "Labels": "x|y"},
     ],
 )
@@ -130,7 +124,7 @@ def test_a_table_that_excel_saved_as_text_is_a_table(tmp_path, clean):
 def test_a_long_document_is_cut_between_words_and_loses_none(text):
     layout = Layout("corpus", InputSettings())
     with mock.patch("medlex.sources.records.LONGEST_TEXT", 8):
-        parts = list(layout.parts(layout.record({"id": "a", "text": text}, "here")))
+        parts = list(layout.parts(layout.record({"id": "a", "text": text}, Place("here"))))
     assert [word for part in parts for word in part["text"].split()] == text.split()
     assert len({part["id"] for part in parts}) == len(parts)
     assert max(len(part["text"]) for part in parts) <= 8
@@ -159,23 +153,26 @@ def test_a_folder_of_text_files(tmp_path):
         ("b", "in b.txt"),
         ("chest/007", "in chest/007.txt"),
     ]
-    assert discover([tmp_path])[1] == [tmp_path / "scan.png"]
+    assert discover([tmp_path])[1] == ["scan.png"]
     assert [source.label for source in discover([f"{tmp_path}/*/*.txt"])[0]] == ["chest/007.txt"]
 
 
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("a.jsonl", '{"stem": "x"}\n{"stem": "SECRET', "line 2 is not a JSON object"),
-        ("a.jsonl", json.dumps({"stem": "SECRET \ud800"}), "line 1 holds text that is not valid Unicode"),
+        ("a.json", '[{"stem": "x"},\n{"stem": "SECRET', "not valid JSON at line 2"),
+        ("a.json", '{"rows": [{"words": "SECRET"}]}', "no column for the text.*words"),
+        ("a.json", "[]", "is empty"),
+        ("a.csv", "id,stem,Stem\n1,SECRET,SECRET", "has 'Stem' twice"),
+        ("a.csv", "i\0d\0,\0s\0t\0e\0m\0", "not utf-8 text.*--encoding"),
+        ("a.xlsx", "SECRET", "not an xlsx workbook"),
+        ("a.zip", "SECRET", "not a whole zip archive"),
         ("a.jsonl", '{"question": "SECRET", "text": "SECRET"}', "both 'question' and 'text'.*--text-column"),
         ("a.jsonl", '{"stem": "SECRET", "Stem": "SECRET"}', "two columns named 'stem'"),
         ("a.csv", "id,words\n1,SECRET\n", "no column for the text.*id, words.*--text-column"),
         ("a.csv", "1,A SECRET stem with no header above it\n2,SECRET\n", "no header row"),
-        ("a.csv", "id,stem\n1,fine\n2,SECRET, unquoted\n", "line 3 has 3 cells"),
         ("a.csv", 'id,stem\n1,"SECRET\n2,more\n', "line 2 has a quote that is not closed"),
         ("a.csv", "pmid,type,words\n1,Vignette,SECRET\n", "no column for the text.*pmid, type, words"),
-        ("a.csv", "id,stem,key\n1,A man\nhas a SECRET,A\n", "line 3 has too few cells"),
         ("a.parquet", "SECRET", "not a whole Parquet file"),
         ("a.jsonl.gz", "SECRET", "not a whole gzip file"),
         ("a.docx", "SECRET", "no format that medlex reads"),
@@ -186,3 +183,73 @@ def test_bad_files_name_their_cause_and_quote_no_item(tmp_path, name, text, mess
     with pytest.raises(InputError, match=message) as error:
         records(tmp_path / name)
     assert "SECRET" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "kept", "expected"),
+    [
+        ("a.jsonl", '[1]\n{"stem": "x"}\n\n{"stem": "SECRET', "x", {1: "not a JSON object", 4: "not a JSON object"}),
+        ("a.jsonl", '{"stem": "SECRET \\ud800"}\n{"stem": "x"}', "x", {1: "not valid Unicode"}),
+        ("a.jsonl", '{"stem": {"a": "SECRET"}}\n{"stem": "x"}\n{"id": 3}', "x", {1: "nested object", 3: "no text"}),
+        ("a.jsonl", f'{{"stem": "SECRET", "a": {"[" * 300}{"]" * 300}}}\n{"[" * 9999}', "", {1: "200", 2: "200"}),
+        ("a.jsonl", json.dumps({"stem": "SECRET " * 80_000}), "", {1: "500,000 characters"}),
+        ("a.json", '[\n {"stem": "x"},\n 5,\n {\n  "stem": ""\n }\n]', "x", {3: "not a JSON object", 4: "no text"}),
+        ("a.csv", 'Title\nid,stem\n1,"x\n"\n2,SECRET, unquoted\n3,y', "xy", {5: "more cells"}),
+        ("a.csv", 'id,stem\n1,"a "SECRET" b"\n2,x', "x", {2: "not doubled"}),
+        ("a.csv", "id,stem,key\n1,A man\nis ill\nand SECRET,A\n2,x", "x", dict.fromkeys((2, 3, 4), "line break")),
+        ("a.csv", "id,stem\n1,A man\nhas a SECRET\n2,x\n", "x", dict.fromkeys((2, 3), "line break")),
+        ("a.csv", "id,stem\n1,x\n\nTotal: 1 item\n", "x", {4: "no text"}),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_bad_row_is_rejected_with_its_line_and_the_rest_is_read(tmp_path, name, text, kept, expected):
+    (tmp_path / name).write_text(text)
+    found = rejects(tmp_path / name)
+    assert [record["text"] for record in records(tmp_path / name)] == list(kept)
+    assert found.keys() == expected.keys()
+    assert all(part in found[line] and "SECRET" not in found[line] for line, part in expected.items())
+
+
+@given(
+    st.lists(st.text('ab"\\{}[],:\n é\u2028', min_size=1).map(str.strip).filter(bool), min_size=1, max_size=4),
+    st.sampled_from([None, 0, 2]),
+    st.sampled_from(["array", "within", "by id", "one after another"]),
+    st.sampled_from(["a.json", "a.JSON"]),
+)
+def test_json_in_any_usual_shape_gives_the_same_rows(tmp_path_factory, texts, indent, shape, name):
+    rows = [{"id": f"0{at}", "stem": text, "tags": ["x"]} for at, text in enumerate(texts)]
+    values = {
+        "array": [rows],
+        "within": [{"title": "Spring", "count": len(rows), "questions": rows}],
+        "by id": [{row["id"]: {"stem": row["stem"], "tags": ["x"]} for row in rows}],
+        "one after another": rows,
+    }[shape]
+    folder = tmp_path_factory.mktemp("json")
+    (folder / name).write_text("\n".join(json.dumps(value, indent=indent, ensure_ascii=False) for value in values))
+    assert records(folder / name) == records(write_jsonl(folder / "clean.jsonl", rows))
+
+
+def test_one_column_needs_no_quotes_around_commas(tmp_path):
+    (tmp_path / "a.csv").write_text('Stem\nA man, 45, coughs.\n"She rests; he runs."\n')
+    assert [r["text"] for r in records(tmp_path / "a.csv")] == ["A man, 45, coughs.", "She rests; he runs."]
+
+
+@pytest.mark.parametrize(
+    ("row", "metadata"),
+    [
+        ({"Vignette": "A man, 45, coughs.", "Question": "Why?"}, {}),
+        ({"Stem": "A man, 45, coughs.", "Lead-in": "Why?"}, {}),
+        ({"scenario": "Case 12", "stem": "A man, 45, coughs.\nWhy?"}, {"scenario": "Case 12"}),
+        ({"stem": "<p>A <b>m</b>an,\n45,&nbsp;coughs.</p><p>Why?</p>"}, {}),
+        ({"stem": "A man, 45, coughs.\rWhy?", "metadata": {"Sex": "M", "id": 4}}, {"sex": "M", "metadata_id": "4"}),
+    ],
+)
+def test_a_stem_comes_out_whole_and_plain(tmp_path, row, metadata):
+    [record] = records(write_jsonl(tmp_path / "a.jsonl", [row]))
+    assert (record["text"], record["metadata"]) == ("A man, 45, coughs.\nWhy?", metadata)
+
+
+def test_signs_in_a_stem_are_not_tags(tmp_path):
+    stems = {"a<b and c>d & e": "a<b and c>d & e", "pH <normal, 10<sup>9</sup>/L\nWhy?": "pH <normal, 10^9/L\nWhy?"}
+    found = records(write_jsonl(tmp_path / "a.jsonl", [{"stem": stem} for stem in stems]))
+    assert [record["text"] for record in found] == list(stems.values())

@@ -3,10 +3,19 @@
 from typing import Literal
 
 from medlex.api.options import Options, Paths, Summary, several
+from medlex.core.errors import InputError
 
 
-def ingest(kind: Literal["corpus", "items"], paths: Paths, name: str, options: Options) -> Summary:
+def ingest(
+    kind: Literal["corpus", "items"], paths: Paths, name: str | None, options: Options, dry_run: bool = False
+) -> Summary:
+    """With `dry_run` nothing is written, and the summary has the `columns` recognised and any `refusal`."""
     from medlex.pipelines import ingest as pipeline
 
     config = options.load()
-    return pipeline.ingest(options.context(config), kind, several(paths), name, config.input).summary
+    context = options.context(config)
+    if dry_run:
+        return pipeline.preview(context, kind, several(paths), name, config.input, config.audit.columns)
+    if name is None:
+        raise InputError("What is ingested needs a name.", "Give --name, or --dry-run to only look at it.")
+    return pipeline.ingest(context, kind, several(paths), name, config.input).summary

@@ -1,19 +1,18 @@
 """Reading the review workbook after an editor has filled it in, sorted it, and saved it in any program."""
 
 import re
-import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from xml.etree.ElementTree import ParseError
-from zipfile import BadZipFile
-
-import openpyxl
 
 from medlex.audit.labels import VERDICTS
 from medlex.core.errors import InputError
-from medlex.core.files import require_file
+from medlex.core.files import open_text, require_file
+from medlex.sources.delimited import delimited_rows
+from medlex.sources.files import local_file
 from medlex.sources.records import as_text, column_name
+from medlex.sources.rows import Reject
+from medlex.sources.workbooks import open_workbook, sheet_rows
 from medlex.storage.schema import Row
 
 _FINDING_ID = re.compile(r"f[0-9a-f]{12}", re.IGNORECASE)
@@ -48,28 +47,47 @@ def read_returned(path: Path) -> Returned:
 
 def _sheets(path: Path) -> dict[str, list[list[str]]]:
     require_file(path)
-    try:
-        with path.open("rb") as stream, warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about styles and drop-downs, which are not read
-            book = openpyxl.load_workbook(stream, read_only=True)
-            sheets = {}
-            for sheet in book.worksheets:
-                sheet.reset_dimensions()  # some programs record a wrong size
-                if sheet.title != "Items":  # long, and it has no verdicts
-                    sheets[sheet.title.lower()] = [list(map(as_text, row)) for row in sheet.iter_rows(values_only=True)]
-            return sheets
-    except (BadZipFile, KeyError, OSError, ParseError) as error:
-        raise InputError(f"{path} is not an xlsx workbook.", "Save it as Excel (.xlsx), with no password.") from error
+    if path.suffix.lower() in (".csv", ".tsv", ".txt"):  # the sheet of findings, saved alone
+        with open_text(path) as stream:
+            return {path.stem: list(_delimited(stream, path))}
+    with open_workbook(local_file(path), formulas=True) as sheets:
+        # The sheet of items is long, and it has no verdicts.
+        return {sheet.title.strip().lower(): list(sheet_rows(sheet)) for sheet in sheets if sheet.title != "Items"}
+
+
+def _delimited(stream: Iterable[str], path: Path) -> Iterator[list[str]]:
+    """The header and the rows, each at the number of its line."""
+    number = 0
+    for place, row in delimited_rows(stream, str(path), lambda cells: 2 * _is_header(cells)):
+        if isinstance(row, Reject):
+            raise row.error(place)
+        if not number:
+            number = 1
+            yield list(row)
+        yield from [[]] * ((place.line or 0) - number - 1)
+        number = place.line or 0
+        yield list(map(as_text, row.values()))
+
+
+def _names(cells: list[str]) -> list[str]:
+    return [column_name(cell).removesuffix("s") for cell in cells]
+
+
+def _is_header(cells: list[str]) -> bool:
+    return {"finding_id", "verdict"} <= set(_names(cells))
 
 
 def _answers(path: Path, title: str, rows: list[list[str]]) -> Iterator[tuple[str, str, Row]]:
     header: list[str] = []
     for number, cells in enumerate(rows, 1):
-        if not header:
-            names = [column_name(cell).removesuffix("s") for cell in cells]
-            header = names if {"finding_id", "verdict"} <= set(names) else []
+        where = f"{path}, sheet '{title}', row {number}"
+        if _is_header(cells):
+            header = _names(cells)
+            for name in ("finding_id", "verdict", "note"):
+                if header.count(name) > 1 or f"{name}_2" in header:
+                    raise InputError(f"{where} has two columns named {name}.", "Merge them, or rename one.")
             continue
-        row, where = dict(zip(header, cells, strict=False)), f"{path}, sheet '{title}', row {number}"
+        row = dict(zip(header, cells, strict=False))
         identity, typed = row.get("finding_id", ""), row.get("verdict", "")
         if not _FINDING_ID.fullmatch(identity):
             if typed or row.get("note"):

@@ -1,21 +1,39 @@
 """Typed, frozen settings, layered from a preset, a TOML file and flags."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
 from medlex.core.errors import InputError
 from medlex.core.files import open_text
 
+_SLIPS = {
+    "\0": "Save it as UTF-8.",
+    "[“”‘’]": "Use straight quotes.",
+    r'"[^"]*\\': "Write a path with / or in single quotes.",
+    r"=\s*(?i:true|false|yes|no)\b": "Write true or false, in lower case.",
+    r"=\s*(\d*,\d|\.\d|[\d.]+\s*%)": "Write a number like 0.05 or 1000, and a list like [50, 100].",
+    r"=\s*\[?\s*[^\W\d]": "Put text in double quotes.",
+    r"^[^=]*:": "Write key = value.",
+}
+
 
 class Settings(BaseModel):
     """Base of every feature's settings."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _list_of_one(cls, value: Any, info: ValidationInfo) -> Any:
+        """`dims = 50` means `dims = [50]`."""
+        is_list = get_origin(cls.model_fields[str(info.field_name)].annotation) is tuple
+        return (value,) if is_list and isinstance(value, int | float | str) and "," not in str(value) else value
 
     @field_validator("*")
     @classmethod
@@ -33,10 +51,16 @@ S = TypeVar("S", bound=Settings)
 
 def read_toml(path: Path) -> dict[str, Any]:
     with open_text(path) as stream:
-        try:
-            return tomllib.loads(stream.read())
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(f"{path} is not valid TOML: {error}.", "Correct that line.") from error
+        text = stream.read()
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        number = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().rpartition("\n")[2]
+        remedy = next((remedy for sign, remedy in _SLIPS.items() if re.search(sign, line)), "Correct that line.")
+        raise InputError(f"{path} is not valid TOML: {error}.", remedy) from error
+    except RecursionError as error:
+        raise InputError(f"{path} is nested too deeply.", "Correct it.") from error
 
 
 def layered(model: type[S], *layers: Mapping[str, Any], folder: Path | None = None) -> S:
@@ -58,8 +82,10 @@ def layered(model: type[S], *layers: Mapping[str, Any], folder: Path | None = No
         if fault["type"] != "extra_forbidden":
             raise InputError(f"The setting '{key}' is not valid: {fault['msg']}.", "Correct its value.") from error
         known = _keys_at(model, where[:-1])
-        close = difflib.get_close_matches(where[-1], known, n=1)
-        remedy = f"Did you mean '{close[0]}'?" if close else f"Remove it, or use one of: {', '.join(known)}."
+        typed = re.sub(r"[-\s]+", "_", where[-1].strip().lower())
+        close = [typed] if typed in known else _places(model, typed)[:3] or difflib.get_close_matches(typed, known, n=1)
+        meant = " or ".join(f"'{one}'" for one in close)
+        remedy = f"Did you mean {meant}?" if close else f"Remove it, or use one of: {', '.join(known)}."
         raise InputError(f"Unknown config key '{key}'.", remedy) from error
 
 
@@ -82,3 +108,11 @@ def _keys_at(model: Any, path: list[str]) -> list[str]:
     for part in path:
         model = getattr(getattr(model, "model_fields", {}).get(part), "annotation", None)
     return sorted(getattr(model, "model_fields", {}))
+
+
+def _places(model: Any, key: str) -> list[str]:
+    """Where a key that was written under the wrong table belongs, shallowest first."""
+    found = []
+    for name, field in getattr(model, "model_fields", {}).items():
+        found += [name] * (name == key) + [f"{name}.{place}" for place in _places(field.annotation, key)]
+    return sorted(found, key=lambda place: place.count("."))

@@ -1,10 +1,18 @@
 """Word lists: those in the package, and users' changes to them."""
 
+import csv
+import re
+import unicodedata
 from importlib import resources
 from pathlib import Path
 
 from medlex.core.config import Settings
+from medlex.core.errors import InputError
 from medlex.core.files import open_text
+
+_HEADER = re.compile(r"(stop[ _-]?)?(word|term|phrase)s?|entry|entries")
+_BULLET = re.compile(r"^\s*(?:[-*•–]|\d+[.)])\s+", re.MULTILINE)
+_TYPOGRAPHY = str.maketrans({"’": "'", "“": '"', "”": '"', "‐": "-", "‑": "-", "\ufeff": None, "\u200b": None})
 
 
 class ListEdit(Settings):
@@ -34,9 +42,29 @@ def load_list(package: str, name: str, edit: ListEdit | None = None) -> frozense
 
 
 def _entry(cell: str) -> str:
-    return " ".join(cell.strip().strip('"').lower().split())
+    return " ".join(unicodedata.normalize("NFC", cell).translate(_TYPOGRAPHY).strip().strip('"').lower().split())
 
 
 def _from_file(path: Path) -> frozenset[str]:
+    suffix = path.suffix.lower()
+    if suffix in (".xlsx", ".xls", ".ods", ".docx", ".rtf"):
+        raise InputError(f"The word list {path} is not plain text.", "Save it as text or CSV, in UTF-8.")
     with open_text(path) as stream:
-        return parse_list(stream.read())
+        text = re.sub(r"\Asep=.\n", "", stream.read())
+    if "\0" in text:
+        raise InputError(f"{path} is not UTF-8 text.", "Save it as UTF-8.")
+    column = _column(text.split("\n")) if suffix in (".csv", ".tsv") else None
+    return parse_list(_BULLET.sub("", text if column is None else column).replace("|", ","))
+
+
+def _column(lines: list[str]) -> str | None:
+    """The cells under a header such as `word`, if the table has one, without its title and other columns."""
+    for number, line in enumerate(lines[:10]):
+        separator = max(",;\t|", key=line.count)
+        *above, header = (list(map(_entry, row)) for row in csv.reader(lines[: number + 1], delimiter=separator))
+        # "term" is a word too. It is a header only if it stands first, after a gap, or under a narrower title.
+        is_apart = not above or sum(map(bool, above[-1])) < sum(map(bool, header))
+        if is_apart and (named := [at for at, cell in enumerate(header) if _HEADER.fullmatch(cell)]):
+            rows = csv.reader(lines[number + 1 :], delimiter=separator)
+            return "\n".join(row[named[0]] for row in rows if len(row) > named[0])
+    return None

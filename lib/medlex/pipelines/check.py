@@ -13,15 +13,18 @@ from medlex.core.config import layered
 from medlex.core.errors import InputError
 from medlex.pipelines.review import current_verdicts
 from medlex.sources.discovery import discover
-from medlex.sources.readers import READERS
-from medlex.sources.records import InputSettings, Layout
+from medlex.sources.readers import read_source
+from medlex.sources.records import NO_TEXT, InputSettings, Layout
+from medlex.sources.rows import Reject
 from medlex.storage.ledger import latest_run
 from medlex.storage.schema import Row
 from medlex.storage.tables.audit import FINDINGS
 from medlex.storage.warehouse import Warehouse
 
 _SHOWN = ["finding_id", "term", "attribute", "group", "kind", "items_in_group", "items_in_others", "q_value"]
-_FILE_NAME = re.compile(r"\S*[/\\]\S*|\S+\.\w{2,7}|.*\.(jsonl?|[ct]sv|txt|md|gz|parquet|xlsx|docx)", re.IGNORECASE)
+_FILE_NAME = re.compile(
+    r"\S*[/\\]\S*|\S+\.\w{2,7}|.*\.(jsonl?|[ct]sv|txt|md|gz|parquet|xlsx|docx|xml|qti|zip)", re.IGNORECASE
+)
 
 
 def check(
@@ -55,17 +58,19 @@ def _drafts(draft: str, reading: InputSettings) -> Iterator[Row]:
     # Unlike Path.exists, this does not raise when a stem is too long for a file name.
     if os.path.exists(draft) or _FILE_NAME.fullmatch(draft):  # noqa: PTH110
         layout = Layout("items", reading)
-        for source in discover([draft])[0]:
-            if source.format not in READERS:
-                raise InputError(
-                    f"{source.path} is a Delta table, and `check` reads only files.", "Use `medlex audit`."
-                )
-            for number, (where, row) in enumerate(READERS[source.format](source, layout)):
-                if not number:
-                    layout.require(row, str(source.path))
-                if record := layout.record(row, where):
-                    record |= {"id": where} if record["id"] == record["content_hash"] else {}
-                    yield from _stems(record) if source.format == "text" else [record]
+        for source in discover([draft], "items")[0]:
+            if source.format == "delta":
+                cause = f"{source.location} is a Delta table, and `check` reads only files."
+                raise InputError(cause, "Use `medlex audit`.")
+            for place, row in read_source(source, layout):
+                try:
+                    record = layout.record(row, place)
+                except Reject as reject:
+                    if reject.fault and reject.reason != NO_TEXT:  # a draft that was skipped would seem to have passed
+                        raise reject.error(place) from reject
+                    continue
+                record |= {"id": str(place)} if record["id"] == record["content_hash"] else {}
+                yield from _stems(record) if place.line is None else [record]
     elif draft.strip():
         yield {"id": "draft", "text": draft, "metadata": {}}
 

@@ -3,28 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from dataclasses import asdict, dataclass
-from itertools import islice
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from medlex.audit.patients.metadata import PatientColumns, patient_columns
 from medlex.core.errors import InputError
 from medlex.core.fingerprints import fingerprint
 from medlex.pipelines.context import Context
 from medlex.sources.discovery import Source, discover
-from medlex.sources.readers import READERS
-from medlex.sources.records import InputSettings, Kind, Layout
+from medlex.sources.readers import passed_over, read_source
+from medlex.sources.records import InputSettings, Kind, Layout, column_name
 from medlex.storage.ledger import UNNAMED, Run, complete_runs, require_name
 from medlex.storage.schema import Row
-from medlex.storage.tables.text import DOCUMENTS, ITEMS
-from medlex.storage.versions import Snapshot, store_versions
+from medlex.storage.tables.text import DOCUMENTS, ITEMS, REJECTS
+from medlex.storage.versions import Snapshot, add_rows, add_versions, retire_versions
 from medlex.storage.warehouse import Warehouse
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
+    from medlex.sources.tally import Tally
+
 _TABLES = {"corpus": DOCUMENTS, "items": ITEMS}
-_READER_VERSION = 1  # raise it when the same file would give other records
+_READER_VERSION = 2  # raise it when the same file would give other records
+_FILES_TRIED = 20
 
 Check = Callable[[Iterable[Row]], None]
 
@@ -53,8 +58,10 @@ def stored_dataset(warehouse: Warehouse, kind: Kind, name: str, run_id: str | No
     if not runs:
         return None
     last = ids.index(run_id) if run_id else len(ids) - 1
-    snapshot = Snapshot(_TABLES[kind], name, tuple(ids[: last + 1]))
-    return Dataset(snapshot, runs[last]["fingerprints"]["content"], runs[last]["summary"])
+    snapshot, summary = Snapshot(_TABLES[kind], name, tuple(ids[: last + 1])), runs[last]["summary"]
+    if "rejected" not in summary:  # written by a release that rejected only rows with no text
+        summary |= {"rejected": summary["empty"], "current": summary["kept"], "reject_reasons": {}, "first_rejects": {}}
+    return Dataset(snapshot, runs[last]["fingerprints"]["content"], summary)
 
 
 def ingest(
@@ -67,23 +74,21 @@ def ingest(
 ) -> Dataset:
     """Load `paths`, or with none find what is stored under `name`.
 
-    Nothing is written until all the input has been read and `check` has accepted its (text, metadata) rows.
+    Nothing is written until all the input has been read and `check` has accepted the (text, metadata) rows of the
+    corpus or bank that would result.
     """
-    require_name(name)
+    _require_name(name, settings)
     if not paths:
         return _checked(context, _named(context.warehouse, kind, name), check)
     layout = Layout(kind, settings)
-    sources, ignored = discover(paths)
-    for source in sources:
-        _peek(source, layout)
-    files = fingerprint(_READER_VERSION, settings, [(source.label, source.digest()) for source in sources])
-    if unchanged := _from_same_files(context.warehouse, kind, name, files):
-        return _checked(context, unchanged, check)
-
-    from medlex.sources.frames import read_sources
-
-    found = {"files": len(sources), "ignored_files": len(ignored)}
-    return _store(context, layout, read_sources(context.spark, sources, layout), name, check, files, found)
+    sources, ignored = discover(paths, kind)
+    reading = settings.model_dump(exclude={"allow_retire", "max_retired"}), "encoding" in settings.model_fields_set
+    files = fingerprint(_READER_VERSION, reading, [(source.label, source.digest()) for source in sources])
+    with context.warehouse.writing(name):
+        if unchanged := _from_same_files(context.warehouse, kind, name, files):
+            return _checked(context, unchanged, check)
+        rows, found = _read(context, sources, len(ignored), layout)
+        return _store(context, layout, rows, name, check, files, found)
 
 
 def ingest_frame(
@@ -98,39 +103,123 @@ def ingest_frame(
     """As `ingest`, from a frame whose columns are recognised as a file's are. `label` stands for the file's name."""
     from medlex.sources.frames import read_frame
 
-    require_name(name)
     layout = Layout(kind, settings or InputSettings())
-    return _store(context, layout, read_frame(frame, layout, label), name, check, "", {"files": 0, "ignored_files": 0})
+    _require_name(name, layout.settings)
+    rows = read_frame(frame, layout, label)
+    with context.warehouse.writing(name):
+        return _store(context, layout, rows, name, check, "", {"files": 0, "ignored_files": 0})
+
+
+def preview(
+    context: Context,
+    kind: Kind,
+    paths: Sequence[str | Path],
+    name: str | None,
+    settings: InputSettings,
+    patient: PatientColumns,
+) -> dict[str, Any]:
+    """The summary that `ingest` would give, with the columns recognised and any refusal. Nothing is written."""
+    _require_name(name, settings)
+    layout = Layout(kind, settings)
+    sources, ignored = discover(paths, kind)
+    rows, found = _read(context, sources, len(ignored), layout)
+    before = stored_dataset(context.warehouse, kind, name) if name else None
+    with context.progress.step("Reading the input"), closing(_tally(context, rows, before, settings)) as tally:
+        refusal = _refusal(tally, layout, name)
+        summary = {"name": name, "dry_run": True, **found, **_counts(tally), "refusal": refusal and refusal.args}
+        columns = tally.columns()
+    rest = columns.pop("metadata", [])
+    for attribute, names in patient_columns(list(map(column_name, rest)), patient).items() if kind == "items" else ():
+        columns[attribute] = [header for header in rest if column_name(header) in names]
+    columns["metadata"] = [header for header in rest if header not in chain(*columns.values())]
+    return summary | {"columns": {role: headers for role, headers in columns.items() if headers}}
+
+
+def _require_name(name: str | None, settings: InputSettings) -> None:
+    require_name(name)
+    if settings.append and name is None:
+        raise InputError("--append needs something to add to.", "Give the --name of the corpus or bank.")
+
+
+def _read(context: Context, sources: list[Source], ignored: int, layout: Layout) -> tuple[DataFrame, Row]:
+    """A missing column, a wrong encoding or an archive past the limits is mostly caught before Spark is started."""
+    for source in sources[:_FILES_TRIED]:
+        if source.format not in ("delta", "html", "text", "package", "zip"):
+            next(read_source(source, layout), None)
+    ignored += sum(passed_over(source, layout.kind) for source in sources)
+
+    from medlex.sources.frames import read_sources
+
+    return read_sources(context.spark, sources, layout), {"files": len(sources), "ignored_files": ignored}
+
+
+def _tally(context: Context, rows: DataFrame, before: Dataset | None, settings: InputSettings) -> Tally:
+    from medlex.sources.tally import Tally
+
+    return Tally(rows, before.snapshot.frame(context.warehouse, context.spark) if before else None, settings.append)
 
 
 def _store(
     context: Context, layout: Layout, rows: DataFrame, name: str | None, check: Check | None, files: str, found: Row
 ) -> Dataset:
-    from medlex.sources.frames import checked, stream
+    from medlex.sources.frames import stream
 
-    kind, settings = layout.kind, layout.settings
-    with context.progress.step("Reading the input"):
-        rows = rows.persist()
-        try:
-            records, tally = checked(rows)
-            if check:
-                check(stream(records.select("text", "metadata")))
-            name = name or UNNAMED + tally.fingerprint
-            before = stored_dataset(context.warehouse, kind, name)
-            fingerprints = {"files": files, "content": tally.fingerprint}
-            run = Run(context.warehouse, f"ingest {kind}", name, {"input": settings.model_dump()}, **fingerprints)
-            earlier = before.snapshot if before else Snapshot(_TABLES[kind], name, ())
-            if not before or before.fingerprint != tally.fingerprint:
-                store_versions(context.warehouse, earlier, records, run.id)
-        finally:
-            rows.unpersist()
-    counts = {key: value for key, value in asdict(tally).items() if key != "fingerprint"}
-    changes = {
-        label: context.warehouse.read(earlier.table, ["id"], name=name, **{column: run.id}).num_rows
-        for label, column in (("added", "first_run"), ("retired", "retired_run"))
+    warehouse, kind, settings = context.warehouse, layout.kind, layout.settings
+    before = stored_dataset(warehouse, kind, name) if name else None
+    with context.progress.step("Reading the input"), closing(_tally(context, rows, before, settings)) as tally:
+        if refusal := _refusal(tally, layout, name):
+            raise refusal
+        if check:
+            frames = (frame for frame in (tally.records(), tally.untouched()) if frame is not None)
+            check(chain.from_iterable(stream(frame.select("text", "metadata")) for frame in frames))
+        counts = _counts(tally)
+        if name is None:
+            name = UNNAMED + tally.fingerprint
+            before = stored_dataset(warehouse, kind, name)
+            counts |= {"added": 0} if before else {}
+        earlier = before.snapshot if before else Snapshot(_TABLES[kind], name, ())
+        run = Run(
+            warehouse, f"ingest {kind}", name, {"input": settings.model_dump()}, files=files, content=tally.fingerprint
+        )
+        if counts["added"]:
+            add_versions(warehouse, earlier, tally.added(), run.id, counts["added"], tally.added_characters)
+        if counts["retired"]:
+            retire_versions(warehouse, earlier, tally.retired(), run.id)
+        if counts["rejected"]:
+            add_rows(warehouse, REJECTS, tally.numbered_rejects(), counts["rejected"], run_id=run.id, name=name)
+        summary = run.complete({"name": name, **found, **counts})
+        return Dataset(Snapshot(earlier.table, name, (*earlier.runs, run.id)), tally.fingerprint, summary)
+
+
+def _counts(tally: Tally) -> Row:
+    return asdict(tally.counts) | {
+        "reject_reasons": {row["reason"]: row["rows"] for row in tally.reasons},
+        "first_rejects": {row["reason"]: row["source"] for row in tally.reasons},
     }
-    summary = run.complete({"name": name, **found, **counts, **changes})
-    return Dataset(Snapshot(earlier.table, name, (*earlier.runs, run.id)), tally.fingerprint, summary)
+
+
+def _refusal(tally: Tally, layout: Layout, name: str | None) -> InputError | None:
+    """Why this input must not be stored, if it must not."""
+    counts, settings = tally.counts, layout.settings
+    if not counts.read or counts.empty == counts.read:
+        return InputError("The input is empty: no row has any text.", "Check the path, and --text-column.")
+    if not counts.kept or tally.faults / counts.read > settings.max_rejected:
+        worst = tally.reasons[0]
+        more = f" (and {worst['rows'] - 1:,} more like it)" if worst["rows"] > 1 else ""
+        allowed = f", and at most {settings.max_rejected * 100:g}% may be" if counts.kept else ""
+        return InputError(
+            f"{tally.faults if counts.kept else counts.read:,} of {counts.read:,} rows were rejected{allowed}: "
+            f"{worst['source']} {worst['reason']}{more}. Nothing was changed.",
+            worst["remedy"] + (" To go on without them, raise --max-rejected." if counts.kept else ""),
+        )
+    missing, stored = tally.missing
+    if layout.kind == "items" and missing and missing / stored > settings.max_retired and not settings.allow_retire:
+        return InputError(
+            f"This export would retire {missing:,} of the {stored:,} items of '{name}' ({missing / stored:.0%}), "
+            f"which is more than {settings.max_retired * 100:g}%. Nothing was changed.",
+            "If it is only a batch, give --append. If those items are really gone, confirm with --allow-retire.",
+        )
+    return None
 
 
 def _named(warehouse: Warehouse, kind: Kind, name: str | None) -> Dataset:
@@ -145,17 +234,6 @@ def _named(warehouse: Warehouse, kind: Kind, name: str | None) -> Dataset:
         if known
         else "Give a PATH, or check --warehouse.",
     )
-
-
-def _peek(source: Source, layout: Layout) -> None:
-    """Catch an empty file or a missing column before Spark is started."""
-    if source.format in ("delta", "text"):
-        return
-    rows = islice(READERS[source.format](source, layout), 100)
-    if columns := dict.fromkeys(column for _, row in rows for column in row):
-        layout.require(columns, str(source.path))
-    elif not source.path.name.startswith("part-"):  # Spark leaves empty parts in its exports
-        raise InputError(f"{source.path} is empty: it has no rows.", "Export it again, or leave it out.")
 
 
 def _from_same_files(warehouse: Warehouse, kind: Kind, name: str | None, files: str) -> Dataset | None:

@@ -1,79 +1,107 @@
 """CSV as people save it: any usual separator, a title above the header, empty rows."""
 
 import csv
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from medlex.core.errors import InputError
 from medlex.core.files import open_text
-
-HeaderScore = Callable[[list[str]], int]
+from medlex.sources import limits
+from medlex.sources.rows import Place, Reject, Rows
+from medlex.sources.tables import ROWS_ABOVE_HEADER, Header, HeaderScore, filled, header_rank
 
 _SEPARATORS = ",;\t|"
-_LINES_ABOVE_HEADER = 50
+_NO_SEPARATOR = "\x1f"
+_DOUBLE_IT = 'Write each " within a quoted cell as "".'
+_QUOTE_IT = "Put double quotes around text that contains the separator or a line break."
 
 
 def read_delimited(
     path: Path, label: str, score: HeaderScore, encoding: str | None = None
 ) -> Iterator[tuple[str, dict[str, str]]]:
-    """Stream (where, row). `score` says how many of the wanted columns a row of cells names."""
-    csv.field_size_limit(2**31 - 1)
+    """Stream (where, row) from a small table in which every row must be right."""
     with open_text(path, encoding) as stream:
-        head = list(islice(stream, _LINES_ABOVE_HEADER))
-        start, separator = _find_header(head, score)
-        reader = csv.reader(chain(head[start:], stream), delimiter=separator, skipinitialspace=True, strict=True)
-        line = start + 1
+        for place, row in delimited_rows(stream, label, score):
+            if isinstance(row, Reject):
+                raise row.error(place)
+            yield str(place), row
+
+
+def delimited_rows(stream: Iterable[str], label: str, score: HeaderScore) -> Rows:
+    csv.field_size_limit(limits.LARGEST_ROW)
+    lines = iter(stream)
+    head = list(islice(lines, ROWS_ABOVE_HEADER))
+    start, separator = _find_header(head, score)
+    rows = _cells(chain(head[start:], lines), label, start, separator)
+    place, first = next(rows, (Place(label), []))
+    if isinstance(first, Reject):
+        raise first.error(place)
+    header = Header(first, place, score)
+    width, ends_in_text = len(header.names), bool(score(header.names[-1:]))
+    # A row is held back until the next has shown that it is not the rest of it.
+    held: list[tuple[Place, dict[str, Any] | Reject]] = []
+    so_far = 0
+    for place, cells in rows:
+        if isinstance(cells, Reject) or filled(cells[width:]):
+            yield from held
+            extra = Reject("has more cells than the header", _QUOTE_IT)
+            held, so_far = [(place, cells if isinstance(cells, Reject) else extra)], 0
+        elif held and 0 < len(cells) < width >= so_far + len(cells) - 1 and _goes_on(cells, so_far, width):
+            broken = Reject("has too few cells, and seems to be part of a row with a line break", _QUOTE_IT)
+            if so_far < width or ends_in_text:
+                held = [(above, broken) for above, _ in held]
+            held.append((place, broken))
+            so_far += len(cells) - 1
+        else:
+            yield from held
+            row = header.row(cells)
+            held, so_far = [(place, row)] if row else [], len(cells)
+    yield from held
+
+
+def _goes_on(cells: list[str], so_far: int, width: int) -> bool:
+    """Is this the rest of a text that has a line break and no quotes? Other short rows only lack empty last cells."""
+    return so_far > 0 and " " in cells[0].strip() and (so_far + len(cells) - 1 == width or len(cells) == 1)
+
+
+def _cells(lines: Iterator[str], label: str, above: int, separator: str) -> Iterator[tuple[Place, list[str] | Reject]]:
+    last = ""
+
+    def remembered() -> Iterator[str]:
+        nonlocal last
+        for line in lines:
+            last = line
+            yield line
+
+    reader = csv.reader(remembered(), delimiter=separator, skipinitialspace=True, strict=True)
+    while True:
+        place = Place(label, above + reader.line_num + 1)
         try:
-            header = [cell.strip() for cell in next(reader, [])]
-            names = _distinct(header, label)
-            line = start + reader.line_num + 1
-            width = 0
-            for cells in reader:
-                where, line = f"{label} line {line}", start + reader.line_num + 1
-                if "".join(cells[len(names) :]).strip():
-                    raise InputError(
-                        f"{where} has {len(cells)} cells, and the header has {len(names)}.",
-                        f"Put double quotes around text that contains {separator!r}.",
-                    )
-                if 0 < len(cells) < len(names) == width + len(cells) - 1 and " " in cells[0].strip():
-                    raise InputError(
-                        f"{where} has too few cells, and seems to go on from the line above.",
-                        "Put double quotes around text that has a line break, or remove the line.",
-                    )
-                width = len(cells)
-                if "".join(cells).strip() and [cell.strip() for cell in cells] != header:
-                    yield where, dict(zip(names, chain(cells, [""] * len(names)), strict=False))
+            yield place, next(reader)
+        except StopIteration:
+            return
         except csv.Error as error:
-            raise InputError(
-                f"The row at {label} line {line} has a quote that is not closed, or is not doubled.",
-                'Write each " within a quoted cell as "".',
-            ) from error
+            if "field limit" in str(error):
+                raise limits.too_large(f"A cell at {place}", limits.LARGEST_ROW) from error
+            # Unless the damage ends with its line, nothing tells where the next row starts.
+            if above + reader.line_num != place.line or last.count('"') % 2:
+                cause = f"The row at {place} has a quote that is not closed, or is not doubled."
+                raise InputError(cause, _DOUBLE_IT) from error
+            yield place, Reject("has a quote that is not doubled", _DOUBLE_IT)
 
 
 def _find_header(lines: list[str], score: HeaderScore) -> tuple[int, str]:
-    """The line and separator that name the most columns; failing that, the first line that has a separator."""
-
-    def cells_of(line: str, separator: str) -> list[str]:
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator), []) if cell.strip()]
-
-    rows = {separator: [cells_of(line, separator) for line in lines] for separator in _SEPARATORS}
-
-    def rank(place: tuple[int, str]) -> tuple[int, int, int, int]:
-        number, separator = place
-        cells = rows[separator][number]
-        # A row of data can hold a column's usual name, such as the type "Article". A title is seldom as wide as it.
-        is_data = any(cell.isdigit() or len(cell.split()) > 4 for cell in cells) and any(
-            len(above) >= len(cells) for above in rows[separator][:number]
-        )
-        return 0 if is_data and score(cells) < 2 else score(cells), min(len(cells), 2), -number, len(cells)
-
-    places = [(number, separator) for number in range(len(lines)) for separator in _SEPARATORS]
-    return max(places, key=rank, default=(0, ","))
-
-
-def _distinct(header: list[str], label: str) -> list[str]:
-    names = [cell or f"column {number}" for number, cell in enumerate(header, 1)]
-    if len(set(names)) < len(names):
-        raise InputError(f"The header of {label} has the same name twice.", "Rename or remove one column.")
-    return names
+    split = {one: [next(csv.reader([line[:100_000]], delimiter=one), []) for line in lines] for one in _SEPARATORS}
+    rows = {separator: list(map(filled, found)) for separator, found in split.items()}
+    ranks = {
+        (number, separator): (*header_rank(rows[separator], number, score), len(split[separator][number]))
+        for number in range(len(lines))
+        for separator in _SEPARATORS
+    }
+    if not ranks:
+        return 0, ","
+    number, separator = max(ranks, key=ranks.__getitem__)
+    # In a table of one column, a program quotes only its own separator, which the header does not show.
+    return number, separator if len(split[separator][number]) > 1 else _NO_SEPARATOR

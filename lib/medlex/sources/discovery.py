@@ -1,112 +1,212 @@
-"""From the user's PATHs (files, folders, globs) to the things to read."""
+"""From the user's PATHs (files, folders and globs, local or on S3) to the things to read."""
 
 import glob
 import hashlib
+import io
+import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
+from typing import IO, NamedTuple
+
+from pyarrow import fs
 
 from medlex.core.errors import InputError
+from medlex.sources.files import File
+from medlex.sources.limits import MIB, Allowance
+from medlex.sources.records import Kind
+from medlex.storage.locations import Location
 
-FORMATS = {
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "jsonl",
-    ".csv": "csv",
-    ".tsv": "csv",
-    ".parquet": "parquet",
-    ".txt": "text",
-    ".text": "text",
-    ".md": "text",
+_SUFFIXES = {
+    "json": ".jsonl .ndjson .json",
+    "csv": ".csv .tsv .tab",
+    "xlsx": ".xlsx .xlsm",
+    "parquet": ".parquet",
+    "text": ".txt .text .md",
+    "html": ".html .htm .xhtml",
+    "xml": ".xml .nxml .qti",
+    "zip": ".zip .imscc",
 }
-_READABLE = "JSON Lines, CSV, TSV and text files (each also gzipped), Parquet files and Delta tables"
+_FORMATS = {suffix: form for form, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+READABLE = (
+    "It reads JSON, JSON Lines, CSV, TSV, xlsx, Parquet, Delta and text; HTML, PubMed and JATS for a corpus; QTI and "
+    "Moodle XML for a bank; and zip and gzip of these. Save it as one of them."
+)
+MANIFEST = "imsmanifest.xml"
 _NOT_DATA = re.compile(r"\.|~\$|__macosx|_success|(readme|licen[sc]e)(\.|$)|vectors\.\d+d\.")
+_OUTPUT = re.compile(r"items\.csv|findings\.csv|report\.html|review(\.before-.*)?\.xlsx")
+_SIGN_OF_OUTPUT = re.compile(r"review\.xlsx|vectors\.\d+d\.txt")
 
 
 @dataclass(frozen=True)
 class Source:
-    """A file or a Delta table. `label` is its path below the folder or glob that the user gave."""
+    """A file, a Delta table or an unpacked QTI package. `label` is its path below the folder or glob that was given."""
 
-    path: Path
+    location: Location
     format: str
     label: str
+    size: int = 0
+    modified: int | None = None
+
+    def file(self) -> File:
+        return self._below_root(self.label, self.size)
+
+    def members(self) -> dict[str, File]:
+        """The files of a package."""
+        return {file.name: file for file in (self._below_root(name, info.size) for name, info in self._contents())}
 
     def digest(self) -> str:
-        """Changes whenever the content does."""
-        files = sorted((self.path / "_delta_log").glob("*.json")) if self.format == "delta" else [self.path]
-        digests = []
-        for file in files:
-            with file.open("rb") as stream:
-                digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
-        return "".join(digests)
+        """Changes whenever the content does. On S3, sizes and times stand in for a second download."""
+        if self.format in ("delta", "package"):
+            contents = self._contents("_delta_log" if self.format == "delta" else "")
+            parts = [(name, info.size, info.mtime_ns) for name, info in contents]
+        else:
+            parts = [(self.label, self.size, self.modified)]
+        digest = hashlib.sha256()
+        for name, size, modified in parts:
+            digest.update(repr((name, size, self.location.s3 and (self.location.uri, modified))).encode())
+            if not self.location.s3:
+                with replace(self._below_root(name, size), name="").binary() as stream:  # as stored, not gunzipped
+                    digest.update(hashlib.file_digest(stream, "sha256").digest())  # type: ignore[arg-type]
+        return digest.hexdigest()
+
+    def _contents(self, folder: str = "") -> list[tuple[str, fs.FileInfo]]:
+        found = (self.location / folder if folder else self.location).listing(recursive=True)
+        return sorted((self.label + info.path.removeprefix(self.location.path), info) for info in found)
+
+    def _locate(self, name: str) -> Location:
+        uri, path = (whole.removesuffix(self.label) + name for whole in (self.location.uri, self.location.path))
+        return replace(self.location, uri=uri, path=path)
+
+    def _below_root(self, name: str, size: int) -> File:
+        return File(name, name, size, partial(_open, self._locate(name)), Allowance(name, size), self._neighbour)
+
+    def _neighbour(self, name: str) -> File | None:
+        if name.startswith(("/", "../")) or not (info := self._locate(name).info()).is_file:
+            return None
+        return self._below_root(name, info.size)
 
 
-def discover(paths: Sequence[str | Path]) -> tuple[list[Source], list[Path]]:
-    """The sources, and the files in folders that are in no format that we read."""
-    sources: dict[Path, Source] = {}
-    ignored: list[Path] = []
+class _Entry(NamedTuple):
+    location: Location
+    info: fs.FileInfo
+
+    @property
+    def is_folder(self) -> bool:
+        return self.info.type == fs.FileType.Directory
+
+
+def discover(paths: Sequence[str | Path], kind: Kind = "corpus") -> tuple[list[Source], list[str]]:
+    """The sources, and the labels of the files in folders that are in no format that we read."""
+    sources: dict[str, Source] = {}
+    ignored: list[str] = []
     for given in paths:
+        root, matches, is_named = _expand(str(given))
         found = 0
-        for path, label in _expand(given):
-            if form := _format(path):
-                sources.setdefault(path.resolve(), Source(path.absolute(), form, label))
+        for entry, form in (one for match in matches for one in _walk(match, kind)):
+            location, info = entry
+            label = location.path.removeprefix(root).lstrip("/") or posixpath.basename(location.path)
+            if form:
+                same = location.uri if location.s3 else str(Path(location.path).resolve())
+                sources.setdefault(same, Source(location, form, label, info.size or 0, info.mtime_ns))
                 found += 1
-            elif Path(given).expanduser().is_file():
-                raise InputError(f"{given} is in no format that medlex reads.", f"It reads {_READABLE}.")
+            elif is_named:
+                raise InputError(f"{given} is in no format that medlex reads.", READABLE)
             else:
-                ignored.append(path)
+                ignored.append(label)
         if not found:
-            raise InputError(f"{given} holds no file that medlex reads.", f"It reads {_READABLE}.")
+            raise InputError(f"{given} holds no file that medlex reads.", READABLE)
     # A text file's label is its id, so the same name in two of the folders given must stay apart.
     uses = Counter(source.label for source in sources.values())
     distinct = (
-        replace(one, label="/".join(one.path.parts[-one.label.count("/") - 2 :])) if uses[one.label] > 1 else one
+        replace(one, label="/".join(one.location.path.split("/")[-one.label.count("/") - 2 :]))
+        if uses[one.label] > 1
+        else one
         for one in sources.values()
     )
-    return sorted(distinct, key=lambda source: source.path), ignored
+    return sorted(distinct, key=lambda source: source.location.uri), ignored
 
 
-def _expand(given: str | Path) -> Iterator[tuple[Path, str]]:
-    if "://" in str(given):
-        raise InputError(f"{given} is a URI, and inputs must be files.", "Copy or mount it, and give its path.")
-    path = Path(given).expanduser()
-    matches = [path] if path.exists() else sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
-    if not matches or not str(given):
-        raise InputError(f"Nothing exists at {given}.", "Check the path: it may be a file, a folder or a glob.")
-    if path.exists():
-        base = path if path.is_dir() and not _is_delta(path) else path.parent
-    else:
-        base = next(parent for parent in path.parents if not glob.has_magic(str(parent)))
-    for match in matches:
-        if match == path or not any(map(_is_not_data, (match, *match.parents)[: len(match.parts) - len(base.parts)])):
-            for file in _walk(match):
-                yield file, file.relative_to(base).as_posix()
+def format_of(name: str, kind: Kind) -> str | None:
+    form = _FORMATS.get(posixpath.splitext(name.lower().removesuffix(".gz"))[1])
+    return None if form == "html" and kind == "items" else form
 
 
-def _walk(path: Path) -> Iterator[Path]:
-    if not path.is_dir() or _is_delta(path):
-        yield path
+def data_among(names: Collection[str]) -> list[str]:
+    """Of one folder's names, all but hidden files, notes and medlex's outputs, which may well lie in a PATH of `.`."""
+    has_output = any(map(_SIGN_OF_OUTPUT.fullmatch, names))
+    return [name for name in names if not (_NOT_DATA.match(name.lower()) or (has_output and _OUTPUT.fullmatch(name)))]
+
+
+def _open(location: Location) -> IO[bytes]:
+    if location.s3:
+        return io.BufferedReader(location.files.open_input_file(location.path), 4 * MIB)
+    return Path(location.path).open("rb")
+
+
+def _entry(given: str) -> _Entry:
+    if "://" in given:
+        location = Location.of(given)
+    else:  # A link keeps its own name, which tells its format.
+        path = Path(given).expanduser().absolute()
+        whole = str(path.resolve() if path.name == ".." else path)
+        location = Location(whole, whole)
+    return _Entry(location, location.info())
+
+
+def _expand(given: str) -> tuple[str, list[_Entry], bool]:
+    """The folder that labels start from, what the PATH matches, and whether it is the name of one file."""
+    if given and (entry := _entry(given)).info.type != fs.FileType.NotFound:
+        path = entry.location.path
+        return path if entry.is_folder else posixpath.dirname(path), [entry], not entry.is_folder
+    parts = given.split("/")
+    if (first := next((at for at, part in enumerate(parts) if glob.has_magic(part)), None)) is not None:
+        root = _entry("/".join([*parts[:first], ""]) or ".")
+        if matches := list(_matches(root, list(filter(None, parts[first:])))):
+            return root.location.path, matches, False
+    raise InputError(f"Nothing exists at {given}.", "Check the path: it may be a file, a folder or a glob.")
+
+
+def _matches(entry: _Entry, pattern: list[str]) -> Iterator[_Entry]:
+    if not pattern or pattern == ["**"]:
+        yield entry
+    elif entry.is_folder:
+        if pattern[0] == "**":
+            yield from _matches(entry, pattern[1:])
+        for child in _data(_children(entry)):
+            if pattern[0] == "**":
+                yield from _matches(child, pattern)
+            elif fnmatchcase(child.info.base_name, pattern[0]):
+                yield from _matches(child, pattern[1:])
+
+
+def _walk(entry: _Entry, kind: Kind) -> Iterator[tuple[_Entry, str | None]]:
+    if not entry.is_folder:
+        yield entry, format_of(entry.info.base_name, kind)
         return
-    for child in sorted(path.iterdir()):
-        if not _is_not_data(child):
-            yield from _walk(child)
+    children = _children(entry)
+    if "_delta_log" in children or MANIFEST in children:
+        yield entry, "package" if MANIFEST in children else "delta"
+    else:
+        for child in _data(children):
+            yield from _walk(child, kind)
 
 
-def _is_not_data(path: Path) -> bool:
-    """Hidden files, notes, and what medlex itself wrote, which may well lie inside a PATH of `.`."""
-    name = path.name.lower()
-    return bool(
-        _NOT_DATA.match(name)
-        or (name in ("items.csv", "findings.csv") and path.with_name("review.xlsx").exists())
-        or (_is_delta(path / "format") and _is_delta(path / "runs"))
+def _children(folder: _Entry) -> dict[str, _Entry]:
+    try:
+        found = folder.location.files.get_file_info(fs.FileSelector(folder.location.path))
+    except OSError as error:
+        raise InputError(f"{folder.location} cannot be listed.", "Check its permissions.") from error
+    return {info.base_name: _Entry(folder.location / info.base_name, info) for info in found}
+
+
+def _data(children: dict[str, _Entry]) -> list[_Entry]:
+    is_warehouse = all(
+        name in children and children[name].is_folder and "_delta_log" in _children(children[name])
+        for name in ("format", "runs")
     )
-
-
-def _is_delta(path: Path) -> bool:
-    return (path / "_delta_log").is_dir()
-
-
-def _format(path: Path) -> str | None:
-    return "delta" if path.is_dir() else FORMATS.get(Path(path.name.lower().removesuffix(".gz")).suffix)
+    return [] if is_warehouse else [children[name] for name in sorted(data_among(children))]

@@ -6,8 +6,9 @@ import math
 import re
 import string
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import takewhile
 from typing import Any, Literal
 
 from pydantic import Field, field_validator
@@ -15,6 +16,8 @@ from pydantic import Field, field_validator
 from medlex.core.config import Settings
 from medlex.core.errors import InputError
 from medlex.core.fingerprints import fingerprint
+from medlex.sources.markup import without_tags
+from medlex.sources.rows import Place, Plain, Reject
 
 Kind = Literal["corpus", "items"]
 
@@ -39,7 +42,13 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _NUMPY_LIST = re.compile(rf"\[(?:(?:{_QUOTED})\s*)+\]")
 # Spark NLP holds about 400 bytes for each token of a text, so a whole corpus in one text would exhaust the heap.
 LONGEST_TEXT = 500_000
-_OPTION_COLUMN = re.compile(r"(?:option|choice)_?([a-z]|\d\d?)")
+NO_TEXT = "has no text"
+_OPTION_COLUMN = re.compile(r"(?:option_?|choice_?|answer_|op(?=[a-e]$))([a-z]|\d\d?)")
+# Columns that hold the rest of a stem.
+_VIGNETTE = ("vignette", "shared_vignette", "clinical_vignette", "case_text", "scenario", "passage", "stimulus")
+_LEAD_IN = ("lead_in", "leadin")
+_PROSE = re.compile(r"(?:\S+\s+){6}|\S+\s.*[.:]$|.*\?$")
+_RIVALS = frozenset(name for roles in USUAL_NAMES.values() for role in ("text", "id") for name in roles[role])
 
 
 class InputSettings(Settings):
@@ -76,15 +85,40 @@ def column_name(header: str) -> str:
 
 
 @dataclass(frozen=True)
+class Columns:
+    """What each header is for. `text` may be in parts, and `metadata` is by the name that it is kept under."""
+
+    text: tuple[str, ...]
+    roles: dict[str, str]
+    options: dict[str, str]
+    metadata: dict[str, str]
+
+
+@dataclass(frozen=True)
 class Layout:
     """The rules that make records of one kind."""
 
     kind: Kind
     settings: InputSettings
+    _known: dict[tuple[str, ...], Columns] = field(default_factory=dict, compare=False, repr=False)
 
     def names(self, role: str) -> tuple[str, ...]:
         named = getattr(self.settings, f"{role}_column")
         return (column_name(named),) if named else USUAL_NAMES[self.kind][role]
+
+    def has(self, role: str, headers: Iterable[str]) -> bool:
+        return any(column_name(header) in self.names(role) for header in headers)
+
+    def row(self, metadata: Mapping[str, str], **parts: Any) -> dict[str, Any]:
+        """A row from a format that knows its own text and id. A flag may still name a field of its metadata."""
+        row = {column_name(name): value for name, value in metadata.items()}
+        for role, value in parts.items():
+            if role not in USUAL_NAMES[self.kind]:
+                row[role] = value
+            elif role != "id" or not self.settings.ignore_ids:
+                name = self.names(role)[0]
+                row[name] = row.get(name, value) if getattr(self.settings, f"{role}_column") else value
+        return row
 
     def header_score(self, cells: Iterable[str]) -> int:
         """How many roles these cells name. Zero unless the text's column is among them."""
@@ -101,6 +135,8 @@ class Layout:
             found = [name for name in usual if name in present and name not in roles.values()]
             if role == "id" and self.settings.ignore_ids:
                 continue
+            if role == "text" and len(found) > 1:  # a vignette beside a question is no rival, but its first part
+                found = [name for name in found if name != "vignette"]
             if len(found) == 1 or usual[0] in found:
                 roles[role] = found[0]
             elif found and role in ("text", "id"):
@@ -123,12 +159,32 @@ class Layout:
                 has = f"Its columns are: {', '.join(headers)}." if are_names else "It seems to have no header row."
                 raise InputError(f"{where} has no column {wanted}. {has}", f"Name the right one with --{role}-column.")
 
-    def record(self, row: Mapping[str, Any], where: str) -> dict[str, Any] | None:
-        """The row as it is stored, or None if it has no text."""
+    def columns(self, headers: tuple[str, ...], where: object) -> Columns:
+        if headers not in self._known:
+            if len(self._known) > 1000:
+                self._known.clear()
+            self._known[headers] = self._columns(headers, str(where))
+        return self._known[headers]
+
+    def record(self, row: Mapping[str, Any] | Reject, place: Place) -> dict[str, Any]:
+        """The row as it is stored. Raises `Reject`."""
+        if isinstance(row, Reject):
+            raise row
+        row = unnested(row)
+        columns = self.columns(tuple(row), place)
+        identity = None
         try:
-            return self._record(row, where)
+            identity = as_text(row[columns.roles["id"]]) or None if "id" in columns.roles else None
+            content = self._content(row, columns)
         except UnicodeError as error:  # binary cells, and JSON escapes of half a character
-            raise InputError(f"{where} holds text that is not valid Unicode.", "Export it again as UTF-8.") from error
+            raise Reject("holds text that is not valid Unicode", "Export it again as UTF-8.", identity) from error
+        except Reject as reject:
+            reject.id = identity
+            raise
+        text_hash = fingerprint(content["text"])
+        content_hash = fingerprint(content | {"text": text_hash})
+        hashes = {"content_hash": content_hash, "text_hash": text_hash}
+        return {"id": identity or content_hash, **hashes, **content, "source": str(place)}
 
     def parts(self, record: dict[str, Any]) -> Iterator[dict[str, Any]]:
         """The record, or a very long document cut at line ends or spaces into `id#1`, `id#2` and so on."""
@@ -136,9 +192,6 @@ class Layout:
         if len(text) <= LONGEST_TEXT:
             yield record
             return
-        if self.kind == "items":
-            cause = f"The stem at {record['source']} has more than {LONGEST_TEXT:,} characters."
-            raise InputError(cause, "Give each item a row or a file of its own.")
         while start < len(text):
             stop, number = start + LONGEST_TEXT, number + 1
             if stop < len(text):
@@ -149,39 +202,81 @@ class Layout:
             yield record | hashes | {"id": f"{record['id']}#{number}", "text": text[start:stop]}
             start = stop
 
-    def _record(self, row: Mapping[str, Any], where: str) -> dict[str, Any] | None:
-        values: dict[str, Any] = {}
-        for header, value in row.items():
-            name = column_name(header)
-            if name in values:
+    def _columns(self, headers: tuple[str, ...], where: str) -> Columns:
+        rest: dict[str, str] = {}
+        for header in headers:
+            if (name := column_name(header)) in rest:
                 raise InputError(f"{where} has two columns named '{name}'.", "Rename or remove one of them.")
-            values[name] = value
-        if isinstance(values.get("metadata"), Mapping):
-            values = {column_name(key): value for key, value in values.pop("metadata").items()} | values
-        picked = {role: values.pop(name) for role, name in self.roles(values, where).items()}
-        if isinstance(picked.get("text"), Mapping):
-            raise InputError(f"The text at {where} is a nested object.", "Name a column of text with --text-column.")
-        text = _paragraphs(picked.get("text"))
-        if not text:
-            return None
-        options = _options(picked.get("options"))
-        if self.kind == "items" and not options:
-            options = _option_columns(values)
-        content = {
+            rest[name] = header
+        roles = {role: rest.pop(name) for role, name in self.roles(rest, where).items()}
+        text = [roles.pop("text")] if "text" in roles else []
+        options = {}
+        if self.kind == "items":
+            if text and not self.settings.text_column:
+                after = _LEAD_IN if column_name(text[0]) not in ("stem", "item_stem") else (*_LEAD_IN, "question")
+                text = [*(rest[n] for n in _VIGNETTE if n in rest), *text, *(rest[n] for n in after if n in rest)]
+            options = {match[1].upper(): rest[name] for name in rest if (match := _OPTION_COLUMN.fullmatch(name))}
+            if not options and "b" in rest:
+                options = {
+                    letter.upper(): rest[letter] for letter in takewhile(rest.__contains__, string.ascii_lowercase)
+                }
+        return Columns(tuple(text), roles, options, dict(sorted(rest.items())))
+
+    def _content(self, row: Mapping[str, Any], columns: Columns) -> dict[str, Any]:
+        if any(isinstance(row[header], Mapping) and header not in columns.metadata.values() for header in columns.text):
+            raise Reject("has a nested object for its text", "Name a column of text with --text-column.")
+        is_item = self.kind == "items"
+        parts = {header: _paragraphs(row[header], is_item) for header in columns.text}
+        if len(parts) > 1:
+            parts = _joined(parts, columns)
+        if not (text := "\n".join(parts.values())):
+            raise Reject(NO_TEXT, "Check --text-column.")
+        if is_item and len(text) > LONGEST_TEXT:
+            reason = f"has a stem longer than the limit of {LONGEST_TEXT:,} characters"
+            raise Reject(reason, "Give each item a row or a file of its own.")
+        picked = {role: row[header] for role, header in columns.roles.items()}
+        used, options = set(parts), _options(picked["options"]) if "options" in picked else {}
+        if not options and columns.options:
+            options = _options({label: row[header] for label, header in columns.options.items()})
+            used.update(columns.options.values())
+        rest = ((name, as_text(row[header])) for name, header in columns.metadata.items() if header not in used)
+        return {
             "text": text,
-            "labels": list(filter(None, _split(picked.get("labels"), "[;|]"))),
+            "labels": list(filter(None, _split(picked["labels"], "[;|]"))) if "labels" in picked else [],
             "options": options,
             "answer": as_text(picked.get("answer")) or None,
-            "metadata": {name: cell for name, value in sorted(values.items()) if (cell := as_text(value))},
+            "metadata": {name: cell for name, cell in rest if cell},
         }
-        text_hash = fingerprint(text)
-        content_hash = fingerprint(content | {"text": text_hash})
-        identity = {"id": as_text(picked.get("id")) or content_hash, "content_hash": content_hash}
-        return identity | content | {"text_hash": text_hash, "source": where}
+
+
+def unnested(row: Mapping[str, Any]) -> Mapping[str, Any]:
+    """With the fields of a `metadata` object as columns of their own."""
+    if not isinstance(inner := row.get("metadata"), dict):
+        return row
+    taken = _RIVALS.union(map(column_name, row))  # no field may be taken for the row's text or id
+    fields = {column_name(str(key)): value for key, value in inner.items()}
+    fields = {f"metadata_{name}" if name in taken else name: value for name, value in fields.items()}
+    return {header: value for header, value in row.items() if header != "metadata"} | fields
+
+
+def option_label(position: int) -> str:
+    return string.ascii_uppercase[position] if position < 26 else str(position + 1)
+
+
+def _joined(parts: dict[str, str], columns: Columns) -> dict[str, str]:
+    """The parts of a stem that belong in it: not a vignette's mere number or title, nor one that it already holds."""
+    stem = next(text for header, text in parts.items() if header not in columns.metadata.values())
+    return {
+        header: text
+        for header, text in parts.items()
+        if stem and (header not in columns.metadata.values() or (_PROSE.match(text) and text not in stem))
+    }
 
 
 def as_text(value: Any) -> str:
     """A cell as the text that a person would have typed; empty for a missing value."""
+    if type(value) is str and value.isascii() and "\r" not in value:  # nearly every cell
+        return value.strip()
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, bytes):
@@ -190,15 +285,16 @@ def as_text(value: Any) -> str:
         return as_text(json.dumps(value, ensure_ascii=False, default=str)) if value else ""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    text = str(value).replace("\r\n", "\n").strip()
+    text = str(value).replace("\r\n", "\n").replace("\r", "\n").strip()
     text.encode()  # fail here, where the row is known, on what Arrow would refuse later
     return text
 
 
-def _paragraphs(value: Any) -> str:
+def _paragraphs(value: Any, may_be_html: bool) -> str:
     if isinstance(value, bytes):
-        return as_text(value.decode())
-    return "\n".join(map(as_text, value)).strip() if isinstance(value, list) else as_text(value)
+        value = value.decode()
+    text = "\n".join(map(as_text, value)).strip() if isinstance(value, list) else as_text(value)
+    return str(without_tags(text)) if may_be_html and not isinstance(value, Plain) else text
 
 
 def _parsed(value: Any) -> Any:
@@ -209,7 +305,7 @@ def _parsed(value: Any) -> Any:
         for parse in (json.loads, ast.literal_eval):
             try:
                 return parse(text)
-            except (ValueError, SyntaxError, TypeError):
+            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 continue
     return value
 
@@ -231,10 +327,4 @@ def _options(value: Any) -> dict[str, str]:
         texts = _split(value, r"\||\n+")
         labels = string.ascii_uppercase if len(texts) <= 26 else map(str, range(1, len(texts) + 1))
         options = zip(labels, texts, strict=False)
-    return {as_text(label): as_text(text) for label, text in options if as_text(text)}
-
-
-def _option_columns(values: dict[str, Any]) -> dict[str, str]:
-    """Take columns such as `Option A` out of the metadata."""
-    matches = [match for name in values if (match := _OPTION_COLUMN.fullmatch(name))]
-    return _options({match[1].upper(): values.pop(match[0]) for match in matches})
+    return {as_text(label): shown for label, text in options if (shown := _paragraphs(text, True))}

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from medlex.core.errors import InputError
+
 
 class Place(NamedTuple):
     file: str
@@ -14,7 +16,7 @@ class Place(NamedTuple):
         return f"{self.file} {self.unit} {self.line}" if self.line else self.file
 
 
-@dataclass
+@dataclass(eq=False)
 class Reject(Exception):
     """A row that is left out, while the rest is read.
 
@@ -26,6 +28,13 @@ class Reject(Exception):
     remedy: str = "Correct or remove it."
     id: str | None = None
     fault: bool = True
+
+    def error(self, place: object) -> InputError:
+        return InputError(f"{place} {self.reason}.", self.remedy)
+
+
+class Plain(str):
+    """Text that has been taken out of its markup, so that any tag left in it is the author's own."""
 
 
 Rows = Iterator[tuple[Place, dict[str, Any] | Reject]]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,6 +14,8 @@ from medlex.storage.warehouse import Warehouse
 
 if TYPE_CHECKING:
     from pyspark.sql import Column, DataFrame, SparkSession
+
+_DRIVER_ROWS, _DRIVER_CHARACTERS = 10_000, 16_000_000
 
 
 @dataclass(frozen=True)
@@ -60,29 +62,38 @@ class Snapshot:
         return rows.filter(pc.invert(retired)).select(columns).sort_by("id")
 
 
-def store_versions(warehouse: Warehouse, before: Snapshot, incoming: DataFrame, run_id: str) -> None:
-    """Add the versions that are new in `incoming`, and retire those it lacks. Neither shows until the run ends."""
+def add_rows(
+    warehouse: Warehouse, table: Table, frame: DataFrame, rows: int, characters: int = 0, **constants: Any
+) -> None:
+    """One commit. A night's few rows go through the driver, whose commit takes milliseconds and not seconds."""
+    if rows <= _DRIVER_ROWS and characters <= _DRIVER_CHARACTERS:
+        warehouse.append(table, [row.asDict() for row in frame.collect()], **constants)
+    else:
+        warehouse.append_frame(table, frame, **constants)
+
+
+def add_versions(
+    warehouse: Warehouse, before: Snapshot, records: DataFrame, run_id: str, rows: int, characters: int
+) -> None:
+    """They do not show until the run is complete."""
+    from pyspark.sql import functions as F
+
+    versions = records.withColumns(dict.fromkeys(("last_run", "retired_run"), F.lit(None).cast("string")))
+    add_rows(warehouse, before.table, versions, rows, characters, name=before.name, first_run=run_id)
+
+
+def retire_versions(warehouse: Warehouse, before: Snapshot, versions: DataFrame, run_id: str) -> None:
+    """They stay current until the run is complete."""
     from delta.tables import DeltaTable
     from pyspark.sql import functions as F
 
-    table, spark = before.table, incoming.sparkSession
-    nothing = F.lit(None).cast("string")
-    arriving = incoming.withColumns(
-        {"name": F.lit(before.name), "first_run": F.lit(run_id), "last_run": nothing, "retired_run": nothing}
-    )
-    if not before.runs:
-        warehouse.append_frame(table, arriving)
-        return
-    version = ["id", "content_hash"]
-    current = before.frame(warehouse, spark).select(*table.key)
-    retired = current.join(incoming, version, "left_anti")
-    warehouse.append_frame(table, arriving.join(current, version, "left_anti"))
-    if retired.isEmpty():  # MERGE takes many Spark jobs, even to change nothing
-        return
-    (
-        DeltaTable.forPath(spark, warehouse.path(table))
-        .alias("stored")
-        .merge(retired.alias("gone"), " AND ".join(f"stored.{column} = gone.{column}" for column in table.key))
-        .whenMatchedUpdate(set={"last_run": F.lit(before.runs[-1]), "retired_run": F.lit(run_id)})
-        .execute()
-    )
+    table = before.table
+    same = " AND ".join(f"stored.{column} = gone.{column}" for column in table.key)
+    with warehouse.committing(table):
+        (
+            DeltaTable.forPath(versions.sparkSession, warehouse.path(table))
+            .alias("stored")
+            .merge(versions.select(*table.key).alias("gone"), same)
+            .whenMatchedUpdate(set={"last_run": F.lit(before.runs[-1]), "retired_run": F.lit(run_id)})
+            .execute()
+        )

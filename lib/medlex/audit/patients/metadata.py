@@ -1,7 +1,7 @@
 """Metadata about the patient, laid over what the stem says."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from medlex.audit.patients.ages import NUMBER, OLDEST, UNIT, in_years
@@ -111,7 +111,12 @@ def _key(name: str) -> str:
     return re.sub(r"[\W_]+", "_", name.lower()).strip("_")
 
 
-def _columns(metadata: Mapping[str, str], attribute: str, named: str | None) -> list[str]:
+def patient_columns(names: Collection[str], columns: PatientColumns) -> dict[str, list[str]]:
+    """Which of these metadata columns give the patient's gender, age and race."""
+    return {attribute: _columns(names, attribute, named) for attribute, named in columns}
+
+
+def _columns(metadata: Collection[str], attribute: str, named: str | None) -> list[str]:
     if named:
         return [key for key in metadata if _key(key) == _key(named)]
     # Lists are unordered, so the order of preference is in the class names.

@@ -1,7 +1,7 @@
 """Users' documents and items, and the tokens and counts that both jobs make from them."""
 
 from medlex.storage.schema import LONG, LONGS, TEXT, TEXT_MAP, TEXTS, Table, table
-from medlex.storage.tables.ledger import STAGE_ID
+from medlex.storage.tables.ledger import RUN_ID, STAGE_ID
 
 
 def _versions(name: str, description: str) -> Table:
@@ -27,6 +27,19 @@ def _versions(name: str, description: str) -> Table:
 
 DOCUMENTS = _versions("documents", "Every version of every document.")
 ITEMS = _versions("items", "Every version of every item.")
+
+REJECTS = table(
+    "rejects",
+    "The rows that an ingest run read and could not use.",
+    2,
+    RUN_ID,
+    ("position", LONG, "Tells the run's rejects apart."),
+    ("name", TEXT, "The corpus or bank."),
+    ("file", TEXT, "The file, with the archive that holds it or the sheet within it."),
+    ("line", LONG, "Its first line, its row in a sheet, or its number in an array. Empty where a file is one text."),
+    ("id", TEXT, "Its id, if that could be read."),
+    ("reason", TEXT, "Why it was rejected. It quotes nothing from the row."),
+)
 
 TOKENS = table(
     "tokens",

@@ -1,0 +1,96 @@
+"""Moodle XML: a whole question bank in one file."""
+
+import re
+from functools import partial
+
+from lxml import etree
+
+from medlex.sources.exams.question import Question, not_a_question, number
+from medlex.sources.markup import BLANK, Element, html_text, plain_text, without_tags
+from medlex.sources.rows import Reject, Rows
+from medlex.sources.xml_files import Xml
+
+_NO_QUESTION = {"category": "a category", "description": "a description", "random": "a random draw"}
+_TYPED_ANSWERS = ("shortanswer", "numerical", "calculated", "calculatedsimple")
+# An embedded question, such as {1:MULTICHOICE:wrong#feedback~=right}.
+_EMBEDDED = re.compile(r"\{\d*:([A-Z_]+):((?:[^}\\]|\\.)*+)\}", re.DOTALL)
+_ALTERNATIVE = re.compile(r"(?:^|~)\s*(=|%-?[\d.,]+%)?((?:[^~#\\]|\\.)*+)(?:#(?:[^~\\]|\\.)*+)?", re.DOTALL)
+_GAP = re.compile(r"\[\[(\d{1,4})\]\]")
+
+
+def read_moodle(xml: Xml) -> Rows:
+    category, ids = "", set()
+    for element in xml.records("question"):
+        if element.get("type") == "category":
+            category = re.sub(r"^\$\w+\$/?(?:top(?:/|$))?", "", (element.findtext("category/text") or "").strip())
+        place, question = xml.row(element, partial(_question, category))
+        if isinstance(question, Reject):
+            yield place, question
+            continue
+        if question.id and question.id in ids:  # Moodle keeps an id number unique only within its category
+            question.id = f"{category}/{question.id}" if (element.findtext("idnumber") or "").strip() else None
+        ids.add(question.id)
+        yield place, question.row(xml.layout)
+
+
+def _question(category: str, element: Element) -> Question:
+    kind = element.get("type", "")
+    if kind in _NO_QUESTION:
+        raise not_a_question(_NO_QUESTION[kind])
+    metadata = {"title": _text(element.find("name")), "category": category, "question_type": kind}
+    question = Question(_id(element), labels=[_text(tag) for tag in element.iterfind("tags/tag")], metadata=metadata)
+    metadata["points"] = f"{number(element.findtext('defaultgrade')):g}" if element.findtext("defaultgrade") else ""
+    stem = _text(element.find("questiontext"))
+    if kind in ("cloze", "multianswer"):
+        stem = _EMBEDDED.sub(partial(_embedded, question), stem)
+    if words := [*element.iterfind("selectoption"), *element.iterfind("dragbox")]:
+        letters = {str(at): question.add_option(at, _text(word)) for at, word in enumerate(words, 1)}
+        question.key += [letters.get(gap, "") for gap in _GAP.findall(stem)]
+        stem = _GAP.sub(BLANK, stem)
+    for row in element.iterfind("subquestion"):
+        letter = question.add_option(_text(row.find("answer")), _text(row.find("answer")))
+        question.key.append(_text(row) and f"{_text(row)}: {letter}")
+    answers = element.findall("answer") if kind != "essay" else []
+    best = max((number(answer.get("fraction")) for answer in answers), default=0)
+    takes_several = (element.findtext("single") or "").strip() in ("false", "0")
+    for at, answer in enumerate(answers):
+        shown = _text(answer) if kind in _TYPED_ANSWERS else question.add_option(at, _text(answer))
+        if (fraction := number(answer.get("fraction"))) > 0 and (takes_several or fraction == best):
+            question.key.append(shown)
+    question.stem.append(stem)
+    return question
+
+
+def _id(element: Element) -> str | None:
+    """The id number, or else the one in the comment above. Never the name, which is often the start of the stem."""
+    above = element.getprevious()
+    comment = (
+        above is not None and above.tag is etree.Comment and re.fullmatch(r"\s*question: ([1-9]\d*)\s*", above.text)
+    )
+    return (element.findtext("idnumber") or "").strip() or (comment[1] if comment else None)
+
+
+def _text(holder: Element | None) -> str:
+    if holder is None or (inner := holder.find("text")) is None:
+        return ""
+    if len(inner):  # HTML that was neither escaped nor put in CDATA
+        return plain_text(inner)
+    text, form = (inner.text or "").strip(), holder.get("format")
+    if form == "markdown":
+        from markdown_it import MarkdownIt
+
+        return html_text(MarkdownIt().enable("table").render(text))
+    return html_text(text) if form == "html" else text if form == "plain_text" else without_tags(text)
+
+
+def _embedded(question: Question, match: re.Match[str]) -> str:
+    """The alternatives and their feedback leave the stem."""
+    for at, (mark, escaped) in enumerate(_ALTERNATIVE.findall(match[2])):
+        if shown := re.sub(r"\\(.)", r"\1", escaped).strip():
+            if match[1].startswith("M") and not match[1].startswith("MW"):
+                shown = question.add_option((match.start(), at), shown)
+            elif match[1].startswith("N"):
+                shown = shown.partition(":")[0]  # its tolerance follows
+            if mark == "=" or number(mark.strip("%")) >= 100:
+                question.key.append(shown)
+    return BLANK

@@ -1,0 +1,123 @@
+"""Excel workbooks, with each cell as the person who typed it sees it."""
+
+import datetime
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+from medlex.core.errors import InputError
+from medlex.sources.files import File
+from medlex.sources.records import Layout, as_text
+from medlex.sources.rows import Place, Rows
+from medlex.sources.tables import ROWS_ABOVE_HEADER, Header, filled, header_rank
+
+_MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
+_ESCAPED = re.compile(r"_x(00[01][0-9A-Fa-f])_")  # how a control character, such as a carriage return, is stored
+_PADDED = re.compile(r'(?:"([^"]*)")?(0+)')
+
+
+@contextmanager
+def open_workbook(file: File, formulas: bool = False) -> Iterator[list[Any]]:
+    """Its sheets, for `sheet_rows`. With `formulas`, a cell that starts with = is read as typed, not as computed."""
+    import openpyxl
+
+    with file.seekable() as stream, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about styles and drop-downs, which are not read
+        try:
+            with zipfile.ZipFile(stream) as archive:
+                file.check_archive(archive)
+                for name in archive.namelist():
+                    with archive.open(name) as part:
+                        if name.endswith((".xml", ".rels")) and b"<!DOCTYPE" in part.read(2**16).replace(b"\0", b""):
+                            raise InputError(f"{file.label} may declare XML entities.", "Save it again from Excel.")
+            yield openpyxl.load_workbook(stream, read_only=True, data_only=not formulas, keep_links=False).worksheets
+        except (zipfile.BadZipFile, LookupError, OSError, SyntaxError, TypeError, ValueError) as error:
+            remedy = "Save it as Excel (.xlsx), with no password."
+            raise InputError(f"{file.label} is not an xlsx workbook.", remedy) from error
+
+
+def sheet_rows(sheet: Any, fill: bool = True) -> Iterator[list[str]]:
+    """Every row from the first. A cell merged down over several rows, as a shared vignette often is, is in each."""
+    merged = _merged_down(sheet) if fill else {}
+    carried: dict[int, tuple[int, str]] = {}
+    sheet.reset_dimensions()  # some programs record a wrong size
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        cells = list(map(_shown, row))
+        for column, (last, value) in carried.items():
+            if number <= last:
+                cells += [""] * (column + 1 - len(cells))
+                cells[column] = value
+        for column, last in merged.get(number, []):
+            carried[column] = last, "".join(cells[column : column + 1])
+        yield cells
+
+
+def read_workbook(file: File, layout: Layout) -> Rows:
+    with open_workbook(file) as sheets:
+        for sheet, start in _chosen(file, sheets, layout):
+            label = f"{file.label}, sheet '{sheet.title}',"
+            rows = islice(enumerate(sheet_rows(sheet), 1), start, None)
+            _, names = next(rows, (0, []))
+            header = Header(names, Place(label, start + 1, "row"), layout.header_score)
+            if filled(names):
+                layout.require(filled(names), label.rstrip(","))
+            for number, cells in rows:
+                if row := header.row(cells):
+                    beyond = enumerate(cells[len(names) :], len(names) + 1)
+                    yield Place(label, number, "row"), row | {f"column {at}": cell for at, cell in beyond if cell}
+
+
+def _chosen(file: File, sheets: list[Any], layout: Layout) -> list[tuple[Any, int]]:
+    """The sheets to read, each with the number of rows above its header."""
+    if wanted := layout.settings.sheet:
+        if not (shown := [sheet for sheet in sheets if sheet.title.strip().lower() == wanted.strip().lower()]):
+            titles = ", ".join(sheet.title for sheet in sheets)
+            raise InputError(f"{file.label} has no sheet '{wanted}'.", f"Give --sheet one of: {titles}.")
+    else:
+        shown = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+    tables, doubtful, others = [], [], []
+    for sheet in shown:
+        head = list(map(filled, islice(sheet_rows(sheet, fill=False), ROWS_ABOVE_HEADER)))
+        if not any(head):
+            continue
+        (named, *_), start = max((header_rank(head, at, layout.header_score), at) for at in range(len(head)))
+        # A sheet of notes may explain the columns, a row for each: "stem", "The question".
+        is_notes = named == 1 and any(len(above) >= len(head[start]) for above in head[:start])
+        (others if not named else doubtful if is_notes else tables).append((sheet, start))
+    return tables or doubtful or others[:1]
+
+
+def _merged_down(sheet: Any) -> dict[int, list[tuple[int, int]]]:
+    """By first row: the column, from 0, and the last row. openpyxl drops these when it streams a sheet."""
+    from openpyxl.utils import range_boundaries
+
+    ranges, piece = set(), b""
+    with sheet._get_source() as stream:
+        while more := stream.read(2**20):
+            piece = piece[-100:] + more
+            ranges.update(match[1].decode() for match in _MERGED.finditer(piece) if match.end() < len(piece))
+    merged: dict[int, list[tuple[int, int]]] = {}
+    for column, first, _, last in map(range_boundaries, ranges):
+        merged.setdefault(first, []).append((column - 1, last))
+    return merged
+
+
+def _shown(cell: Any) -> str:
+    value = cell.value
+    if value is None or cell.data_type == "e":
+        return ""
+    if isinstance(value, str):
+        return as_text(_ESCAPED.sub(lambda code: chr(int(code[1], 16)), value))
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return str(value.date())
+    if not isinstance(value, int | float):
+        return str(value)
+    digits = str(value) if isinstance(value, int) else as_text(float(f"{value:.15g}"))
+    padded = digits.isdigit() and _PADDED.fullmatch(cell.number_format or "")
+    return (padded[1] or "") + digits.zfill(len(padded[2])) if padded else digits
