@@ -111,7 +111,7 @@ class _Stage:
             saved = model_name(settings.classifier, best)
             tests = [
                 test | {"question": question}
-                for question, one, other in self._pairs(saved)
+                for question, one, other in self._pairs(best)
                 for test in measured[one].tests(measured[other], settings)
             ]
             self._store(stage_id, experiment, list(measured.values()), tests)
@@ -169,7 +169,7 @@ class _Stage:
         ]
         return [*models, dict.fromkeys(models[0]) | {"model": YARDSTICK, "classifier": "yardstick"}]
 
-    def _pairs(self, saved: str) -> list[tuple[str, str, str]]:
+    def _pairs(self, best: str) -> list[tuple[str, str, str]]:
         """(question, model, other). Vectors trained within the folds meet their twin, and its baselines."""
         retrained = self.contest.within_fold.dims if self.contest.within_fold else {}
         pairs = [("vectors", one, other) for one, other in self.contest.pairs]
@@ -179,7 +179,7 @@ class _Stage:
             (question, model_name(kind, one), model_name(kind, other))
             for kind in self._classifiers()
             for question, one, other in dict.fromkeys(pairs)
-        ] + [("yardstick", saved, YARDSTICK)]
+        ] + [("yardstick", model_name(kind, best), YARDSTICK) for kind in self._classifiers()]
 
     def _store(self, stage_id: int, experiment: Experiment, models: list[Measured], tests: list[Row]) -> None:
         data, warehouse = self.data, self.context.warehouse

@@ -1,23 +1,27 @@
 """Labelling new text with a saved classifier: one text with no JVM, or a table on Spark."""
 
+from __future__ import annotations
+
 import io
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from medlex.core.errors import InputError
 from medlex.core.files import require_file
 from medlex.embeddings.classification.saved import Classifier, load_classifier
-from medlex.pipelines.config import Config
 from medlex.pipelines.context import Context, require_folder
 from medlex.pipelines.stored_classifiers import classifier_bytes, latest_classification
 from medlex.storage.ledger import Run
 from medlex.storage.tables.classification import CLASSIFIED
+
+if TYPE_CHECKING:
+    from medlex.pipelines.config import Config
 
 _SCHEMA = pa.schema(field for field in CLASSIFIED.schema if field.name != "run_id")
 _TEXTS_AT_ONCE = 2000

@@ -86,9 +86,11 @@ def _sentences(summary: Mapping[str, Any]) -> list[str]:
     if compared := [test for test in network if test["question"] == "vectors"]:
         test = next((test for test in compared if models[test["model"]]["vectors"] == saved["vectors"]), compared[0])
         one, other = models[test["model"]], models[test["other"]]
+        sizes = "" if one["dim"] == other["dim"] else f", at {one['dim']} dimensions against {other['dim']}"
         sentences.append(
             f"The paper’s network gets every label right for {one['exact_match']:.1%} of documents with "
-            f"{one['vectors']} and for {other['exact_match']:.1%} with {other['vectors']}: the former is {gap(test)}."
+            f"{one['vectors']} and for {other['exact_match']:.1%} with {other['vectors']}{sizes}: "
+            f"the former is {gap(test)}."
         )
     if test := next((test for test in network if test["question"] == "within fold"), None):
         one, other = models[test["model"]], models[test["other"]]
@@ -96,12 +98,13 @@ def _sentences(summary: Mapping[str, Any]) -> list[str]:
             f"With {other['vectors']} trained without the test documents, the network reaches "
             f"{one['exact_match']:.1%} in place of {other['exact_match']:.1%}, which is {gap(test)}."
         )
-    test = next(test for test in tests if test["question"] == "yardstick")
-    return [
-        *sentences,
-        f"Plain TF-IDF with a linear SVM, which uses no vectors, labels {models[test['other']]['exact_match']:.1%} of "
-        f"documents exactly; the {saved['model']}, at {saved['exact_match']:.1%}, is {gap(test)}.",
+    against = [test for test in tests if test["question"] == "yardstick"]
+    clauses = [
+        f"the {test['model']}, at {models[test['model']]['exact_match']:.1%}, is {gap(test)}" for test in against
     ]
+    plain = models[against[0]["other"]]["exact_match"]
+    opening = f"Plain TF-IDF with a linear SVM, which uses no vectors, labels {plain:.1%} of documents exactly"
+    return [*sentences, f"{opening}: {', and '.join(clauses)}."]
 
 
 def _p(p: float) -> str:
