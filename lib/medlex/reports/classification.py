@@ -92,7 +92,8 @@ def _sentences(summary: Mapping[str, Any]) -> list[str]:
             f"{one['vectors']} and for {other['exact_match']:.1%} with {other['vectors']}{sizes}: "
             f"the former is {gap(test)}."
         )
-    if test := next((test for test in network if test["question"] == "within fold"), None):
+    if retrained := [test for test in network if test["question"] == "within fold"]:
+        test = next((test for test in retrained if models[test["other"]]["vectors"] == saved["vectors"]), retrained[0])
         one, other = models[test["model"]], models[test["other"]]
         sentences.append(
             f"With {other['vectors']} trained without the test documents, the network reaches "
