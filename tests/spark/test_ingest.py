@@ -1,15 +1,22 @@
+import csv
+import gzip
+import io
 import json
+from itertools import islice
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import xlsxwriter
 from deltalake import write_deltalake
 
 from medlex.pipelines.ingest import stored_dataset
 from medlex.storage.ledger import Run
+from medlex.storage.locations import Location
 from medlex.storage.tables.text import ITEMS, REJECTS
 from medlex.storage.warehouse import Warehouse
-from support import contents, run, summary, write_jsonl
+from reading import write_zip
+from support import QUICK, contents, read_csv, run, summary, write_jsonl
 
 
 @pytest.fixture(autouse=True)
@@ -68,7 +75,7 @@ def test_faults_deep_in_the_input_leave_the_warehouse_as_it_was(tmp_path):
     before = contents(tmp_path / "medlex-warehouse")
     rows = [{"id": number, "stem": f"A {20 + number % 50}-year-old man is SECRET."} for number in range(200)]
     write_jsonl(tmp_path / "twice.jsonl", [*rows, {"id": 7, "stem": "SECRET"}])
-    write_jsonl(tmp_path / "small.jsonl", rows[:5])
+    write_jsonl(tmp_path / "small.jsonl", rows[:5] * 60)
     write_jsonl(tmp_path / "good.jsonl", rows)
     write_jsonl(tmp_path / "stop.jsonl", [{"text": "the of and 12"}])
     (tmp_path / "cut.jsonl").write_bytes((tmp_path / "good.jsonl").read_bytes() + b"SECRET\n" * 23)
@@ -129,3 +136,51 @@ def test_a_dry_run_makes_no_warehouse_and_shows_the_counts_behind_a_refusal(tmp_
 def test_the_real_exam_files_load_together(shared):
     counts = summary("ingest", "items", shared / "data/formats", "--name", "bank")
     assert [counts[key] for key in ("read", "kept", "rejected", "duplicates")] == [56, 46, 7, 3]
+
+
+def test_inputs_in_s3(s3, tmp_path, monkeypatch):
+    folder = Location.of(f"{s3}/new items")
+    with xlsxwriter.Workbook(sheet := io.BytesIO()) as book:
+        book.add_worksheet().write_column(0, 0, ["stem", "two"])
+    files = {"a.jsonl.gz": gzip.compress(b'{"stem": "one"}'), "b.xlsx": sheet.getvalue()}
+    files["old/c.zip"] = write_zip(io.BytesIO(), {"c.csv": "stem\nthree"}).getvalue()
+    for name, data in files.items():
+        with (folder / name).create() as stream:
+            stream.write(data)
+    write_deltalake(f"{folder}/d", pa.table({"stem": ["four"]}), storage_options=folder.delta_options)
+    first = summary("ingest", "items", folder, "--name", "bank")
+    assert sorted(current().values()) == ["four", "one", "three", "two"]
+    assert summary("ingest", "items", folder, "--name", "bank")["run"] == first["run"]
+
+    with (folder / "a.jsonl.gz").create() as stream:
+        stream.write(gzip.compress(b'{"stem": "uno"}'))
+    assert summary("ingest", "items", f"{s3}/*/*.gz", "--name", "bank", "--append")["current"] == 5
+    absent = run("ingest", "items", folder / "e.csv", "--name", "bank")
+    assert (absent.status, f"Nothing exists at {folder}/e.csv" in absent.err) == (2, True)
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "not-the-secret")
+    refused = run("ingest", "items", folder, "--name", "bank")
+    assert (refused.status, "cannot be reached" in refused.err) == (2, True)
+
+
+def test_real_stems_give_the_same_items_from_json_lines_csv_and_xlsx(shared, tmp_path):
+    with gzip.open(shared / "data/items/medqa.jsonl.gz", "rt", encoding="utf-8") as lines:
+        rows = list(map(json.loads, islice(lines, 400)))
+    write_jsonl(tmp_path / "bank.jsonl", rows)
+    header = list(dict.fromkeys(key for row in rows for key in row))
+    table = [["Item bank; spring"], [], [f"{name.title()} " for name in header]]
+    for number, row in enumerate(rows):
+        table += [[row.get(name) for name in header], *[[""] * len(header)] * (number % 50 == 0)]
+    with (tmp_path / "bank.csv").open("w", encoding="utf-8-sig", newline="") as stream:
+        csv.writer(stream, delimiter=";").writerows(table)
+    with xlsxwriter.Workbook(tmp_path / "bank.xlsx") as book:
+        sheet = book.add_worksheet()
+        for number, cells in enumerate(table):
+            sheet.write_row(number, 0, cells)
+
+    (tmp_path / "quick.toml").write_text(QUICK)
+    forms = ("jsonl", "csv", "xlsx")
+    for form in forms:
+        summary("audit", f"bank.{form}", "--out", form, "--config", "quick.toml")
+    assert sorted(row["id"] for row in read_csv(tmp_path / "xlsx/items.csv")) == sorted(row["id"] for row in rows)
+    assert len({(tmp_path / form / "items.csv").read_bytes() for form in forms}) == 1
+    assert Warehouse("medlex-warehouse").read(ITEMS).num_rows == 400  # the three were known for one bank

@@ -102,12 +102,14 @@ def test_with_no_id_an_edit_makes_another_item(tmp_path):
         {"choices": ["yes", "no"], "tags": "x; y"},
         {"options": '{"A": "yes", "B": "no"}', "labels": "['x', 'y']"},
         {"A": "yes", "B": "no", "labels": "x|y"},
+        {"option_b": "no", "option_a": "yes", "labels": "x|y"},
         {"Option A": "yes", "Option B": "no", "Option C": "", "Labels": "x|y"},
     ],
 )
 def test_options_and_labels_in_their_usual_forms(tmp_path, columns):
     [record] = records(write_jsonl(tmp_path / "a.jsonl", [{"stem": "Why?", **columns}]))
     assert (record["options"], record["labels"], record["metadata"]) == ({"A": "yes", "B": "no"}, ["x", "y"], {})
+    assert list(record["options"]) == ["A", "B"]
 
 
 def test_a_blank_option_keeps_its_letter(tmp_path):
@@ -147,10 +149,10 @@ def test_flags_name_other_columns(tmp_path):
 
 def test_a_folder_of_text_files(tmp_path):
     (tmp_path / "chest").mkdir()
-    for name in ("chest/007.txt", "b.txt", "README.txt", ".hidden.txt", "scan.png"):
+    for name in ("chest/007.txt", "b.TXT", "README.txt", ".hidden.txt", "scan.png"):
         (tmp_path / name).write_text(f"in {name}")
     assert [(r["id"], r["text"]) for r in records(tmp_path, "corpus")] == [
-        ("b", "in b.txt"),
+        ("b", "in b.TXT"),
         ("chest/007", "in chest/007.txt"),
     ]
     assert discover([tmp_path])[1] == ["scan.png"]
@@ -189,7 +191,7 @@ def test_bad_files_name_their_cause_and_quote_no_item(tmp_path, name, text, mess
     ("name", "text", "kept", "expected"),
     [
         ("a.jsonl", '[1]\n{"stem": "x"}\n\n{"stem": "SECRET', "x", {1: "not a JSON object", 4: "not a JSON object"}),
-        ("a.jsonl", '{"stem": "SECRET \\ud800"}\n{"stem": "x"}', "x", {1: "not valid Unicode"}),
+        ("a.jsonl", '{"stem": "SECRET \\ud800"}\n{"stem": "x"},', "x", {1: "not valid Unicode"}),
         ("a.jsonl", '{"stem": {"a": "SECRET"}}\n{"stem": "x"}\n{"id": 3}', "x", {1: "nested object", 3: "no text"}),
         ("a.jsonl", f'{{"stem": "SECRET", "a": {"[" * 300}{"]" * 300}}}\n{"[" * 9999}', "", {1: "200", 2: "200"}),
         ("a.jsonl", json.dumps({"stem": "SECRET " * 80_000}), "", {1: "500,000 characters"}),

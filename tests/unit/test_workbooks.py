@@ -108,6 +108,11 @@ def test_a_word_list_as_people_save_it(tmp_path, name, text):
     assert load_list("medlex.core", "stop_words", edit) == {"wine", "term", "crohn's disease"}
 
 
+def test_a_workbook_where_text_is_wanted_is_named_as_the_cause(tmp_path):
+    with pytest.raises(InputError, match=r"a\.xlsx is not plain text.*CSV"):
+        load_list("medlex.core", "stop_words", ListEdit(extend=workbook(tmp_path / "a.xlsx", Words=[["wine"]])))
+
+
 def test_config_as_people_save_it(tmp_path):
     text = '\ufeff[embed]\r\ndims = 50\r\n\r\n[audit]\r\nattributes = "school"\r\n'
     config = load_config(write(tmp_path / "a.toml", text), {})

@@ -29,6 +29,8 @@ def open_text(path: Path, encoding: str | None = None) -> Iterator[IO[str]]:
     `encoding` is the value of `--encoding`, for callers that have that flag; the default is UTF-8.
     """
     require_file(path)
+    if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods", ".numbers", ".doc", ".docx", ".rtf", ".pdf"):
+        raise InputError(f"{path} is not plain text.", "Save it as text or CSV, in UTF-8.")
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     codec = "utf-8-sig" if encoding is None or encoding.lower() in ("utf-8", "utf8") else encoding
     try:

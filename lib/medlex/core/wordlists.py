@@ -46,14 +46,11 @@ def _entry(cell: str) -> str:
 
 
 def _from_file(path: Path) -> frozenset[str]:
-    suffix = path.suffix.lower()
-    if suffix in (".xlsx", ".xls", ".ods", ".docx", ".rtf"):
-        raise InputError(f"The word list {path} is not plain text.", "Save it as text or CSV, in UTF-8.")
     with open_text(path) as stream:
         text = re.sub(r"\Asep=.\n", "", stream.read())
     if "\0" in text:
         raise InputError(f"{path} is not UTF-8 text.", "Save it as UTF-8.")
-    column = _column(text.split("\n")) if suffix in (".csv", ".tsv") else None
+    column = _column(text.split("\n")) if path.suffix.lower() in (".csv", ".tsv") else None
     return parse_list(_BULLET.sub("", text if column is None else column).replace("|", ","))
 
 

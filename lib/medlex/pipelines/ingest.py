@@ -162,16 +162,13 @@ def _tally(context: Context, rows: DataFrame, before: Dataset | None, settings: 
 def _store(
     context: Context, layout: Layout, rows: DataFrame, name: str | None, check: Check | None, files: str, found: Row
 ) -> Dataset:
-    from medlex.sources.frames import stream
-
     warehouse, kind, settings = context.warehouse, layout.kind, layout.settings
     before = stored_dataset(warehouse, kind, name) if name else None
     with context.progress.step("Reading the input"), closing(_tally(context, rows, before, settings)) as tally:
         if refusal := _refusal(tally, layout, name):
             raise refusal
         if check:
-            frames = (frame for frame in (tally.records(), tally.untouched()) if frame is not None)
-            check(chain.from_iterable(stream(frame.select("text", "metadata")) for frame in frames))
+            check(tally.texts())
         counts = _counts(tally)
         if name is None:
             name = UNNAMED + tally.fingerprint

@@ -33,6 +33,7 @@ _SCHEMA = pa.schema(
 )
 _CHARACTERS_A_BATCH = 4_000_000
 _MOST_HEADERS = 100
+_FIRST_ROWS = 256
 
 
 def read_sources(spark: SparkSession, sources: list[Source], layout: Layout) -> DataFrame:
@@ -62,9 +63,9 @@ def read_frame(frame: DataFrame, layout: Layout, label: str) -> DataFrame:
 
 def stream(frame: DataFrame) -> Iterator[Row]:
     """Rows for a reader that seldom needs more than the first few. Only if it goes on is a whole partition fetched."""
-    first = frame.take(64)
+    first = frame.take(_FIRST_ROWS)
     yield from (row.asDict() for row in first)
-    if len(first) == 64:
+    if len(first) == _FIRST_ROWS:
         yield from (row.asDict() for row in islice(frame.toLocalIterator(), len(first), None))
 
 

@@ -48,7 +48,7 @@ def read_json(file: File, layout: Layout) -> Rows:
 
 def _line(line: str) -> dict[str, Any] | Reject:
     try:
-        value = _DECODER.decode(line)
+        value = _DECODER.decode(line.rstrip().removesuffix(","))
     except json.JSONDecodeError:
         return Reject("is not a JSON object", "JSON Lines has one whole object on each line.")
     except RecursionError:

@@ -1,6 +1,7 @@
 """From a source to its rows, whatever its format. No reader needs Spark."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
@@ -94,7 +95,7 @@ def _read_text(file: File, layout: Layout) -> Rows:
     head = (line.split("\t") for line in text[:4096].splitlines()[:10])
     if any(len(cells) > 1 and max(map(len, cells)) <= 40 and layout.header_score(cells) for cells in head):
         return _read(file, "csv", layout)
-    return iter([(Place(file.label), layout.row({}, text=text, id=file.name.removesuffix(".gz").removesuffix(".txt")))])
+    return iter([(Place(file.label), layout.row({}, text=text, id=re.sub(r"(?i)(\.txt)?(\.gz)?$", "", file.name)))])
 
 
 def _read_xml(file: File, layout: Layout, around: qti2.Surroundings | None = None) -> Rows:

@@ -215,7 +215,8 @@ class Layout:
             if text and not self.settings.text_column:
                 after = _LEAD_IN if column_name(text[0]) not in ("stem", "item_stem") else (*_LEAD_IN, "question")
                 text = [*(rest[n] for n in _VIGNETTE if n in rest), *text, *(rest[n] for n in after if n in rest)]
-            options = {match[1].upper(): rest[name] for name in rest if (match := _OPTION_COLUMN.fullmatch(name))}
+            matches = filter(None, map(_OPTION_COLUMN.fullmatch, rest))
+            options = {one[1].upper(): rest[one[0]] for one in sorted(matches, key=lambda one: one[1].zfill(2))}
             if not options and "b" in rest:
                 options = {
                     letter.upper(): rest[letter] for letter in takewhile(rest.__contains__, string.ascii_lowercase)

@@ -1,6 +1,7 @@
 """What became of each row that was read, and how the input differs from what is stored. One shuffle finds both."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +10,7 @@ from pyspark.sql import functions as F
 
 from medlex.core.errors import InputError
 from medlex.core.fingerprints import fingerprint
-from medlex.sources.frames import FIELDS
+from medlex.sources.frames import FIELDS, stream
 from medlex.sources.records import NO_TEXT
 from medlex.storage.schema import Row
 
@@ -121,10 +122,16 @@ class Tally:
                     roles[role].append(header)
         return roles
 
-    def records(self) -> DataFrame:
-        """One for each id of the input."""
-        records = self._rows.where(F.col("content_hash").isNotNull()).select(*FIELDS)
-        return records.dropDuplicates(["id"]) if self.counts.duplicates else records
+    def texts(self) -> Iterator[Row]:
+        """The id, text and metadata of what would be current. Skipping duplicates here spares a shuffle of all text."""
+        seen = set()
+        for row in stream(self._records().select("id", "text", "metadata")):
+            if row["id"] not in seen:
+                seen.add(row["id"])
+                yield row
+        if count := self.counts.current - self.counts.kept:
+            untouched = self._among(self._stored, "now is null and after is not null", count)
+            yield from stream(untouched.select("id", "text", "metadata"))
 
     def rejects(self) -> DataFrame:
         return self._rows.where(F.col("reason").isNotNull())
@@ -134,20 +141,18 @@ class Tally:
 
     def added(self) -> DataFrame:
         counts = self.counts
-        return self.records() if counts.added == counts.kept else self._among(self.records(), "added", counts.added)
+        added = self._records() if counts.added == counts.kept else self._among(self._records(), "added", counts.added)
+        return added.dropDuplicates(["id"]) if counts.duplicates else added
 
     def retired(self) -> DataFrame:
         return self._among(self._stored, "retired", self.counts.retired)
 
-    def untouched(self) -> DataFrame | None:
-        """The stored versions that stay although the input has none for them."""
-        if count := self.counts.current - self.counts.kept:
-            return self._among(self._stored, "now is null and after is not null", count)
-        return None
-
     def close(self) -> None:
         self._ids.unpersist()
         self._rows.unpersist()
+
+    def _records(self) -> DataFrame:
+        return self._rows.where(F.col("content_hash").isNotNull()).select(*FIELDS)
 
     def _among(self, frame: DataFrame | None, condition: str, count: int) -> DataFrame:
         assert frame is not None
