@@ -1,29 +1,46 @@
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
+from medlex.audit.bank import build_bank
 from medlex.audit.prediction.settings import PredictabilitySettings
+from medlex.audit.reading import SCHEMA, read_stem
+from medlex.audit.settings import AuditSettings
+from medlex.audit.wording import Wording
 from medlex.core.errors import InputError
 from medlex.core.progress import Progress
-from medlex.pipelines.audit import prepare
-from medlex.pipelines.config import load_config
 from medlex.pipelines.context import Context
 from medlex.pipelines.predicting import correct_predictions, predict, stored_predictability
+from medlex.pipelines.study import Study
 from medlex.reports.predictability import predictability_section
+from medlex.storage.ledger import Run
 from medlex.storage.tables.predictability import PREDICTIONS
+from medlex.storage.tables.text import ITEMS
 from medlex.storage.warehouse import Warehouse
-from support import read_jsonl, write_jsonl
+from support import read_jsonl
 from tiny_bert import write_tiny_bert
 
 
 @pytest.fixture(scope="module")
 def study(spark, sample, tmp_path_factory):
     """Two clusters that can be tested, and one that is too small."""
-    folder = tmp_path_factory.mktemp("predicting")
-    bank = write_jsonl(folder / "bank.jsonl", read_jsonl(sample.bank)[:300])
-    whole = prepare(Context(Warehouse(folder / "w"), Progress()), [bank], None, load_config(None, {}))
-    return replace(whole, clusters=np.where(np.arange(300) < 10, 3, np.arange(300) % 2 + 1))
+    settings, wording, items = AuditSettings(), Wording(), read_jsonl(sample.bank)[:300]
+    stems = {item["id"]: item["stem"] for item in items}
+    read = [
+        read_stem(stem, wording.token_rules.tokenise(stem), wording) | {"text_hash": item}
+        for item, stem in stems.items()
+    ]
+    rows = [
+        {"id": item, "text_hash": item, "text": stem, "options": {}, "metadata": {}} for item, stem in stems.items()
+    ]
+    schema = pa.schema((field.name, field.type) for field in ITEMS.schema)
+    bank = build_bank(pa.Table.from_pylist(rows, schema), pa.Table.from_pylist(read, SCHEMA), settings)
+    context = Context(Warehouse(tmp_path_factory.mktemp("predicting")), Progress())
+    clusters = np.where(np.arange(300) < 10, 3, np.arange(300) % 2 + 1)
+    run = Run(context.warehouse, "audit", None, {})
+    return Study(context, run, None, wording, settings, bank, clusters, np.arange(300), "one")
 
 
 def predicted(study, **settings):

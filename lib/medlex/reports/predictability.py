@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from medlex.audit.wording import MASKING_LEVELS
-from medlex.reports.pages import figure
+from medlex.reports.pages import fragment
 from medlex.storage.schema import Row
 
 _MODELS = {
@@ -68,10 +67,3 @@ def _together(rows: list[Row]) -> Row:
         if known := [row for row in tested if row[name] is not None]:
             means[name] = sum(row[name] * row["tested"] for row in known) / sum(row["tested"] for row in known)
     return means | _paper_baselines(groups) | {"items": groups.total(), "clusters": len(tested)}
-
-
-def fragment(template: str, **values: Any) -> Markup:
-    loader = PackageLoader("medlex.reports")
-    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    environment.filters.update(n="{:,}".format, figure=figure)
-    return Markup(environment.get_template(template).render(**values))

@@ -16,6 +16,7 @@ _LONGEST_WINDOW = 256
 # The head starts from nothing, and a cluster gives it only a few dozen steps.
 _HEAD_RATE = 2e-3
 _WARM_UP = 0.1
+_BATCHES_A_POOL = 8
 
 
 class Classifier(nn.Module):
@@ -76,8 +77,9 @@ class FineTuned:
 
     def _train(self, model: Classifier, texts: np.ndarray, labels: Ints, weights: Floats) -> None:
         settings, random = self.settings, np.random.default_rng(self.seed)
-        batches = math.ceil(len(texts) / settings.batch)
-        steps = settings.epochs * batches
+        lengths = np.array([len(text) for text in texts])
+        batches = [batch for _ in range(settings.epochs) for batch in _epoch(lengths, settings.batch, random)]
+        steps = len(batches)
         warm = math.ceil(_WARM_UP * steps)
         parts = [{"params": model.encoder.parameters()}, {"params": model.head.parameters(), "lr": _HEAD_RATE}]
         optimiser = torch.optim.AdamW(parts, settings.rate, fused=True)
@@ -87,11 +89,17 @@ class FineTuned:
         targets = torch.as_tensor(labels, device=self.device)
         shares = torch.as_tensor(weights, dtype=torch.float32, device=self.device)
         model.train()
-        for _ in range(settings.epochs):
-            for batch in np.array_split(random.permutation(len(texts)), batches):
-                losses = nn.functional.cross_entropy(model(texts[batch].tolist()), targets[batch], reduction="none")
-                (losses * shares[batch]).mean().backward()
-                nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-                optimiser.step()
-                schedule.step()
-                optimiser.zero_grad()
+        for batch in batches:
+            losses = nn.functional.cross_entropy(model(texts[batch].tolist()), targets[batch], reduction="none")
+            (losses * shares[batch]).mean().backward()
+            nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+            optimiser.step()
+            schedule.step()
+            optimiser.zero_grad()
+
+
+def _epoch(lengths: Ints, size: int, random: np.random.Generator) -> list[Ints]:
+    """Shuffled batches. Each has texts of about one length, so that little of the work is on padding."""
+    pool = random.permutation(len(lengths)) // (size * _BATCHES_A_POOL)
+    batches = np.array_split(np.lexsort((lengths, pool)), math.ceil(len(lengths) / size))
+    return [batches[number] for number in random.permutation(len(batches))]

@@ -1,0 +1,95 @@
+"""The figures of docs/predictability.md, on MedQA. Exits with 1 if a target is missed."""
+
+import argparse
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+import pyarrow.compute as pc
+
+from measure import DATA, target
+from medlex.audit.prediction.grid import Cell, measure, samples
+from medlex.audit.prediction.settings import MODELS, PredictabilitySettings
+from medlex.core.progress import Progress
+from medlex.pipelines.audit import prepare
+from medlex.pipelines.config import load_config
+from medlex.pipelines.context import Context
+from medlex.pipelines.predicting import predict, stored_predictability
+from medlex.pipelines.study import Study
+from medlex.storage.schema import Row
+from medlex.storage.warehouse import Warehouse
+
+
+def default_stage(study: Study) -> list[bool]:
+    study.context.spark.range(1).count()
+    before = _cpu_seconds()
+    rows = _scores(study, study.settings.predictability)
+    seconds, auc = _cpu_seconds() - before, {}
+    for key in sorted({(row["attribute"], row["model"], row["masking"]) for row in rows}):
+        tested = [row for row in rows if (row["attribute"], row["model"], row["masking"]) == key and row["tested"]]
+        means = {
+            name: np.average([row[name] for row in tested], weights=[row["tested"] for row in tested])
+            for name in ("majority", "accuracy", "balanced_accuracy", "auc")
+        }
+        auc[key] = means["auc"]
+        significant = sum(row["p_value"] < 0.05 for row in tested)
+        print(*key, *(f"{name} {mean:.3f}" for name, mean in means.items()), f"p < .05 in {significant}/{len(tested)}")
+    unmasked = auc["gender", MODELS[0], "none"]
+    return [
+        target("predictability under 110 CPU s", seconds, seconds < 110),
+        target("unmasked gender AUC over .99", unmasked, unmasked > 0.99),
+    ]
+
+
+def shuffled(study: Study) -> list[bool]:
+    *_, sample = samples(study.clusters, study.families, {"gender": study.bank.values("gender")})
+    texts, false = pc.binary_join(study.bank.clean_tokens, " "), 0
+    for seed in range(200):
+        labels = np.random.default_rng(seed).permutation(sample.labels)
+        cell = Cell(sample._replace(labels=labels), MODELS[0], "paper")
+        false += measure(cell, texts, study.settings.predictability, study.settings.folds, seed).row["p_value"] < 0.05
+    return [target(f"p < .05 in at most 18 of 200 shuffles of {len(sample.rows)} items", false, false <= 18)]
+
+
+def fine_tune(study: Study, model: str) -> None:
+    smallest, paper = int(study.clusters.max()), load_config(None, {"preset": "paper"}).audit.predictability
+    changes = {"fine_tune": [model], "models": MODELS[:1], "tuning": {"clusters": [smallest]}}
+    before = _cpu_seconds()
+    for row in _scores(study, PredictabilitySettings(**paper.model_dump() | changes)):
+        if row["cluster"] == smallest:
+            print({name: round(value, 3) if isinstance(value, float) else value for name, value in row.items()})
+    print(f"fine-tuning: {_cpu_seconds() - before:.0f} CPU s")
+
+
+def _scores(study: Study, settings: PredictabilitySettings) -> list[Row]:
+    stage = predict(replace(study, settings=study.settings.model_copy(update={"predictability": settings})))
+    return stored_predictability(study.context.warehouse, stage.id).scores
+
+
+def _cpu_seconds() -> float:
+    """Of this process, the JVM and the workers."""
+    here = psutil.Process()
+    times: list[Any] = [process.cpu_times() for process in (here, *here.children(recursive=True))]
+    return sum(one.user + one.system + one.children_user + one.children_system for one in times)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--fine-tune", metavar="MODEL", help="also fine-tune this on the smallest cluster")
+    parser.add_argument("--warehouse", type=Path, help="keep the tables here; a cached stage takes no time")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        context = Context(Warehouse(arguments.warehouse or folder), Progress())
+        study = prepare(context, [DATA / "items" / "medqa.jsonl.gz"], "bank", load_config(None, {}))
+        met = default_stage(study) + shuffled(study)
+        if arguments.fine_tune:
+            fine_tune(study, arguments.fine_tune)
+    sys.exit(not all(met))
+
+
+if __name__ == "__main__":
+    main()
