@@ -2,7 +2,7 @@
 
 from typing import Literal, get_args
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from medlex.audit.wording import MASKING_LEVELS, Masking
 from medlex.core.config import Settings
@@ -45,3 +45,10 @@ class PredictabilitySettings(Settings):
         None, ge=1, description="In the random forest. By default one for every 5 training items, from 20 to 100."
     )
     tuning: TuningSettings = TuningSettings()
+
+    @field_validator("fine_tune")
+    @classmethod
+    def _anchor_folders(cls, names: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        """A folder named in a config file starts at that file's folder, as every path does."""
+        folder = info.context
+        return tuple(str(folder / name) if name and folder and (folder / name).is_dir() else name for name in names)
