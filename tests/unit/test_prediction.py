@@ -158,7 +158,7 @@ def test_fine_tuning_learns_a_word_beyond_the_first_window(tmp_path):
     source = write_tiny_bert(tmp_path, [*WORDS, "female", "male"], window=8)
     groups = ["female", "male"] * 50
     texts = [f"{' '.join(WORDS[:8])} {group}" for group in groups]
-    settings = {"source": str(source), "split": "holdout", "tuning": {"epochs": 6, "rate": 0.01, "device": "cpu"}}
+    settings = {"source": str(source), "split": "holdout", "tuning": {"epochs": 6, "rate": 0.01}}
     first, again = (measured(groups, texts, "tiny", **settings) for _ in range(2))
     assert first.row["fine_tuned"] and first.row["tested"] == 20 and first.row["accuracy"] >= 0.9
     assert first.predicted.tolist() == again.predicted.tolist()

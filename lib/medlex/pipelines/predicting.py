@@ -97,7 +97,8 @@ def _fit_classical(study: Study, stage_id: int) -> dict[str, Any]:
 def _tune(study: Study, name: str, stage_id: int) -> dict[str, Any]:
     from medlex.audit.prediction.tuning import require_tunable
 
-    tuning, known = study.settings.predictability.tuning, np.unique(study.clusters).tolist()
+    audit, known = study.settings, np.unique(study.clusters).tolist()
+    tuning = audit.predictability.tuning
     if missing := sorted(set(tuning.clusters) - set(known)):
         raise InputError(
             f"There is no cluster {missing[0]} to fine-tune on.",
@@ -106,10 +107,10 @@ def _tune(study: Study, name: str, stage_id: int) -> dict[str, Any]:
     with study.context.progress.step(f"Loading {name}"):
         # An executor of a real cluster may have a GPU that the driver lacks.
         local = study.context.spark.sparkContext.master.startswith("local")
-        one_gpu = local and torch_device(tuning.device) == "cuda"
+        one_gpu = local and torch_device(audit.device) == "cuda"
         require_tunable(name)
     chosen = [sample for sample in _samples(study) if sample.cluster in (tuning.clusters or known)]
-    cells = [Cell(sample, name, study.settings.wording.masking, model_source(name)) for sample in chosen]
+    cells = [Cell(sample, name, audit.wording.masking, model_source(name), audit.device) for sample in chosen]
     at_once = tuning.at_once or (1 if one_gpu else study.context.partitions)
     _run(study, f"Fine-tuning {name}", cells, _own_texts(study), at_once, stage_id)
     return {}

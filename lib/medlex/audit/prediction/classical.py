@@ -16,9 +16,6 @@ from sklearn.svm import LinearSVC
 from medlex.audit.prediction.settings import PredictabilitySettings
 from medlex.audit.prediction.splits import Floats, Ints, balanced
 
-# A tree's cost grows faster than its sample, so this keeps the forest's linear in the size of the bank.
-_MOST_ITEMS_A_TREE = 1000
-
 
 class Classical:
     """Words are counted once. Which of them are kept, and their weights, come from the training items alone."""
@@ -51,6 +48,6 @@ class Classical:
             return LinearSVC(random_state=self.seed)
         if self.model == "naive_bayes":
             return MultinomialNB(alpha=settings.bayes_alpha)
-        sample = _MOST_ITEMS_A_TREE if items > _MOST_ITEMS_A_TREE else None
+        sample = settings.tree_items if items > settings.tree_items else None
         trees = settings.trees or min(max(items // 5, 20), 100)
         return RandomForestClassifier(trees, max_samples=sample, random_state=self.seed)

@@ -13,6 +13,7 @@ from medlex.audit.prediction.settings import PredictabilitySettings
 from medlex.audit.prediction.splits import FEWEST_IN_GROUP, Ints, obstacle, splits
 from medlex.stats.auc import HeldOut, auc_interval, permutation_p
 from medlex.storage.schema import Row
+from medlex.vectors.pretrained import Device
 
 _FIGURES = ("tested", "accuracy", "majority", "balanced_accuracy", "balanced_chance", "auc", "auc_low", "auc_high")
 
@@ -29,12 +30,13 @@ class Sample(NamedTuple):
 
 
 class Cell(NamedTuple):
-    """`source` is where a transformer is loaded from. The classical models have none."""
+    """`source` is where a transformer is loaded from, and `device` where it trains. The classical models have none."""
 
     sample: Sample
     model: str
     masking: str
     source: str | None = None
+    device: Device = "cpu"
 
 
 class Outcome(NamedTuple):
@@ -94,7 +96,7 @@ def _learner(cell: Cell, texts: list[str], settings: PredictabilitySettings, see
         return Classical(cell.model, texts, settings, seed)
     from medlex.audit.prediction.tuning import FineTuned
 
-    return FineTuned(cell.source, texts, settings, seed)
+    return FineTuned(cell.source, texts, settings, seed, cell.device)
 
 
 def _accuracies(labels: Ints, predicted: Ints, sizes: Ints) -> Row:

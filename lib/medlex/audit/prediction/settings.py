@@ -17,7 +17,6 @@ class TuningSettings(Settings):
     epochs: int = Field(3, ge=1, description="Passes over the training items.")
     batch: int = Field(16, ge=1, description="Items in a step.")
     rate: float = Field(5e-5, gt=0, description="AdamW's highest learning rate for the pretrained weights.")
-    device: Literal["auto", "cpu", "cuda"] = Field("auto", description="`auto` takes a GPU if there is one.")
     at_once: int | None = Field(
         None, ge=1, description="Models in training at a time. By default one for each core, or one on a GPU."
     )
@@ -44,6 +43,7 @@ class PredictabilitySettings(Settings):
     trees: int | None = Field(
         None, ge=1, description="In the random forest. By default one for every 5 training items, from 20 to 100."
     )
+    tree_items: int = Field(1000, ge=20, description="The most items drawn for one tree. Its cost grows faster.")
     tuning: TuningSettings = TuningSettings()
 
     @field_validator("fine_tune")

@@ -10,7 +10,7 @@ from torch import nn
 from medlex.audit.prediction.settings import PredictabilitySettings
 from medlex.audit.prediction.splits import Floats, Ints, balanced
 from medlex.core.errors import InputError
-from medlex.vectors.pretrained import load_model, model_source, torch_device, window_length
+from medlex.vectors.pretrained import Device, load_model, model_source, torch_device, window_length
 
 _LONGEST_WINDOW = 256
 # The head starts from nothing, and a cluster gives it only a few dozen steps.
@@ -56,10 +56,12 @@ def require_tunable(name: str) -> None:
 
 
 class FineTuned:
-    def __init__(self, source: str, texts: Sequence[str], settings: PredictabilitySettings, seed: int) -> None:
+    def __init__(
+        self, source: str, texts: Sequence[str], settings: PredictabilitySettings, seed: int, device: Device
+    ) -> None:
         self.source, self.texts, self.seed = source, np.array(texts, object), seed
         self.balance, self.settings = settings.balance, settings.tuning
-        self.device = torch_device(settings.tuning.device)
+        self.device = torch_device(device)
 
     def scores(self, train: Ints, labels: Ints, test: Ints) -> Floats:
         """As `Classical.scores`, from a fresh copy of the pretrained model."""
