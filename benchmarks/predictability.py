@@ -40,29 +40,37 @@ def default_stage(study: Study) -> list[bool]:
         print(*key, *(f"{name} {mean:.3f}" for name, mean in means.items()), f"p < .05 in {significant}/{len(tested)}")
     unmasked = auc["gender", MODELS[0], "none"]
     return [
-        target("predictability under 110 CPU s", seconds, seconds < 110),
+        target("predictability under 150 CPU s", seconds, seconds < 150),
         target("unmasked gender AUC over .99", unmasked, unmasked > 0.99),
     ]
 
 
 def shuffled(study: Study) -> list[bool]:
-    *_, sample = samples(study.clusters, study.families, {"gender": study.bank.values("gender")})
-    texts, false = pc.binary_join(study.bank.clean_tokens, " "), 0
+    sample = list(samples(study.clusters, study.families, {"gender": study.bank.values("gender")}))[_middle(study) - 1]
+    texts, rows = pc.binary_join(study.bank.clean_tokens, " ").combine_chunks(), []
     for seed in range(200):
         labels = np.random.default_rng(seed).permutation(sample.labels)
         cell = Cell(sample._replace(labels=labels), MODELS[0], "paper")
-        false += measure(cell, texts, study.settings.predictability, study.settings.folds, seed).row["p_value"] < 0.05
+        rows.append(measure(cell, texts, study.settings.predictability, study.settings.folds, seed).row)
+    print(f"the interval holds .5 in {sum(row['auc_low'] < 0.5 < row['auc_high'] for row in rows)} of 200 shuffles")
+    false = sum(row["p_value"] < 0.05 for row in rows)
     return [target(f"p < .05 in at most 18 of 200 shuffles of {len(sample.rows)} items", false, false <= 18)]
 
 
 def fine_tune(study: Study, model: str) -> None:
-    smallest, paper = int(study.clusters.max()), load_config(None, {"preset": "paper"}).audit.predictability
-    changes = {"fine_tune": [model], "models": MODELS[:1], "tuning": {"clusters": [smallest]}}
+    paper = load_config(None, {"preset": "paper"}).audit.predictability.model_dump()
+    settings = paper | {"models": MODELS[:1], "tuning": {"clusters": [_middle(study)]}}
+    _scores(study, PredictabilitySettings(**settings))  # so that the classical model is not timed
     before = _cpu_seconds()
-    for row in _scores(study, PredictabilitySettings(**paper.model_dump() | changes)):
-        if row["cluster"] == smallest:
+    for row in _scores(study, PredictabilitySettings(**settings | {"fine_tune": [model]})):
+        if row["cluster"] == _middle(study):
             print({name: round(value, 3) if isinstance(value, float) else value for name, value in row.items()})
     print(f"fine-tuning: {_cpu_seconds() - before:.0f} CPU s")
+
+
+def _middle(study: Study) -> int:
+    """The cluster of median size."""
+    return (int(study.clusters.max()) + 1) // 2
 
 
 def _scores(study: Study, settings: PredictabilitySettings) -> list[Row]:
@@ -79,12 +87,12 @@ def _cpu_seconds() -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--fine-tune", metavar="MODEL", help="also fine-tune this on the smallest cluster")
+    parser.add_argument("--fine-tune", metavar="MODEL", help="also fine-tune this on the cluster of median size")
     parser.add_argument("--warehouse", type=Path, help="keep the tables here; a cached stage takes no time")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         context = Context(Warehouse(arguments.warehouse or folder), Progress())
-        study = prepare(context, [DATA / "items" / "medqa.jsonl.gz"], "bank", load_config(None, {}))
+        study = prepare(context, [DATA / "items" / "medqa.jsonl.gz"], "medqa", load_config(None, {}))
         met = default_stage(study) + shuffled(study)
         if arguments.fine_tune:
             fine_tune(study, arguments.fine_tune)

@@ -184,8 +184,9 @@ def test_unmasked_stems_give_the_gender_away(heart):
 
 def test_shuffled_labels_are_seldom_significant(heart):
     genders, texts, families = (heart[0][:150], heart[1]["paper"][:150], heart[2][:150])
-    p_values = [
-        measured(np.random.default_rng(seed).permutation(genders), texts, families=families, seed=seed).row["p_value"]
+    rows = [
+        measured(np.random.default_rng(seed).permutation(genders), texts, families=families, seed=seed).row
         for seed in range(200)
     ]
-    assert sum(p < 0.05 for p in p_values) <= 18
+    assert sum(row["p_value"] < 0.05 for row in rows) <= 18
+    assert 182 <= sum(row["auc_low"] < 0.5 < row["auc_high"] for row in rows) <= 198

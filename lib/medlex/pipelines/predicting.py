@@ -1,8 +1,9 @@
 """The predictability stage: every cluster, attribute and model as a Spark task."""
 
+import gc
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -149,7 +150,7 @@ def _run(
     """A cell is one task whatever the partitioning. It sends the driver one row, and two numbers for each item."""
     context, audit = study.context, study.settings
     spark = context.spark.sparkContext
-    work = partial(measure, settings=audit.predictability, folds=audit.folds, seed=audit.seed)
+    work = partial(_task, settings=audit.predictability, folds=audit.folds, seed=audit.seed)
     outcomes: list[Outcome] = []
     with context.progress.step(step, len(cells)) as advance:
         shared = spark.broadcast(texts)
@@ -169,6 +170,17 @@ def _run(
         ]
         context.warehouse.append(PREDICTIONS, pa.concat_tables(predictions), stage_id=stage_id)
         context.warehouse.append(PREDICTION_SCORES, [outcome.row for outcome in outcomes], stage_id=stage_id)
+
+
+def _task(cell: Cell, texts: pa.Array, settings: PredictabilitySettings, folds: int, seed: int) -> Outcome:
+    _spare_imports()
+    return measure(cell, texts, settings, folds, seed)
+
+
+@cache
+def _spare_imports() -> None:
+    """Spark collects garbage after every task, and walking scikit-learn's modules takes as long as a small cell."""
+    gc.freeze()
 
 
 def _predictions(cell: Cell, outcome: Outcome, ids: pa.Array) -> pa.Table:

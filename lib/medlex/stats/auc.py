@@ -28,6 +28,9 @@ def auc_interval(tests: Sequence[HeldOut]) -> tuple[float, float, float] | None:
 
     The variance is DeLong's, summed by family. The interval is Wilson's at the sample size that gives this variance,
     so it stays inside 0 to 1.
+
+    Several test sets are taken to be folds. Two items in different folds then each help to score the other, so what
+    they share by chance counts twice. That doubles the variance if the scores are all noise, and adds less otherwise.
     """
     tests = [test for test in tests if len(np.unique(test.labels)) > 1]
     if not tests:
@@ -45,7 +48,7 @@ def auc_interval(tests: Sequence[HeldOut]) -> tuple[float, float, float] | None:
             influence[inside] += (beats - beats.mean()) / items
             influence[~inside] += (beaten - beats.mean()) * size / others / items
         variance += (np.bincount(np.unique(test.families, return_inverse=True)[1], influence) ** 2).sum()
-    auc = min(float(auc), 1.0)
+    auc, variance = min(float(auc), 1.0), variance * min(len(tests), 2)
     # Perfect or constant scores show no variance. The items outside the largest class then stand for the sample.
     minority = sum(len(test.labels) - np.bincount(test.labels).max() for test in tests)
     pull = _Z**2 * (variance / (auc * (1 - auc)) if variance > 1e-15 else 1 / minority)

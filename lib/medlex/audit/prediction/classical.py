@@ -49,5 +49,5 @@ class Classical:
         if self.model == "naive_bayes":
             return MultinomialNB(alpha=settings.bayes_alpha)
         sample = settings.tree_items if items > settings.tree_items else None
-        trees = settings.trees or min(max(items // 5, 20), 100)
+        trees = settings.trees or min(max(items // 10, 20), 100)
         return RandomForestClassifier(trees, max_samples=sample, random_state=self.seed)

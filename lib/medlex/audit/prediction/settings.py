@@ -41,7 +41,7 @@ class PredictabilitySettings(Settings):
     logistic_c: float = Field(10, gt=0, description="The inverse of logistic regression's penalty.")
     bayes_alpha: float = Field(0.1, gt=0, description="Naive Bayes's smoothing.")
     trees: int | None = Field(
-        None, ge=1, description="In the random forest. By default one for every 5 training items, from 20 to 100."
+        None, ge=1, description="In the random forest. By default one for every 10 training items, from 20 to 100."
     )
     tree_items: int = Field(1000, ge=20, description="The most items drawn for one tree. Its cost grows faster.")
     tuning: TuningSettings = TuningSettings()
