@@ -1,6 +1,7 @@
 """The figures of docs/predictability.md, on MedQA. Exits with 1 if a target is missed."""
 
 import argparse
+import subprocess
 import sys
 import tempfile
 from dataclasses import replace
@@ -22,6 +23,11 @@ from medlex.pipelines.predicting import predict, stored_predictability
 from medlex.pipelines.study import Study
 from medlex.storage.schema import Row
 from medlex.storage.warehouse import Warehouse
+
+
+def predictability() -> list[bool]:
+    """For run.py, in a process of its own, so that its Spark does not outlive it."""
+    return [subprocess.run([sys.executable, __file__], check=False).returncode == 0]
 
 
 def default_stage(study: Study) -> list[bool]:

@@ -9,8 +9,9 @@ from growth import increment, scale
 from jobs import jobs
 from measure import warm_up
 from peers import peers
+from predictability import predictability
 
-PARTS = ("jobs", "peers", "increment", "scale")
+PARTS = ("jobs", "predictability", "peers", "increment", "scale")
 
 
 def main() -> None:
@@ -30,6 +31,7 @@ def main() -> None:
         demo = warm_up(folder)
         steps = {
             "jobs": lambda: jobs(folder, demo),
+            "predictability": predictability,
             "peers": lambda: peers(folder, arguments.glove.resolve(), arguments.threads, arguments.epochs_at_300),
             "increment": lambda: increment(folder),
             "scale": lambda: scale(folder, arguments.threads),

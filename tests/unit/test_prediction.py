@@ -132,6 +132,9 @@ def test_the_report_has_the_papers_baselines_and_keeps_text_as_text():
     numbers = " ".join(re.findall(r"<td>([\d.]+)</td>", page))
     assert f"40 0.75 0.25 0.75 {scores[0]['accuracy']:.2f}" in numbers
     assert f"40 0.20 0.50 {scores[1]['accuracy']:.2f}" in numbers
+    assert f"right for {scores[0]['accuracy']:.1%} of the items, against 75.0%" in page
+    decided = section([scores[0] | {"p_value": 0.01}, scores[1] | {"p_value": None}])
+    assert re.findall(r"in (\d) of the 1 tested", decided) == ["1", "0"]
     assert "&lt;b&gt;secret" in page and "<i>" not in page
     assert "secret" not in section(scores, redact=True)
 
@@ -139,6 +142,13 @@ def test_the_report_has_the_papers_baselines_and_keeps_text_as_text():
 def test_no_preset_downloads_a_model_unasked():
     paper = load_config(None, {"preset": "paper"}).audit.predictability
     assert (paper.split, paper.fine_tune, PredictabilitySettings().fine_tune) == ("holdout", (), ())
+
+
+def test_a_models_folder_is_found_beside_the_config_file(tmp_path):
+    (tmp_path / "bert").mkdir()
+    (tmp_path / "audit.toml").write_text('[audit.predictability]\nfine_tune = ["bert", "scibert"]')
+    settings = load_config(tmp_path / "audit.toml", {}).audit.predictability
+    assert settings.fine_tune == (str(tmp_path / "bert"), "scibert")
 
 
 def test_a_model_that_cannot_be_fine_tuned_is_named(tmp_path):

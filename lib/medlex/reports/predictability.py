@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
@@ -18,7 +19,7 @@ _MODELS = {
     "scibert": "SciBERT",
     "bioclinicalbert": "BioClinicalBERT",
 }
-_FIGURES = ("accuracy", "majority", "balanced_accuracy", "balanced_chance", "auc")
+_FIGURES = ("accuracy", "majority", "balanced_accuracy", "balanced_chance", "auc", "average")
 
 
 class Predictability(NamedTuple):
@@ -41,7 +42,7 @@ def predictability_section(rows: Predictability, cluster_names: Mapping[int, str
         "predictability.html",
         method=details,
         first=first,
-        models={name: _MODELS.get(name.lower(), name) for name in (*details["models"], *details["fine_tuned"])},
+        models=_headings([*details["models"], *details["fine_tuned"]]),
         names=cluster_names,
         cells=cells,
         leading=[row | _paper_baselines(row["groups"]) for row in leading],
@@ -49,6 +50,12 @@ def predictability_section(rows: Predictability, cluster_names: Mapping[int, str
         levels=[level for level in MASKING_LEVELS if ("gender", first, level) in overall],
         example=[] if redact else sorted(rows.example, key=lambda row: MASKING_LEVELS.index(row["masking"])),
     )
+
+
+def _headings(models: list[str]) -> dict[str, str]:
+    """A transformer goes by the last part of its name or path, unless another shares that."""
+    short = [_MODELS.get(name.lower(), PurePath(name).name) for name in models]
+    return {name: label if short.count(label) == 1 else name for name, label in zip(models, short, strict=True)}
 
 
 def _paper_baselines(groups: Mapping[str, int]) -> Row:
@@ -60,10 +67,12 @@ def _paper_baselines(groups: Mapping[str, int]) -> Row:
 
 def _together(rows: list[Row]) -> Row:
     """The means over the clusters that were tested, weighted by their predicted items."""
-    tested = [row for row in rows if row["tested"]]
+    tested = [row | _paper_baselines(row["groups"]) for row in rows if row["tested"]]
     groups = sum((Counter(row["groups"]) for row in tested), Counter())
     means: Row = dict.fromkeys(_FIGURES)
     for name in _FIGURES:
         if known := [row for row in tested if row[name] is not None]:
             means[name] = sum(row[name] * row["tested"] for row in known) / sum(row["tested"] for row in known)
-    return means | _paper_baselines(groups) | {"items": groups.total(), "clusters": len(tested)}
+    significant = sum(row["p_value"] is not None and row["p_value"] < 0.05 for row in tested)
+    counts = {"items": groups.total(), "clusters": len(tested), "significant": significant}
+    return _paper_baselines(groups) | means | counts
