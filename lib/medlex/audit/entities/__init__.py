@@ -1,0 +1,1 @@
+"""Biomedical entities, from a dictionary, a trained tagger or a Hugging Face model."""

@@ -1,0 +1,71 @@
+"""Files with a token and its tag on each line, and an empty line after each sentence."""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from medlex.audit.entities.spans import Entity, from_tags
+from medlex.core.errors import InputError
+from medlex.core.files import open_text
+
+_TAG = r"(?i:O|[BIESLU][-_]\w[\w./-]*)"
+_TAGGED_LINE = re.compile(rf'\S.*?([\t,;|]| (?=\S)) *"?{_TAG}"?[\s,;]*')
+_NEW_DOCUMENT = "-DOCSTART-"
+_REMEDY = "Put a token first and a tag such as O, B-Organ or I-Organ last on each line."
+
+Sentence = list[tuple[str, str]]
+
+
+class Document(NamedTuple):
+    """`text` has a sentence on each line, and a space between tokens."""
+
+    text: str
+    entities: list[Entity]
+
+
+def read_iob(path: Path) -> list[Document]:
+    documents: list[list[Sentence]] = [[]]
+    for filled, rows in groupby(_rows(path), bool):
+        for starts, sentence in groupby(rows if filled else (), lambda row: row[0] == _NEW_DOCUMENT):
+            if starts:
+                documents.append([])
+            else:
+                documents[-1].append([(row[0], row[-1]) for row in sentence])
+    read = [_document(sentences) for sentences in documents if sentences]
+    if not any(document.entities for document in read):
+        raise InputError(f"{path} has no tagged entity.", _REMEDY)
+    tokens = [token for sentences in documents for sentence in sentences for token, _ in sentence]
+    if all(token.isdigit() for token in tokens):
+        raise InputError(f"The first column of {path} holds only numbers.", f"Remove that column. {_REMEDY}")
+    return read
+
+
+def _rows(path: Path) -> Iterator[list[str]]:
+    """Each line's filled cells, from the first line that ends in a tag. What stands above it is a title or header."""
+    separator = None
+    with open_text(path) as stream:
+        for number, line in enumerate(stream, 1):
+            if not separator and (tagged := _TAGGED_LINE.fullmatch(line.strip())):
+                separator = tagged[1]
+            if not separator:
+                continue
+            cells = line.split() if separator.isspace() else next(csv.reader([line], delimiter=separator))
+            cells = [cell.strip() for cell in cells if cell.strip()]
+            if not cells or cells[0] == _NEW_DOCUMENT or (len(cells) > 1 and re.fullmatch(_TAG, cells[-1])):
+                yield cells
+            elif not line.startswith("# "):
+                raise InputError(f"Line {number:,} of {path} is not a token and a tag.", _REMEDY)
+
+
+def _document(sentences: list[Sentence]) -> Document:
+    entities, at = [], 0
+    for sentence in sentences:
+        placed = []
+        for token, tag in sentence:
+            placed.append((at, at + len(token), tag))
+            at += len(token) + 1
+        entities += from_tags(placed)
+    return Document("\n".join(" ".join(token for token, _ in sentence) for sentence in sentences), entities)

@@ -1,0 +1,104 @@
+"""The three sources of entities, behind one interface."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from medlex.audit.entities import dictionary, transformer
+from medlex.audit.entities.settings import DICTIONARY, EntitySettings
+from medlex.audit.entities.spans import Entity, type_key
+from medlex.core.errors import InputError
+from medlex.core.fingerprints import code_fingerprint, fingerprint
+from medlex.storage.schema import Row
+from medlex.storage.tables.explanations import ENTITIES
+from medlex.vectors.pretrained import model_source, require_model, torch_device
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+_SCHEMA = pa.schema((field.name, field.type) for field in ENTITIES.schema if field.name != "source")
+_BATCH = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """`find` gives the entities of rows that have `text`, and the columns that `prepare` adds in Spark, if any."""
+
+    kind: str
+    name: str
+    content: str
+    find: Callable[[Sequence[Row]], list[list[Entity]]]
+    prepare: Callable[[DataFrame], DataFrame] | None = None
+
+    @property
+    def key(self) -> str:
+        """Changes whenever the entities of a text could."""
+        return fingerprint(self.kind, self.content, code_fingerprint("medlex.audit.entities"))
+
+    def tag_frame(self, texts: DataFrame) -> DataFrame:
+        """(text_hash, text) to rows of the entities table, on the executors."""
+        from pyspark.sql.pandas.types import from_arrow_schema
+
+        prepared = self.prepare(texts) if self.prepare else texts
+        return prepared.mapInArrow(partial(_tag_batches, find=self.find), from_arrow_schema(_SCHEMA))
+
+    def tag(self, texts: Sequence[str], spark: Callable[[], SparkSession]) -> list[list[Entity]]:
+        """For texts that are on the driver. Spark is started only if the source needs it."""
+        rows = [{"text": text} for text in texts]
+        if self.prepare:
+            frame = spark().createDataFrame([(text,) for text in texts], "text string")
+            rows = [row.asDict() for row in self.prepare(frame).collect()]
+        return [found for first in range(0, len(rows), _BATCH) for found in self.find(rows[first : first + _BATCH])]
+
+
+def open_source(settings: EntitySettings) -> Source:
+    """Fails at once if the source cannot be had. There is never a switch to another."""
+    path = Path(settings.source).expanduser()
+    if settings.source == DICTIONARY:
+        entries = dictionary.load_dictionary(settings.dictionary)
+        if not entries:
+            raise InputError("The dictionary is empty.", "Put entries in a list of [audit.entities.dictionary].")
+        return Source(
+            DICTIONARY,
+            "built-in" if settings.dictionary == type(settings.dictionary)() else "edited",
+            fingerprint(entries),
+            lambda rows: [dictionary.longest_matches(r["text"], r["starts"], r["ends"], entries) for r in rows],
+            partial(dictionary.match, entries=entries),
+        )
+    if path.is_file() or path.suffix.lower() == ".npz":
+        from medlex.audit.entities.tagger import load_tagger
+
+        tagger = load_tagger(path)
+        content = hashlib.sha256(path.read_bytes()).hexdigest()
+        return Source("tagger", path.name, content, lambda rows: [tagger.tag(row["text"]) for row in rows])
+    content, source = require_model(settings.source, "--entities"), model_source(settings.source)
+    transformer.require_tagging_head(source)
+    torch_device(settings.device)
+    tag = partial(transformer.tag_texts, source=source, device=settings.device)
+    name = Path(source).name if path.is_dir() else source
+    return Source("model", name, content, lambda rows: tag([row["text"] for row in rows]))
+
+
+def _tag_batches(
+    batches: Iterable[pa.RecordBatch], find: Callable[[Sequence[Row]], list[list[Entity]]]
+) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        for first in range(0, len(batch), _BATCH):
+            rows = batch[first : first + _BATCH].to_pylist()
+            tagged = [
+                {
+                    "text_hash": row["text_hash"],
+                    "starts": [entity.start for entity in found],
+                    "ends": [entity.end for entity in found],
+                    "types": [type_key(entity.type) for entity in found],
+                }
+                for row, found in zip(rows, find(rows), strict=True)
+            ]
+            yield pa.RecordBatch.from_pylist(tagged, _SCHEMA)
