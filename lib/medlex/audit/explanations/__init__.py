@@ -1,0 +1,1 @@
+"""What the correctly predicted items of each cluster and group have in common."""

@@ -1,0 +1,106 @@
+"""LDA by collapsed Gibbs sampling (Griffiths and Steyvers).
+
+scikit-learn and gensim loop over documents in Python, which for a hundred small models takes ten times as long.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numba
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from scipy import sparse
+
+from medlex.audit.bank import Ints
+from medlex.audit.explanations.groups import Cohort
+from medlex.audit.explanations.settings import TopicSettings
+from medlex.storage.schema import Row
+
+WORD_PRIOR = 0.1
+_MIN_FAMILIES = 2  # a word of one item says nothing about a theme
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """How often each item has each term. `names` is sorted."""
+
+    names: list[str]
+    counts: sparse.csr_array
+
+    @cached_property
+    def shares(self) -> NDArray[np.float64]:
+        return self.counts.sum(axis=0) / self.counts.sum()
+
+
+def count_terms(lists: pa.ChunkedArray) -> Terms:
+    """From a list of terms for each item."""
+    flat = pc.list_flatten(lists)
+    names = pc.unique(flat).sort()
+    item = np.repeat(np.arange(len(lists), dtype=np.int32), pc.list_value_length(lists).to_numpy())
+    cells = (np.ones(len(item), np.int32), (item, pc.index_in(flat, names).to_numpy()))
+    return Terms(names.to_pylist(), sparse.csr_array(cells, shape=(len(lists), len(names))))
+
+
+def topic_rows(cohort: Cohort, group: int, words: Terms, settings: TopicSettings, seed: int) -> Iterator[Row]:
+    """The topics of a group's correctly predicted items, largest first, each with its most relevant words."""
+    chosen = cohort.correct_in(group)
+    rows, families = cohort.rows[cohort.once(chosen)], cohort.families_with(words.counts, chosen)
+    used = np.flatnonzero(families >= _MIN_FAMILIES)
+    if len(rows) < settings.min_items or not len(used):
+        return
+    fitted = fit_lda(words.counts[rows][:, used], settings.count, settings.sweeps, seed)
+    for number, tokens in enumerate(fitted, 1):
+        chance = (tokens + WORD_PRIOR) / (tokens + WORD_PRIOR).sum()
+        # Sievert and Shirley's relevance. Without the floor, a rare word would rank high on the prior alone.
+        relevance = np.log(chance) - (1 - settings.relevance) * np.log(words.shares[used])
+        best = [word for word in np.argsort(-relevance, kind="stable") if tokens[word] >= 1][: settings.terms]
+        yield {
+            "topic": number,
+            "share": tokens.sum() / fitted.sum(),
+            "terms": [words.names[word] for word in used[best]],
+            "probabilities": chance[best].tolist(),
+            "families": families[used[best]].tolist(),
+        }
+
+
+def fit_lda(counts: sparse.csr_array, topics: int, sweeps: int, seed: int) -> NDArray[np.float64]:
+    """Topics x words: how many of a word's tokens the topic is expected to hold. The largest topic is first."""
+    cells = counts.tocoo()
+    document, word = (np.repeat(index, cells.data).astype(np.int32) for index in (cells.row, cells.col))
+    fitted = _sample(document, word, counts.shape, topics, sweeps, np.random.default_rng(seed)).T
+    return fitted[np.argsort(-fitted.sum(axis=1), kind="stable")]
+
+
+@numba.njit(cache=True)
+def _sample(document: Ints, word: Ints, shape: Any, topics: int, sweeps: int, random: Any) -> NDArray[np.float64]:
+    in_document, of_word, sizes = np.zeros((shape[0], topics)), np.zeros((shape[1], topics)), np.zeros(topics)
+    mean, ladder = np.zeros_like(of_word), np.zeros(topics)
+    assigned = np.zeros(len(word), np.int32)
+    for sweep in range(-1, sweeps):
+        for token in range(len(word)):
+            d, w, topic = document[token], word[token], assigned[token]
+            if sweep < 0:
+                topic = int(random.random() * topics)
+            else:
+                in_document[d, topic] -= 1
+                of_word[w, topic] -= 1
+                sizes[topic] -= 1
+                total = 0.0
+                for t in range(topics):
+                    wording = (of_word[w, t] + WORD_PRIOR) / (sizes[t] + WORD_PRIOR * shape[1])
+                    total += (in_document[d, t] + 1 / topics) * wording
+                    ladder[t] = total
+                draw, topic = random.random() * total, 0
+                for t in range(topics - 1):
+                    topic += ladder[t] < draw
+            assigned[token] = topic
+            in_document[d, topic] += 1
+            of_word[w, topic] += 1
+            sizes[topic] += 1
+        if sweep >= sweeps // 2:
+            mean += of_word
+    return mean / (sweeps - sweeps // 2)
