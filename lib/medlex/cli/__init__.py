@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from medlex.cli import auditing, classifying, embedding, keeping, loading, runs, scraping, starting
+from medlex.cli import auditing, classifying, embedding, entities, keeping, loading, runs, scraping, starting
 from medlex.core.errors import MedlexError
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
 for module in (starting, embedding, classifying, auditing, loading, scraping, keeping, runs):
     app.add_typer(module.app)
 app.add_typer(embedding.evaluate, name="evaluate")
+app.add_typer(entities.app, name="entities")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

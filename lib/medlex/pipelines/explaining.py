@@ -97,7 +97,9 @@ def _tag(study: Study, source: Source) -> tuple[pa.Table, int]:
 def _cohorts(study: Study, predictions: Stage) -> list[Cohort]:
     warehouse, bank = study.context.warehouse, study.bank
     correct, found = correct_predictions(warehouse, predictions.id), list[Cohort]()
-    held_out = partial(warehouse.read, PREDICTIONS, ["id"], stage_id=predictions.id, model=predictions.details["models"][0])
+    held_out = partial(
+        warehouse.read, PREDICTIONS, ["id"], stage_id=predictions.id, model=predictions.details["models"][0]
+    )
     for attribute, field in _FIELDS.items():
         tested = set(held_out(attribute=attribute)["id"].to_pylist())
         values = bank.values(field)

@@ -114,4 +114,6 @@ def _word(token: str) -> _Word:
     shape, edged = regex.sub(r"(.)\1+", r"\1", outline), f"<{lower}>"
     parts = dict.fromkeys(f"part {edged[at : at + n]}" for n in (3, 4, 5) for at in range(len(edged) - n + 1))
     spelling = (f"lower {lower}", f"plain {plain}", *parts, f"start {token[:2]}", f"end {token[-2:]}")
-    return _Word(plain, shape, spelling, (f"word {token}", f"outline {outline[:8]}", f"shape {shape}", f"last {token[-1]}"))
+    return _Word(
+        plain, shape, spelling, (f"word {token}", f"outline {outline[:8]}", f"shape {shape}", f"last {token[-1]}")
+    )

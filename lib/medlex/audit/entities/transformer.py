@@ -13,7 +13,9 @@ def require_tagging_head(source: str) -> None:
     """Any other model would load too, with a new and random head."""
     from transformers import AutoConfig
 
-    if not any(name.endswith("ForTokenClassification") for name in AutoConfig.from_pretrained(source).architectures or ()):
+    if not any(
+        name.endswith("ForTokenClassification") for name in AutoConfig.from_pretrained(source).architectures or ()
+    ):
         raise InputError(
             f"The model '{source}' does not classify tokens.", "Give --entities a model trained to find entities."
         )

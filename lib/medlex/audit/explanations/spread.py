@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from medlex.audit.attributes import one_spelling
+from medlex.audit.attributes import _one_spelling
 from medlex.audit.bank import Ints
 from medlex.audit.explanations.groups import Cohort, Flags
 from medlex.audit.patients import Patient, PatientColumns, apply_metadata
@@ -34,9 +34,11 @@ def category_columns(metadata: Sequence[Mapping[str, str]], patient: PatientColu
     """
     columns = []
     for name in sorted({name for cells in metadata for name in cells}):
-        cells = one_spelling([row.get(name) for row in metadata])
+        cells = _one_spelling([row.get(name) for row in metadata])
         counts = Counter(filter(None, cells))
-        common = [value for value, n in counts.most_common(MOST_VALUES) if n >= min_items and len(value) <= _LONGEST_VALUE]
+        common = [
+            value for value, n in counts.most_common(MOST_VALUES) if n >= min_items and len(value) <= _LONGEST_VALUE
+        ]
         covered = sum(counts[value] for value in common)
         if len(common) < 2 or 2 * covered < counts.total():
             continue
