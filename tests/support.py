@@ -12,7 +12,10 @@ from typing import NamedTuple
 from medlex.cli import main
 
 # For audits whose tests are about something other than the slow stages.
-QUICK = '[audit.clusters]\nseeds = 2\n[audit.predictability]\nmodels = ["naive_bayes"]\nmasking_levels = []\n'
+QUICK = (
+    "[audit.clusters]\nseeds = 2\n[audit.explanations]\nenabled = false\n"
+    '[audit.predictability]\nmodels = ["naive_bayes"]\nmasking_levels = []\n'
+)
 OFFLINE = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 

@@ -9,21 +9,21 @@ def train_tagger(files: Paths, out: str | Path, options: Options, dev: Paths = (
     from medlex.pipelines import entities
 
     config = options.load()
-    return entities.train(options.context(config), _files(files), Path(out), _files(dev), config.audit.entities)
+    return entities.train(options.context(config), _files(files), Path(out), _files(dev), config.audit.entities.tagger)
 
 
 def score_entities(files: Paths, options: Options) -> Summary:
     from medlex.pipelines import entities
 
     config = options.load()
-    return entities.evaluate(options.context(config), _files(files), config.audit.entities)
+    return entities.evaluate(options.context(config), _files(files), config.audit)
 
 
 def tag_entities(text: str, options: Options) -> Summary:
     from medlex.pipelines import entities
 
     config = options.load()
-    return entities.tag(options.context(config), text, config.audit.entities)
+    return entities.tag(options.context(config), text, config.audit)
 
 
 def _files(paths: Paths) -> list[Path]:

@@ -54,7 +54,7 @@ def attributes(bank: Bank, families: Ints, settings: AuditSettings) -> list[Attr
     race = [(patient.race or NOT_STATED) if patient.patient == "one" else None for patient in bank.patients]
     columns = {"gender": gender, "age": band, "race": race}
     for name in metadata_attributes(settings):
-        columns[name] = _one_spelling([cells.get(name) for cells in bank.metadata])
+        columns[name] = one_spelling([cells.get(name) for cells in bank.metadata])
     return [
         attribute(name, values, gender if name == "age" else band, stand_ins(families, gender, band, values), settings)
         for name, values in columns.items()
@@ -84,7 +84,7 @@ def stand_ins(families: Ints, *columns: Sequence[str | None]) -> Ints:
 
 def column_clusters(bank: Bank, column: str) -> tuple[list[str], Ints]:
     """A metadata column as the clusters: its values in order, and each item's number from 1. Blanks are one cluster."""
-    cells = [value or NOT_STATED for value in _one_spelling([row.get(column_name(column)) for row in bank.metadata])]
+    cells = [value or NOT_STATED for value in one_spelling([row.get(column_name(column)) for row in bank.metadata])]
     values = sorted(set(cells), key=lambda value: (value == NOT_STATED, value.casefold()))
     if len(values) > _MOST_CLUSTERS:
         raise InputError(
@@ -95,7 +95,7 @@ def column_clusters(bank: Bank, column: str) -> tuple[list[str], Ints]:
     return values, np.array([number[value] for value in cells], np.int32)
 
 
-def _one_spelling(values: list[str | None]) -> list[str | None]:
+def one_spelling(values: list[str | None]) -> list[str | None]:
     """`Step 1` and `step  1` are one group, under the commoner spelling."""
     spelling: dict[str, str] = {}
     for value, _ in Counter(filter(None, values)).most_common():

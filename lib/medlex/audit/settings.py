@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field, ValidationInfo, field_validator
 
 from medlex.audit.entities.settings import EntitySettings
-from medlex.audit.explanations.settings import TopicSettings
+from medlex.audit.explanations.settings import ExplanationSettings, TopicSettings
 from medlex.audit.patients import PatientColumns
 from medlex.audit.prediction.settings import PredictabilitySettings
 from medlex.audit.wording import WordingSettings
@@ -54,5 +54,6 @@ class AuditSettings(Settings):
     clusters: ClusterSettings = ClusterSettings()
     findings: FindingSettings = FindingSettings()
     predictability: PredictabilitySettings = PredictabilitySettings()
+    explanations: ExplanationSettings = ExplanationSettings()
     topics: TopicSettings = TopicSettings()
     entities: EntitySettings = EntitySettings()

@@ -43,7 +43,8 @@ def audit(
         list[str] | None,
         Option(metavar="MODEL", help="A transformer to fine-tune. Repeat it for more."),
     ] = None,
-    device: Annotated[str | None, Option(metavar="auto|cpu|cuda", help="Where transformers run.")] = None,
+    entities: flags.Entities = None,
+    device: flags.Device = None,
     refit: Annotated[bool, Option("--refit", help="Renew the clusters and all that is carried over.")] = False,
     fail_on: Annotated[
         list[FailOn] | None, Option(case_sensitive=False, help="Exit with 3 if there is such a finding.")
@@ -71,9 +72,12 @@ def audit(
     """Find wording in an item bank that differs by the patient's gender, age or race."""
     settings: dict[str, Any] = {"seed": seed, "attributes": attribute, "redact": redact or None}
     settings |= {"rates": rates and rates.absolute(), "device": device}
-    settings |= {"clusters": {"k": clusters, "column": cluster_column, "encoder": _located(encoder)}}
+    settings |= {
+        "clusters": {"k": clusters, "column": cluster_column, "encoder": flags.located(encoder, "bank", "tfidf")}
+    }
     settings |= {"columns": {"gender": gender_column, "age": age_column, "race": race_column}}
-    settings |= {"predictability": {"fine_tune": fine_tune and [_located(model) for model in fine_tune]}}
+    settings |= {"predictability": {"fine_tune": fine_tune and [flags.located(model) for model in fine_tune]}}
+    settings |= {"entities": {"source": flags.located(entities, "dictionary")}}
     columns = (text_column, id_column, labels_column, options_column, answer_column)
     reading = flags.reading(
         encoding, ignore_ids, *columns, sheet=sheet, append=append, allow_retire=allow_retire, max_rejected=max_rejected
@@ -87,11 +91,6 @@ def audit(
         if met[condition]:
             print(f"medlex: --fail-on {condition.value} is met. Such findings: {met[condition]:,}.", file=sys.stderr)
             raise typer.Exit(3)
-
-
-def _located(name: str | None) -> str | None:
-    """A file or folder by its full path, since a relative one would be looked for beside the config file."""
-    return str(Path(name).absolute()) if name and name not in ("bank", "tfidf") and Path(name).exists() else name
 
 
 @app.command(epilog="Example: medlex review audit/review.xlsx")

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from medlex.api import entities
+from medlex.api.entities import score_entities, tag_entities, train_tagger
 from medlex.api.options import Summary
 from medlex.cli import flags
 from medlex.cli.terminal import Lines, finish, table
@@ -19,20 +19,6 @@ app = typer.Typer(
 )
 
 Files = Annotated[list[Path], Argument(metavar="FILE...", help="IOB files: a token and its tag on each line.")]
-Source = Annotated[
-    str | None,
-    Option(
-        "--entities",
-        metavar="SOURCE",
-        help="dictionary (the default), a file from `entities train`, or a Hugging Face model's name or folder.",
-    ),
-]
-
-
-def source_setting(source: str | None) -> dict[str, Any]:
-    """A path in a flag starts at the working folder, and not at the config file's."""
-    is_path = source and source.lower() != "dictionary" and Path(source).exists()
-    return {"source": str(Path(source).absolute()) if source and is_path else source}
 
 
 @app.command(epilog="Example: medlex entities train train.tsv --dev devel.tsv --out tagger.npz")
@@ -47,37 +33,43 @@ def train(
 ) -> None:
     """Fit a tagger on IOB files."""
     options = flags.options(warehouse, config, audit={"entities": {"tagger": {"seed": seed}}})
-    finish(entities.train_tagger(files, out, options, dev or ()), _train_lines, json)
+    finish(train_tagger(files, out, options, dev or ()), _train_lines, json)
 
 
 @app.command(epilog="Example: medlex entities score test.tsv --entities tagger.npz")
 def score(
     files: Files,
-    source: Source = None,
+    entities: flags.Entities = None,
+    device: flags.Device = None,
     warehouse: flags.Warehouse = None,
     config: flags.ConfigFile = None,
     json: flags.Json = False,
 ) -> None:
     """Give a source's entity-level precision, recall and F1 on IOB files."""
-    options = flags.options(warehouse, config, audit={"entities": source_setting(source)})
-    finish(entities.score_entities(files, options), _score_lines, json)
+    options = flags.options(warehouse, config, audit=_source(entities, device))
+    finish(score_entities(files, options), _score_lines, json)
 
 
 @app.command(epilog='Example: medlex entities tag "She takes tamoxifen for breast cancer." --entities tagger.npz')
 def tag(
     text: Annotated[str, Argument(help="In quotes.")],
-    source: Source = None,
+    entities: flags.Entities = None,
+    device: flags.Device = None,
     warehouse: flags.Warehouse = None,
     config: flags.ConfigFile = None,
     json: flags.Json = False,
 ) -> None:
     """List the entities that a source finds in a text."""
-    options = flags.options(warehouse, config, audit={"entities": source_setting(source)})
-    finish(entities.tag_entities(text, options), partial(_tag_lines, text), json)
+    options = flags.options(warehouse, config, audit=_source(entities, device))
+    finish(tag_entities(text, options), partial(_tag_lines, text), json)
+
+
+def _source(entities: str | None, device: str | None) -> dict[str, Any]:
+    return {"entities": {"source": flags.located(entities, "dictionary")}, "device": device}
 
 
 def _train_lines(summary: Summary) -> Lines:
-    yield f"Trained on {summary['sentences']:,} sentences, {summary['entities']:,} entities, {len(summary['types'])} types."
+    yield "Trained on {sentences:,} sentences with {entities:,} entities.".format_map(summary)
     if summary["scores"]:
         yield from _score_lines(summary)
 

@@ -19,6 +19,11 @@ Name = Annotated[str | None, Option(help="Identifies the corpus or bank between 
 Preset = Annotated[str | None, Option(metavar="recommended|paper", help="The best we can do, or the published method.")]
 Seed = Annotated[int | None, Option(help="The same input and seed give the same result. Default: 1.")]
 Partitions = Annotated[int | None, Option(help="Spark tasks a stage. Default: one for each core.")]
+Device = Annotated[str | None, Option(metavar="auto|cpu|cuda", help="Where transformers run.")]
+Entities = Annotated[
+    str | None,
+    Option(metavar="SOURCE", help="dictionary (the default), a file from `entities train`, or a Hugging Face model."),
+]
 
 Warehouse = Annotated[
     str | None,
@@ -51,6 +56,11 @@ MaxRejected = Annotated[
 
 def options(warehouse: str | None, config: Path | None, **settings: Any) -> Options:
     return Options(warehouse, config, settings, TerminalProgress())
+
+
+def located(name: str | None, *built_in: str) -> str | None:
+    """A file or folder by its full path, since a relative one would be looked for beside the config file."""
+    return str(Path(name).absolute()) if name and name.lower() not in built_in and Path(name).exists() else name
 
 
 def reading(encoding: str | None, ignore_ids: bool, *columns: str | None, **more: Any) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from typing import Any
 from medlex.audit.associations import detectable
 from medlex.audit.attributes import attributes
 from medlex.audit.bank import require_analysable
+from medlex.audit.entities.sources import Source, open_source
 from medlex.audit.evidence import gather
 from medlex.audit.findings import Findings
 from medlex.audit.labels import SECTIONS, changes, section
@@ -28,6 +29,7 @@ from medlex.pipelines.clustering import Clustering, cluster_bank
 from medlex.pipelines.config import Config
 from medlex.pipelines.context import Context, require_folder
 from medlex.pipelines.encoding import BankEncoder, find_encoder
+from medlex.pipelines.explaining import explain, explanation_recipe
 from medlex.pipelines.ingest import ingest
 from medlex.pipelines.predicting import predict, require_transformers
 from medlex.pipelines.study import Study
@@ -47,6 +49,7 @@ class _Night:
     carrier: Carrier
     clustering: Clustering
     stems_read: int
+    entities: Source
 
 
 def audit(
@@ -76,7 +79,7 @@ def _finish(night: _Night, rates: list[Rate], out: Path, config: Config) -> dict
         "stability": clustering.stage.details.get("stability"),
         "drift": clustering.drift,
     }
-    _predict_and_explain(study, night.carrier)
+    _predict_and_explain(study, night.carrier, night.entities)
     summary |= _find(night, rates) | {"fits": night.carrier.fits, "reused_stages": study.run.reused}
     with context.progress.step("Writing the report"):
         summary |= write_files(context.warehouse, summary, settings, out)
@@ -92,6 +95,7 @@ def _start(context: Context, paths: Sequence[str | Path], name: str | None, conf
     settings = config.audit
     wording, encoder = Wording(settings.wording), find_encoder(settings.clusters)
     require_transformers(settings.predictability)
+    entities = open_source(settings.entities, settings.device)
     dataset = ingest(context, "items", paths, name, config.input, partial(require_analysable, settings=settings))
     previous = latest_run(context.warehouse, "audit", name) if name else None
     recorded = config.recorded("audit")
@@ -103,14 +107,17 @@ def _start(context: Context, paths: Sequence[str | Path], name: str | None, conf
         families = near_duplicate_families((tokens.as_py() for tokens in bank.clean_tokens), settings.clone_jaccard)
     key = fingerprint(clustering.stage.key, dataset.fingerprint, reader_key(wording), settings.clone_jaccard)
     study = Study(context, run, dataset, wording, settings, bank, clustering.clusters[:, 0], families, key)
-    return _Night(study, name, previous, carrier, clustering, stems_read)
+    return _Night(study, name, previous, carrier, clustering, stems_read, entities)
 
 
-def _predict_and_explain(study: Study, carrier: Carrier) -> None:
+def _predict_and_explain(study: Study, carrier: Carrier, entities: Source) -> None:
     settings = study.settings
     if settings.predictability.enabled:
         recipe = (carrier.fits["clusters"]["key"], settings.predictability, settings.columns, settings.folds)
-        carrier.stage("predictability", recipe, partial(predict, study))
+        predictions = carrier.stage("predictability", recipe, partial(predict, study))
+        if settings.explanations.enabled:
+            inputs = (study, predictions, entities)
+            carrier.stage("explanations", explanation_recipe(*inputs), partial(explain, *inputs))
 
 
 def _find(night: _Night, rates: list[Rate]) -> dict[str, Any]:

@@ -8,11 +8,13 @@ from markupsafe import Markup
 from medlex.audit.settings import AuditSettings
 from medlex.core.outputs import together
 from medlex.pipelines.audit_history import read_trends
+from medlex.pipelines.explaining import stored_explanations
 from medlex.pipelines.ingest import stored_dataset
 from medlex.pipelines.predicting import stored_predictability
 from medlex.pipelines.review import set_aside
 from medlex.reports.audit import write_audit_files
 from medlex.reports.clusters import ClusterResults
+from medlex.reports.explanations import explanations_section
 from medlex.reports.predictability import predictability_section
 from medlex.reports.results import AuditResults
 from medlex.storage.ledger import find_stage
@@ -29,6 +31,9 @@ def write_files(warehouse: Warehouse, summary: Row, settings: AuditSettings, out
     if fit := summary["fits"].get("predictability"):
         scores = stored_predictability(warehouse, fit["stage_id"])
         studies["predictability"] = predictability_section(scores, clusters.names, settings.redact)
+    if fit := summary["fits"].get("explanations"):
+        explained = stored_explanations(warehouse, fit["stage_id"])
+        studies["explanations"] = explanations_section(explained, clusters.names, settings.redact)
     with together(out):
         kept = set_aside(warehouse, out / "review.xlsx", summary["name"])
         files = write_audit_files(out, results, clusters, studies, settings)

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from medlex.audit.entities.iob import Document, read_iob
-from medlex.audit.entities.settings import EntitySettings
+from medlex.audit.entities.settings import TaggerSettings
 from medlex.audit.entities.sources import open_source
 from medlex.audit.entities.spans import Entity, score, type_key
 from medlex.audit.entities.tagger import load_tagger, train_tagger
+from medlex.audit.settings import AuditSettings
 from medlex.core.errors import InputError
 from medlex.core.fingerprints import fingerprint
 from medlex.pipelines.context import Context, require_folder
@@ -17,17 +18,17 @@ from medlex.storage.tables.explanations import ENTITY_SCORES
 
 
 def train(
-    context: Context, files: Sequence[Path], out: Path, dev: Sequence[Path], settings: EntitySettings
+    context: Context, files: Sequence[Path], out: Path, dev: Sequence[Path], settings: TaggerSettings
 ) -> dict[str, Any]:
     """Training runs on the driver, and takes about 3 kB a token."""
     require_folder(out.parent, "--out")
     if out.is_dir() or (out.exists() and out.suffix.lower() != ".npz"):
         raise InputError(f"{out} exists, and is not a tagger's file.", "Give --out a name such as tagger.npz.")
     documents, held_out = _read(files), _read(dev) if dev else []
-    with context.progress.step("Training the tagger", settings.tagger.epochs) as advance:
-        train_tagger(documents, settings.tagger, advance).save(out)
+    with context.progress.step("Training the tagger", settings.epochs) as advance:
+        train_tagger(documents, settings, advance).save(out)
     tagger = load_tagger(out)  # what is scored is what was saved
-    recorded = {"train": list(map(str, files)), "dev": list(map(str, dev)), **settings.tagger.model_dump()}
+    recorded = {"train": list(map(str, files)), "dev": list(map(str, dev)), **settings.model_dump()}
     run = Run(context.warehouse, "entities train", None, recorded, content=fingerprint(documents, held_out))
     summary = {
         "sentences": sum(document.text.count("\n") + 1 for document in documents),
@@ -42,21 +43,21 @@ def train(
     return run.complete({**summary, "files": [str(out)], "seconds": context.progress.seconds})
 
 
-def evaluate(context: Context, files: Sequence[Path], settings: EntitySettings) -> dict[str, Any]:
-    documents, source = _read(files), open_source(settings)
+def evaluate(context: Context, files: Sequence[Path], settings: AuditSettings) -> dict[str, Any]:
+    documents, source = _read(files), open_source(settings.entities, settings.device)
     with context.progress.step("Finding entities"):
         found = source.tag([document.text for document in documents], lambda: context.spark)
-    recorded = {"files": list(map(str, files)), "source": settings.source}
+    recorded = {"files": list(map(str, files)), "source": settings.entities.source}
     run = Run(context.warehouse, "entities score", None, recorded, content=fingerprint(documents), source=source.key)
     scores = _store_scores(run, documents, found)
     return run.complete({"source": source.kind, "source_name": source.name, "scores": scores})
 
 
-def tag(context: Context, text: str, settings: EntitySettings) -> dict[str, Any]:
+def tag(context: Context, text: str, settings: AuditSettings) -> dict[str, Any]:
     """Nothing is stored, and the summary gives places and no words: it may end up in a log."""
     if not text.strip():
         raise InputError("The text is empty.", "Give a text in quotes.")
-    source = open_source(settings)
+    source = open_source(settings.entities, settings.device)
     [found] = source.tag([text], lambda: context.spark)
     entities = [entity._asdict() | {"type": type_key(entity.type)} for entity in found]
     return {"source": source.kind, "source_name": source.name, "entities": entities}

@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from medlex.audit.entities.sources import Source, open_source
+from medlex.audit.entities.sources import Source
 from medlex.audit.explanations.clouds import count_entities
 from medlex.audit.explanations.groups import Cohort, cohorts
 from medlex.audit.explanations.spread import category_columns
@@ -34,15 +34,19 @@ _TABLES = {
 }
 
 
-def explain(study: Study, predictions: Stage) -> Stage:
+def explanation_recipe(study: Study, predictions: Stage, source: Source) -> tuple[Any, ...]:
+    """All that the explanations depend on, but for the bank."""
+    audit = study.settings
+    levels = audit.findings.model_dump(include={"q", "min_items", "min_group"})
+    inputs = (predictions.key, study.wording.key, source.key, source.name)
+    return inputs, audit.explanations, audit.topics, levels, audit.columns, audit.seed
+
+
+def explain(study: Study, predictions: Stage, source: Source) -> Stage:
     """Besides the bank, the driver holds a count for each of an item's words and entities: about 3 kB an item."""
-    settings = study.settings
-    source = open_source(settings.entities)
-    shown = settings.entities.model_dump(include={"affirmed", "cloud_size", "chart_size"})
-    choices = (shown, settings.topics, settings.findings, settings.columns, settings.seed)
     code = code_fingerprint("medlex.audit.explanations"), code_fingerprint("medlex.stats")
-    inputs = (study.key, study.dataset.fingerprint, study.wording.key, predictions.key, source.key, source.name)
-    return study.run.stage("explanations", (inputs, choices, code), partial(_explain, study, predictions, source))
+    key = (study.key, explanation_recipe(study, predictions, source), code)
+    return study.run.stage("explanations", key, partial(_explain, study, predictions, source))
 
 
 def stored_explanations(warehouse: Warehouse, stage_id: int) -> StoredExplanations:
@@ -54,7 +58,7 @@ def _explain(study: Study, predictions: Stage, source: Source, stage_id: int) ->
     bank, settings, context = study.bank, study.settings, study.context
     with context.progress.step("Finding entities"):
         tagged, new = _tag(study, source)
-        entities = count_entities(bank, tagged, study.wording, settings.entities.affirmed)
+        entities = count_entities(bank, tagged, study.wording, settings.explanations.affirmed)
     with context.progress.step("Explaining the predictions"):
         columns = category_columns(bank.metadata, settings.columns, settings.findings.min_items)
         words = count_terms(bank.clean_tokens)
@@ -68,7 +72,7 @@ def _explain(study: Study, predictions: Stage, source: Source, stage_id: int) ->
         "newly_tagged": new,
         "entities": len(entities.names),
         "mentions": int(entities.counts.sum()),
-        "affirmed": settings.entities.affirmed,
+        "affirmed": settings.explanations.affirmed,
         "topics": settings.topics.model_dump(),
         "min_items": settings.findings.min_items,
         "q": settings.findings.q,
@@ -95,13 +99,15 @@ def _tag(study: Study, source: Source) -> tuple[pa.Table, int]:
 
 
 def _cohorts(study: Study, predictions: Stage) -> list[Cohort]:
+    """The predictions may be of an earlier night. An item whose group has changed since counts as not predicted."""
     warehouse, bank = study.context.warehouse, study.bank
     correct, found = correct_predictions(warehouse, predictions.id), list[Cohort]()
     held_out = partial(
-        warehouse.read, PREDICTIONS, ["id"], stage_id=predictions.id, model=predictions.details["models"][0]
+        warehouse.read, PREDICTIONS, ["id", "group"], stage_id=predictions.id, model=predictions.details["models"][0]
     )
     for attribute, field in _FIELDS.items():
-        tested = set(held_out(attribute=attribute)["id"].to_pylist())
-        values = bank.values(field)
-        found += cohorts(attribute, bank.ids, values, study.clusters, study.families, tested, correct[attribute])
+        values, then = bank.values(field), set(zip(*held_out(attribute=attribute).to_pydict().values(), strict=True))
+        tested = {item for item, value in zip(bank.ids, values, strict=True) if (item, value) in then}
+        right = tested & correct[attribute].keys()
+        found += cohorts(attribute, bank.ids, values, study.clusters, study.families, tested, right)
     return found

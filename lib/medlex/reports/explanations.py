@@ -18,6 +18,7 @@ from medlex.storage.schema import Row
 _ATTRIBUTES = ("gender", "age")
 _SIZES = 8
 _LEADS = 3
+_LABEL_WORDS = 4
 _COLOURS = {
     "simple_chemical": "chemical",
     "amino_acid": "chemical",
@@ -61,6 +62,7 @@ def explanations_section(stored: StoredExplanations, cluster_names: Mapping[int,
         names={WHOLE_BANK: "Whole bank", **names, **cluster_names},
         clusters=clusters,
         spreads=_spreads(rows),
+        withheld=_sentences(rows.spread_counts) if redact else {},
     )
 
 
@@ -69,6 +71,12 @@ def _by(rows: Iterable[Row], *columns: str) -> dict[tuple[Any, ...], list[Row]]:
     for row in rows:
         grouped[tuple(row[column] for column in columns)].append(row)
     return grouped
+
+
+def _sentences(counts: list[Row]) -> dict[str, str]:
+    """A stand-in for each metadata value that is too long for a label: it may be a lead-in or a shared case."""
+    long = sorted({row["value"] for row in counts if len(row["value"].split()) > _LABEL_WORDS})
+    return {value: f"(withheld value {number})" for number, value in enumerate(long, 1)}
 
 
 def _theme(topic: Row, floor: int) -> Row:

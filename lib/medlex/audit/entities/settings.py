@@ -4,7 +4,6 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from medlex.core.config import Settings
 from medlex.core.wordlists import ListEdit
-from medlex.vectors.pretrained import Device
 
 DICTIONARY = "dictionary"
 
@@ -44,10 +43,6 @@ class EntitySettings(Settings):
         min_length=1,
         description="`dictionary`, a file from `entities train`, or a Hugging Face model's name or folder.",
     )
-    device: Device = Field("auto", description="For a Hugging Face model: `auto`, `cpu` or `cuda`.")
-    affirmed: bool = Field(True, description="Leave out mentions that are negated, or are not of the patient.")
-    cloud_size: int = Field(30, ge=1, le=200, description="Entities in a cloud.")
-    chart_size: int = Field(8, ge=1, le=50, description="Distinguishing entities in the chart beside it.")
     dictionary: DictionaryLists = DictionaryLists()
     tagger: TaggerSettings = TaggerSettings()
 

@@ -18,7 +18,7 @@ from medlex.core.errors import InputError
 from medlex.core.fingerprints import code_fingerprint, fingerprint
 from medlex.storage.schema import Row
 from medlex.storage.tables.explanations import ENTITIES
-from medlex.vectors.pretrained import model_source, require_model, torch_device
+from medlex.vectors.pretrained import Device, model_source, require_model, torch_device
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -58,7 +58,7 @@ class Source:
         return [found for first in range(0, len(rows), _BATCH) for found in self.find(rows[first : first + _BATCH])]
 
 
-def open_source(settings: EntitySettings) -> Source:
+def open_source(settings: EntitySettings, device: Device) -> Source:
     """Fails at once if the source cannot be had. There is never a switch to another."""
     path = Path(settings.source).expanduser()
     if settings.source == DICTIONARY:
@@ -80,8 +80,8 @@ def open_source(settings: EntitySettings) -> Source:
         return Source("tagger", path.name, content, lambda rows: [tagger.tag(row["text"]) for row in rows])
     content, source = require_model(settings.source, "--entities"), model_source(settings.source)
     transformer.require_tagging_head(source)
-    torch_device(settings.device)
-    tag = partial(transformer.tag_texts, source=source, device=settings.device)
+    torch_device(device)
+    tag = partial(transformer.tag_texts, source=source, device=device)
     name = Path(source).name if path.is_dir() else source
     return Source("model", name, content, lambda rows: tag([row["text"] for row in rows]))
 

@@ -22,7 +22,7 @@ def require_tagging_head(source: str) -> None:
 
 
 def tag_texts(texts: Sequence[str], source: str, device: Device) -> list[list[Entity]]:
-    """A long text is read in windows that overlap. A word gets the tag of its first piece, where that is most central."""
+    """Long texts are read in windows that overlap. A word gets its first piece's tag, where that is most central."""
     import torch
 
     tokeniser, model = worker_model(source, "AutoModelForTokenClassification", device)

@@ -1,8 +1,15 @@
-"""The `[audit.topics]` table of the config file."""
+"""The `[audit.explanations]` and `[audit.topics]` tables of the config file."""
 
 from pydantic import Field
 
 from medlex.core.config import Settings
+
+
+class ExplanationSettings(Settings):
+    enabled: bool = Field(True, description="Topics, entities and spread over metadata. They need predictability.")
+    affirmed: bool = Field(True, description="Leave out entities that are negated, or are not of the patient.")
+    cloud_size: int = Field(30, ge=1, le=200, description="Entities in a cloud.")
+    chart_size: int = Field(8, ge=1, le=50, description="Distinguishing entities in the chart beside it.")
 
 
 class TopicSettings(Settings):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from medlex.audit.attributes import _one_spelling
+from medlex.audit.attributes import one_spelling
 from medlex.audit.bank import Ints
 from medlex.audit.explanations.groups import Cohort, Flags
 from medlex.audit.patients import Patient, PatientColumns, apply_metadata
@@ -34,7 +34,7 @@ def category_columns(metadata: Sequence[Mapping[str, str]], patient: PatientColu
     """
     columns = []
     for name in sorted({name for cells in metadata for name in cells}):
-        cells = _one_spelling([row.get(name) for row in metadata])
+        cells = one_spelling([row.get(name) for row in metadata])
         counts = Counter(filter(None, cells))
         common = [
             value for value, n in counts.most_common(MOST_VALUES) if n >= min_items and len(value) <= _LONGEST_VALUE

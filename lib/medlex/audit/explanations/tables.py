@@ -48,13 +48,13 @@ def explain_cohorts(
                 found.groups.append(of_group | {name: chosen.sum() for name, chosen in sizes.items()})
                 themes = topics.topic_rows(cohort, group, words, settings.topics, settings.seed)
                 found.topics.extend(of_group | row for row in themes)
-                cloud = clouds.cloud_rows(cohort, group, entities, settings.entities.cloud_size)
+                cloud = clouds.cloud_rows(cohort, group, entities, settings.explanations.cloud_size)
                 found.clouds.extend(of_group | row for row in cloud)
                 if members.sum() >= settings.findings.min_group:
                     tests = clouds.contrast_rows(cohort, group, entities, settings.findings.min_items)
                     contrasts += (of_group | row | {"rank": rank} for rank, row in enumerate(tests, 1))
         _add_q_values(contrasts)
-        kept = (row for row in contrasts if row["rank"] <= settings.entities.chart_size and row["p_value"] < LEAD)
+        kept = (row for row in contrasts if row["rank"] <= settings.explanations.chart_size and row["p_value"] < LEAD)
         found.contrasts.extend(kept)
     _add_q_values(found.spread_tests)
     return found
