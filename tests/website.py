@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import ssl
 import threading
 import time
 from contextlib import suppress
@@ -39,12 +40,16 @@ class Hit:
 class Site:
     """`pages` maps a path to a Reply, or to HTML. `faults` maps it to the replies that come before that one."""
 
-    def __init__(self, pages=None):
+    def __init__(self, pages=None, certificate=None):
         self.pages, self.faults, self.log = dict(pages or {}), {}, []
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.site = self
         self.host = f"127.0.0.1:{self._server.server_port}"
-        self.url = f"http://{self.host}"
+        self.url = f"{'https' if certificate else 'http'}://{self.host}"
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate)
+            self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()

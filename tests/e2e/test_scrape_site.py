@@ -51,6 +51,15 @@ def kill_when(command, condition, log):
     return family
 
 
+def fetchers(event_log):
+    """The executors that took turns, by Spark's own record."""
+    events = [json.loads(line) for line in event_log.read_text().splitlines()]
+    stages = [event["Stage Info"] for event in events if event["Event"] == "SparkListenerStageCompleted"]
+    turns = {stage["Stage ID"] for stage in stages if "web/frames.py" in stage["Stage Name"]}
+    tasks = [event for event in events if event["Event"] == "SparkListenerTaskEnd" and event["Stage ID"] in turns]
+    return Counter(task["Task Info"]["Executor ID"] for task in tasks)
+
+
 @pytest.mark.parametrize("size", [60, 2000])
 def test_a_site_is_scraped_whole_and_politely_through_a_kill(size, shared, tmp_path, request, monkeypatch):
     is_full = size == 2000
@@ -83,7 +92,9 @@ def test_a_site_is_scraped_whole_and_politely_through_a_kill(size, shared, tmp_p
         arguments = [f"{main.url}{INDEX}?lang=us", "--host", second.host, "--profile", "radiopaedia", "--name", "site"]
         arguments += ["--rate", str(RATE), "--config", str(config), "--warehouse", str(tmp_path / "warehouse")]
         submit = [str(Path(sys.executable).with_name("spark-submit")), "--master", "local-cluster[2,1,1024]"]
-        launcher = [*submit, "--conf", "spark.sql.shuffle.partitions=2"] if is_full else [sys.executable]
+        for setting in ("sql.shuffle.partitions=2", "eventLog.enabled=true", f"eventLog.dir={tmp_path}"):
+            submit += ["--conf", f"spark.{setting}"]
+        launcher = submit if is_full else [sys.executable]
         command = [*launcher, str(LAUNCHER), *arguments]
 
         family = kill_when(command, lambda: len(main.log) > size // 2, tmp_path / "log")
@@ -93,6 +104,8 @@ def test_a_site_is_scraped_whole_and_politely_through_a_kill(size, shared, tmp_p
             done = subprocess.run([*command, "--json"], capture_output=True, text=True)
             assert done.returncode == 0, done.stderr[-3000:]
             result = json.loads(done.stdout.splitlines()[-1])  # spark-submit puts the progress there too
+            turns = fetchers(max(tmp_path.glob("app-*")))
+            print("turns of each executor after the resume:", turns)
         else:
             request.getfixturevalue("spark")
             result = summary("scrape", *arguments)
@@ -124,3 +137,4 @@ def test_a_site_is_scraped_whole_and_politely_through_a_kill(size, shared, tmp_p
         print(f"shortest wait after Retry-After: {min(quiet for _, quiet in site.waits()):.2f} s")
         print("fetched twice:", sum(n > 1 for n in Counter(h.path for h in site.log if h.status == 200).values()))
     print(f"{asked_before} requests before the kill;", result)
+    assert not is_full or len(turns) == 2

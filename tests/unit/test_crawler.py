@@ -1,15 +1,18 @@
 """The crawl, with no Spark, against servers on loopback."""
 
 import gzip
+import shlex
+import subprocess
 import time
 from collections import Counter
 
 import httpx
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from medlex.core.errors import MedlexError
+from medlex.pipelines.scrape import plan
 from medlex.pipelines.scrape_log import CrawlLog
 from medlex.sources.web.crawler import Crawler
 from medlex.sources.web.fetching import Answer, retry_after, take_turn
@@ -18,6 +21,7 @@ from medlex.sources.web.history import History
 from medlex.sources.web.profile import Profile
 from medlex.sources.web.scope import Scope
 from medlex.sources.web.settings import ScrapeSettings
+from medlex.storage.ledger import Run
 from medlex.storage.warehouse import Warehouse
 from support import run, summary
 from website import INDEX, Reply, Site, links, page, publish, redirect
@@ -69,6 +73,8 @@ def test_robots_txt_is_read_as_the_rfc_says(site):
         (Reply("", 429), "robots_unreachable"),
         (Reply("", 503), "robots_unreachable"),
         (redirect("/robots.txt"), "robots_unreachable"),
+        (Reply("User-agent: *\rAllow: /\rUser-agent: medlex/0.1 # from our logs\rDisallow: /"), "disallowed"),
+        (Reply("User-agent: med\nUser-agent: medlex-news\nAllow: /\nUser-agent: *\nDisallow: /"), "disallowed"),
         (Reply("#" * 490_000 + "\nUser-agent: *\nDisallow: /\n" + "#" * 490_000), "disallowed"),
     ],
 )
@@ -76,6 +82,27 @@ def test_a_missing_robots_txt_allows_all_and_an_unreachable_one_nothing(site, ro
     site.pages = {"/robots.txt": robots, "/": "Home"}
     assert outcome(crawl(site.url), site) == {"/": result}
     assert ("/" in site.paths) == (result == "article")
+
+
+def test_a_crawl_delay_of_a_day_is_a_message_and_not_a_hang(site, tmp_path):
+    site.pages = {"/robots.txt": "User-agent: *\nCrawl-delay: 86400", "/": "Home"}
+    with pytest.raises(MedlexError, match="86400 seconds between requests"):
+        crawl(site.url, log=CrawlLog(Warehouse(tmp_path), "site"))
+    assert site.paths == ["/robots.txt"]
+    del site.pages["/robots.txt"]
+    assert outcome(crawl(site.url, log=CrawlLog(Warehouse(tmp_path), "site")), site) == {"/": "article"}
+
+
+def test_https_needs_a_trusted_certificate(program, tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = shlex.split("req -x509 -nodes -newkey rsa:2048 -subj /CN=test -addext subjectAltName=IP:127.0.0.1")
+    subprocess.run([program("openssl"), *request, "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    key.write_text(key.read_text() + certificate.read_text())
+    with Site({"/": "Home"}, key) as site:
+        (failure,) = crawl(site.host, retries=0).failures.values()
+        assert "CERTIFICATE_VERIFY_FAILED" in failure.detail and site.log == []
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert outcome(crawl(site.host), site) == {"/": "article"}
 
 
 def test_only_named_hosts_are_visited(site):
@@ -165,6 +192,8 @@ def test_sitemaps_are_the_whole_list(site):
         "/b": "Text",
     }
     assert outcome(crawl(f"{site.url}/sitemap.xml"), site) == {"/a?x=1&y=2": "article", "/b": "article"}
+    site.pages["/urls.txt"] = site.pages["/two"]
+    assert outcome(crawl(f"{site.url}/urls.txt"), site) == {"/b": "article"}
 
 
 def test_depth_and_the_cap_on_urls_end_an_endless_site(site):
@@ -172,6 +201,30 @@ def test_depth_and_the_cap_on_urls_end_an_endless_site(site):
     assert list(outcome(crawl(f"{site.url}/0", depth=2), site)) == ["/0", "/1", "/2"]
     capped = crawl(f"{site.url}/0", max_pages=4)
     assert (len(capped.articles), capped.is_cut_short) == (4, True)
+
+
+@given(st.lists(st.lists(st.integers(0, 9), max_size=3), min_size=10, max_size=10), st.integers(0, 5), st.randoms())
+@example([[1, 2], [4], [3], [4], [5], [], [], [], [], []], 3, None)
+def test_depth_is_the_shortest_way_in_whatever_order_the_answers_come(graph, depth, random):
+    urls = [f"http://127.0.0.1/{at}" for at in range(10)]  # no request is made
+    frontier, waiting, asked = Frontier(Scope.of(Profile(), urls[:1]), ScrapeSettings(depth=depth), History()), [], []
+    while waiting := waiting + frontier.due():
+        visit = waiting.pop(random.randrange(len(waiting)) if random else -1)
+        asked.append(visit.url)
+        frontier.settle(visit, Answer(visit.url, "page", links=[urls[at] for at in graph[urls.index(visit.url)]]))
+    near = {0}
+    for _ in range(depth):
+        near |= {target for at in near for target in graph[at]}
+    assert sorted(asked) == sorted(frontier.articles) == [urls[at] for at in sorted(near)]
+
+
+def test_a_name_alone_crawls_as_gently_and_as_far_as_last_time(tmp_path):
+    warehouse, first = Warehouse(tmp_path), ScrapeSettings(rate=0.2, contact="me@example.org", depth=1, max_pages=9)
+    site, _ = plan(warehouse, "site", ["http://127.0.0.1/"], "radiopaedia", [], first)
+    Run(warehouse, "scrape", "site", {"site": site, "scrape": first.model_dump()})
+    again, settings = plan(warehouse, "site", [], None, [], ScrapeSettings(max_pages=100_000))
+    assert (again, settings.model_dump()) == (site, first.model_dump() | {"max_pages": 100_000})
+    assert plan(warehouse, "site", site["urls"], None, [], ScrapeSettings())[1] == ScrapeSettings()
 
 
 @given(
@@ -227,6 +280,7 @@ def test_a_sample_shows_what_is_extracted_and_stores_nothing(site, tmp_path):
         ("articles = '^/wiki/'", "none has a URL that fits `articles` (^/wiki/)"),
         ("text = 'div['", "is not a CSS selector"),
         ("text = 'p::text'", "is not a CSS selector"),
+        ("text = 'svg|a'", "is not a CSS selector"),
         ("articles = '('", "is not a regular expression"),
         ("lables = 'a'", "Did you mean 'labels'?"),
     ],

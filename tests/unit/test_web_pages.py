@@ -58,7 +58,7 @@ def test_the_radiopaedia_profile_takes_articles_and_no_cases():
 def test_any_text_and_labels_come_back(words, labels):
     body = article({"id": "1", "text": " ".join(words), "labels": labels}).encode()
     found = extract(load_profile("radiopaedia"), URL, HTML, body)
-    assert (found.title, found.text.split(), found.labels) == ("Article 1", words, labels)
+    assert (found.title, found.text.split(), found.labels) == ("Article 1", words, labels or ["Miscellaneous"])
 
 
 def test_labels_in_one_line_are_split():
@@ -72,6 +72,18 @@ def test_selectors_take_nested_matches_once_and_leave_out_what_is_removed():
     profile = Profile(text=["main", "ul"], remove="sup", labels="meta[name=keywords]", label_separator=";", licence="?")
     found = extract(profile, URL, HTML, body)
     assert (found.text, found.labels, found.licence) == ("H2O flows\ndown", ["a", "b"], "https://example.org/terms")
+
+
+@pytest.mark.parametrize(
+    ("body", "text"),
+    [
+        ("<main><details><summary>Causes</summary>Many</details></main>", "Causes\nMany"),
+        ("<main>Over 10<sup>9</sup> cells<div hidden>A closed tab</div></main>", "Over 10^9 cells\nA closed tab"),
+        ("<html><body><nav>An included menu</nav></body></html><main>The article</main>", "The article"),
+    ],
+)
+def test_no_words_are_glued_or_lost(body, text):
+    assert extract(Profile(text="main"), URL, HTML, body.encode()).text == text
 
 
 @pytest.mark.parametrize(

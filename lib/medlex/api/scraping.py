@@ -26,8 +26,8 @@ def scrape(
     config = options.load()
     context = options.context(config)
     urls, hosts = ([given] if isinstance(given, str) else given for given in (urls, hosts))
-    site = pipeline.site_of(context.warehouse, name, urls, profile, hosts)
+    site, settings = pipeline.plan(context.warehouse, name, urls, profile, hosts, config.scrape)
     if sample:
-        return pipeline.preview(context, name, site, config.scrape, offline, sample)
+        return pipeline.preview(context, name, site, settings, offline, sample)
     with context.warehouse.writing(name):
-        return pipeline.scrape(context, str(name), site, config.scrape, offline)
+        return pipeline.scrape(context, str(name), site, settings, offline)

@@ -31,19 +31,29 @@ from medlex.storage.warehouse import Warehouse
 
 _FIRST_ARTICLES = 50  # if the selector finds nothing in these, hours of crawling would be in vain
 _PAGES_FOR_A_SAMPLE = 200  # beyond the articles asked for
+_REMEMBERED = {"rate", "contact", "depth", "max_pages"}  # the settings that have flags
 
 
-def site_of(
-    warehouse: Warehouse, name: str | None, urls: Sequence[str], profile: str | Path | None, hosts: Sequence[str]
-) -> Row:
-    """What to crawl, as the ledger keeps it. With no URL, whatever is not given is as in this name's last run."""
+def plan(
+    warehouse: Warehouse,
+    name: str | None,
+    urls: Sequence[str],
+    profile: str | Path | None,
+    hosts: Sequence[str],
+    settings: ScrapeSettings,
+) -> tuple[Row, ScrapeSettings]:
+    """What to crawl, as the ledger keeps it, and how. With no URL, a flag not given is as in this name's last run."""
     require_name(name)
     site: Row = {"urls": list(urls), "hosts": [], "profile": {}}
     if name and not urls and (runs := warehouse.rows(RUNS, ["sequence", "config"], job="scrape", name=name)):
-        site = json.loads(max(runs, key=lambda run: run["sequence"])["config"])["site"]
+        last = json.loads(max(runs, key=lambda run: run["sequence"])["config"])
+        site = last["site"]
+        settings = settings.model_copy(
+            update={key: last["scrape"][key] for key in _REMEMBERED - settings.model_fields_set}
+        )
     if profile:
         site["profile"] = load_profile(profile).model_dump(mode="json")
-    return site | {"hosts": list(hosts) or site["hosts"]}
+    return site | {"hosts": list(hosts) or site["hosts"]}, settings
 
 
 def scrape(context: Context, name: str, site: Row, settings: ScrapeSettings, offline: bool) -> dict[str, Any]:
@@ -96,7 +106,7 @@ def preview(
                     if answer.outcome == "page" and answer.url in frontier.articles
                 ]
                 advance(len(pages))
-                if len(pages) >= size or frontier.settled >= size + _PAGES_FOR_A_SAMPLE:
+                if len(pages) >= size or len(frontier.settled) >= size + _PAGES_FOR_A_SAMPLE:
                     break
     _require_articles(frontier)
     articles = {page["url"]: extract(scope.profile, **page) for page in pages}
@@ -133,7 +143,7 @@ def _download(context: Context, frontier: Frontier, log: CrawlLog, run_id: str) 
     with context.progress.step("Downloading pages", 1000) as advance, closing(turns):
         for batch in turns:
             log.store(run_id, batch)
-            advance(1000 * frontier.settled // len(frontier.seen))
+            advance(1000 * len(frontier.settled) // len(frontier.seen))
             for _, answer in batch:
                 outcomes[answer.outcome] += answer.outcome not in ("disallowed", "robots_unreachable")
                 if is_untried and answer.body is not None and answer.url in frontier.articles:
@@ -146,7 +156,7 @@ def _download(context: Context, frontier: Frontier, log: CrawlLog, run_id: str) 
 
 def _require_articles(frontier: Frontier) -> None:
     history = frontier.history
-    reached = frontier.seen.intersection(history.copies if frontier.offline else history.fresh)
+    reached = frontier.seen.keys() & (history.copies if frontier.offline else history.fresh)
     pages = sorted(url for url in reached if history.copies[url].page_id)
     if frontier.articles and pages:
         return

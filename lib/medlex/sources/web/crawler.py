@@ -155,7 +155,14 @@ class Crawler:
                 return
         self._robots[address] = Robots(answer)
         host = self._hosts[host_of(address)]
-        host.crawl_delay = max(robots.delay for url, robots in self._robots.items() if host_of(url) == host.name)
+        delay = max(robots.delay for url, robots in self._robots.items() if host_of(url) == host.name)
+        if delay > self.settings.longest_wait:
+            host.stop = MedlexError(
+                f"{address} asks for {delay:g} seconds between requests.",
+                "Ask the site's owner for a faster rate, or raise scrape.longest_wait to crawl that slowly.",
+            )
+        else:
+            host.crawl_delay = delay
         for waiting in self._awaiting_robots.pop(address):
             self._queue(waiting)
 

@@ -38,10 +38,11 @@ class Failure:
 class Frontier:
     def __init__(self, scope: Scope, settings: ScrapeSettings, history: History, offline: bool = False) -> None:
         self.scope, self.settings, self.history, self.offline = scope, settings, history, offline
-        self.seen: set[str] = set()
+        self.seen: dict[str, int] = {}
+        """Each URL, and the fewest links by which it has been reached."""
         self.articles: dict[str, Answer] = {}
         self.failures: dict[str, Failure] = {}
-        self.settled = 0
+        self.settled: dict[str, Visit] = {}
         self.is_cut_short = False
         self._new: deque[Visit] = deque()
         self._link = cache(scope.link)
@@ -54,11 +55,11 @@ class Frontier:
         due = []
         while self._new:
             visit = self._new.popleft()
-            if visit.url in (self.history.copies if self.offline else self.history.fresh):
+            if visit.url in self.settled or visit.url in (self.history.copies if self.offline else self.history.fresh):
                 self._walk(visit)
             elif self.offline:
                 self._fail(visit, "not_stored", "no copy has been downloaded")
-                self.settled += 1
+                self._walk(visit)
             else:
                 due.append(visit)
         return due
@@ -72,7 +73,7 @@ class Frontier:
         self._walk(visit)
 
     def _walk(self, visit: Visit) -> None:
-        self.settled += 1
+        self.settled[visit.url] = visit = replace(visit, depth=self.seen[visit.url])
         copy = self.history.copies.get(visit.url)
         if copy is None:
             return
@@ -95,7 +96,7 @@ class Frontier:
 
     def _add_links(self, copy: Answer, depth: int) -> None:
         for url in filter(None, map(self._link, copy.links)):
-            if url not in self.seen:
+            if url not in self.seen or depth < self.seen[url]:
                 self._add(Visit(url, "page", copy.url, depth))
 
     def _report_other_hosts(self, visit: Visit, sitemap: Answer) -> None:
@@ -122,11 +123,16 @@ class Frontier:
 
     def _add(self, visit: Visit) -> None:
         if visit.url in self.seen:
+            # Articles, retries and several hosts take pages out of order, so a shorter way may be found later.
+            if self.settings.depth is not None and visit.depth < self.seen[visit.url]:
+                self.seen[visit.url] = visit.depth
+                if visit.url in self.settled:
+                    self._new.append(self.settled[visit.url])
             return
         if len(self.seen) >= self.settings.max_pages and not visit.redirects:
             self.is_cut_short = True
             return
-        self.seen.add(visit.url)
+        self.seen[visit.url] = visit.depth
         self._new.append(visit)
 
     def _fail(self, visit: Visit, reason: str, detail: str) -> None:

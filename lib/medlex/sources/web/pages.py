@@ -11,11 +11,12 @@ from lxml import etree, html
 from lxml.cssselect import CSSSelector
 from w3lib.encoding import html_to_unicode
 
+from medlex.sources.markup import plain_text
 from medlex.sources.web.profile import Profile
 from medlex.sources.web.scope import normal
-from medlex.sources.web.text import plain_text
 
 _RIGHTS = 'meta[name="dcterms.license"], meta[name="dc.rights"], meta[name="DC.rights"]'
+_EARLY_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)  # browsers read on after these, and the parser would not
 _normal = lru_cache(maxsize=4096)(normal)  # a site's menus come again on every page
 
 
@@ -64,6 +65,7 @@ def extract(profile: Profile, url: str, content_type: str, body: bytes) -> Artic
         for element in _compiled(selector)(page):
             element.clear(keep_tail=True)
     if profile.text:
+        etree.strip_attributes(page, "hidden")  # closed tabs and accordions are part of an article
         text = "\n".join(_texts(page, profile.text))
     else:
         import trafilatura
@@ -75,7 +77,7 @@ def extract(profile: Profile, url: str, content_type: str, body: bytes) -> Artic
 def _parse(content_type: str, body: bytes) -> html.HtmlElement:
     # Without huge_tree the parser drops all that lies deeper than 256 elements, which unclosed tags soon reach.
     parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
-    page = etree.fromstring(html_to_unicode(content_type, body)[1].encode() or b" ", parser)
+    page = etree.fromstring(_EARLY_END.sub("", html_to_unicode(content_type, body)[1]).encode() or b" ", parser)
     return html.Element("html") if page is None else page
 
 
@@ -92,7 +94,7 @@ def _texts(page: html.HtmlElement, selectors: Sequence[str]) -> list[str]:
         outermost = [element for element in found if matched.isdisjoint(element.iterancestors())]
         texts = [one.get("content", "").strip() if one.tag == "meta" else plain_text(one) for one in outermost]
         if any(texts):
-            return list(filter(None, texts))
+            return [str(text) for text in texts if text]
     return []
 
 

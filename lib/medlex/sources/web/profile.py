@@ -5,7 +5,8 @@ from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any
 
-from cssselect import HTMLTranslator, SelectorError
+from lxml import etree
+from lxml.cssselect import CSSSelector, SelectorError
 from pydantic import AfterValidator, BeforeValidator
 
 from medlex.core.config import Settings, layered, read_toml
@@ -22,8 +23,8 @@ def _pattern(text: str) -> str:
 
 def _selector(text: str) -> str:
     try:
-        HTMLTranslator().css_to_xpath(text)
-    except SelectorError as error:
+        CSSSelector(text, translator="html")(etree.Element("html"))  # some faults show only in use
+    except (SelectorError, etree.XPathError) as error:
         raise ValueError(f"'{text}' is not a CSS selector of elements ({error})") from error
     return text
 

@@ -1,5 +1,6 @@
 """What a robots.txt, or the failure to get one, allows (RFC 9309). Protego matches the rules."""
 
+import re
 import time
 
 from protego import Protego
@@ -7,13 +8,19 @@ from protego import Protego
 from medlex.sources.web.fetching import PRODUCT, Answer
 
 _KEPT_SECONDS = 86_400
+_AGENT = re.compile(r"(?<![^\r\n])[ \t]*user-agent[ \t]*:[ \t]*([a-z_-]+)[^\r\n]*", re.IGNORECASE)
+
+
+def _whole_token(line: re.Match[str]) -> str:
+    """Protego alone would take `med` for our name, and `medlex/1.0` for another's."""
+    return f"User-agent: {PRODUCT if line[1].lower() == PRODUCT else 'other'}"
 
 
 class Robots:
     def __init__(self, answer: Answer) -> None:
         """From the last answer, after any retries and redirects."""
         self._expires = time.monotonic() + _KEPT_SECONDS
-        self._rules = Protego.parse((answer.body or b"").decode("utf-8-sig", "replace"))
+        self._rules = Protego.parse(_AGENT.sub(_whole_token, (answer.body or b"").decode("utf-8-sig", "replace")))
         is_absent = 400 <= (answer.status or 0) < 500 and answer.status not in (408, 429)
         self._problem = None if answer.outcome == "robots" or is_absent else f"{answer.url}: {answer.detail}"
 
