@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from medlex.core.tokens import TokenSettings
-from medlex.pipelines import fold_vectors
+from medlex.pipelines import classification, fold_vectors
 from medlex.pipelines.counting import read_vocabulary
+from medlex.stats.five_by_two import halves
 from medlex.storage.tables.classification import CLASSIFICATION_DOCUMENTS, CLASSIFICATION_PREDICTIONS, CLASSIFIED
 from medlex.storage.warehouse import Warehouse
 from medlex.vectors.formats import write_vectors
@@ -110,9 +111,11 @@ def test_vectors_trained_within_a_fold_have_not_seen_its_test_half(documents, mo
         return seen[-1]
 
     monkeypatch.setattr(fold_vectors, "read_vocabulary", recorded)
+    # One split five times over, so that two folds are counted and trained, and the others are cached.
+    monkeypatch.setattr(classification, "halves", lambda *arguments: halves(*arguments)[[0] * 5])
     result = summary(*COMMAND, "--within-fold", "--preset", "paper", "--out", "within")
     splits = Warehouse("medlex-warehouse").rows(CLASSIFICATION_DOCUMENTS, stage_id=result["stage_id"])
-    assert len(seen) == 11
+    assert (len(seen), result["in_vectors_corpus"], result["saved"]) == (11, 202, "network on own/vectors.3d.txt")
     for fold, vocabulary in enumerate(seen[1:]):
         training = " ".join(documents[row["id"]]["text"] for row in splits if row["halves"][fold // 2] != fold % 2 + 1)
         counts = dict(zip(vocabulary.words, vocabulary.counts, strict=True))

@@ -103,11 +103,10 @@ def test_the_network_learns_is_seeded_and_holds_documents_out():
     assert (one.decide(one.probabilities(data.texts, pooled)) == data.truth).mean() > 0.85
 
 
-def test_auto_takes_a_gpu_only_if_there_is_one(monkeypatch):
+def test_a_gpu_is_used_only_when_asked_for(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    assert [torch_device(name).type for name in ("auto", "cpu", "cuda")] == ["cuda", "cpu", "cuda"]
+    assert [torch_device(name).type for name in ("auto", "cpu", "cuda")] == ["cpu", "cpu", "cuda"]
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert torch_device("auto").type == "cpu"
     with pytest.raises(SetupError, match="--device cpu"):
         torch_device("cuda")
 

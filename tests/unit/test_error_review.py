@@ -4,7 +4,7 @@ import subprocess
 import openpyxl
 import pytest
 
-from medlex.pipelines.error_review import reviewed_samples
+from medlex.pipelines.error_review import reviewed_samples, set_aside
 from medlex.reports.classification import ClassificationResults
 from medlex.reports.error_sheet import write_error_sheet
 from medlex.storage.ledger import Run
@@ -66,6 +66,17 @@ def test_a_later_verdict_wins_and_a_blank_erases_nothing(rows):
     counts(save("one.csv", [row | {"verdict": "distant"} for row in rows[:2]]))
     rows[0]["verdict"] = "close"
     assert counts(save("two.csv", rows)) == counts("errors.xlsx") == [[0, 3, 1, 0, 2], [0, 4, 0, 0, 0]]
+
+
+@pytest.mark.parametrize("change", [{"verdict": "distant"}, {"kind": "distant"}, {"note": "Ask again"}])
+def test_a_workbook_is_copied_before_it_is_replaced_only_if_answers_would_be_lost(rows, tmp_path, change):
+    warehouse, file = Warehouse("medlex-warehouse"), tmp_path / "errors.xlsx"
+    assert set_aside(warehouse, file) == []
+    rows[0] |= change
+    save(file.name, rows)
+    assert [kept.read_bytes() for kept in set_aside(warehouse, file)] == [file.read_bytes()]
+    counts(file)
+    assert set_aside(warehouse, file) == []
 
 
 def test_the_workbook_survives_libreoffice(rows, program, tmp_path):

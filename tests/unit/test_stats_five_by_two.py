@@ -87,5 +87,4 @@ def test_equally_good_models_are_seldom_called_different():
                 scores[model, fold] = np.mean((x[test] @ weights > 0) == truth[test])
         result = compare_folds(*scores)
         alarms += [result.t_p < 0.05, result.f_p < 0.05]
-    print(alarms)
     assert alarms.max() <= 18

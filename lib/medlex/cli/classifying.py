@@ -36,7 +36,9 @@ def classification(
     train_on: Annotated[
         list[str] | None, Option(metavar="PATH", help="The corpus for --within-fold. Default: the labelled one.")
     ] = None,
-    device: Annotated[str | None, Option(metavar="auto|cpu|cuda", help="Where the network trains.")] = None,
+    device: Annotated[
+        str | None, Option(metavar="auto|cpu|cuda", help="Where the network, and vectors within folds, train.")
+    ] = None,
     partitions: flags.Partitions = None,
     text_column: flags.Column = None,
     id_column: flags.Column = None,
@@ -111,6 +113,8 @@ def classification_lines(summary: Summary) -> Lines:
     ):
         if summary[key]:
             yield f"{what}: {summary[key]:,}."
+    if (found := summary["in_vectors_corpus"]) is not None:
+        yield f"In the vectors' corpus, and so taken out of it within each fold that tests them: {found:,}."
     rows = [
         (
             m["model"],
@@ -142,6 +146,7 @@ def errors_lines(summary: Summary) -> Lines:
             f"{test['model']} against {test['other']}: chi-square {test['chi_square']:.2f} "
             f"on {test['degrees']} degrees of freedom, p = {test['p']:.2g}"
         )
+    yield f"For a report with these verdicts: medlex runs report {summary['sampled_by']} --out DIR"
 
 
 def text_lines(summary: Summary) -> Lines:

@@ -3,11 +3,13 @@
 import errno
 import gzip
 import os
+import shutil
 import uuid
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO
 
@@ -57,6 +59,14 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def keep_copy(file: Path) -> Path:
+    """Copy a file that is about to be replaced, to a name beside it that tells when."""
+    kept = file.with_stem(f"{file.stem}.before-{datetime.now(UTC):%Y%m%dT%H%M%S}-{uuid.uuid4().hex[:4]}")
+    with replacing(kept) as draft:
+        shutil.copy2(file, draft)
+    return kept
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from medlex.pipelines.config import Config
 from medlex.pipelines.context import Context
 from medlex.pipelines.counting import tokenised
 from medlex.pipelines.error_review import store_error_tests
-from medlex.pipelines.fold_vectors import WithinFold, fold_vectors, require_subtractable
+from medlex.pipelines.fold_vectors import WithinFold, copies_in, fold_vectors, require_subtractable
 from medlex.pipelines.ingest import Dataset
 from medlex.pipelines.stored_classifiers import store_classifier
 from medlex.stats.five_by_two import FOLDS, halves
@@ -37,21 +38,26 @@ _EXCERPT = 3000
 
 @dataclass(frozen=True)
 class Contest:
-    """The vectors to test, by name. In each pair, the user's own come first, and the baseline second."""
+    """The vectors to test, by name. In each pair, the user's own come first, and the baseline second.
+
+    A `twin` was trained only to be set against the vectors within the folds.
+    """
 
     vectors: Mapping[str, WordVectors]
     pairs: Sequence[tuple[str, str]] = field(default_factory=list)
     within_fold: WithinFold | None = None
+    twin: str | None = None
 
     @property
     def own(self) -> list[str]:
         """Those from which the saved classifier is chosen."""
-        return [name for name in self.vectors if name not in {baseline for _, baseline in self.pairs}]
+        others = {self.twin, *(baseline for one, baseline in self.pairs if one != self.twin)}
+        return [name for name in self.vectors if name not in others]
 
 
 def check_classification(config: Config, within_fold: bool = False) -> None:
     """Fail on the settings before any work."""
-    torch_device(config.embed.device)
+    torch_device(_device(config))
     if within_fold:
         require_subtractable(config.embed)
 
@@ -69,9 +75,9 @@ def classify_corpus(
     embed, within = config.embed, contest.within_fold
     inputs = (
         code_fingerprint("medlex.embeddings.classification"),
-        (corpus.fingerprint, data.tally, embed.tokens.rules().key, embed.seed, embed.device, config.classification),
+        (corpus.fingerprint, data.tally, embed.tokens.rules().key, embed.seed, _device(config), config.classification),
         [(name, _digest(vectors)) for name, vectors in contest.vectors.items()],
-        contest.pairs,
+        (contest.pairs, contest.own),
         within and (within.corpus.fingerprint, within.dims, embed, code_fingerprint("medlex.vectors")),
     )
     stage = run.stage("classification", inputs, _Stage(context, run, corpus, data, contest, config).build)
@@ -95,12 +101,18 @@ class _Stage:
             bags = {name: Bag.of(vectors, seed) for name, vectors in self.contest.vectors.items()}
             pooled = {name: [pool(texts, bag)] for name, bag in bags.items()}
             about = {name: (len(bag.mean), bag.coverage(texts)) for name, bag in bags.items()}
+        hashes, found = self.data.text_hashes, None
         if within := self.contest.within_fold:
-            tested = [np.compress(splits[repeat] == half, self.data.text_hashes).tolist() for repeat, half in FOLDS]
+            copies = copies_in(self.context, within.corpus, hashes)
+            found = sum(text_hash in copies for text_hash in hashes)
+            tested = [
+                {one: copies[one] for one in compress(hashes, splits[repeat] == half) if one in copies}
+                for repeat, half in FOLDS
+            ]
             for name, vectors in fold_vectors(self.context, self.run, within, tested, self.config.embed):
                 pooled.setdefault(_within(name), []).append(pool(texts, Bag.of(vectors, seed)))
                 about[_within(name)] = (vectors.dim, None)
-        experiment = Experiment(texts, self.data.truth, splits, pooled, settings, seed, self.config.embed.device)
+        experiment = Experiment(texts, self.data.truth, splits, pooled, settings, seed, _device(self.config))
         heads, folds = self._cross_validate(experiment)
 
         with self.context.progress.step("Storing the predictions"):
@@ -120,6 +132,7 @@ class _Stage:
             store_classifier(self.context.warehouse, stage_id, classifier)
         return self.data.tally | {
             "labels": len(self.data.labels),
+            "in_vectors_corpus": found,
             "settings": settings.model_dump(mode="json"),
             "models": models,
             "comparisons": tests,
@@ -202,6 +215,11 @@ class _Stage:
             (tables.ERROR_SAMPLES, [row | {"text": excerpts[row["id"]]} for row in samples]),
         ):
             warehouse.append(table, rows, stage_id=stage_id)
+
+
+def _device(config: Config) -> str:
+    """Where Spark hands out the GPUs, only the task that trains the vectors holds one."""
+    return "cuda" if config.embed.device == "cuda" and config.placement == "driver" else "cpu"
 
 
 def _within(name: str) -> str:

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from medlex.core.files import replacing
-from medlex.pipelines.error_review import reviewed_samples, tally_errors
+from medlex.core.outputs import together
+from medlex.pipelines.error_review import reviewed_samples, set_aside, tally_errors
 from medlex.pipelines.stored_classifiers import classifier_bytes
 from medlex.reports.classification import ClassificationResults, write_classification_report
 from medlex.reports.error_sheet import write_error_sheet
@@ -24,13 +25,15 @@ def read_classification(warehouse: Warehouse, summary: Mapping[str, Any]) -> Cla
 
 
 def write_classification_files(warehouse: Warehouse, results: ClassificationResults, out: Path) -> list[Path]:
-    model = out / "classifier.npz"
+    model, sheet = out / "classifier.npz", out / "errors.xlsx"
+    kept = set_aside(warehouse, sheet)
     with replacing(model) as draft:
         draft.write_bytes(classifier_bytes(warehouse, results.summary["stage_id"]))
-    return [model, write_error_sheet(out / "errors.xlsx", results)]
+    return [model, write_error_sheet(sheet, results), *kept]
 
 
 def rewrite_report(warehouse: Warehouse, run: Row, out: Path) -> list[Path]:
     """Every file of a run of `evaluate classification`."""
     results = read_classification(warehouse, run["summary"])
-    return [*write_classification_report(out, results), *write_classification_files(warehouse, results, out)]
+    with together(out):
+        return [*write_classification_report(out, results), *write_classification_files(warehouse, results, out)]

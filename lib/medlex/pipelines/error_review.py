@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from medlex.core.errors import InputError
+from medlex.core.files import keep_copy
 from medlex.embeddings.classification.errors import compare_kinds, count_kinds
 from medlex.embeddings.classification.returned import read_reviews
 from medlex.pipelines.context import Context
@@ -16,6 +18,7 @@ from medlex.storage.tables.classification import ERROR_REVIEWS, ERROR_SAMPLES, E
 from medlex.storage.warehouse import Warehouse
 
 _JOB = "error review"
+_ANSWERS = ("verdict", "note")
 
 
 def review_errors(context: Context, file: Path, encoding: str) -> dict[str, Any]:
@@ -24,10 +27,12 @@ def review_errors(context: Context, file: Path, encoding: str) -> dict[str, Any]
     known = warehouse.rows(ERROR_SAMPLES, ["stage_id", "sample_id", "kind"], sample_id=list(answers))
     kinds = {row["sample_id"]: row["kind"] for row in known}
     shared = Counter(row["stage_id"] for row in known)
-    summaries = [found for run in reversed(complete_runs(warehouse)) if (found := classification_of(run))]
-    summary = max(summaries, key=lambda summary: shared[summary["stage_id"]], default=None)
+    summaries = {
+        run["run_id"]: found for run in reversed(complete_runs(warehouse)) if (found := classification_of(run))
+    }
+    source = max(summaries, key=lambda run_id: shared[summaries[run_id]["stage_id"]], default=None)
     unknown = [answer for identity, answer in answers.items() if identity not in kinds]
-    if unknown or not summary:
+    if unknown or not source:
         raise InputError(
             f"{unknown[0].where if unknown else file} is no error that the warehouse {warehouse.location} sampled.",
             "Give the --warehouse of the run that wrote the file, or restore the row's sample_id.",
@@ -37,7 +42,27 @@ def review_errors(context: Context, file: Path, encoding: str) -> dict[str, Any]
     run = Run(warehouse, _JOB, None, {"file": str(file)})
     warehouse.append(ERROR_REVIEWS, reviews, run_id=run.id)
     tally = {"rows": len(answers), "verdicts": sum(bool(row["verdict"]) for row in reviews)}
-    return run.complete(tally | store_error_tests(run, summary))
+    return run.complete(tally | {"sampled_by": source} | store_error_tests(run, summaries[source]))
+
+
+def set_aside(warehouse: Warehouse, file: Path) -> list[Path]:
+    """Copy a workbook that is about to be overwritten, if it holds answers that were never stored."""
+    if not file.exists():
+        return []
+    with suppress(InputError):  # one that cannot be read may hold answers too
+        answers = read_reviews(file)
+        issued = warehouse.rows(ERROR_SAMPLES, ["sample_id", "kind"], sample_id=list(answers))
+        kinds = {row["sample_id"]: row["kind"] for row in issued}
+        typed = {
+            (identity, key, value)
+            for identity, answer in answers.items()
+            for key, value in answer.given(kinds.get(identity, answer.kind)).items()
+            if value
+        }
+        stored = _reviews(warehouse, list(answers))
+        if typed <= {(row["sample_id"], key, row[key]) for row in stored for key in _ANSWERS}:
+            return []
+    return [keep_copy(file)]
 
 
 def store_error_tests(run: Run, summary: Mapping[str, Any]) -> dict[str, Any]:
@@ -56,8 +81,13 @@ def reviewed_samples(warehouse: Warehouse, stage_id: int, running: str | None = 
     """Each sampled error with the last `verdict` and `note` that it was given. A blank cell erases neither."""
     samples = warehouse.rows(ERROR_SAMPLES, stage_id=stage_id)
     by_id = {row["sample_id"]: row | {"verdict": None, "note": None} for row in samples}
-    runs = [run["run_id"] for run in complete_runs(warehouse, _JOB)] + ([running] if running else [])
-    reviews = warehouse.rows(ERROR_REVIEWS, run_id=runs, sample_id=list(by_id))
-    for review in sorted(reviews, key=lambda row: runs.index(row["run_id"])):
-        by_id[review["sample_id"]] |= {key: review[key] for key in ("verdict", "note") if review[key]}
+    for review in _reviews(warehouse, list(by_id), running):
+        by_id[review["sample_id"]] |= {key: review[key] for key in _ANSWERS if review[key]}
     return list(by_id.values())
+
+
+def _reviews(warehouse: Warehouse, sample_ids: list[str], running: str | None = None) -> list[Row]:
+    """Oldest first."""
+    runs = [run["run_id"] for run in complete_runs(warehouse, _JOB)] + ([running] if running else [])
+    reviews = warehouse.rows(ERROR_REVIEWS, run_id=runs, sample_id=sample_ids)
+    return sorted(reviews, key=lambda row: runs.index(row["run_id"]))

@@ -15,9 +15,11 @@ from medlex.pipelines.context import Context, require_folder
 from medlex.pipelines.fold_vectors import WithinFold, whole_vectors
 from medlex.pipelines.ingest import ingest
 from medlex.pipelines.stored_classifiers import JOB
+from medlex.pipelines.training import require_trainer
 from medlex.sources.discovery import discover
 from medlex.storage.ledger import Run
 from medlex.vectors.formats import read_vectors
+from medlex.vectors.table import WordVectors
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,10 @@ class ClassificationRequest:
     within_fold: bool = False
     train_on: Sequence[str | Path] = ()
 
+    @property
+    def retrain(self) -> bool:
+        return self.within_fold or bool(self.train_on)
+
 
 def evaluate_classification(context: Context, request: ClassificationRequest, config: Config) -> dict[str, Any]:
     if not request.vectors:
@@ -37,10 +43,18 @@ def evaluate_classification(context: Context, request: ClassificationRequest, co
         require_folder(request.out, "--out")
     if request.train_on:
         discover(request.train_on)
-    retrain = request.within_fold or bool(request.train_on)
-    check_classification(config, retrain)
+    check_classification(config, request.retrain)
+    if request.retrain:
+        require_trainer(context, config.embed)
     with context.progress.step("Reading vectors"):
         vectors = {name: read_vectors(file) for name, file in _named(request.vectors).items()}
+    with context.warehouse.writing(request.name):
+        return _evaluate(context, request, vectors, config)
+
+
+def _evaluate(
+    context: Context, request: ClassificationRequest, vectors: dict[str, WordVectors], config: Config
+) -> dict[str, Any]:
     corpus = ingest(context, "corpus", request.paths, request.name, config.input)
     data = read_labelled(context, corpus, config)
     background = corpus
@@ -53,8 +67,8 @@ def evaluate_classification(context: Context, request: ClassificationRequest, co
     )
     run = Run(context.warehouse, JOB, corpus.name, recorded, content=corpus.fingerprint)
     dims = {name: one.dim for name, one in vectors.items()}
-    pairs, within = _pairs(dims), None
-    if retrain:
+    pairs, within, twin = _pairs(dims), None, None
+    if request.retrain:
         # The files' own recipe is unknown, so what leaving the test half out costs is measured against a twin.
         dim = next(iter(dims.values()))
         within = WithinFold(background, {(twin := f"retrained {dim}-d"): dim})
@@ -62,7 +76,7 @@ def evaluate_classification(context: Context, request: ClassificationRequest, co
         pairs += [(twin, name) for name in list(dims)[1:] or dims if dims[name] == dim]
     about = {"name": request.name, "preset": config.preset, "seed": config.embed.seed, "synthetic": config.synthetic}
     summary = about | {"input": corpus.summary}
-    summary |= classify_corpus(context, run, corpus, data, Contest(vectors, pairs, within), config)
+    summary |= classify_corpus(context, run, corpus, data, Contest(vectors, pairs, within, twin), config)
     if request.out:
         with context.progress.step("Writing the report"):
             files = rewrite_report(context.warehouse, {"summary": {"run": run.id, **summary}}, request.out)

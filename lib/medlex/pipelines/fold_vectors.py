@@ -1,6 +1,7 @@
 """Vectors that have not seen the documents they are tested on: trained on a corpus's counts less those documents'."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -9,11 +10,12 @@ from medlex.core.errors import InputError
 from medlex.embeddings.settings import EmbedSettings
 from medlex.pipelines.context import Context
 from medlex.pipelines.corpus_counts import count_corpus
-from medlex.pipelines.counting import read_vocabulary, tokenised, write_counts
+from medlex.pipelines.counting import read_vocabulary, write_counts
 from medlex.pipelines.ingest import Dataset
 from medlex.pipelines.stored_vectors import read_stored
 from medlex.pipelines.training import Trainer
 from medlex.storage.ledger import Run, Stage
+from medlex.storage.tables.text import TOKENS
 from medlex.vectors.table import WordVectors
 
 
@@ -37,30 +39,41 @@ def whole_vectors(context: Context, run: Run, within: WithinFold, settings: Embe
     return dict(_trained(context, run, count_corpus(context, run, within.corpus, settings), within, settings))
 
 
+def copies_in(context: Context, corpus: Dataset, text_hashes: Iterable[str]) -> Counter[str]:
+    """How often the corpus has each of these texts, if it does."""
+    wanted, rows = set(text_hashes), corpus.snapshot.stream(context.warehouse, ["text_hash"])
+    return Counter(row["text_hash"] for row in rows if row["text_hash"] in wanted)
+
+
 def fold_vectors(
-    context: Context, run: Run, within: WithinFold, tested: Sequence[list[str]], settings: EmbedSettings
+    context: Context, run: Run, within: WithinFold, tested: Sequence[Mapping[str, int]], settings: EmbedSettings
 ) -> Iterator[tuple[str, WordVectors]]:
-    """Each name's vectors, fold after fold. `tested` has each fold's text hashes. Every training is a cached stage."""
+    """Each name's vectors, fold after fold. Every training is a cached stage.
+
+    `tested` has each fold's texts by their hash, with their copies in the corpus. Their tokens must be stored.
+    """
     whole = count_corpus(context, run, within.corpus, settings)
-    for hashes in tested:
-        subtract = partial(_subtract, context, within.corpus, whole, hashes, settings)
-        yield from _trained(context, run, run.stage("fold counts", (whole.key, hashes), subtract), within, settings)
+    for copies in tested:
+        subtract = partial(_subtract, context, whole, copies, settings)
+        counts = run.stage("fold counts", (whole.key, copies), subtract) if copies else whole
+        yield from _trained(context, run, counts, within, settings)
 
 
 def _subtract(
-    context: Context, corpus: Dataset, whole: Stage, hashes: list[str], settings: EmbedSettings, stage_id: int
+    context: Context, whole: Stage, copies: Mapping[str, int], settings: EmbedSettings, stage_id: int
 ) -> dict[str, Any]:
     from pyspark.sql import functions as F
 
+    lost = [(text_hash, -count) for text_hash, count in copies.items()]
     texts = (
-        corpus.snapshot.frame(context.warehouse, context.spark)
-        .join(context.spark.createDataFrame(hashes, "string").toDF("text_hash"), "text_hash", "left_semi")
+        context.frame(TOKENS)
+        .where(F.col("rules") == settings.tokens.rules().key)
+        .join(F.broadcast(context.spark.createDataFrame(lost, "text_hash string, copies long")), "text_hash", "inner")
         .repartition(context.partitions, "text_hash")
-        .groupBy("text_hash")
-        .agg(F.first("text").alias("text"), (-F.count("*")).alias("copies"))
+        .dropDuplicates(["text_hash"])  # two runs at once may both have stored a text
+        .select("tokens", "copies")
     )
-    with tokenised(context, texts, settings.tokens.rules(), ["copies"]) as tokens:
-        write_counts(context, tokens, settings.window, stage_id)
+    write_counts(context, texts, settings.window, stage_id)
     return {"segments": [*whole.details["segments"], stage_id], "unit": whole.details["unit"]}
 
 

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import secrets
-import shutil
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from medlex.core.errors import InputError
-from medlex.core.files import replacing
+from medlex.core.files import keep_copy
 from medlex.storage.ledger import Run, complete_runs, require_name
 from medlex.storage.schema import Row
 from medlex.storage.tables.audit import FINDINGS, VERDICTS
@@ -72,10 +70,7 @@ def set_aside(warehouse: Warehouse, file: Path, name: str | None) -> Path | None
         returned = read_returned(file)
         if not _changes(warehouse, returned, current_verdicts(warehouse, returned.name or name or "")):
             return None
-    kept = file.with_stem(f"{file.stem}.before-{datetime.now(UTC):%Y%m%dT%H%M%S}-{secrets.token_hex(2)}")
-    with replacing(kept) as draft:
-        shutil.copy2(file, draft)
-    return kept
+    return keep_copy(file)
 
 
 def _changes(warehouse: Warehouse, returned: Returned, current: dict[str, Row]) -> list[Row]:

@@ -16,9 +16,10 @@ from medlex.embeddings.classification.texts import Flags, Floats, Texts
 
 
 def torch_device(device: str) -> torch.device:
+    """`auto` is the CPU: the network has never been run on a GPU, and its batches are too small to fill one."""
     if device == "cuda" and not torch.cuda.is_available():
         raise SetupError("torch can use no CUDA GPU on this machine.", "Use --device cpu, or install an NVIDIA driver.")
-    return torch.device("cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")
+    return torch.device("cuda" if device == "cuda" else "cpu")
 
 
 def pool(texts: Texts, bag: Bag) -> Floats:

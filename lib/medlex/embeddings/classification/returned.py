@@ -33,7 +33,7 @@ class Answer:
     kind: str | None
     note: str | None
 
-    def given(self, issued_kind: str) -> Row:
+    def given(self, issued_kind: str | None) -> Row:
         """Typing over the rule's `kind` is a verdict too."""
         return {"verdict": self.verdict or (self.kind if self.kind != issued_kind else None), "note": self.note}
 
