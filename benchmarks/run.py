@@ -5,13 +5,14 @@ import sys
 import tempfile
 from pathlib import Path
 
+from classification import cross_validation
 from growth import increment, scale
 from jobs import jobs
 from measure import warm_up
 from peers import peers
 from predictability import predictability
 
-PARTS = ("jobs", "predictability", "peers", "increment", "scale")
+PARTS = ("jobs", "classification", "predictability", "peers", "increment", "scale")
 
 
 def main() -> None:
@@ -31,6 +32,7 @@ def main() -> None:
         demo = warm_up(folder)
         steps = {
             "jobs": lambda: jobs(folder, demo),
+            "classification": lambda: cross_validation(folder),
             "predictability": predictability,
             "peers": lambda: peers(folder, arguments.glove.resolve(), arguments.threads, arguments.epochs_at_300),
             "increment": lambda: increment(folder),
