@@ -114,7 +114,9 @@ def explained(of_item):
     column = spread.Column("topic", ["<b>heart", LEAD_IN], np.array([item >= 56 for item in ITEMS], int))
     rows = explain_cohorts(cohorts_of(), terms(of_item), entities(of_item), [column], AuditSettings())
     details = {"source": "tagger", "source_name": "t.npz", "mentions": 1, "entities": 1, "min_items": 5, "q": 0.05}
-    return StoredExplanations(details | {"affirmed": True, "topics": {"min_items": 10}, "columns_left_out": []}, rows)
+    return StoredExplanations(
+        details | {"model": "naive_bayes", "affirmed": True, "topics": {"min_items": 10}, "columns_left_out": []}, rows
+    )
 
 
 def test_the_spread_names_the_value_that_is_predicted_best():
@@ -130,9 +132,16 @@ def test_the_section_keeps_text_as_text_and_redacts_what_few_items_have():
     assert [text in redacted for text in ("secret", LEAD_IN, "blood", "&lt;b&gt;heart")] == [False, False, True, True]
 
 
+def test_only_entities_that_pass_the_false_discovery_rate_are_bold():
+    firm, lead = range(0, 40, 2), range(0, 10, 2)
+    stored = explained(lambda item: ["blood", "lung"] + ["wine"] * (item in firm) + ["gin"] * (item in lead))
+    section = explanations_section(stored, {1: "heart"}, False)
+    assert "<td><b>wine</b></td>" in section and "<td>gin</td>" in section
+
+
 def test_a_bank_without_entities_words_or_metadata_still_has_a_section():
     stored = explained(lambda _: ["blood"])
     nothing = clouds.Entities([], sparse.csr_array((80, 0), dtype=np.int32), [])
     rows = explain_cohorts(cohorts_of(), nothing, nothing, [], AuditSettings())
-    section = explanations_section(replace(stored, rows=rows), {}, False)
+    section = explanations_section(replace(stored, rows=rows), {1: "heart"}, False)
     assert "Too little to show" in section and "no metadata column" in section

@@ -67,6 +67,7 @@ def _explain(study: Study, predictions: Stage, source: Source, stage_id: int) ->
             context.warehouse.append(table, getattr(found, name), stage_id=stage_id)
     names = {name for cells in bank.metadata for name in cells}
     return {
+        "model": predictions.details["models"][0],
         "source": source.kind,
         "source_name": source.name,
         "newly_tagged": new,

@@ -51,15 +51,15 @@ def explanations_section(stored: StoredExplanations, cluster_names: Mapping[int,
             cloud = _cloud(clouds[at]) if group["correct"] >= details["min_items"] else []
             themes = [_theme(topic, floor) for topic in topics[at]]
             panels.append(group | {"cloud": cloud, "topics": themes, "bars": _bars(contrasts[at], details["q"])})
-        clear = sorted((bar for panel in panels for bar in panel["bars"] if bar["clear"]), key=lambda b: b["p_value"])
-        leads = dict.fromkeys(f"{bar['entity']} ({bar['group']})" for bar in clear)
+        firm = sorted((bar for panel in panels for bar in panel["bars"] if bar["firm"]), key=lambda b: b["p_value"])
+        leads = dict.fromkeys(f"{bar['entity']} ({bar['group']})" for bar in firm)
         clusters.append({"number": cluster, "panels": panels, "leads": list(leads)[:_LEADS]})
-    names = {cluster["number"]: f"Cluster {cluster['number']}" for cluster in clusters}
+    names = {number: f"{number}: {name}" for number, name in cluster_names.items()}
     return fragment(
         "explanations.html",
         **details,
         redact=redact,
-        names={WHOLE_BANK: "Whole bank", **names, **cluster_names},
+        names={WHOLE_BANK: "Whole bank", **names},
         clusters=clusters,
         spreads=_spreads(rows),
         withheld=_sentences(rows.spread_counts) if redact else {},
@@ -101,7 +101,7 @@ def _bars(rows: list[Row], q: float) -> list[Row]:
     shares = [(row["in_group"] / row["group_size"], row["in_others"] / row["others_size"]) for row in rows]
     longest = max((inside for inside, _ in shares), default=1)
     return [
-        row | {"clear": row["q_value"] < q, "shares": [(share, round(75 * share / longest)) for share in pair]}
+        row | {"firm": row["q_value"] < q, "shares": [(share, round(75 * share / longest)) for share in pair]}
         for row, pair in zip(rows, shares, strict=True)
     ]
 
