@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
@@ -52,12 +53,20 @@ def _rows(path: Path) -> Iterator[list[str]]:
                 separator = tagged[1]
             if not separator:
                 continue
-            cells = line.split() if separator.isspace() else next(csv.reader([line], delimiter=separator))
-            cells = [cell.strip() for cell in cells if cell.strip()]
+            cells = _cells(unicodedata.normalize("NFC", line), separator)
             if not cells or cells[0] == _NEW_DOCUMENT or (len(cells) > 1 and re.fullmatch(_TAG, cells[-1])):
                 yield cells
             elif not line.startswith("# "):
                 raise InputError(f"Line {number:,} of {path} is not a token and a tag.", _REMEDY)
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    """Between tabs or spaces a quotation mark is a token like any other, unless the tag is in quotes too."""
+    if separator.isspace() and not line.rstrip().endswith('"'):
+        cells = line.split("\t" if "\t" in line.strip() else None)
+    else:
+        cells = next(csv.reader([line], delimiter=separator))
+    return [cell.strip() for cell in cells if cell.strip()]
 
 
 def _document(sentences: list[Sentence]) -> Document:
