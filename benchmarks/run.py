@@ -6,13 +6,14 @@ import tempfile
 from pathlib import Path
 
 from classification import cross_validation
+from entities import entities
 from growth import increment, scale
 from jobs import jobs
 from measure import warm_up
 from peers import peers
 from predictability import predictability
 
-PARTS = ("jobs", "classification", "predictability", "peers", "increment", "scale")
+PARTS = ("jobs", "classification", "predictability", "entities", "peers", "increment", "scale")
 
 
 def main() -> None:
@@ -34,6 +35,7 @@ def main() -> None:
             "jobs": lambda: jobs(folder, demo),
             "classification": lambda: cross_validation(folder),
             "predictability": predictability,
+            "entities": lambda: entities(folder),
             "peers": lambda: peers(folder, arguments.glove.resolve(), arguments.threads, arguments.epochs_at_300),
             "increment": lambda: increment(folder),
             "scale": lambda: scale(folder, arguments.threads),
