@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, balanced_accuracy_score
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -46,7 +47,7 @@ def test_each_model_equals_a_scikit_learn_pipeline_fitted_inside_the_fold(model)
     groups = ["a", "b", "b", "c"] * 30
     texts = [f"{text} rare{row // 2}" for row, text in enumerate(written(groups))]
     row, predicted, fold = measured(groups, texts, model)
-    estimator = Classical(model, texts, PredictabilitySettings(), 1)._estimator(96)
+    estimator = Classical(model, texts, PredictabilitySettings(), 1)._estimator(np.arange(96) % 3)
     pipeline = make_pipeline(TfidfVectorizer(analyzer=str.split, min_df=2), estimator)
     theirs = cross_val_predict(pipeline, texts, groups, cv=PredefinedSplit(fold))
     assert np.array(["a", "b", "c"])[predicted].tolist() == theirs.tolist()
@@ -54,6 +55,16 @@ def test_each_model_equals_a_scikit_learn_pipeline_fitted_inside_the_fold(model)
     assert row["balanced_accuracy"] == pytest.approx(balanced_accuracy_score(groups, theirs))
     assert (row["majority"], row["tested"], row["groups"]) == (0.5, 120, {"a": 30, "b": 60, "c": 30})
     assert row["auc_low"] > 0.7 and row["p_value"] < 0.05
+
+
+@pytest.mark.parametrize("penalty", [1, 10])
+def test_two_groups_get_scikit_learns_default_logistic_regression(penalty):
+    labels = np.arange(200) % 5 // 4
+    texts = written(np.array(["female", "male"])[labels])
+    learner = Classical(MODELS[0], texts, PredictabilitySettings(logistic_c=penalty), 1)
+    pipeline = make_pipeline(TfidfVectorizer(analyzer=str.split), LogisticRegression(C=penalty, tol=1e-8))
+    theirs = pipeline.fit(texts[:150], labels[:150]).predict_proba(texts[150:])
+    assert learner.scores(np.arange(150), labels[:150], np.arange(150, 200)) == pytest.approx(theirs, abs=0.005)
 
 
 @given(st.lists(st.tuples(st.integers(0, 1), st.integers(1, 4)), min_size=20, max_size=50), st.integers(0, 99))

@@ -41,9 +41,8 @@ def auc_interval(tests: Sequence[HeldOut]) -> tuple[float, float, float] | None:
         influence = np.zeros(len(test.labels))
         for label, inside in _classes(test.labels):
             scores, size, others = test.scores[:, label], inside.sum(), (~inside).sum()
-            ranks = rankdata(scores)
-            beats = (ranks[inside] - rankdata(scores[inside])) / others
-            beaten = 1 - (ranks[~inside] - rankdata(scores[~inside])) / size
+            beats = _share_below(scores[inside], scores[~inside])
+            beaten = 1 - _share_below(scores[~inside], scores[inside])
             auc += beats.sum() / items
             influence[inside] += (beats - beats.mean()) / items
             influence[~inside] += (beaten - beats.mean()) * size / others / items
@@ -81,6 +80,12 @@ def _p_within(test: HeldOut, permutations: int, random: np.random.Generator) -> 
         shuffled = random.permuted(np.tile(labels, (min(step, permutations - done), 1)), axis=1)
         as_high += int((gains[items, shuffled].sum(axis=1) >= observed).sum())
     return (1 + as_high) / (1 + permutations)
+
+
+def _share_below(scores: NDArray[np.floating], others: NDArray[np.floating]) -> NDArray[np.floating]:
+    """For each score, the share of the others that are lower. A tie counts as half."""
+    others = np.sort(others)
+    return (others.searchsorted(scores, "left") + others.searchsorted(scores, "right")) / (2 * len(others))
 
 
 def _classes(labels: NDArray[np.integer]) -> Iterator[tuple[int, NDArray[np.bool_]]]:

@@ -34,15 +34,18 @@ class Classical:
         used, weights = balanced(labels, self.settings.balance, self.seed)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
-            model = self._estimator(len(used)).fit(features[train[used]], labels[used], sample_weight=weights)
+            model = self._estimator(labels[used]).fit(features[train[used]], labels[used], sample_weight=weights)
         if hasattr(model, "predict_proba"):
             return model.predict_proba(features[test])
         margins = model.decision_function(features[test])
         return margins if margins.ndim == 2 else np.column_stack([-margins, margins])
 
-    def _estimator(self, items: int) -> Any:
-        settings = self.settings
+    def _estimator(self, labels: Ints) -> Any:
+        settings, items = self.settings, len(labels)
         if self.model == "logistic_regression":
+            if len(np.unique(labels)) == 2:
+                # Several times as fast, for two groups only. The scaling all but lifts its penalty on the intercept.
+                return LogisticRegression(C=settings.logistic_c, solver="liblinear", intercept_scaling=10)
             return LogisticRegression(C=settings.logistic_c, solver="newton-cg")
         if self.model == "linear_svc":
             return LinearSVC(random_state=self.seed)
