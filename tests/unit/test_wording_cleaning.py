@@ -45,6 +45,7 @@ def test_table_one_of_the_paper(shared):
     [
         ("A 45M takes 5mg, then 2.5 mL and 10mcg/kg.", "take"),
         ("A forty-five-year-old lady in her 40s, 2nd visit", "visit"),
+        ("Rash at 2 mos, and at 45 yoa", "rash"),
         ("45yoF with B12, p53 and 5HT tests", "b12 p53 5ht test"),
         ("No rash; she doesn't cough, never smoked, cannot walk", "no rash not cough never smoke not walk"),
         ("He can't walk and won’t eat, but can swallow; T cells", "not walk not eat swallow cell"),

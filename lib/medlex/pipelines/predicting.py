@@ -7,6 +7,7 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
+import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -26,6 +27,7 @@ from medlex.vectors.pretrained import model_source, require_model, torch_device
 _FIELDS = {"gender": "gender", "age": "age_band"}
 _CELLS_A_CORE = 16  # in one Spark job; the progress bar moves between jobs
 _STEMS_A_TASK = 5000
+_BYTES_A_MODEL = 8 * 2**30  # in training: a small encoder takes 3 GB, and BERT is five times its size
 
 
 def require_transformers(settings: PredictabilitySettings) -> dict[str, str]:
@@ -106,15 +108,22 @@ def _tune(study: Study, name: str, stage_id: int) -> dict[str, Any]:
             f"Give audit.predictability.tuning.clusters numbers from {known[0]} to {known[-1]}.",
         )
     with study.context.progress.step(f"Loading {name}"):
-        # An executor of a real cluster may have a GPU that the driver lacks.
-        local = study.context.spark.sparkContext.master.startswith("local")
-        one_gpu = local and torch_device(audit.device) == "cuda"
+        at_once = _models_at_once(study)
         require_tunable(name)
     chosen = [sample for sample in _samples(study) if sample.cluster in (tuning.clusters or known)]
     cells = [Cell(sample, name, audit.wording.masking, model_source(name), audit.device) for sample in chosen]
-    at_once = tuning.at_once or (1 if one_gpu else study.context.partitions)
-    _run(study, f"Fine-tuning {name}", cells, _own_texts(study), at_once, stage_id)
+    _run(study, f"Fine-tuning {name}", cells, _own_texts(study), tuning.at_once or at_once, stage_id)
     return {}
+
+
+def _models_at_once(study: Study) -> int:
+    """On a real cluster, the driver's GPU and memory say nothing of the executors'."""
+    context = study.context
+    if not context.spark.sparkContext.master.startswith("local"):
+        return context.partitions
+    if torch_device(study.settings.device) == "cuda":
+        return 1
+    return min(context.partitions, max(psutil.virtual_memory().total // _BYTES_A_MODEL, 1))
 
 
 def _samples(study: Study) -> list[Sample]:

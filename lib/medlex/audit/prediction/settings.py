@@ -18,7 +18,7 @@ class TuningSettings(Settings):
     batch: int = Field(16, ge=1, description="Items in a step.")
     rate: float = Field(5e-5, gt=0, description="AdamW's highest learning rate for the pretrained weights.")
     at_once: int | None = Field(
-        None, ge=1, description="Models in training at a time. By default one for each core, or one on a GPU."
+        None, ge=1, description="Models in training at a time. By default one for each core with 8 GB, or one on a GPU."
     )
 
 
