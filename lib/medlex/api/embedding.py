@@ -16,24 +16,39 @@ def embed(
     questions: Path | None = None,
     pairs: Path | None = None,
     warm_start: bool = False,
+    baselines: Paths = (),
+    classify: bool | None = None,
+    map: bool | None = None,
 ) -> Summary:
+    """`classify` and `map` are on by default only if there are `baselines` to compare with."""
     from medlex.pipelines import embed as pipeline
 
     config = options.load()
-    request = pipeline.EmbedRequest(several(paths), Path(out), name, questions, pairs, warm_start)
+    files = [Path(file) for file in several(baselines)]
+    request = pipeline.EmbedRequest(several(paths), Path(out), name, questions, pairs, warm_start, files, classify, map)
     return pipeline.embed(options.context(config), request, config)
 
 
-def evaluate_analogies(vectors: Sequence[Path], questions: Path, options: Options) -> Summary:
+def evaluate_analogies(vectors: Sequence[Path], questions: Path, options: Options, out: Path | None = None) -> Summary:
+    """Models of one size are compared. With `out`, a report is written there."""
     from medlex.pipelines import evaluate
 
-    return evaluate.evaluate_analogies(options.context(), vectors, questions)
+    config = options.load()
+    return evaluate.evaluate_analogies(options.context(config), vectors, questions, out, config)
 
 
 def evaluate_similarity(vectors: Sequence[Path], pairs: Path, options: Options) -> Summary:
     from medlex.pipelines import evaluate
 
-    return evaluate.evaluate_similarity(options.context(), vectors, pairs)
+    config = options.load()
+    return evaluate.evaluate_similarity(options.context(config), vectors, pairs, config)
+
+
+def evaluate_map(vectors: Path, out: Path, options: Options) -> Summary:
+    from medlex.pipelines import evaluate
+
+    config = options.load()
+    return evaluate.evaluate_map(options.context(config), vectors, out, config)
 
 
 def neighbours(

@@ -1,1 +1,1 @@
-"""What is measured on word vectors: analogies and similarity."""
+"""What is measured on word vectors: analogies, similarity, classification and the map."""

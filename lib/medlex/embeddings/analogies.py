@@ -1,12 +1,17 @@
-"""Analogy questions, answered by 3CosAdd: a is to b as c is to the word nearest to b - a + c."""
+"""Analogy questions, "a is to b as c is to what?", answered by 3CosAdd or 3CosMul (Levy and Goldberg 2014)."""
 
 import re
-from collections.abc import Sequence
+from bisect import insort
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated, Literal
 
 import numpy as np
+from numpy.typing import NDArray
+from pydantic import BeforeValidator, Field
 
+from medlex.core.config import Settings
 from medlex.core.errors import InputError
 from medlex.embeddings.rows import Row, read_rows
 from medlex.vectors.table import WordVectors, unit_rows
@@ -14,8 +19,19 @@ from medlex.vectors.table import WordVectors, unit_rows
 OVERALL = "overall"
 UNCATEGORISED = "uncategorised"
 _TOP = 3
-_SCORES_IN_MEMORY = 1 << 24
+_SCORES_IN_MEMORY, _SCORES_IN_CACHE, _QUESTIONS_AT_ONCE = 1 << 24, 1 << 15, 2048
+_EPSILON = 1e-6  # as in gensim, so that 3CosMul's answers are the same there
 _COLUMN = re.compile(r"(word|term|w)?([abcd]|[1-4])|(expected|answer|target)")
+
+Method = Literal["3cosadd", "3cosmul"]
+
+
+class AnalogySettings(Settings):
+    method: Annotated[Method, BeforeValidator(lambda name: str(name).lower())] = Field(
+        "3cosadd", description="`3cosadd` or `3cosmul`."
+    )
+    exact_below: int = Field(0, ge=0, description="McNemar's test is exact with fewer disagreements than this.")
+    resamples: int = Field(2000, ge=100, le=100_000, description="Of the bootstrap over word pairs.")
 
 
 @dataclass(frozen=True)
@@ -53,9 +69,9 @@ class CategoryScore:
     top3: int
 
 
-def read_questions(path: Path) -> list[Question]:
+def read_questions(path: Path, encoding: str = "utf-8") -> list[Question]:
     """Rows of four terms, under `#` or `:` headings or after a category column. Terms come back in lower case."""
-    rows = read_rows(path, lambda cells: len(cells) >= 4)
+    rows = read_rows(path, encoding, lambda cells: len(cells) >= 4)
     if len(rows) > 1 and _is_title(rows[0], rows[1]):
         rows = rows[1:]
     category, columns, category_column, width = UNCATEGORISED, [0, 1, 2, 3], None, 4
@@ -98,14 +114,15 @@ def _is_title(first: Row, second: Row) -> bool:
     return len(first.cells) == 1 or second.heading is not None or _term_columns(second) is not None
 
 
-def answer_analogies(vectors: WordVectors, questions: Sequence[Question]) -> list[Answer]:
+def answer_analogies(vectors: WordVectors, questions: Sequence[Question], method: Method = "3cosadd") -> list[Answer]:
     """Answer over the whole vocabulary, less the three input words and words known to have been seen once.
 
     Letter case is ignored: a term stands for its most frequent spelling, and any spelling of d is right.
     """
     rows = {term: vectors.rows_of(term) for term in {term for question in questions for term in question.words}}
     inputs = list(dict.fromkeys(q.words[:3] for q in questions if all(rows[term] for term in q.words[:3])))
-    best = dict(zip(inputs, _best(vectors, [[rows[term] for term in terms] for terms in inputs]), strict=True))
+    found = _best(vectors, [[rows[term] for term in terms] for terms in inputs], method)
+    best = dict(zip(inputs, found, strict=True))
     answers = []
     for question in questions:
         top = best.get(question.words[:3], {})
@@ -121,24 +138,40 @@ def answer_analogies(vectors: WordVectors, questions: Sequence[Question]) -> lis
     return answers
 
 
-def _best(vectors: WordVectors, inputs: list[list[list[int]]]) -> list[dict[int, float]]:
-    """For the rows of each a, b and c: the best answers' rows and cosines, best first."""
+def _best(vectors: WordVectors, inputs: list[list[list[int]]], method: Method) -> Iterator[dict[int, float]]:
+    """For the rows of each a, b and c: the best answers' rows and their cosines with b - a + c, best first."""
     unit = vectors.unit
-    seen_once = np.flatnonzero(vectors.counts < 2) if vectors.counts is not None else np.empty(0, np.intp)
-    step = max(1, _SCORES_IN_MEMORY // max(1, len(unit)))
-    found = []
-    for start in range(0, len(inputs), step):
-        batch = inputs[start : start + step]
-        targets = unit_rows(np.array([unit[b[0]] - unit[a[0]] + unit[c[0]] for a, b, c in batch]))
-        for (a, b, c), scores in zip(batch, targets @ unit.T, strict=True):
-            scores[seen_once] = scores[a + b + c] = -np.inf
-            top = {}
-            for _ in range(_TOP):
-                row = int(scores.argmax())
-                if scores[row] > -np.inf:
-                    top[row], scores[row] = float(scores[row]), -np.inf
-            found.append(top)
-    return found
+    candidates = np.arange(len(unit)) if vectors.counts is None else np.flatnonzero(vectors.counts > 1)
+    for start in range(0, len(inputs), _QUESTIONS_AT_ONCE):
+        batch = inputs[start : start + _QUESTIONS_AT_ONCE]
+        for (a, b, c), rows in zip(batch, _search(unit, candidates, batch, method), strict=True):
+            [target] = unit_rows(unit[b[:1]] - unit[a[:1]] + unit[c[:1]])
+            yield dict(zip(rows, (unit[rows] @ target).tolist(), strict=True))
+
+
+def _search(
+    unit: NDArray[np.float32], candidates: NDArray[np.intp], inputs: list[list[list[int]]], method: Method
+) -> list[list[int]]:
+    """Questions share their words, so each word's cosines are computed once, a block of candidates at a time."""
+    words, places = np.unique([[rows[0] for rows in terms] for terms in inputs], return_inverse=True)
+    step = min(_SCORES_IN_CACHE, _SCORES_IN_MEMORY // len(words))
+    best: list[list[tuple[float, int]]] = [[] for _ in inputs]
+    for start in range(0, len(candidates), step):
+        block = candidates[start : start + step]
+        cosines = unit[words] @ unit[block].T
+        if method == "3cosmul":
+            cosines = np.maximum(cosines + 1, 0) / 2
+        for (a, b, c), terms, top in zip(places.reshape(-1, 3), inputs, best, strict=True):
+            if method == "3cosmul":
+                scores = cosines[b] * cosines[c] / (cosines[a] + _EPSILON)
+            else:
+                scores = cosines[b] - cosines[a] + cosines[c]
+            while scores[at := scores.argmax()] > (top[-1][0] if len(top) == _TOP else -np.inf):
+                if not any(block[at] in rows for rows in terms):
+                    insort(top, (float(scores[at]), int(block[at])), key=lambda entry: -entry[0])
+                    del top[_TOP:]
+                scores[at] = -np.inf
+    return [[row for _, row in top] for top in best]
 
 
 def score_analogies(answers: Sequence[Answer]) -> list[CategoryScore]:

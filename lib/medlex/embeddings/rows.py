@@ -31,9 +31,9 @@ class Row:
         return next((self.names.index(name) for name in names if name in self.names), None)
 
 
-def read_rows(path: Path, fits: Callable[[list[str]], bool]) -> list[Row]:
+def read_rows(path: Path, encoding: str, fits: Callable[[list[str]], bool]) -> list[Row]:
     """Split with the separator that gives the most rows that fit. Spaces come last, since terms hold them."""
-    with open_text(path) as stream:
+    with open_text(path, encoding) as stream:
         lines = [(number, line.rstrip()) for number, line in enumerate(stream, 1) if re.search(r"\w", line)]
     sample = [line for _, line in lines[:500] if _heading(line) is None]
     try:

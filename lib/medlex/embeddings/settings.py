@@ -8,6 +8,8 @@ from medlex.core.config import Settings
 from medlex.core.tokens import TokenSettings
 from medlex.distributed.combiner import MAX_WINDOW
 from medlex.distributed.phrases import PhraseSettings
+from medlex.embeddings.analogies import AnalogySettings
+from medlex.embeddings.projection import MapSettings
 from medlex.vectors.recipe import RecipeSettings
 
 Format = Literal["glove", "word2vec", "word2vec-binary", "parquet", "projector"]
@@ -25,3 +27,5 @@ class EmbedSettings(Settings):
     tokens: TokenSettings = TokenSettings()
     phrases: PhraseSettings = PhraseSettings()
     recipe: RecipeSettings = RecipeSettings()
+    analogies: AnalogySettings = AnalogySettings()
+    map: MapSettings = MapSettings()

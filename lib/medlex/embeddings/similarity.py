@@ -35,9 +35,9 @@ class SimilarityScore:
     """One for each pair, in order; None where it is not covered."""
 
 
-def read_pairs(path: Path) -> list[Pair]:
+def read_pairs(path: Path, encoding: str = "utf-8") -> list[Pair]:
     """Rows of term, term, rating, or any columns under a header that names them. Terms come back in lower case."""
-    rows = read_rows(path, lambda cells: len(cells) >= 3 and _has_rating(cells))
+    rows = read_rows(path, encoding, lambda cells: len(cells) >= 3 and _has_rating(cells))
     rows = [row for row in rows if row.heading is None]
     if rows and len(rows[0].cells) == 1:
         rows = rows[1:]
@@ -88,6 +88,13 @@ def score_similarity(vectors: WordVectors, pairs: Sequence[Pair], *, compose: bo
         cosines.append(None if a is None or b is None else float(a @ b))
     covered = [(pair.rating, cosine) for pair, cosine in zip(pairs, cosines, strict=True) if cosine is not None]
     return SimilarityScore(_spearman(np.array(covered)), len(pairs), len(covered), tuple(cosines))
+
+
+def shared_rhos(pairs: Sequence[Pair], scores: Sequence[SimilarityScore]) -> tuple[int, list[float | None]]:
+    """How many pairs every model covers, and each model's rho on those: only these rhos can be compared."""
+    rows = zip((pair.rating for pair in pairs), *(score.cosines for score in scores), strict=True)
+    shared = np.array([row for row in rows if None not in row]).reshape(-1, len(scores) + 1)
+    return len(shared), [_spearman(shared[:, [0, column]]) for column in range(1, len(scores) + 1)]
 
 
 def _vector(vectors: WordVectors, term: str, compose: bool) -> NDArray[np.float32] | None:

@@ -1,6 +1,8 @@
 """The embed job: corpus in, vectors and a report out."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -8,27 +10,23 @@ from typing import Any
 
 from medlex.core.errors import InputError
 from medlex.core.tokens import TokenRules
-from medlex.embeddings.analogies import answer_analogies, read_questions
-from medlex.embeddings.neighbours import nearest
+from medlex.embeddings.comparison import against_baselines
 from medlex.embeddings.settings import EmbedSettings
-from medlex.embeddings.similarity import read_pairs, score_similarity
 from medlex.pipelines.config import Config
 from medlex.pipelines.context import Context, require_folder
 from medlex.pipelines.corpus_counts import count_corpus, counting_key
 from medlex.pipelines.counting import read_vocabulary
-from medlex.pipelines.evaluate import store_analogies, store_similarity
+from medlex.pipelines.embed_report import write_report
+from medlex.pipelines.evaluate import Evaluation, about
 from medlex.pipelines.ingest import ingest
 from medlex.pipelines.stored_vectors import latest_stage, read_stored
 from medlex.pipelines.training import Trainer
-from medlex.reports.embed import write_embed_report
+from medlex.pipelines.word_map import map_words
+from medlex.reports.answer import answer
 from medlex.storage.ledger import Run
 from medlex.storage.schema import Row
-from medlex.storage.tables.embed import LOSSES
 from medlex.vectors.formats import write_vectors
 from medlex.vectors.glove import resolve_device
-from medlex.vectors.table import WordVectors
-
-_WORDS_SHOWN = 16
 
 
 @dataclass(frozen=True)
@@ -39,6 +37,13 @@ class EmbedRequest:
     questions: Path | None = None
     pairs: Path | None = None
     warm_start: bool = False
+    baselines: Sequence[Path] = ()
+    classify: bool | None = None
+    map: bool | None = None
+
+    def wants(self, part: bool | None) -> bool:
+        """The slow parts run if their flag says so, and without one if there is a baseline."""
+        return bool(self.baselines) if part is None else part
 
 
 def embed(context: Context, request: EmbedRequest, config: Config) -> dict[str, Any]:
@@ -46,9 +51,10 @@ def embed(context: Context, request: EmbedRequest, config: Config) -> dict[str, 
     require_folder(request.out, "--out")
     resolve_device(settings.device)
     rules = settings.tokens.rules()
-    questions = read_questions(request.questions) if request.questions else None
-    pairs = read_pairs(request.pairs) if request.pairs else None
+    evaluation = Evaluation.read(config, request.questions, request.pairs)
     starts = _warm_starts(context, request, settings)
+    baseline_files = _baseline_files(request, settings)
+    baselines = evaluation.measure_files(context, baseline_files)  # first, so that a faulty file costs no training
     corpus = ingest(
         context, "corpus", request.paths, request.name, config.input, lambda rows: _enough(rows, rules, settings)
     )
@@ -61,39 +67,51 @@ def embed(context: Context, request: EmbedRequest, config: Config) -> dict[str, 
     with Trainer(context, run, counts, vocabulary, settings) as trainer:
         stages = {dim: trainer.train(dim, start) for dim, start in starts.items()}
 
-    models, files = [], []
+    files, own, mapped = [], {}, None
     for dim, stage in stages.items():
         with context.progress.step("Writing the vectors"):
             vectors = read_stored(warehouse, stage.id)
             for form in dict.fromkeys(("glove", *settings.formats)):
                 files += write_vectors(vectors, request.out, form)
-        model = {"dim": dim, "stage_id": stage.id, **stage.details}
-        if questions or pairs:
-            with context.progress.step("Evaluating"):
-                if questions:
-                    model["analogies"] = store_analogies(run, f"{dim}-d", answer_analogies(vectors, questions))
-                if pairs:
-                    model["similarity"] = store_similarity(run, f"{dim}-d", pairs, score_similarity(vectors, pairs))
-        models.append(model)
+        own[_own_name(dim)] = evaluation.measure(context, vectors)
+        if request.wants(request.map) and not mapped:  # the smallest size, as in the paper
+            mapped = map_words(context, run, _own_name(dim), vectors, settings)
 
+    pairs = against_baselines(*({name: model.dim for name, model in side.items()} for side in (own, baselines)))
+    with context.progress.step("Comparing") if baselines else nullcontext():
+        scores = evaluation.store(run, own | baselines)
+        comparisons = evaluation.compare(run, own | baselines, pairs)
     summary = {
         "name": request.name,
-        "preset": config.preset,
-        "seed": settings.seed,
-        "synthetic": config.synthetic,
+        **about(config),
         "input": corpus.summary,
         "tokens": vocabulary.tokens,
         "words": len(vocabulary.words),
         "counts": {"segments": counts.details["segments"], "texts_counted": counted},
-        "models": models,
+        "models": [{**scores[_own_name(dim)], "stage_id": stage.id, **stage.details} for dim, stage in stages.items()],
+        "baselines": [scores[name] | {"file": str(file)} for name, file in baseline_files.items()],
+        "comparisons": comparisons,
+        "map": mapped,
         "reused_stages": run.reused,
     }
+    summary["answer"] = answer(summary)
     with context.progress.step("Writing the report"):
-        losses = {dim: [row["loss"] for row in warehouse.rows(LOSSES, stage_id=s.id)] for dim, s in stages.items()}
-        report = write_embed_report(request.out, {"run": run.id, **summary}, settings, losses, _neighbours(vectors))
-    return run.complete(
-        {**summary, "files": [str(file) for file in (*files, report)], "seconds": context.progress.seconds}
-    )
+        files += write_report(warehouse, "embed", {"run": run.id, **summary}, settings, request.out)
+    return run.complete({**summary, "files": list(map(str, files)), "seconds": context.progress.seconds})
+
+
+def _own_name(dim: int) -> str:
+    return f"{dim}-d"
+
+
+def _baseline_files(request: EmbedRequest, settings: EmbedSettings) -> dict[str, Path]:
+    """Each under its file's name, or under its whole path where that name is taken."""
+    files = list(dict.fromkeys(file.absolute() for file in request.baselines))
+    names = Counter([*(file.name for file in files), *map(_own_name, settings.dims)])
+    for file in files:
+        if file.resolve().is_relative_to(request.out.resolve()) and file.name.startswith("vectors."):
+            raise InputError(f"This run could replace its own baseline, {file}.", "Give --out another folder.")
+    return {file.name if names[file.name] == 1 else str(file): file for file in files}
 
 
 def _warm_starts(context: Context, request: EmbedRequest, settings: EmbedSettings) -> dict[int, int | None]:
@@ -121,9 +139,3 @@ def _enough(rows: Iterable[Row], rules: TokenRules, settings: EmbedSettings) -> 
         "or more times, stop words aside.",
         "Add more text, or check --text-column.",
     )
-
-
-def _neighbours(vectors: WordVectors) -> dict[str, list[tuple[str, float]]]:
-    """For frequent words, spread over the top ranks since the very commonest say little about a domain."""
-    common = [word for word in vectors.words[: max(len(vectors.words) // 25, 100)] if len(word) > 3] or vectors.words
-    return {word: nearest(vectors, word, 8) for word in common[:: max(len(common) // _WORDS_SHOWN, 1)][:_WORDS_SHOWN]}

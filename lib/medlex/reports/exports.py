@@ -22,10 +22,13 @@ class Exports:
 
     def chart(self, name: str, svg: Markup) -> Markup:
         """The chart itself, and a link to `charts/<name>.svg`."""
+        return svg + self.chart_link(name, svg)
+
+    def chart_link(self, name: str, svg: Markup) -> Markup:
         path = self.out / "charts" / f"{name}.svg"
         with replacing(path) as draft:
             draft.write_text(svg, encoding="utf-8")
-        return svg + self._link(path)
+        return self._link(path)
 
     def table(self, name: str, columns: Sequence[str], rows: Iterable[Row]) -> Markup:
         """A link to `tables/<name>.csv`, in which no cell can be taken for a formula."""

@@ -4,6 +4,13 @@ from medlex.storage.schema import FLOATS, INT, LONG, REAL, TEXT, TEXTS, table
 from medlex.storage.tables.ledger import RUN_ID, STAGE_ID
 
 _MODEL = ("model", TEXT, "The vectors that were tested.")
+_K = ("k", INT, "1 or 3: how many of the best answers may hold the right one.")
+_POSITION = ("position", INT, "The category's place in the file, from 1.")
+_CATEGORY = ("category", TEXT, "Its heading.")
+_INTERVAL = (
+    ("low", REAL, "The lower end of its 95% interval, from a bootstrap over word pairs."),
+    ("high", REAL, "The upper end."),
+)
 
 VECTORS = table(
     "vectors",
@@ -33,7 +40,7 @@ ANALOGY_ANSWERS = table(
     RUN_ID,
     _MODEL,
     ("number", INT, "The question's place in its file, from 1."),
-    ("category", TEXT, "Its heading."),
+    _CATEGORY,
     *((term, TEXT, f"Term {term}.") for term in "abcd"),
     ("rank", INT, "The place of d among the best three answers, or empty."),
     ("top", TEXTS, "The best three answers."),
@@ -47,12 +54,62 @@ ANALOGY_SCORES = table(
     3,
     RUN_ID,
     _MODEL,
-    ("position", INT, "The category's place in the file, from 1."),
-    ("category", TEXT, "Its heading."),
+    _POSITION,
+    _CATEGORY,
     ("questions", INT, "All of its questions."),
     ("covered", INT, "Those whose four terms all have a vector."),
     ("top1", INT, "Those with the right answer first."),
     ("top3", INT, "Those with the right answer among the best three."),
+)
+
+ANALOGY_ACCURACIES = table(
+    "analogy_accuracies",
+    "Analogy accuracy by category, with its interval. The last row of a model and k, `overall`, is the total.",
+    4,
+    RUN_ID,
+    _MODEL,
+    _K,
+    _POSITION,
+    _CATEGORY,
+    ("questions", INT, "All of its questions."),
+    ("covered", INT, "Those whose four terms all have a vector."),
+    ("correct", INT, "Those with the right answer among the best k."),
+    ("accuracy", REAL, "Their share of all."),
+    *_INTERVAL,
+)
+
+ANALOGY_COMPARISONS = table(
+    "analogy_comparisons",
+    "Two models on each category of analogies. The last row of a k and scope, `overall`, is the total.",
+    6,
+    RUN_ID,
+    _MODEL,
+    ("other", TEXT, "The vectors that they were compared with."),
+    _K,
+    ("scope", TEXT, "`all` questions, or those `covered` by both models."),
+    _POSITION,
+    _CATEGORY,
+    ("questions", INT, "Its questions in that scope."),
+    ("accuracy", REAL, "The model's share of them."),
+    ("other_accuracy", REAL, "The other's."),
+    ("difference", REAL, "The first less the second."),
+    *_INTERVAL,
+    ("only_model", INT, "Questions that only the model got right."),
+    ("only_other", INT, "Questions that only the other got right."),
+    ("p_value", REAL, "McNemar's test on those two counts."),
+    ("q_value", REAL, "Benjamini-Hochberg over the categories of this k and scope. For `overall`, the p-value."),
+    ("verdict", TEXT, "`better` or `worse` if q is under .05 and the interval leaves out 0, else `unclear`."),
+)
+
+ANALOGY_ERRORS = table(
+    "analogy_errors",
+    "The rows of `analogy_answers` that were not right at the first try, and why.",
+    3,
+    RUN_ID,
+    _MODEL,
+    ("number", INT, "The question's place in its file, from 1."),
+    ("kind", TEXT, "`out_of_vocabulary`, `other_form` (the first answer is another form of d) or `wrong`."),
+    ("forms", TEXTS, "Those of the best three answers that are another form of d."),
 )
 
 SIMILARITY_PAIRS = table(
@@ -77,4 +134,16 @@ SIMILARITY_SCORES = table(
     ("pairs", INT, "All pairs."),
     ("covered", INT, "Those whose terms both have a vector."),
     ("rho", REAL, "Spearman's rho over the covered pairs."),
+)
+
+MAP_POINTS = table(
+    "map_points",
+    "The map of frequent words. A run's summary names its stage.",
+    2,
+    STAGE_ID,
+    ("rank", INT, "The word's place by frequency, from 0."),
+    ("word", TEXT, "The word."),
+    ("x", REAL, "Its place by t-SNE."),
+    ("y", REAL, "The same, upwards."),
+    ("cluster", INT, "Its k-means cluster, from 1."),
 )

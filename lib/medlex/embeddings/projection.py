@@ -1,0 +1,61 @@
+"""A map of the frequent words: PCA, then t-SNE for their places, and k-means for their colours."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+
+from medlex.core.config import Settings
+from medlex.core.errors import InputError
+from medlex.vectors.table import WordVectors, unit_rows
+
+
+class MapSettings(Settings):
+    words: int = Field(3000, ge=2, le=20_000, description="How many of the most frequent words the map shows.")
+    components: int = Field(30, ge=2, description="PCA's dimensions, before t-SNE.")
+    perplexity: float = Field(30, gt=0, description="t-SNE's number of neighbours.")
+    clusters: int = Field(20, ge=1, le=100, description="The k of k-means.")
+
+
+@dataclass(frozen=True)
+class Point:
+    """Clusters are numbered from 1, in the order of their most frequent words."""
+
+    rank: int
+    word: str
+    x: float
+    y: float
+    cluster: int
+
+
+def require_mappable(vectors: WordVectors, settings: MapSettings) -> None:
+    if vectors.dim < 2 or not np.ptp(unit_rows(vectors.matrix[: settings.words]), axis=0).any():
+        raise InputError("These vectors have no two directions to map.", "Use vectors of more words and dimensions.")
+
+
+def project(vectors: WordVectors, settings: MapSettings, seed: int) -> list[Point]:
+    """The first words of the vectors, which are the most frequent. k-means sees the whole vectors, not the map."""
+    from sklearn.cluster import KMeans
+    from sklearn.decomposition import PCA
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.manifold import TSNE
+    from threadpoolctl import threadpool_limits
+
+    # At unit length nearness is the cosine; a vector's length mostly tells how frequent its word is.
+    unit = unit_rows(vectors.matrix[: settings.words])
+    state = seed % 2**32
+    # t-SNE magnifies the rounding that the order of threads brings.
+    with threadpool_limits(1), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct vectors than clusters
+        reduced = PCA(min(settings.components, *unit.shape), svd_solver="full").fit_transform(unit)
+        perplexity = min(settings.perplexity, (len(unit) - 1) / 3)
+        places = TSNE(perplexity=perplexity, random_state=state).fit_transform(reduced)
+        labels = KMeans(min(settings.clusters, len(unit)), n_init=3, max_iter=1000, random_state=state).fit_predict(
+            unit
+        )
+    numbers = {label: number for number, label in enumerate(dict.fromkeys(labels), 1)}
+    return [
+        Point(rank, vectors.words[rank], x, y, numbers[label])
+        for rank, ((x, y), label) in enumerate(zip(places.tolist(), labels, strict=True))
+    ]

@@ -1,0 +1,58 @@
+"""Two models on the same questions: McNemar's test, and intervals for questions that share their parts."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Interval = tuple[float, float]
+_Z = 1.959963984540054
+_WEIGHTS_IN_MEMORY = 1 << 22
+
+
+def mcnemar_p(only_first: int, only_second: int, exact_below: int = 0) -> float:
+    """From the counts that only one model got right: exact if they sum to under `exact_below`, else with continuity."""
+    from statsmodels.stats.contingency_tables import mcnemar  # It takes about a second to import.
+
+    disagreements = only_first + only_second
+    if not disagreements:  # statsmodels would divide by zero and return 0
+        return 1.0
+    return float(mcnemar([[0, only_first], [only_second, 0]], exact=disagreements < exact_below).pvalue)
+
+
+def resampled_sums(
+    parts: NDArray[np.intp], values: NDArray[np.float64], resamples: int, random: np.random.Generator
+) -> NDArray[np.float64]:
+    """The column sums of `values` in each resample of a bootstrap over parts.
+
+    Each row of `values` is a question made of the two parts in that row of `parts`. The parts are drawn with
+    replacement, and a question counts once for each way of making it from those drawn.
+    """
+    # A question that shares neither part is one unit. Drawing it twice over would triple its variance.
+    alone = (np.bincount(parts.ravel())[parts] == 1).all(axis=1)
+    units, numbered = np.unique(np.where(alone[:, None], parts[:, :1], parts), return_inverse=True)
+    first, second = numbered.reshape(parts.shape).T
+    step = max(1, _WEIGHTS_IN_MEMORY // max(len(parts), len(units)))
+    sums = []
+    for done in range(0, resamples, step):
+        drawn = random.multinomial(len(units), np.full(len(units), 1 / len(units)), min(step, resamples - done))
+        sums.append((drawn[:, first] * np.where(first == second, 1.0, drawn[:, second])) @ values)
+    return np.concatenate(sums)
+
+
+def share_interval(right: int, total: int, resampled: NDArray[np.float64]) -> Interval:
+    """A 95% interval for a share, from its resamples. It is never narrower than Wilson's."""
+    centre = (right + _Z**2 / 2) / (total + _Z**2)
+    reach = _Z * np.sqrt(right * (total - right) / total + _Z**2 / 4) / (total + _Z**2)
+    return _widened(resampled, max(centre - reach, 0), min(centre + reach, 1))
+
+
+def difference_interval(only_first: int, only_second: int, total: int, resampled: NDArray[np.float64]) -> Interval:
+    """A 95% interval for a difference of paired shares. It is never narrower than Agresti and Min's."""
+    lead, padded = only_first - only_second, total + 2
+    reach = _Z * np.sqrt(only_first + only_second + 1 - lead**2 / padded) / padded
+    return _widened(resampled, max(lead / padded - reach, -1), min(lead / padded + reach, 1))
+
+
+def _widened(resampled: NDArray[np.float64], low: float, high: float) -> Interval:
+    """Where every question came out the same, so does every resample, and the bootstrap alone would claim certainty."""
+    ends = np.quantile(resampled, [0.025, 0.975]) if len(resampled) else (low, high)
+    return float(min(ends[0], low)), float(max(ends[1], high))
