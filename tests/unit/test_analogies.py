@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from medlex.core.errors import InputError
+from medlex.embeddings import analogies
 from medlex.embeddings.analogies import CategoryScore, Question, answer_analogies, read_questions, score_analogies
 from medlex.vectors.formats import read_vectors
 from medlex.vectors.table import WordVectors
@@ -59,17 +60,22 @@ def test_published_files_are_read(shared):
     assert read_questions(folder / "chen2021-analogy-ranks.csv") == read_questions(folder / "med_analogy.csv")
 
 
-def test_answers_agree_with_gensim():
+@pytest.mark.parametrize("method", ["3cosadd", "3cosmul"])
+def test_answers_agree_with_gensim(method, monkeypatch):
+    monkeypatch.setattr(analogies, "_SCORES_IN_CACHE", 64)
+    monkeypatch.setattr(analogies, "_QUESTIONS_AT_ONCE", 150)
     random = np.random.default_rng(0)
     words, matrix = [f"w{row}" for row in range(200)], random.normal(size=(200, 12)).astype(np.float32)
     theirs = KeyedVectors(12)
     theirs.add_vectors(words, matrix)
     questions = [Question("x", *map(str, random.choice(words, 4, replace=False))) for _ in range(200)]
-    for answer in answer_analogies(WordVectors(words, matrix), questions):
+    for answer in answer_analogies(WordVectors(words, matrix), questions, method):
         a, b, c, d = answer.question.words
-        top, cosines = zip(*theirs.most_similar([b, c], [a], topn=3), strict=True)
+        cosines = dict(theirs.most_similar([b, c], [a], topn=200))
+        ranked = cosines if method == "3cosadd" else dict(theirs.most_similar_cosmul([b, c], [a], topn=3))
+        top = tuple(ranked)[:3]
         assert answer.top == top
-        assert answer.cosines == pytest.approx(cosines, abs=1e-5)
+        assert answer.cosines == pytest.approx([cosines[word] for word in top], abs=1e-5)
         assert answer.rank == (top.index(d) + 1 if d in top else None)
 
 

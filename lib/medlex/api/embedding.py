@@ -18,14 +18,18 @@ def embed(
     warm_start: bool = False,
     baselines: Paths = (),
     classify: bool | None = None,
+    labelled: Paths = (),
+    within_fold: bool = False,
     map: bool | None = None,
 ) -> Summary:
     """`classify` and `map` are on by default only if there are `baselines` to compare with."""
     from medlex.pipelines import embed as pipeline
+    from medlex.pipelines.evidence import Wanted
 
     config = options.load()
     files = [Path(file) for file in several(baselines)]
-    request = pipeline.EmbedRequest(several(paths), Path(out), name, questions, pairs, warm_start, files, classify, map)
+    wanted = Wanted(files, classify, several(labelled), within_fold, map)
+    request = pipeline.EmbedRequest(several(paths), Path(out), name, questions, pairs, warm_start, wanted)
     return pipeline.embed(options.context(config), request, config)
 
 

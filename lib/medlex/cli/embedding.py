@@ -37,6 +37,12 @@ def embed(
     classify: Annotated[
         bool | None, Option(help="Test the vectors on the corpus's labels. Default: with --baseline, if it has any.")
     ] = None,
+    labelled: Annotated[
+        list[str] | None, Option(metavar="PATH", help="Classify these documents, and not the corpus. Repeat for more.")
+    ] = None,
+    within_fold: Annotated[
+        bool, Option("--within-fold", help="Also classify with vectors trained in each fold: ten more trainings.")
+    ] = False,
     map: Annotated[bool | None, Option(help="Draw a map of the frequent words. Default: with --baseline.")] = None,
     format: Annotated[
         list[str] | None, Option(help="Also write word2vec, word2vec-binary, parquet or projector. Repeat for more.")
@@ -45,6 +51,9 @@ def embed(
     warm_start: Annotated[bool, Option("--warm-start", help="Start from the last vectors of this --name.")] = False,
     epochs: Annotated[int | None, Option(help="GloVe's passes over the counts.")] = None,
     device: Annotated[str | None, Option(metavar="auto|cpu|cuda", help="Where GloVe trains.")] = None,
+    train_on: Annotated[
+        str | None, Option(metavar="driver|task", help="task: train in a Spark task that asks for a GPU.")
+    ] = None,
     threads: Annotated[int | None, Option(help="Training threads. Default: one for each core.")] = None,
     partitions: flags.Partitions = None,
     text_column: flags.Column = None,
@@ -65,7 +74,9 @@ def embed(
     settings["analogies"] = {"method": method}
     columns = (text_column, id_column, labels_column)
     reading = flags.reading(encoding, ignore_ids, *columns, sheet=sheet, append=append, max_rejected=max_rejected)
-    options = flags.options(warehouse, config, preset=preset, partitions=partitions, input=reading, embed=settings)
+    options = flags.options(
+        warehouse, config, preset=preset, partitions=partitions, train_on=train_on, input=reading, embed=settings
+    )
     summary = embedding.embed(
         paths or [],
         out,
@@ -76,6 +87,8 @@ def embed(
         warm_start=warm_start,
         baselines=baseline or (),
         classify=classify,
+        labelled=labelled or (),
+        within_fold=within_fold,
         map=map,
     )
     finish(summary, embed_lines, json)
@@ -157,6 +170,12 @@ def embed_lines(summary: Summary) -> Lines:
         if score := model.get("similarity"):
             parts.append(f"similarity {_rho(score)}")
         yield f"  {model['model']}: {'; '.join(parts)}"
+    if "classification" in summary:
+        from medlex.cli.classifying import classification_lines  # That module adds to this one's commands.
+
+        yield from classification_lines(summary["classification"])
+    elif summary["not_classified"]:
+        yield f"Classification was left out. {summary['not_classified']}"
     if summary["baselines"]:
         yield summary["answer"]
 

@@ -15,7 +15,7 @@ KINDS = ("out_of_vocabulary", "other_form", "wrong")
 _PARADIGMS = [
     frozenset(ending.strip("-") for ending in endings.split())
     for endings in (
-        *("- s es", "e es ed ing ar al ial ic ous", "y ies ial ian ic al", "f fe ves", "x ces"),
+        *("- s es", "e es ed ing ar al ial ic ous y", "y ies ial ian ic al", "f fe ves", "x ces"),
         *("a ae as al ar ic eal ous", "us i uses al ar ic ine ous ial eal", "um a ums al ar ic ac ous"),
         *("on a ons ic ar", "is es ises ic al", "as ases atic", "ma mas mata matous", "tis tides tic"),
         *("ex ix ices exes ixes ical iceal", "x ges geal", "ax aces acic", "en ina ens inal", "le les ular"),

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from medlex.core.errors import InputError
+from medlex.core.outputs import together
 from medlex.embeddings.analogies import Answer, Question, answer_analogies, read_questions, score_analogies
 from medlex.embeddings.comparison import TOPS, accuracies, among, compare
 from medlex.embeddings.mistakes import KINDS, mistakes
@@ -150,7 +151,7 @@ def _finish(
     context: Context, run: Run, job: str, summary: dict[str, Any], config: Config, out: Path | None
 ) -> dict[str, Any]:
     if out:
-        with context.progress.step("Writing the report"):
+        with context.progress.step("Writing the report"), together(out):
             files = write_report(context.warehouse, job, {"run": run.id, **summary}, config.embed, out)
         summary["files"] = list(map(str, files))
     return run.complete(summary | {"seconds": context.progress.seconds})

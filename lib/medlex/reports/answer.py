@@ -22,25 +22,34 @@ class Result:
     measure: str
     share: float
     other_share: float
-    low: float
-    high: float
     p_value: float
     verdict: str
+    low: float | None = None
+    high: float | None = None
+    deviation: float | None = None
+    """Of the difference, in place of its 95% interval."""
 
     @property
     def evidence(self) -> str:
-        return (
-            f"{self.measure} {percent(self.share)} against {percent(self.other_share)}, 95% interval of the difference "
-            f"{points(self.low)} to {points(self.high)} points"
-        )
+        if self.deviation is None:
+            spread = f"95% interval {points(self.low)} to {points(self.high)}"
+        else:
+            p = p_value(self.p_value)
+            spread = (
+                f"standard deviation {100 * self.deviation:.1f}, p {p.replace('<', '< ') if '<' in p else f'= {p}'}"
+            )
+        shares = f"{percent(self.share)} against {percent(self.other_share)}"
+        return f"{self.measure} {shares}: {points(self.share - self.other_share)} points, {spread}"
 
 
 def answer(summary: Summary) -> str:
     """Of several comparisons the largest size's, which is chosen before any result is seen. `glance` has them all."""
     comparisons = summary["comparisons"]
-    if not comparisons or not (results := _results(leading := max(comparisons, key=_precedence))):
+    if not comparisons or not (results := _results(summary, leading := max(comparisons, key=_precedence))):
         return _uncompared(summary)
-    first = {result.task: result for result in reversed(results)}
+    first: dict[str, Result] = {}
+    for result in results:
+        first.setdefault(result.task, result)
     parts = [f"{_VERDICTS[result.verdict]} at {task} ({result.evidence})" for task, result in first.items()]
     sizes = "" if leading["dim"] == leading["other_dim"] else f", whose size differs ({leading['other_dim']}-d)"
     ours = f"the {leading['model']} vectors are" if "baselines" in summary else f"{leading['model']} is"
@@ -48,7 +57,7 @@ def answer(summary: Summary) -> str:
 
 
 def glance(exports: Exports, summary: Summary) -> dict[str, Any]:
-    results = [result for comparison in summary.get("comparisons", ()) for result in _results(comparison)]
+    results = [result for comparison in summary.get("comparisons", ()) for result in _results(summary, comparison)]
     rows = list(map(asdict, results))
     return {"results": results, "csv": exports.table("comparisons", list(rows[0]), rows) if rows else None}
 
@@ -71,14 +80,23 @@ def _precedence(comparison: Row) -> tuple[bool, int]:
     return comparison["dim"] == comparison["other_dim"], comparison["dim"]
 
 
-def _results(comparison: Row) -> list[Result]:
+def _results(summary: Summary, comparison: Row) -> list[Result]:
     """Each task's leading measure comes first."""
     names, results = (comparison["model"], comparison["other"]), []
+    classified = summary.get("classification", {"models": [], "comparisons": []})
+    networks = {model["model"]: model for model in classified["models"] if model["classifier"] == "network"}
+    for test in classified["comparisons"]:
+        if test["metric"] == "exact_match" and test["model"] in networks and test["other"] in networks:
+            one, other = networks[test["model"]], networks[test["other"]]
+            if (one["vectors"], other["vectors"]) == names:
+                verdict = "unclear" if not test["different"] else "better" if test["difference"] > 0 else "worse"
+                figures = one["exact_match"], other["exact_match"], test[f"{classified['settings']['test']}_p"], verdict
+                results.append(Result(*names, "classification", "exact match", *figures, deviation=test["deviation"]))
     for row in _totals(comparison):
         if row["questions"]:
             measure = f"top-{row['k']}" + (f", the {row['questions']:,} that both cover" * (row["scope"] == "covered"))
-            figures = (row[key] for key in ("accuracy", "other_accuracy", "low", "high", "p_value", "verdict"))
-            results.append(Result(*names, "analogies", measure, *figures))
+            values = (row[key] for key in ("accuracy", "other_accuracy", "p_value", "verdict", "low", "high"))
+            results.append(Result(*names, "analogies", measure, *values))
     return results
 
 
