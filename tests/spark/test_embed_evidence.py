@@ -8,9 +8,6 @@ import numpy as np
 import pytest
 
 from medlex.core.tokens import TokenSettings
-from medlex.pipelines.embed_report import rewrite_report
-from medlex.storage.ledger import latest_run
-from medlex.storage.warehouse import Warehouse
 from medlex.vectors.formats import write_vectors
 from medlex.vectors.table import WordVectors
 from support import read_csv, read_jsonl, run, summary, write_jsonl
@@ -54,8 +51,7 @@ def test_one_command_gives_the_papers_tables_and_figures(documents, sample):
     assert [float(row["overall"]) for row in table.values()][:6] == pytest.approx(figures, rel=1e-5)
     assert {label: int(table[label]["set_a"]) + int(table[label]["set_b"]) for label in labels} == labels
 
-    warehouse = Warehouse("medlex-warehouse")
-    rewrite_report(warehouse, latest_run(warehouse, "embed"), Path("again"))
+    summary("runs", "report", "latest", "--out", "again")
     assert Path("again/report.html").read_text(encoding="utf-8") == page
 
     plain = summary(*EMBED, "--out", "plain")

@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import shutil
 from itertools import combinations
 from pathlib import Path
 from xml.etree import ElementTree
@@ -13,8 +14,6 @@ from sklearn.metrics import adjusted_rand_score
 
 from medlex.embeddings.analogies import Question, read_questions
 from medlex.embeddings.projection import MapSettings, project
-from medlex.pipelines.embed_report import rewrite_report
-from medlex.storage.ledger import latest_run
 from medlex.storage.tables.embed import ANALOGY_COMPARISONS, ANALOGY_ERRORS
 from medlex.storage.warehouse import Warehouse
 from medlex.vectors.formats import write_vectors
@@ -65,7 +64,8 @@ def test_two_files_are_compared_in_tables_a_report_and_its_exports(tmp_path):
     assert "<b>" not in page
     assert sorted(f"o/{link}" for link in re.findall(r'<a href="(.*?)"', page)) == sorted(result["files"][1:])
     before = contents(tmp_path / "o")
-    rewrite_report(warehouse, latest_run(warehouse, "analogies"), tmp_path / "o")
+    shutil.rmtree("o")
+    summary("runs", "report", result["run"], "--out", "o")
     assert contents(tmp_path / "o") == before
 
 

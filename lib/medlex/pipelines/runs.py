@@ -57,6 +57,7 @@ def compare_runs(warehouse: Warehouse, first: str, second: str, name: str | None
 
 def rewrite_report(warehouse: Warehouse, wanted: str, name: str | None, out: Path, redact: bool) -> Row:
     from medlex.audit.settings import AuditSettings
+    from medlex.pipelines import classification_files, embed_report
     from medlex.pipelines.audit_files import write_files
     from medlex.pipelines.context import require_folder
 
@@ -65,11 +66,11 @@ def rewrite_report(warehouse: Warehouse, wanted: str, name: str | None, out: Pat
     if run["job"] == "audit":
         settings = AuditSettings.model_validate(run["config"]["audit"] | ({"redact": True} if redact else {}))
         return {"run": run["run_id"], **write_files(warehouse, run["summary"], settings, out)}
-    if run["job"] == "classification":
-        from medlex.pipelines.classification_files import rewrite_report as rewrite
-
-        return {"run": run["run_id"], "files": [str(file) for file in rewrite(warehouse, run, out)]}
-    raise InputError(f"A run of `{run['job']}` has no report.", f"Use `medlex runs show {run['run_id']}`.")
+    writers = {"classification": classification_files.rewrite_report}
+    writers |= dict.fromkeys(embed_report.JOBS, embed_report.rewrite_report)
+    if run["job"] not in writers:
+        raise InputError(f"A run of `{run['job']}` has no report.", f"Use `medlex runs show {run['run_id']}`.")
+    return {"run": run["run_id"], "files": [str(file) for file in writers[run["job"]](warehouse, run, out)]}
 
 
 def find_run(warehouse: Warehouse, wanted: str, name: str | None) -> Row:
