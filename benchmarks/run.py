@@ -5,6 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from analogies import analogies
 from classification import cross_validation
 from entities import entities
 from growth import increment, scale
@@ -13,7 +14,7 @@ from measure import warm_up
 from peers import peers
 from predictability import predictability
 
-PARTS = ("jobs", "classification", "predictability", "entities", "peers", "increment", "scale")
+PARTS = ("jobs", "classification", "predictability", "entities", "peers", "analogies", "increment", "scale")
 
 
 def main() -> None:
@@ -37,6 +38,7 @@ def main() -> None:
             "predictability": predictability,
             "entities": lambda: entities(folder),
             "peers": lambda: peers(folder, arguments.glove.resolve(), arguments.threads, arguments.epochs_at_300),
+            "analogies": lambda: analogies(folder),
             "increment": lambda: increment(folder),
             "scale": lambda: scale(folder, arguments.threads),
         }

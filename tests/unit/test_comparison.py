@@ -149,10 +149,10 @@ def test_models_meet_those_of_their_size():
 
 def test_other_forms_of_a_word():
     forms = (
-        "kidney kidneys, ovary ovarian, artery arteries, vertebra vertebrae, thymus thymic, pelvis pelvic, ilium iliac, "
+        "kidney kidneys, ovary ovarian, artery arteries, vertebra vertebrae, thymus thymic, pelvis pelvic, "
         "meninx meninges, larynx laryngeal, thorax thoracic, appendix appendices, abdomen abdominal, colon colonic, "
-        "esophagus oesophageal, tumor Tumours, foot feet, ulna ulnar, pancreas pancreatic, bone bony, tonsil tonsillar, "
-        "sarcoma sarcomata, testicle testicular, ear ears, calyx calyces, femur femoral"
+        "esophagus oesophageal, tumor Tumours, foot feet, ulna ulnar, pancreas pancreatic, bone bony, "
+        "sarcoma sarcomata, testicle testicular, ear ears, calyx calyces, femur femoral, ilium iliac, tonsil tonsillar"
     )
     others = (
         "kidney renal, kidney Kidney, ileum ilium, leg legal, arm army, liver live, organ organism, hip hop, "

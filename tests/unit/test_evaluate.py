@@ -65,6 +65,7 @@ def test_two_files_are_compared_in_tables_a_report_and_its_exports(tmp_path):
     assert sorted(f"o/{link}" for link in re.findall(r'<a href="(.*?)"', page)) == sorted(result["files"][1:])
     before = contents(tmp_path / "o")
     shutil.rmtree("o")
+    assert (run("runs", "report", result["run"], "--out", "o", "--redact").status, Path("o").exists()) == (2, False)
     summary("runs", "report", result["run"], "--out", "o")
     assert contents(tmp_path / "o") == before
 

@@ -71,8 +71,7 @@ class Evidence:
 
         if self._wanted.labelled:
             reading = self._config.input.model_copy(update={"append": False})
-            with self._context.warehouse.writing(None):
-                corpus = ingest(self._context, "corpus", self._wanted.labelled, None, reading)
+            corpus = ingest(self._context, "corpus", self._wanted.labelled, None, reading)
         try:
             self._labelled = corpus, read_labelled(self._context, corpus, self._config)
         except InputError as error:

@@ -70,6 +70,10 @@ def rewrite_report(warehouse: Warehouse, wanted: str, name: str | None, out: Pat
     writers |= dict.fromkeys(embed_report.JOBS, embed_report.rewrite_report)
     if run["job"] not in writers:
         raise InputError(f"A run of `{run['job']}` has no report.", f"Use `medlex runs show {run['run_id']}`.")
+    if redact:
+        raise InputError(
+            f"Only an audit's report can be redacted, and this run is of `{run['job']}`.", "Leave out --redact."
+        )
     return {"run": run["run_id"], "files": [str(file) for file in writers[run["job"]](warehouse, run, out)]}
 
 
