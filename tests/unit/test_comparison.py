@@ -11,7 +11,7 @@ from medlex.embeddings.analogies import AnalogySettings, Answer, Question
 from medlex.embeddings.comparison import accuracies, against_baselines, among, compare
 from medlex.embeddings.mistakes import is_other_form, mistakes
 from medlex.pipelines.config import load_config
-from medlex.stats.paired import mcnemar_p, resampled_sums, share_interval
+from medlex.stats.paired import mcnemar_p, resampled_p, resampled_sums, share_interval
 from support import read_csv
 
 PAPER, RECOMMENDED = (load_config(None, {"preset": preset}).embed.analogies for preset in ("paper", "recommended"))
@@ -68,7 +68,7 @@ def test_mcnemar_agrees_with_its_formulas(wins, losses):
 def test_models_that_never_disagree_have_p_1_and_no_false_certainty(settings):
     model = answered(from_pairs("x", 4), [1, 2, "miss", 1, "oov", 3])
     for row in compare(model, model, settings, 1):
-        assert (row.p_value, row.q_value, row.difference, row.verdict) == (1, 1, 0, "unclear")
+        assert (row.p_value, row.q_value, row.pair_q_value, row.difference, row.verdict) == (1, 1, 1, 0, "unclear")
         assert row.low < 0 < row.high
 
 
@@ -132,6 +132,14 @@ def test_questions_that_share_no_pair_get_the_ordinary_bootstrap():
     values = np.column_stack([np.ones(400), np.arange(400) < 100])
     sums = resampled_sums(np.arange(800).reshape(400, 2), values, 2000, np.random.default_rng(0))
     assert (sums[:, 1] / sums[:, 0]).std() == pytest.approx(np.sqrt(0.25 * 0.75 / 400), rel=0.06)
+
+
+def test_the_bootstraps_p_is_students_for_a_mean_and_no_less_than_the_sign_tests():
+    random = np.random.default_rng(0)
+    values = random.normal(0.5, 1, 12)
+    means = random.choice(values, (50_000, 12)).mean(axis=1)
+    assert resampled_p(values.mean(), means, 12) == pytest.approx(stats.ttest_1samp(values, 0).pvalue, rel=0.05)
+    assert resampled_p(1, np.ones(100), 4) == pytest.approx(stats.binomtest(4, 4).pvalue)
 
 
 @pytest.mark.parametrize(("right", "total"), [(0, 45), (1, 1), (7, 20)])

@@ -205,13 +205,13 @@ def _comparison_lines(comparison: Summary) -> Lines:
         (
             f"Top-{row['k']} {'All' if row['position'] == tests[-1]['position'] else row['category']}",
             f"{row['only_model']:,} : {row['only_other']:,}",
-            *(f"{row[value]:.2g}" for value in ("p_value", "q_value")),
+            *(f"{row[value]:.2g}" for value in ("p_value", "q_value", "pair_q_value")),
             f"{100 * row['low']:+.1f} to {100 * row['high']:+.1f}",
             row["verdict"],
         )
         for row in tests
     ]
-    yield from table([("Category", "Right alone", "p", "q", "95% interval", "Verdict"), *rows])
+    yield from table([("Category", "Right alone", "p", "q", "q by pairs", "95% interval", "Verdict"), *rows])
 
 
 def map_lines(summary: Summary) -> Lines:

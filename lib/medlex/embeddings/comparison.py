@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from medlex.embeddings.analogies import OVERALL, AnalogySettings, Answer, Question
 from medlex.stats.fdr import q_values
-from medlex.stats.paired import difference_interval, mcnemar_p, resampled_sums, share_interval
+from medlex.stats.paired import difference_interval, mcnemar_p, resampled_p, resampled_sums, share_interval
 
 TOPS = (1, 3)
 SCOPES = ("all", "covered")
@@ -44,6 +44,8 @@ class Comparison:
     only_other: int
     p_value: float
     q_value: float
+    pair_p_value: float
+    pair_q_value: float
     accuracy: float | None = None
     other_accuracy: float | None = None
     difference: float | None = None
@@ -55,6 +57,8 @@ class Comparison:
 @dataclass(frozen=True)
 class _Sums:
     category: str
+    pairs: int
+    """The word pairs of the questions that count."""
     observed: list[int]
     """The number of questions, and then the sum of each column."""
     resampled: NDArray[np.float64]
@@ -101,22 +105,32 @@ def compare(model: Sequence[Answer], other: Sequence[Answer], settings: AnalogyS
 
 
 def _tested(k: int, scope: str, groups: list[_Sums], exact_below: int) -> Iterator[Comparison]:
-    p = np.array([mcnemar_p(group.observed[1], group.observed[2], exact_below) for group in groups])
-    # The family is the categories that have questions. The total is a test of its own.
-    family, q = [at for at, group in enumerate(groups[:-1]) if group.observed[0]], p.copy()
-    if family:
-        q[family] = q_values(p[family])
+    leads = [group.resampled[:, 1] - group.resampled[:, 2] for group in groups]
+    p, pair_p = [], []
+    for group, lead in zip(groups, leads, strict=True):
+        total, wins, losses, _ = group.observed
+        p.append(mcnemar_p(wins, losses, exact_below))
+        # McNemar's test takes the questions for independent, so alone it calls equal models different far too often.
+        pair_p.append(max(p[-1], resampled_p((wins - losses) / max(total, 1), lead, group.pairs)))
+    q, pair_q = _adjusted(p, groups), _adjusted(pair_p, groups)
     for at, group in enumerate(groups):
         total, wins, losses, both = group.observed
-        counts = (k, scope, at + 1, group.category, total, wins, losses, float(p[at]), float(q[at]))
+        counts = (k, scope, at + 1, group.category, total, wins, losses, p[at], q[at], pair_p[at], pair_q[at])
         if not total:
             yield Comparison(*counts)
             continue
-        low, high = difference_interval(wins, losses, total, group.resampled[:, 1] - group.resampled[:, 2])
-        # McNemar's test takes the questions for independent, so alone it calls equal models different far too often.
-        verdict = "unclear" if q[at] >= _ALPHA or low <= 0 <= high else "better" if low > 0 else "worse"
+        low, high = difference_interval(wins, losses, total, leads[at])
+        verdict = "unclear" if pair_q[at] >= _ALPHA or low <= 0 <= high else "better" if low > 0 else "worse"
         shares = (wins + both) / total, (losses + both) / total, (wins - losses) / total
         yield Comparison(*counts, *shares, low, high, verdict)
+
+
+def _adjusted(p: list[float], groups: list[_Sums]) -> list[float]:
+    """The family is the categories that have questions. The total is a test of its own."""
+    family, q = [at for at, group in enumerate(groups[:-1]) if group.observed[0]], np.array(p)
+    if family:
+        q[family] = q_values(q[family])
+    return list(map(float, q))
 
 
 def _sums(questions: Sequence[Question], columns: list[NDArray[np.bool_]], resamples: int, seed: int) -> list[_Sums]:
@@ -129,15 +143,16 @@ def _sums(questions: Sequence[Question], columns: list[NDArray[np.bool_]], resam
     for row, question in enumerate(questions):
         members.setdefault(question.category, []).append(row)
     random = np.random.default_rng(seed)
-    sums = [
-        (name, values[rows].sum(axis=0), resampled_sums(_pairs(questions, rows), values[rows], resamples, random))
-        for name, rows in members.items()
-    ]
-    sums.append((OVERALL, values.sum(axis=0), np.sum([resampled for *_, resampled in sums], axis=0)))
+    sums = []
+    for name, rows in members.items():
+        parts = _pairs(questions, rows)
+        pairs = len(np.unique(parts[columns[0][rows]]))
+        sums.append((name, pairs, values[rows].sum(axis=0), resampled_sums(parts, values[rows], resamples, random)))
+    sums.append((OVERALL, sum(one[1] for one in sums), values.sum(axis=0), np.sum([one[3] for one in sums], axis=0)))
     groups = []
-    for name, observed, resampled in sums:
+    for name, pairs, observed, resampled in sums:
         kept = resampled[resampled[:, 0] > 0]
-        groups.append(_Sums(name, observed.astype(int).tolist(), kept / kept[:, :1]))
+        groups.append(_Sums(name, pairs, observed.astype(int).tolist(), kept / kept[:, :1]))
     return groups
 
 

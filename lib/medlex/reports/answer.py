@@ -95,7 +95,7 @@ def _results(summary: Summary, comparison: Row) -> list[Result]:
     for row in _totals(comparison):
         if row["questions"]:
             measure = f"top-{row['k']}" + (f", the {row['questions']:,} that both cover" * (row["scope"] == "covered"))
-            values = (row[key] for key in ("accuracy", "other_accuracy", "p_value", "verdict", "low", "high"))
+            values = (row[key] for key in ("accuracy", "other_accuracy", "pair_p_value", "verdict", "low", "high"))
             results.append(Result(*names, "analogies", measure, *values))
     return results
 

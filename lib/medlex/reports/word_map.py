@@ -46,6 +46,7 @@ def _picture(clusters: Sequence[Sequence[Row]], colours: Sequence[str]) -> Marku
             box = {"boxstyle": "circle", "facecolor": "white", "edgecolor": colour}
             x, y = np.median(places, axis=0)
             axes.text(x, y, str(number), ha="center", va="center", bbox=box)
+        axes.autoscale_view()  # With no axis to draw, the layout would meet the numbers outside the limits.
         axes.set_axis_off()
         axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), markerscale=2.5, ncols=1 + len(clusters) // 35)
         return _svg(axes, "Frequent words placed by t-SNE and coloured by their k-means cluster")

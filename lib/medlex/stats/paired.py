@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import stdtr
 
 Interval = tuple[float, float]
 _Z = 1.959963984540054
@@ -36,6 +37,18 @@ def resampled_sums(
         drawn = random.multinomial(len(units), np.full(len(units), 1 / len(units)), min(step, resamples - done))
         sums.append((drawn[:, first] * np.where(first == second, 1.0, drawn[:, second])) @ values)
     return np.concatenate(sums)
+
+
+def resampled_p(difference: float, resampled: NDArray[np.float64], parts: int) -> float:
+    """A t-test of the difference against its spread in a bootstrap over so many parts.
+
+    Percentiles are too narrow with the 10 or 20 parts of a category, and too coarse for a family of tests.
+    """
+    if not difference or parts < 2 or len(resampled) < 2:
+        return 1.0
+    error = resampled.std(ddof=1) * np.sqrt(parts / (parts - 1))
+    p = 2 * stdtr(parts - 1, -abs(difference) / error) if error else 0.0
+    return max(float(p), 0.5 ** (parts - 1))  # Even if every part agrees, the sign test allows no less.
 
 
 def share_interval(right: int, total: int, resampled: NDArray[np.float64]) -> Interval:

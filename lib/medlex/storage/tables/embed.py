@@ -98,7 +98,9 @@ ANALOGY_COMPARISONS = table(
     ("only_other", INT, "Questions that only the other got right."),
     ("p_value", REAL, "McNemar's test on those two counts."),
     ("q_value", REAL, "Benjamini-Hochberg over the categories of this k and scope. For `overall`, the p-value."),
-    ("verdict", TEXT, "`better` or `worse` if q is under .05 and the interval leaves out 0, else `unclear`."),
+    ("pair_p_value", REAL, "The larger of McNemar's p and that of a t-test with the bootstrap's standard error."),
+    ("pair_q_value", REAL, "That, adjusted as `q_value` is."),
+    ("verdict", TEXT, "`better` or `worse` if that is under .05 and the interval leaves out 0, else `unclear`."),
 )
 
 ANALOGY_ERRORS = table(
