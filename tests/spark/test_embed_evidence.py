@@ -37,9 +37,12 @@ def test_one_command_gives_the_papers_tables_and_figures(documents, sample):
     assert sorted(map(Path, result["files"])) == sorted(file for file in Path("o").rglob("*") if file.is_file())
 
     answer, page = result["answer"], Path("o/report.html").read_text(encoding="utf-8")
-    assert answer.startswith(
-        "Compared with vectors.20d.txt, the 20-d vectors are better at classification (exact match"
-    )
+    # So small a corpus does not settle which vectors classify better, but the sentence must say what was measured.
+    ours, theirs = (model["exact_match"] for model in result["classification"]["models"][:2])
+    different = result["classification"]["comparisons"][0]["different"]
+    verdict = ("better" if ours > theirs else "worse") if different else "not clearly different"
+    measured = f"{verdict} at classification (exact match {ours:.1%} against {theirs:.1%}"
+    assert answer.startswith(f"Compared with vectors.20d.txt, the 20-d vectors are {measured}")
     assert "and better at analogies (top-1" in answer
     assert html.unescape(page.partition("<main>")[2].partition("</p>")[0]).endswith(answer)
 
