@@ -1,0 +1,66 @@
+"""victim.py MOMENT SUBJECT ARGUMENTS...: the command line, which at that point dies by kill -9 or fills its disk."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from medlex.cli import main
+from medlex.storage import upkeep
+from medlex.storage.ledger import Run
+from medlex.storage.warehouse import Warehouse
+
+MOMENT, SUBJECT, *ARGUMENTS = sys.argv[1:]
+committing, complete = Warehouse.committing, Run.complete
+
+
+def reach(moment, subject):
+    if (moment, subject) == (MOMENT, SUBJECT):
+        os.killpg(0, signal.SIGKILL)  # the JVM too
+    if (f"full {moment}", subject) == (MOMENT, SUBJECT):
+        with suppress(OSError), Path("ballast").open("ab", buffering=0) as ballast:
+            for _ in range(2**15):  # the disk is smaller
+                ballast.write(bytes(4096))
+
+
+def watch(folder, before):
+    while not set(folder.glob("part-*")) - before:
+        time.sleep(0.002)
+    reach("writing", folder.name)
+
+
+@contextmanager
+def watched_commit(warehouse, table):
+    if (MOMENT, SUBJECT) == ("writing", table.name):  # noqa: SIM300
+        folder = Path(warehouse.path(table))
+        threading.Thread(target=watch, args=(folder, set(folder.glob("part-*"))), daemon=True).start()
+    with committing(warehouse, table):
+        reach("before", table.name)
+        yield
+        reach("writing", table.name)
+        reach("after", table.name)
+
+
+def watched_completion(run, summary):
+    reach("completing", run._row["job"])
+    summary = complete(run, summary)
+    reach("completed", run._row["job"])
+    return summary
+
+
+def watch_output(event, arguments):
+    if event == "os.rename":
+        source, target = map(Path, arguments[:2])
+        if target.parent.name == "new":
+            reach("drafting", target.name)
+        elif source.name == "link" or source.parent.name == "new":
+            reach("linking" if source.name == "link" else "settling", target.name)
+
+
+Warehouse.committing, Run.complete = watched_commit, watched_completion
+upkeep._SMALL_FILES = 3  # so that kills fall among compactions too
+sys.addaudithook(watch_output)
+main(ARGUMENTS)
