@@ -16,7 +16,7 @@ from medlex.storage.locations import Location
 from medlex.storage.tables.text import COOCCURRENCES, WORD_COUNTS
 from medlex.storage.warehouse import Warehouse
 from servers import BIN, QUICK_JVM, ROOT, bare_environment, free_port, kill, serving, wait_for
-from support import read_csv, read_jsonl, run, summary, write_jsonl
+from support import QUICK, read_csv, read_jsonl, run, summary, write_jsonl
 
 
 @pytest.fixture(scope="module")
@@ -104,11 +104,13 @@ def test_embed_in_a_task_with_a_gpu_gives_the_counts_and_vectors_of_local_mode(s
 
 def test_an_audit_that_loses_a_worker_gives_the_findings_of_local_mode(spark, cluster, sample, tmp_path):
     bank = write_jsonl(tmp_path / "bank.jsonl", read_jsonl(sample.bank)[:500])
-    job = submit(cluster, "standalone", "audit", bank, "--name", "bank")
+    (tmp_path / "quick.toml").write_text(QUICK)
+    flags = ("--name", "bank", "--config", tmp_path / "quick.toml")
+    job = submit(cluster, "standalone", "audit", bank, *flags)
     # By then the executors hold the tokens that the readings are made from.
     wait_for((Location.of(cluster.warehouse) / "readings" / "_delta_log").listing, job)
     kill(cluster.workers[0])
-    local = summary("audit", bank, "--name", "bank", "--out", tmp_path / "local", "--warehouse", tmp_path / "w")
+    local = summary("audit", bank, *flags, "--out", tmp_path / "local", "--warehouse", tmp_path / "w")
     remote, log = finish(job)
     assert "Lost executor" in log
     assert remote["tests"] == local["tests"]

@@ -14,7 +14,7 @@ from medlex.storage.ledger import Run
 from medlex.storage.warehouse import Warehouse
 
 MOMENT, SUBJECT, *ARGUMENTS = sys.argv[1:]
-committing, complete = Warehouse.committing, Run.complete
+committing, complete, written = Warehouse.committing, Run.complete, set()
 
 
 def reach(moment, subject):
@@ -29,19 +29,21 @@ def reach(moment, subject):
 def watch(folder, before):
     while not set(folder.glob("part-*")) - before:
         time.sleep(0.002)
-    reach("writing", folder.name)
+    reach("writing", SUBJECT)
 
 
 @contextmanager
 def watched_commit(warehouse, table):
-    if (MOMENT, SUBJECT) == ("writing", table.name):  # noqa: SIM300
+    name = f"{table.name} again" if table.name in written else table.name
+    written.add(table.name)
+    if MOMENT == "writing" and name == SUBJECT:
         folder = Path(warehouse.path(table))
         threading.Thread(target=watch, args=(folder, set(folder.glob("part-*"))), daemon=True).start()
     with committing(warehouse, table):
-        reach("before", table.name)
+        reach("before", name)
         yield
-        reach("writing", table.name)
-        reach("after", table.name)
+        reach("writing", name)
+        reach("after", name)
 
 
 def watched_completion(run, summary):

@@ -12,9 +12,9 @@ from medlex.storage.warehouse import UNFINISHED_COPY, Warehouse
 from support import contents, run, summary
 
 
-def fill(folder, nights):
+def fill(folder, nights, first=0):
     warehouse = Warehouse(folder)
-    for night in range(nights):
+    for night in range(first, nights):
         job = Run(warehouse, "embed", "a", {})
         warehouse.append(LOSSES, [{"epoch": epoch, "loss": night / 2} for epoch in range(5)], stage_id=night)
         job.complete({})
@@ -27,7 +27,10 @@ def everything(folder):
 
 def test_small_files_are_merged_as_they_come_and_deleted_only_when_no_reader_can_need_them(tmp_path, monkeypatch):
     monkeypatch.setattr(upkeep, "_SMALL_FILES", 4)
-    warehouse = fill(tmp_path, 9)
+    fill(tmp_path, 3)
+    for file in tmp_path.glob("losses/*.parquet"):  # what counts is when a file was replaced, not when it was written
+        os.utime(file, (time.time() - 3600 * (upkeep.KEEP_HOURS + 1),) * 2)
+    warehouse = fill(tmp_path, 9, first=3)
     assert len(DeltaTable(tmp_path / "losses").file_uris()) <= 4
     assert DeltaTable(tmp_path / "losses", version=2).to_pyarrow_dataset().to_table().num_rows == 10
     rows = warehouse.rows(LOSSES)
