@@ -13,8 +13,9 @@ from jobs import jobs
 from measure import warm_up
 from peers import peers
 from predictability import predictability
+from year import year
 
-PARTS = ("jobs", "classification", "predictability", "entities", "peers", "analogies", "increment", "scale")
+PARTS = ("jobs", "classification", "predictability", "entities", "peers", "analogies", "increment", "scale", "year")
 
 
 def main() -> None:
@@ -41,6 +42,7 @@ def main() -> None:
             "analogies": lambda: analogies(folder),
             "increment": lambda: increment(folder),
             "scale": lambda: scale(folder, arguments.threads),
+            "year": lambda: year(folder),
         }
         met = [outcome for part in parts for outcome in steps[part]()]
     print(f"\n{sum(met)} of {len(met)} targets met")
