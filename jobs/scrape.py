@@ -3,6 +3,8 @@
 import sys
 
 from medlex.cli import main
+from medlex.storage.session import quieten
 
 if __name__ == "__main__":
+    quieten()
     main(["scrape", *sys.argv[1:]])

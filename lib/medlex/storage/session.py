@@ -41,6 +41,7 @@ def start_session() -> SparkSession:
     submitted = _is_submitted()
     if not submitted:
         _prepare_launch()
+    quieten()  # before the jars are added: Spark NLP's has log settings, which would pass for the user's
     SparkContext._ensure_initialized()
     jvm: Any = SparkContext._jvm
     conf = SparkConf()
@@ -53,9 +54,7 @@ def start_session() -> SparkSession:
         os.environ["PYSPARK_PYTHON"] = sys.executable  # the one Python here that is sure to have medlex
     if level := os.environ.get("MEDLEX_SPARK_LOG"):
         conf.setIfMissing("spark.log.level", level.upper())
-    if submitted:
-        quieten()
-    else:
+    if not submitted:
         conf.setAppName("medlex").set("spark.ui.showConsoleProgress", "false")
         if _is_plain():
             conf.setIfMissing("spark.python.daemon.module", "medlex.storage.worker_daemon")
