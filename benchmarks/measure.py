@@ -15,6 +15,7 @@ from typing import Any
 import psutil
 
 DATA = Path(os.environ.get("MEDLEX_DATA") or Path(__file__).parents[2] / "shared") / "data"
+BANK = DATA / "items" / "medqa.jsonl.gz"
 QUESTIONS = DATA / "evaluation" / "med_analogy.csv"
 PAIRS = DATA / "evaluation" / "UMNSRS-sim.txt"
 

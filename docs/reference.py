@@ -1,10 +1,15 @@
-"""Write tables.md and config.md from the code. `make docs` runs this, and a test checks that they are current."""
+"""Write the reference pages from the code. `make docs` runs this, and a test checks that they are current."""
 
+import inspect
 import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import typer
+
+import medlex
+from medlex.cli import app
 from medlex.core.config import Settings
 from medlex.core.wordlists import ListEdit
 from medlex.pipelines.config import load_config
@@ -51,7 +56,66 @@ def _keys(prefix: str, recommended: Any, paper: Any) -> Iterator[str]:
             yield f"| `{prefix}{name}` | {' | '.join(values)} | {field.description or ''} |"
 
 
-PAGES = {"tables.md": tables_page, "config.md": config_page}
+def commands(group: Any = None, path: str = "medlex") -> Iterator[tuple[str, Any]]:
+    """Each command that can be run, as it is typed."""
+    group = group or typer.main.get_command(app)
+    if not hasattr(group, "commands") or group.invoke_without_command:
+        yield path, group
+    for name, command in getattr(group, "commands", {}).items():
+        yield from commands(command, f"{path} {name}")
+
+
+def commands_page() -> Iterator[str]:
+    yield f"""# Commands
+
+Exit status: 0 done; 2 bad input or config, with the cause and the remedy; 3 a `--fail-on` condition was met; 1 anything
+else. Progress goes to standard error and never quotes an item. {_NOTE}"""
+    panels: dict[str, dict[str, str]] = {}
+    for path, command in commands():
+        arguments = [one.metavar or one.name.upper() for one in command.params if one.param_type_name == "argument"]
+        yield f"\n## {path.removeprefix('medlex ')}\n\n{command.help}\n"
+        yield f"Usage: `{' '.join([path, *arguments])}`. Example: `{command.epilog.removeprefix('Example: ')}`"
+        own, shared = [], []
+        for one in command.params:
+            flag = one.metavar or one.name.upper()
+            if one.param_type_name == "option":
+                flag = " ".join(filter(None, [", ".join(one.opts + one.secondary_opts), one.metavar]))
+            row = f"| `{flag}` | {one.help or ''}{' Required.' * (one.required and flag[0] == '-')} |"
+            row = row.replace("|", "\\|").replace("\\| ", "| ").replace(" \\|", " |")
+            if panel := getattr(one, "rich_help_panel", None):
+                panels.setdefault(panel, {}).setdefault(one.name, row)
+                shared += [f"`{one.opts[0]}`"] * (panel != "Every command")
+            elif one.help:
+                own.append(row)
+        yield from ["\n| Argument | Meaning |\n|---|---|", *own] if own else []
+        yield from [f"\nAlso {', '.join(shared)}."] if shared else []
+    for panel, rows in panels.items():
+        yield from (f"\n## {panel}\n\n| Flag | Meaning |\n|---|---|", *rows.values())
+
+
+def public() -> Iterator[tuple[str, Any]]:
+    """Each public name, and the public members of each class."""
+    for name in medlex.__all__:
+        yield name, (thing := getattr(medlex, name))
+        members = vars(thing).items() if inspect.isclass(thing) else ()
+        for key, member in members:
+            if not key.startswith("_") and (inspect.isfunction(member) or isinstance(member, property)):
+                yield f"{name}.{key}", member
+
+
+def api_page() -> Iterator[str]:
+    yield f"# Python reference\n\nEvery public name of `medlex`. [python.md](python.md) is the guide. {_NOTE}"
+    for name, thing in public():
+        call = ""
+        if inspect.isfunction(thing) or thing is medlex.Workspace:
+            signature = inspect.signature(thing)
+            parameters = [one.replace(annotation=one.empty) for one in signature.parameters.values()]
+            bare = signature.replace(parameters=parameters[("." in name) :], return_annotation=signature.empty)
+            call = f"`{name.rpartition('.')[2]}{bare}`\n\n"
+        yield f"\n{'###' if '.' in name else '##'} {name}\n\n{call}{inspect.getdoc(thing)}"
+
+
+PAGES = {"tables.md": tables_page, "config.md": config_page, "commands.md": commands_page, "api.md": api_page}
 
 if __name__ == "__main__":
     for file, page in PAGES.items():

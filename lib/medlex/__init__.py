@@ -1,1 +1,21 @@
-"""Domain word vectors and stereotype audits for medical text."""
+"""Domain word vectors and stereotype audits for medical text.
+
+The names here are the public API. Every module beneath is private, and may change in any release.
+"""
+
+from medlex.api.results import AuditResult, EmbedResult, Result
+from medlex.api.starting import spark_properties, write_sample
+from medlex.api.workspace import Workspace
+from medlex.core.errors import InputError, MedlexError, SetupError
+
+__all__ = [
+    "AuditResult",
+    "EmbedResult",
+    "InputError",
+    "MedlexError",
+    "Result",
+    "SetupError",
+    "Workspace",
+    "spark_properties",
+    "write_sample",
+]

@@ -1,21 +1,32 @@
 """Auditing a bank and answering its findings."""
 
+from __future__ import annotations
+
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from medlex.api.options import Options, Paths, Summary, several
+from medlex.api.options import Data, Options, Summary, listed
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-def audit(paths: Paths, out: str | Path, options: Options, *, name: str | None = None, refit: bool = False) -> Summary:
+def audit(
+    paths: Data | None, out: str | Path, options: Options, *, name: str | None = None, refit: bool = False
+) -> Summary:
     from medlex.pipelines import audit as pipeline
 
     config = options.load()
-    return pipeline.audit(options.context(config), several(paths), Path(out), name, config, refit)
+    return pipeline.audit(options.context(config), listed(paths), Path(out), name, config, refit)
 
 
-def review(file: Path, options: Options, *, name: str | None = None) -> Summary:
+def review(verdicts: str | Path | pd.DataFrame, options: Options, *, name: str | None = None) -> Summary:
     from medlex.pipelines import review as pipeline
 
-    return pipeline.review(options.context().warehouse, file, name)
+    warehouse = options.context().warehouse
+    if isinstance(verdicts, str | Path):
+        return pipeline.review(warehouse, Path(verdicts), name)
+    return pipeline.review_frame(warehouse, verdicts, name)
 
 
 def check(

@@ -1,25 +1,26 @@
 """Testing vectors by classification, and labelling new text."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
 from pathlib import Path
 
-from medlex.api.options import Options, Paths, Summary, several
+from medlex.api.options import Data, Files, Options, Summary, listed
 
 
 def evaluate_classification(
-    paths: Paths,
-    vectors: Sequence[str | Path],
+    paths: Data | None,
+    vectors: Files,
     options: Options,
     *,
     out: str | Path | None = None,
     name: str | None = None,
     within_fold: bool = False,
-    train_on: Paths = (),
+    train_on: Data | None = None,
 ) -> Summary:
     from medlex.pipelines import evaluate_classification as pipeline
 
-    config, files, folder = options.load(), list(map(Path, several(vectors))), Path(out) if out else None
-    request = pipeline.ClassificationRequest(several(paths), files, folder, name, within_fold, several(train_on))
+    config, files, folder = options.load(), list(map(Path, listed(vectors))), Path(out) if out else None
+    request = pipeline.ClassificationRequest(listed(paths), files, folder, name, within_fold, listed(train_on))
     return pipeline.evaluate_classification(options.context(config), request, config)
 
 
@@ -38,7 +39,7 @@ def classify(text: str, options: Options, *, model: str | Path | None = None, na
 
 
 def classify_table(
-    paths: Paths,
+    paths: Data | None,
     options: Options,
     *,
     model: str | Path | None = None,
@@ -48,4 +49,4 @@ def classify_table(
     from medlex.pipelines import classify as pipeline
 
     config, file, folder = options.load(), Path(model) if model else None, Path(out) if out else None
-    return pipeline.classify_table(options.context(config), several(paths), file, name, folder, config)
+    return pipeline.classify_table(options.context(config), listed(paths), file, name, folder, config)

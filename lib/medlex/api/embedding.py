@@ -1,14 +1,16 @@
 """Training and testing vectors."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from pathlib import Path
 
-from medlex.api.options import Options, Paths, Summary, several
+from medlex.api.options import Data, Files, Options, Summary, listed
 from medlex.core.errors import InputError
 
 
 def embed(
-    paths: Paths,
+    paths: Data | None,
     out: str | Path,
     options: Options,
     *,
@@ -16,9 +18,9 @@ def embed(
     questions: Path | None = None,
     pairs: Path | None = None,
     warm_start: bool = False,
-    baselines: Paths = (),
+    baselines: Files = (),
     classify: bool | None = None,
-    labelled: Paths = (),
+    labelled: Data | None = None,
     within_fold: bool = False,
     map: bool | None = None,
 ) -> Summary:
@@ -27,9 +29,9 @@ def embed(
     from medlex.pipelines.evidence import Wanted
 
     config = options.load()
-    files = [Path(file) for file in several(baselines)]
-    wanted = Wanted(files, classify, several(labelled), within_fold, map)
-    request = pipeline.EmbedRequest(several(paths), Path(out), name, questions, pairs, warm_start, wanted)
+    files = [Path(file) for file in listed(baselines)]
+    wanted = Wanted(files, classify, listed(labelled), within_fold, map)
+    request = pipeline.EmbedRequest(listed(paths), Path(out), name, questions, pairs, warm_start, wanted)
     return pipeline.embed(options.context(config), request, config)
 
 

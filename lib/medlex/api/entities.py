@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-from medlex.api.options import Options, Paths, Summary, several
+from medlex.api.options import Files, Options, Summary, listed
 
 
-def train_tagger(files: Paths, out: str | Path, options: Options, dev: Paths = ()) -> Summary:
+def train_tagger(files: Files, out: str | Path, options: Options, dev: Files = ()) -> Summary:
     from medlex.pipelines import entities
 
     config = options.load()
     return entities.train(options.context(config), _files(files), Path(out), _files(dev), config.audit.entities.tagger)
 
 
-def score_entities(files: Paths, options: Options) -> Summary:
+def score_entities(files: Files, options: Options) -> Summary:
     from medlex.pipelines import entities
 
     config = options.load()
@@ -26,5 +26,5 @@ def tag_entities(text: str, options: Options) -> Summary:
     return entities.tag(options.context(config), text, config.audit)
 
 
-def _files(paths: Paths) -> list[Path]:
-    return [Path(path) for path in several(paths)]
+def _files(paths: Files) -> list[Path]:
+    return [Path(path) for path in listed(paths)]

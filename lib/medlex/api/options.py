@@ -5,27 +5,33 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from medlex.core.progress import Progress
 
 if TYPE_CHECKING:
+    import pandas as pd
+    from pyspark.sql import DataFrame, SparkSession
+
     from medlex.pipelines.config import Config
     from medlex.pipelines.context import Context
 
 DEFAULT_WAREHOUSE = "medlex-warehouse"
 Summary = dict[str, Any]
-Paths = str | Path | Sequence[str | Path]
+File = str | Path
+Files = File | Sequence[File]
+Data: TypeAlias = "Files | DataFrame | pd.DataFrame"
 
 
 @dataclass(frozen=True)
 class Options:
-    """`settings` is a mapping in the shape of the config file, and wins over it."""
+    """`settings` is a mapping in the shape of the config file, and wins over it. `spark` is the caller's session."""
 
     warehouse: str | Path | None = None
     config: Path | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     progress: Progress = field(default_factory=Progress)
+    spark: SparkSession | None = None
 
     def load(self) -> Config:
         from medlex.pipelines.config import load_config
@@ -40,9 +46,12 @@ class Options:
             self.load()  # a faulty file is an error for every verb, also for those that have no settings
         warehouse = Warehouse(self.warehouse or default)
         if config is None:
-            return Context(warehouse, self.progress)
-        return Context(warehouse, self.progress, config.partitions, config.placement)
+            return Context(warehouse, self.progress, session=self.spark)
+        return Context(warehouse, self.progress, config.partitions, config.placement, self.spark)
 
 
-def several(paths: Paths) -> Sequence[str | Path]:
-    return [paths] if isinstance(paths, str | Path) else paths
+def listed(given: Data | None) -> list[Any]:
+    """One path, name or DataFrame as a list of it."""
+    if given is None:
+        return []
+    return [given] if isinstance(given, str | Path) or hasattr(given, "columns") else list(given)

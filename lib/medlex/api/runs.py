@@ -5,7 +5,7 @@ from pathlib import Path
 from medlex.api.options import Options, Summary
 
 
-def list_runs(options: Options, *, name: str | None = None, job: str | None = None, limit: int = 30) -> Summary:
+def list_runs(options: Options, *, name: str | None = None, job: str | None = None, limit: int | None = 30) -> Summary:
     from medlex.pipelines import runs
 
     return runs.list_runs(options.context().warehouse, name, job, limit)

@@ -6,6 +6,24 @@ from pathlib import Path
 from medlex.api.options import DEFAULT_WAREHOUSE, Options, Summary
 
 
+def write_sample(folder: str | Path, seed: int = 1) -> dict[str, Path]:
+    """Write a synthetic `corpus`, `questions` for it and a `bank` with planted stereotypes, and return their paths."""
+    from medlex.sources import sample
+
+    written = sample.write_sample(Path(folder), seed)
+    return {"corpus": written.corpus, "questions": written.analogies, "bank": written.bank}
+
+
+def spark_properties() -> dict[str, str]:
+    """What a session of your own needs: `SparkSession.builder.config(map=medlex.spark_properties())`.
+
+    The jars are fetched at the first call.
+    """
+    from medlex.storage.foreign_session import needed_properties
+
+    return needed_properties()
+
+
 def demo(out: Path, options: Options) -> Summary:
     from medlex.pipelines import demo as pipeline
 

@@ -29,7 +29,10 @@ class Returned:
 
 
 def read_returned(path: Path) -> Returned:
-    sheets = _sheets(path)
+    return returned_from(path, _sheets(path))
+
+
+def returned_from(path: Path | str, sheets: dict[str, list[list[str]]]) -> Returned:
     about = {column_name(row[0]): row[1] for row in sheets.get("about", []) if len(row) > 1}
     answers: dict[str, Row] = {}
     for where, identity, answer in (found for title, rows in sheets.items() for found in _answers(path, title, rows)):
@@ -77,7 +80,7 @@ def _is_header(cells: list[str]) -> bool:
     return {"finding_id", "verdict"} <= set(_names(cells))
 
 
-def _answers(path: Path, title: str, rows: list[list[str]]) -> Iterator[tuple[str, str, Row]]:
+def _answers(path: Path | str, title: str, rows: list[list[str]]) -> Iterator[tuple[str, str, Row]]:
     header: list[str] = []
     for number, cells in enumerate(rows, 1):
         where = f"{path}, sheet '{title}', row {number}"

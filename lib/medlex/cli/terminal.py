@@ -6,26 +6,23 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from medlex.core.progress import Advance, Progress
+from medlex.core.progress import Advance, PrintedProgress
 
 Lines = Iterator[str]
 
 
-class TerminalProgress(Progress):
-    """A bar for each step on a terminal. In a log, one line when a step first starts."""
+class TerminalProgress(PrintedProgress):
+    """A bar for each step on a terminal, and lines in a log."""
 
     def __init__(self) -> None:
         super().__init__()
         self._bars: Any = None
-        self._announced: list[str] = []
 
     @contextmanager
     def show(self, name: str, total: int | None) -> Iterator[Advance]:
         if not sys.stderr.isatty():
-            if name not in self._announced[-2:]:
-                self._announced.append(name)
-                print(f"{name}...", file=sys.stderr, flush=True)
-            yield lambda done: None
+            with super().show(name, total) as advance:
+                yield advance
             return
         with self._display() as bars:
             task = bars.add_task(name, total=total)

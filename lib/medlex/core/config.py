@@ -65,11 +65,8 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def layered(model: type[S], *layers: Mapping[str, Any], folder: Path | None = None) -> S:
     """Build settings from layers. Later layers win key by key, and None means "not given"."""
-    merged: dict[str, Any] = {}
-    for layer in layers:
-        _merge(merged, layer)
     try:
-        return model.model_validate(merged, context=folder)
+        return model.model_validate(merged(*layers), context=folder)
     except ValidationError as error:
         fault = error.errors()[0]
         where = [part for part in fault["loc"] if isinstance(part, str)]
@@ -87,6 +84,13 @@ def layered(model: type[S], *layers: Mapping[str, Any], folder: Path | None = No
         meant = " or ".join(f"'{one}'" for one in close)
         remedy = f"Did you mean {meant}?" if close else f"Remove it, or use one of: {', '.join(known)}."
         raise InputError(f"Unknown config key '{key}'.", remedy) from error
+
+
+def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for layer in layers:
+        _merge(values, layer)
+    return values
 
 
 def _merge(into: dict[str, Any], layer: Mapping[str, Any]) -> None:

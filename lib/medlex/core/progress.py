@@ -1,5 +1,6 @@
 """Telling the user what is being done, and timing it."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ Advance = Callable[[int], None]
 
 
 class Progress:
-    """Times each step and shows nothing. The command line has a subclass that draws bars."""
+    """Times each step and shows nothing."""
 
     def __init__(self) -> None:
         self.seconds: dict[str, float] = {}
@@ -30,3 +31,18 @@ class Progress:
 
     def _unclaimed(self) -> float:
         return time.perf_counter() - sum(self.seconds.values())
+
+
+class PrintedProgress(Progress):
+    """One line on standard error when a step first starts."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._announced: list[str] = []
+
+    @contextmanager
+    def show(self, name: str, total: int | None) -> Iterator[Advance]:
+        if name not in self._announced[-2:]:
+            self._announced.append(name)
+            print(f"{name}...", file=sys.stderr, flush=True)
+        yield lambda done: None

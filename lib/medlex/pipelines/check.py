@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from medlex.audit.labels import FOLDED_KINDS, SETTLED
+from medlex.audit.labels import FOLDED_KINDS, is_open
 from medlex.audit.patients import Patient, PatientColumns, apply_metadata, read_patient
 from medlex.audit.settings import AuditSettings
 from medlex.audit.wording import Wording
@@ -22,6 +22,7 @@ from medlex.storage.tables.audit import FINDINGS
 from medlex.storage.warehouse import Warehouse
 
 _SHOWN = ["finding_id", "term", "attribute", "group", "kind", "items_in_group", "items_in_others", "q_value"]
+COLUMNS = (*_SHOWN, "verdict")
 _FILE_NAME = re.compile(
     r"\S*[/\\]\S*|\S+\.\w{2,7}|.*\.(jsonl?|[ct]sv|txt|md|gz|parquet|xlsx|docx|xml|qti|zip)", re.IGNORECASE
 )
@@ -42,12 +43,13 @@ def check(
             raise InputError(f"--{attribute} '{value}' was not understood.", "Write it like female, 45 or 18-34.")
     settings = layered(AuditSettings, run["config"]["audit"])
     wording, verdicts = Wording(settings.wording), current_verdicts(warehouse, run["name"])
-    still_open = [
-        row | {"verdict": verdicts.get(row["finding_id"], {}).get("verdict")}
-        for row in warehouse.rows(FINDINGS, [*_SHOWN, "position", "terms", "status"], run_id=run["run_id"])
-        if row["status"] != "resolved" and row["kind"] not in FOLDED_KINDS
-    ]
-    still_open = [row for row in still_open if row["verdict"] not in SETTLED]
+    still_open = []
+    for row in warehouse.rows(FINDINGS, [*_SHOWN, "position", "terms", "status", "stronger"], run_id=run["run_id"]):
+        answer = verdicts.get(row["finding_id"], {})
+        row["verdict"] = answer.get("verdict")
+        row["stronger"] &= answer.get("audit_run") != run["run_id"]  # unless it has been answered again since
+        if row["status"] != "resolved" and row["kind"] not in FOLDED_KINDS and is_open(row):
+            still_open.append(row)
     drafts = [_check_one(item, still_open, wording, settings, stated) for item in _drafts(draft, reading)]
     if not drafts:
         raise InputError("The draft is empty.", "Give a stem in quotes, or a file that has one.")
@@ -97,7 +99,7 @@ def _check_one(
     for mention in wording.mentions(item["text"]):
         spans.setdefault(mention.term, []).append([mention.start, mention.end])
     adds_to = [
-        {**{key: row[key] for key in (*_SHOWN, "verdict")}, "spans": next(spans[t] for t in row["terms"] if t in spans)}
+        {**{key: row[key] for key in COLUMNS}, "spans": next(spans[t] for t in row["terms"] if t in spans)}
         for row in findings
         if (groups.get(row["attribute"]) or "").casefold() == row["group"].casefold() and spans.keys() & row["terms"]
     ]

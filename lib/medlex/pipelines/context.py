@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from medlex.core.errors import InputError
 from medlex.core.progress import Progress
+from medlex.storage.foreign_session import require_fit
 from medlex.storage.schema import Table
 from medlex.storage.session import start_session
 from medlex.storage.warehouse import Warehouse
@@ -25,12 +26,13 @@ class Context:
     progress: Progress
     wanted_partitions: int | None = None
     placement: str = "driver"
+    session: SparkSession | None = None
 
     @cached_property
     def spark(self) -> SparkSession:
         """Started at the first need, so that a run whose Spark stages are all cached has no JVM."""
         with self.progress.step("Starting Spark"):
-            return start_session()
+            return require_fit(self.session or start_session())
 
     @property
     def partitions(self) -> int:

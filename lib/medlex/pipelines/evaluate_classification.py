@@ -13,7 +13,7 @@ from medlex.pipelines.classification_files import rewrite_report
 from medlex.pipelines.config import Config
 from medlex.pipelines.context import Context, require_folder
 from medlex.pipelines.fold_vectors import WithinFold, whole_vectors
-from medlex.pipelines.ingest import ingest
+from medlex.pipelines.ingest import ingest, is_frame
 from medlex.pipelines.stored_classifiers import JOB
 from medlex.pipelines.training import require_trainer
 from medlex.sources.discovery import discover
@@ -41,7 +41,7 @@ def evaluate_classification(context: Context, request: ClassificationRequest, co
         raise InputError("No vector file was given.", "Name one or more with --vectors.")
     if request.out:
         require_folder(request.out, "--out")
-    if request.train_on:
+    if request.train_on and not is_frame(request.train_on):
         discover(request.train_on)
     check_classification(config, request.retrain)
     if request.retrain:

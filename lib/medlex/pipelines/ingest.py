@@ -72,7 +72,7 @@ def ingest(
     settings: InputSettings,
     check: Check | None = None,
 ) -> Dataset:
-    """Load `paths`, or with none find what is stored under `name`.
+    """Load `paths`, or the one DataFrame in their place, or with none find what is stored under `name`.
 
     Nothing is written until all the input has been read and `check` has accepted the (text, metadata) rows of the
     corpus or bank that would result.
@@ -80,6 +80,10 @@ def ingest(
     _require_name(name, settings)
     if not paths:
         return _checked(context, _named(context.warehouse, kind, name), check)
+    if is_frame(paths):
+        from medlex.sources.frames import spark_frame
+
+        return ingest_frame(context, kind, spark_frame(context.spark, paths[0]), name, settings, check)
     layout = Layout(kind, settings)
     sources, ignored = discover(paths, kind)
     reading = settings.model_dump(exclude={"allow_retire", "max_retired"}), "encoding" in settings.model_fields_set
@@ -89,6 +93,12 @@ def ingest(
             return _checked(context, unchanged, check)
         rows, found = _read(context, sources, len(ignored), layout)
         return _store(context, layout, rows, name, check, files, found)
+
+
+def is_frame(paths: Sequence[Any]) -> bool:
+    if len(paths) > 1 and not all(isinstance(path, str | Path) for path in paths):
+        raise InputError("The input is neither paths nor one DataFrame.", "Join the frames or rows into one.")
+    return bool(paths) and not isinstance(paths[0], str | Path)
 
 
 def ingest_frame(

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from medlex.core.errors import InputError
 from medlex.core.files import keep_copy
-from medlex.storage.ledger import Run, complete_runs, require_name
+from medlex.storage.ledger import Run, complete_runs, latest_run, require_name
 from medlex.storage.schema import Row
 from medlex.storage.tables.audit import FINDINGS, VERDICTS
 from medlex.storage.warehouse import Warehouse
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from medlex.audit.returned import Returned
 
 _BLANK = {"verdict": None, "note": None}
@@ -46,13 +49,37 @@ def review(warehouse: Warehouse, file: Path, name: str | None) -> dict[str, Any]
             "Give --warehouse the folder that the audit used.",
         )
     with warehouse.writing(name):
-        return _store(warehouse, file, name, returned)
+        current = current_verdicts(warehouse, name)
+        return _store(warehouse, str(file), name, returned, current, _changes(warehouse, returned, current))
 
 
-def _store(warehouse: Warehouse, file: Path, name: str, returned: Returned) -> dict[str, Any]:
-    current = current_verdicts(warehouse, name)
-    changes = _changes(warehouse, returned, current)
-    run = Run(warehouse, "review", name, {"file": str(file), "audit_run": returned.run})
+def review_frame(warehouse: Warehouse, frame: pd.DataFrame, name: str | None) -> dict[str, Any]:
+    """Store each cell that is filled in, as an answer to the bank's latest audit."""
+    from medlex.audit.returned import returned_from
+    from medlex.sources.pandas_cells import text_cells
+
+    audit = latest_run(warehouse, "audit", name)
+    if not audit or not (name := audit["summary"]["name"]):
+        raise InputError("Verdicts are kept by the bank's name.", "Give the `name` of a bank that has been audited.")
+    header, rows = text_cells(frame)
+    returned = replace(returned_from("The DataFrame", {"verdicts": [header, *rows]}), run=audit["run_id"])
+    listed = {row["finding_id"]: row["stronger"] for row in warehouse.rows(FINDINGS, run_id=audit["run_id"])}
+    if unknown := returned.answers.keys() - listed.keys():
+        raise InputError(f"The latest audit of '{name}' has no finding {min(unknown)}.", "Use its `findings`.")
+    with warehouse.writing(name):
+        current, changes = current_verdicts(warehouse, name), []
+        for identity, typed in returned.answers.items():
+            stored = {key: current.get(identity, _BLANK)[key] for key in _BLANK}
+            answer = stored | {key: value for key, value in typed.items() if value}
+            if answer != stored or (listed[identity] and typed["verdict"]):
+                changes.append({"finding_id": identity, **answer})
+        return _store(warehouse, None, name, returned, current, changes)
+
+
+def _store(
+    warehouse: Warehouse, file: str | None, name: str, returned: Returned, current: dict[str, Row], changes: list[Row]
+) -> dict[str, Any]:
+    run = Run(warehouse, "review", name, {"file": file, "audit_run": returned.run})
     warehouse.append(VERDICTS, changes, name=name, run_id=run.id, audit_run=returned.run, at=datetime.now(UTC))
     replaced = sum(current.get(row["finding_id"], _BLANK)["verdict"] not in (None, row["verdict"]) for row in changes)
     standing = sum(bool(row["verdict"]) for row in (current | {row["finding_id"]: row for row in changes}).values())

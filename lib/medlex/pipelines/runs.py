@@ -16,7 +16,7 @@ _EVIDENCE = ["items_in_group", "items_in_others", "q_value", "verdict"]
 _INCIDENTAL = {"run", "ingest_run", "seconds", "files", "reused_stages", "fits", "previous", "stage_id", "stages"}
 
 
-def list_runs(warehouse: Warehouse, name: str | None, job: str | None, limit: int) -> Row:
+def list_runs(warehouse: Warehouse, name: str | None, job: str | None, limit: int | None) -> Row:
     """The latest runs, oldest first. One that was stopped, or is still going, is `unfinished`."""
     summaries = {run["run_id"]: run["summary"] for run in complete_runs(warehouse, job, name)}
     where = {column: value for column, value in {"job": job, "name": name}.items() if value}
@@ -32,7 +32,7 @@ def list_runs(warehouse: Warehouse, name: str | None, job: str | None, limit: in
         }
         for row in sorted(started, key=lambda row: row["sequence"])
     ]
-    return {"warehouse": warehouse.location, "total": len(runs), "runs": runs[-limit:]}
+    return {"warehouse": warehouse.location, "total": len(runs), "runs": runs[-limit:] if limit else runs}
 
 
 def show_run(warehouse: Warehouse, wanted: str, name: str | None) -> Row:

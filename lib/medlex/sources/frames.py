@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Iterator
 from functools import partial, reduce
 from itertools import chain, islice
+from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
@@ -12,6 +13,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from medlex.core.errors import InputError
 from medlex.sources.discovery import Source
+from medlex.sources.pandas_cells import text_cells
 from medlex.sources.readers import batch_rows, read_source
 from medlex.sources.records import Columns, Layout, unnested
 from medlex.sources.rows import Place, Reject, Rows
@@ -47,6 +49,21 @@ def read_sources(spark: SparkSession, sources: list[Source], layout: Layout) -> 
         tasks = spark.range(len(groups), numPartitions=len(groups))
         frames.append(tasks.mapInArrow(partial(_read_groups, groups=groups, layout=layout), from_arrow_schema(_SCHEMA)))
     return reduce(DataFrame.unionByName, frames)
+
+
+def spark_frame(spark: SparkSession, frame: Any) -> DataFrame:
+    """A pandas column may mix types, as in 45 and "6 months", so its cells travel as text."""
+    import pandas as pd
+
+    if isinstance(frame, DataFrame):
+        return frame
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(
+            f"medlex cannot read a {type(frame).__name__}.", "Give a path, or a Spark or pandas DataFrame."
+        )
+    names, rows = text_cells(frame)
+    columns = ", ".join(f"c{at} string" for at in range(len(names)))
+    return spark.createDataFrame(rows, columns or "c0 string").toDF(*names or [""])
 
 
 def read_frame(frame: DataFrame, layout: Layout, label: str) -> DataFrame:

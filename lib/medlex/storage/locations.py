@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 from pyarrow import fs
 
-from medlex.core.errors import InputError
-from medlex.storage.session import given_properties
+from medlex.core.errors import InputError, SetupError
+from medlex.storage.session import given_properties, is_own
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -109,6 +109,15 @@ class Location:
         """The URI, once the session knows how to reach it."""
         if s3 := self.s3:
             hadoop: Any = spark.sparkContext._jsc.hadoopConfiguration()
+            if not is_own(spark):
+                scopes = ("", f"bucket.{self.path.partition('/')[0]}.")
+                if s3.endpoint and not any(hadoop.get(f"fs.s3a.{scope}endpoint") for scope in scopes):
+                    raise SetupError(
+                        f"The Spark session does not know the server of {self}.",
+                        f"Start it with spark.hadoop.fs.s3a.endpoint={s3.endpoint} and "
+                        "spark.hadoop.fs.s3a.path.style.access=true.",
+                    )
+                return self.uri
             values = dict(zip(_S3_SETTINGS, (s3.endpoint, s3.region, s3.key, s3.secret, s3.token), strict=True))
             for name, value in (values | {"path.style.access": s3.endpoint and "true"}).items():
                 if value:

@@ -19,10 +19,13 @@ if TYPE_CHECKING:
     from pyspark import SparkConf
     from pyspark.sql import SparkSession
 
-_DELTA_EXTENSION = "io.delta.sql.DeltaSparkSessionExtension"
+DELTA_EXTENSION = "io.delta.sql.DeltaSparkSessionExtension"
+DELTA_CATALOG = {"spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog"}
+_OWN = "spark.medlex.ownSession"
 _DEFAULTS = {
+    _OWN: "true",
     "spark.ui.enabled": "false",  # it would show item text to anyone who can reach the port
-    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+    **DELTA_CATALOG,
     "spark.sql.session.timeZone": "UTC",
     "spark.databricks.delta.snapshotPartitions": "2",
     # A row is a whole document, so the usual thousands of rows a batch can fill the heap.
@@ -49,7 +52,7 @@ def start_session() -> SparkSession:
     _add_jars(jvm, conf, ship=not local)
     for key, value in (_DEFAULTS | (_local_defaults() if local else {})).items():
         conf.setIfMissing(key, value)
-    _extend(conf, "spark.sql.extensions", [_DELTA_EXTENSION])
+    _extend(conf, "spark.sql.extensions", [DELTA_EXTENSION])
     if local:
         os.environ["PYSPARK_PYTHON"] = sys.executable  # the one Python here that is sure to have medlex
     if level := os.environ.get("MEDLEX_SPARK_LOG"):
@@ -59,6 +62,17 @@ def start_session() -> SparkSession:
         if _is_plain():
             conf.setIfMissing("spark.python.daemon.module", "medlex.storage.worker_daemon")
     return SparkSession.builder.config(conf=conf).getOrCreate()
+
+
+def is_own(spark: SparkSession) -> bool:
+    """Did medlex start this session? One that it did not is never reconfigured."""
+    return spark.sparkContext.getConf().contains(_OWN)
+
+
+def missing_libraries(jvm: Any) -> list[str]:
+    loader = jvm.Thread.currentThread().getContextClassLoader()
+    classes = {"Delta": DELTA_EXTENSION, "Spark NLP": "com.johnsnowlabs.nlp.DocumentAssembler"}
+    return [library for library, name in classes.items() if not loader.getResource(name.replace(".", "/") + ".class")]
 
 
 def quieten() -> None:
@@ -129,10 +143,9 @@ def _local_defaults() -> dict[str, str]:
 
 def _add_jars(jvm: Any, conf: SparkConf, ship: bool) -> None:
     """Put the cached jars on the driver's class path, unless the user has supplied their own."""
-    loader = jvm.Thread.currentThread().getContextClassLoader()
-    classes = (_DELTA_EXTENSION, "com.johnsnowlabs.nlp.DocumentAssembler")
-    if all(loader.getResource(name.replace(".", "/") + ".class") for name in classes):
+    if not missing_libraries(jvm):
         return
+    loader = jvm.Thread.currentThread().getContextClassLoader()
     urls = [jar.as_uri() for jar in ensure_jars()]
     for url in urls:
         loader.addURL(jvm.java.net.URL(url))

@@ -1,0 +1,168 @@
+"""What the public verbs return: a run's summary, files and tables."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from medlex.core.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from pyspark.sql import DataFrame
+
+    from medlex.pipelines.context import Context
+    from medlex.pipelines.run_tables import RunTables
+
+_ROWS_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class _Page:
+    path: Path
+
+    def _repr_html_(self) -> str:
+        page = escape(self.path.read_text("utf-8"))
+        style, allowed = "width:100%;height:50em;border:0;background:#fff", "allow-scripts allow-downloads"
+        return f'<iframe title="Report" sandbox="{allowed}" style="{style}" srcdoc="{page}"></iframe>'
+
+
+class Result:
+    """A finished run. In a notebook it shows its outcome in brief, with no text of yours but words and ids."""
+
+    def __init__(self, context: Context, job: str, summary: dict[str, Any]) -> None:
+        self._context, self._job, self._summary = context, job, summary
+
+    @property
+    def run(self) -> str:
+        """The run's id, which `Workspace.result` and `medlex runs` take."""
+        return self._summary["run"]
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What the command prints with `--json`."""
+        return self._summary
+
+    @property
+    def files(self) -> list[Path]:
+        """The files that the run wrote."""
+        files = self._summary.get("files")
+        return list(map(Path, files)) if isinstance(files, list) else []
+
+    @property
+    def report(self) -> object:
+        """The whole report, for a notebook to show. A saved notebook then holds the stems or excerpts in it."""
+        if not (page := next((file for file in self.files if file.name == "report.html"), None)) or not page.exists():
+            raise InputError(f"Run {self.run} has no report here.", "Give `out` to the verb, or to `Workspace.result`.")
+        return _Page(page)
+
+    @property
+    def records(self) -> pd.DataFrame:
+        """The documents or items that the run took in, as they were read, with a column for each piece of metadata."""
+        import pandas as pd
+
+        rows = self._tables.records().to_pylist(maps_as_pydicts="strict")
+        metadata = pd.DataFrame([row.pop("metadata") or {} for row in rows])
+        return pd.DataFrame(rows).join(metadata, rsuffix="_2")
+
+    @property
+    def tables(self) -> list[str]:
+        """The names of the tables in which this run has rows."""
+        return self._tables.names()
+
+    def table(self, name: str) -> pd.DataFrame:
+        """This run's rows of a table, on the driver. It starts no Spark."""
+        return self._tables.read(name).to_pandas(maps_as_pydicts="strict")
+
+    def frame(self, name: str) -> DataFrame:
+        """This run's rows of a table, as a Spark DataFrame."""
+        return self._tables.frame(self._context.spark, name)
+
+    @property
+    def _tables(self) -> RunTables:
+        from medlex.pipelines.run_tables import RunTables
+
+        return RunTables(self._context.warehouse, self._summary)
+
+    def _headline(self) -> str:
+        return self._summary.get("answer") or f"Tables: {', '.join(self.tables) or 'none'}."
+
+    def _preview(self) -> pd.DataFrame | None:
+        return None
+
+    def __repr__(self) -> str:
+        return f"<medlex {self._job} {self.run}: {self._headline()}>"
+
+    def _repr_html_(self) -> str:
+        rows = self._preview()
+        table = "" if rows is None or rows.empty else rows.to_html(index=False, na_rep="", float_format="{:.3g}".format)
+        synthetic = " Synthetic data." if self._summary.get("synthetic") else ""
+        return f"<p><b>medlex {escape(self._job)} {self.run}.</b> {escape(self._headline())}{synthetic}</p>{table}"
+
+
+class EmbedResult(Result):
+    """A finished `embed`."""
+
+    @property
+    def models(self) -> pd.DataFrame:
+        """A row for each size trained and each baseline, with its scores."""
+        import pandas as pd
+
+        return pd.DataFrame(
+            {key: model[key] for key in ("model", "dim", "words")}
+            | {key: model.get("analogies", {}).get(key) for key in ("top1_accuracy", "top3_accuracy")}
+            | {"rho": model.get("similarity", {}).get("rho")}
+            for model in (*self._summary["models"], *self._summary["baselines"])
+        )
+
+    def vectors(self, dim: int | None = None) -> pd.DataFrame:
+        """The vectors of that size, by default the largest, indexed by word with the most frequent first."""
+        import pandas as pd
+
+        from medlex.pipelines.stored_vectors import read_stored
+
+        stages = {model["dim"]: model["stage_id"] for model in self._summary["models"]}
+        if dim is not None and dim not in stages:
+            raise InputError(f"This run has no {dim}-d vectors.", f"Ask for one of {sorted(stages)}.")
+        vectors = read_stored(self._context.warehouse, stages[dim or max(stages)])
+        return pd.DataFrame(vectors.matrix, pd.Index(vectors.words, name="word"))
+
+    def _headline(self) -> str:
+        trained = f"{self._summary['words']:,} words from {self._summary['tokens']:,} tokens."
+        return " ".join(filter(None, (self._summary["answer"], trained)))
+
+    def _preview(self) -> pd.DataFrame:
+        return self.models.dropna(axis="columns", how="all")
+
+
+class AuditResult(Result):
+    """A finished `audit`. Its tables are the warehouse's, which `redact` does not touch."""
+
+    @property
+    def findings(self) -> pd.DataFrame:
+        """The rows of `findings.csv`, in reading order."""
+        from medlex.reports.sheets import FINDING_COLUMNS
+
+        return self.table("findings")[list(FINDING_COLUMNS)]
+
+    @property
+    def items(self) -> pd.DataFrame:
+        """The rows of `items.csv`."""
+        from medlex.reports.sheets import ITEM_COLUMNS
+
+        return self.table("audited_items")[list(ITEM_COLUMNS)]
+
+    def _headline(self) -> str:
+        items, changes = self._summary["items"], self._summary["changes"]
+        counts = ", ".join(f"{changes[change]:,} {change}" for change in ("new", "resolved", "unreviewed"))
+        return f"{items:,} items. Findings: {counts}."
+
+    def _preview(self) -> pd.DataFrame:
+        shown = ["term", "attribute", "group", "kind", "items_in_group", "items_in_others", "q_value", "status"]
+        return self.findings[[*shown, "verdict"]].fillna({"verdict": ""}).head(_ROWS_SHOWN)
+
+
+def result_of(context: Context, job: str, summary: dict[str, Any]) -> Result:
+    return {"audit": AuditResult, "embed": EmbedResult}.get(job, Result)(context, job, summary)

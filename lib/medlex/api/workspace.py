@@ -1,0 +1,238 @@
+"""The public verbs. They are the command line's, with DataFrames in and out."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from medlex.api import auditing, classifying, embedding, loading, runs, scraping
+from medlex.api.options import DEFAULT_WAREHOUSE, Options, listed
+from medlex.api.results import AuditResult, EmbedResult, Result, result_of
+from medlex.core.progress import PrintedProgress, Progress
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from pyspark.sql import SparkSession
+
+    from medlex.api.options import Data, File, Files
+
+
+class Workspace:
+    """A warehouse, the Spark session that works on it, and the settings for its runs.
+
+    `spark` is used as it is, and never stopped or reconfigured. With none, a local session starts at the first need.
+    `config` is a TOML file. Each verb's `settings` has that file's shape and wins over it, and keywords win over both.
+    `data` is a Spark or pandas DataFrame, or one or more files, folders or globs. With none, it is what `name` holds.
+    `quiet` keeps the names of the steps off standard error.
+    """
+
+    def __init__(
+        self,
+        spark: SparkSession | None = None,
+        warehouse: File = DEFAULT_WAREHOUSE,
+        *,
+        config: File | None = None,
+        quiet: bool = False,
+    ) -> None:
+        self._spark, self._warehouse, self._config, self._quiet = spark, warehouse, _path(config), quiet
+
+    def __repr__(self) -> str:
+        return f"Workspace(warehouse={str(self._warehouse)!r})"
+
+    @property
+    def spark(self) -> SparkSession:
+        """The session given, or else the one that medlex starts."""
+        return self._options().context().spark
+
+    def embed(
+        self,
+        data: Data | None = None,
+        *,
+        out: File,
+        name: str | None = None,
+        preset: str | None = None,
+        dims: Sequence[int] | None = None,
+        seed: int | None = None,
+        questions: File | None = None,
+        pairs: File | None = None,
+        baselines: Files = (),
+        classify: bool | None = None,
+        labelled: Data | None = None,
+        within_fold: bool = False,
+        map: bool | None = None,
+        warm_start: bool = False,
+        settings: Mapping[str, Any] | None = None,
+    ) -> EmbedResult:
+        """Train word vectors, test them on analogy `questions` and rated `pairs`, and compare them with `baselines`."""
+        options = self._options(settings, preset=preset, embed={"dims": dims, "seed": seed})
+        summary = embedding.embed(
+            data,
+            out,
+            options,
+            name=name,
+            questions=_path(questions),
+            pairs=_path(pairs),
+            warm_start=warm_start,
+            baselines=baselines,
+            classify=classify,
+            labelled=labelled,
+            within_fold=within_fold,
+            map=map,
+        )
+        return EmbedResult(options.context(), "embed", summary)
+
+    def audit(
+        self,
+        data: Data | None = None,
+        *,
+        out: File,
+        name: str | None = None,
+        preset: str | None = None,
+        seed: int | None = None,
+        attributes: Sequence[str] | None = None,
+        append: bool = False,
+        allow_retire: bool = False,
+        refit: bool = False,
+        redact: bool = False,
+        settings: Mapping[str, Any] | None = None,
+    ) -> AuditResult:
+        """Find the wording that differs between groups of patients. With `name`, continue that bank's history."""
+        own = {"seed": seed, "attributes": attributes and listed(attributes), "redact": redact or None}
+        options = self._options(settings, preset=preset, audit=own, input=_batch(append, allow_retire))
+        return AuditResult(options.context(), "audit", auditing.audit(data, out, options, name=name, refit=refit))
+
+    def review(self, verdicts: File | pd.DataFrame, *, name: str | None = None) -> Result:
+        """Store verdicts: a filled-in workbook, or a frame with `finding_id`, `verdict` and, if you like, `note`."""
+        options = self._options()
+        return Result(options.context(), "review", auditing.review(verdicts, options, name=name))
+
+    def check(
+        self, draft: File, *, name: str | None = None, gender: str | None = None, age: str | float | None = None
+    ) -> pd.DataFrame:
+        """A row for each open finding that a stem, or a file of stems, would add to. It starts no Spark."""
+        import pandas as pd
+
+        from medlex.pipelines.check import COLUMNS
+
+        stated = None if age is None else str(age)
+        drafts = auditing.check(str(draft), self._options(), name=name, gender=gender, age=stated)["drafts"]
+        rows = [{"id": one["id"], **row} for one in drafts for row in one["adds_to"]]
+        return pd.DataFrame(rows, columns=["id", *COLUMNS, "spans"])
+
+    def neighbours(
+        self, word: str, *, vectors: File | None = None, name: str | None = None, dim: int | None = None, top: int = 10
+    ) -> pd.DataFrame:
+        """The nearest words and their cosines, in a file or in the warehouse's newest vectors. It starts no Spark."""
+        import pandas as pd
+
+        found = embedding.neighbours(word, self._options(), vectors=_path(vectors), name=name, dim=dim, top=top)
+        return pd.DataFrame(found["neighbours"], columns=["word", "cosine"])
+
+    def evaluate_analogies(
+        self, vectors: Files, *, questions: File, out: File | None = None, settings: Mapping[str, Any] | None = None
+    ) -> Result:
+        """Score vector files on analogies, and test those of one size against each other."""
+        options, files = self._options(settings), [Path(file) for file in listed(vectors)]
+        summary = embedding.evaluate_analogies(files, Path(questions), options, _path(out))
+        return Result(options.context(), "analogies", summary)
+
+    def evaluate_similarity(self, vectors: Files, *, pairs: File, settings: Mapping[str, Any] | None = None) -> Result:
+        """Correlate the cosines of vector files with people's ratings of word pairs."""
+        options, files = self._options(settings), [Path(file) for file in listed(vectors)]
+        return Result(options.context(), "similarity", embedding.evaluate_similarity(files, Path(pairs), options))
+
+    def evaluate_classification(
+        self,
+        data: Data | None = None,
+        *,
+        vectors: Files,
+        out: File | None = None,
+        name: str | None = None,
+        preset: str | None = None,
+        seed: int | None = None,
+        within_fold: bool = False,
+        train_on: Data | None = None,
+        settings: Mapping[str, Any] | None = None,
+    ) -> Result:
+        """Compare vector files by 5x2 cross-validation on a labelled corpus, and keep a classifier."""
+        options = self._options(settings, preset=preset, embed={"seed": seed})
+        summary = classifying.evaluate_classification(
+            data, vectors, options, out=out, name=name, within_fold=within_fold, train_on=train_on
+        )
+        return Result(options.context(), "classification", summary)
+
+    def classify(
+        self,
+        data: Data,
+        *,
+        model: File | None = None,
+        name: str | None = None,
+        out: File | None = None,
+        settings: Mapping[str, Any] | None = None,
+    ) -> Result:
+        """Label documents into the table `classified`, by a classifier's file or by the warehouse's newest."""
+        options = self._options(settings)
+        summary = classifying.classify_table(data, options, model=model, name=name, out=out)
+        return Result(options.context(), "classify", summary)
+
+    def ingest(
+        self,
+        kind: Literal["corpus", "items"],
+        data: Data,
+        *,
+        name: str,
+        append: bool = False,
+        allow_retire: bool = False,
+        settings: Mapping[str, Any] | None = None,
+    ) -> Result:
+        """Only load a corpus or a bank, for `embed` or `audit` to take by its name."""
+        options = self._options(settings, input=_batch(append, allow_retire))
+        return Result(options.context(), f"ingest {kind}", loading.ingest(kind, data, name, options))
+
+    def scrape(
+        self,
+        urls: str | Sequence[str] = (),
+        *,
+        name: str,
+        profile: File | None = None,
+        hosts: str | Sequence[str] = (),
+        offline: bool = False,
+        settings: Mapping[str, Any] | None = None,
+    ) -> Result:
+        """Crawl from pages or sitemaps into the corpus `name`."""
+        options = self._options(settings)
+        return Result(options.context(), "scrape", scraping.scrape(urls, name, options, profile, hosts, offline))
+
+    def runs(self, *, name: str | None = None, job: str | None = None) -> pd.DataFrame:
+        """Every run, oldest first, and for an audit the counts of what changed."""
+        import pandas as pd
+
+        rows = runs.list_runs(self._options(), name=name, job=job, limit=None)["runs"]
+        changes = [row.pop("changes") or {} for row in rows]
+        return pd.DataFrame([row | counts for row, counts in zip(rows, changes, strict=True)])
+
+    def result(self, run: str = "latest", *, name: str | None = None, out: File | None = None) -> Result:
+        """A past run, by its id or as `latest` or `previous`. With `out`, its report is written again there."""
+        options = self._options()
+        found = runs.show_run(run, options, name=name)
+        summary = found["summary"]
+        if isinstance(summary.get("files"), list):  # a later run may have replaced those that it wrote
+            summary["files"] = []
+        summary |= runs.rewrite_report(found["run"], out, options) if out else {}
+        return result_of(options.context(), found["job"], summary)
+
+    def _options(self, settings: Mapping[str, Any] | None = None, **keywords: Any) -> Options:
+        from medlex.core.config import merged
+
+        progress = Progress() if self._quiet else PrintedProgress()
+        return Options(self._warehouse, self._config, merged(settings or {}, keywords), progress, self._spark)
+
+
+def _path(file: File | None) -> Path | None:
+    return None if file is None else Path(file)
+
+
+def _batch(append: bool, allow_retire: bool) -> dict[str, bool | None]:
+    """A switch that is off leaves the config file's value."""
+    return {"append": append or None, "allow_retire": allow_retire or None}
