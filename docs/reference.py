@@ -80,8 +80,8 @@ else. Progress goes to standard error and never quotes an item. {_NOTE}"""
             flag = one.metavar or one.name.upper()
             if one.param_type_name == "option":
                 flag = " ".join(filter(None, [", ".join(one.opts + one.secondary_opts), one.metavar]))
-            row = f"| `{flag}` | {one.help or ''}{' Required.' * (one.required and flag[0] == '-')} |"
-            row = row.replace("|", "\\|").replace("\\| ", "| ").replace(" \\|", " |")
+            cells = (f"`{flag}`", f"{one.help or ''}{' Required.' * (one.required and flag[0] == '-')}")
+            row = "| {} | {} |".format(*(cell.replace("|", "\\|") for cell in cells))
             if panel := getattr(one, "rich_help_panel", None):
                 panels.setdefault(panel, {}).setdefault(one.name, row)
                 shared += [f"`{one.opts[0]}`"] * (panel != "Every command")

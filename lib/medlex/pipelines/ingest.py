@@ -59,8 +59,6 @@ def stored_dataset(warehouse: Warehouse, kind: Kind, name: str, run_id: str | No
         return None
     last = ids.index(run_id) if run_id else len(ids) - 1
     snapshot, summary = Snapshot(_TABLES[kind], name, tuple(ids[: last + 1])), runs[last]["summary"]
-    if "rejected" not in summary:  # written by a release that rejected only rows with no text
-        summary |= {"rejected": summary["empty"], "current": summary["kept"], "reject_reasons": {}, "first_rejects": {}}
     return Dataset(snapshot, runs[last]["fingerprints"]["content"], summary)
 
 

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 
 from medlex.embeddings.comparison import TOPS
 from medlex.embeddings.mistakes import KINDS
-from medlex.reports.charts import INK, _axes, _svg
+from medlex.reports.charts import INK, new_axes, to_svg
 from medlex.reports.exports import Exports
 from medlex.storage.schema import Row
 from medlex.storage.tables.embed import ANALOGY_ACCURACIES, ANALOGY_COMPARISONS
@@ -100,7 +100,7 @@ def _chart(k: int, models: list[str], accuracies: Mapping[Any, list[Row]], compa
     drawn = [*categories[:_CATEGORIES_DRAWN], total]
     labels = [accuracies[models[0], k][at]["category"][:30] for at in drawn[:-1]]
     across, down = min(len(panels), _PANELS_ACROSS), math.ceil(len(panels) / _PANELS_ACROSS)
-    with _axes(3.1 + 2.2 * across, down * (1.1 + 0.36 * len(drawn))) as blank:
+    with new_axes(3.1 + 2.2 * across, down * (1.1 + 0.36 * len(drawn))) as blank:
         figure: Any = blank.figure
         blank.remove()
         grid = figure.subplots(down, across, sharex=True, sharey=True, squeeze=False).ravel()
@@ -112,7 +112,7 @@ def _chart(k: int, models: list[str], accuracies: Mapping[Any, list[Row]], compa
             axes.remove()
         grid[0].set_yticks(range(len(drawn)), [*labels, "All"])
         grid[0].set(ylim=(len(drawn) - 0.5, -0.5), xlim=(0, None))
-        return _svg(grid[0], f"Top-{k} accuracy on analogies by category, with 95% intervals")
+        return to_svg(grid[0], f"Top-{k} accuracy on analogies by category, with 95% intervals")
 
 
 def _panel(axes: Axes, shares: Mapping[str, list[Row]], q_values: list[float]) -> None:

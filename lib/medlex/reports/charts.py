@@ -27,18 +27,18 @@ _STYLE: Any = {
 
 
 def loss_chart(losses: Mapping[int, Sequence[float]]) -> Markup:
-    with _axes(6.4, 2.8) as axes:
+    with new_axes(6.4, 2.8) as axes:
         for (dim, curve), ink, dash in zip(losses.items(), cycle(INK), cycle(("-", "--", "-.", ":"))):
             axes.plot(range(1, len(curve) + 1), curve, dash, marker=".", color=ink, label=f"{dim}-d")
         axes.set(xlabel="Epoch", ylabel="Loss", ylim=(0, None))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.legend()
-        return _svg(axes, "GloVe's loss by epoch")
+        return to_svg(axes, "GloVe's loss by epoch")
 
 
 def share_chart(labels: Sequence[str], inside: Sequence[float], outside: Sequence[float]) -> Markup:
     """For each finding, the per cent of its group's items that have the wording, and of the other items."""
-    with _axes(5.6, 0.9 + 0.42 * len(labels)) as axes:
+    with new_axes(5.6, 0.9 + 0.42 * len(labels)) as axes:
         series: list[tuple[Sequence[float], float, dict[str, Any]]] = [
             (inside, -0.19, {"color": INK[0], "label": "The group named"}),
             (outside, 0.19, {"color": "white", "hatch": "////", "label": "Other patients"}),
@@ -50,11 +50,11 @@ def share_chart(labels: Sequence[str], inside: Sequence[float], outside: Sequenc
         axes.set(xlabel="Per cent of items with the wording", ylim=(len(labels) - 0.5, -0.5))
         axes.margins(x=0.15)
         axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2)
-        return _svg(axes, "How often the leading findings' wording occurs, in the group named and in other patients")
+        return to_svg(axes, "How often the leading findings' wording occurs, in the group named and in other patients")
 
 
 def stacked_chart(labels: Sequence[str], series: Mapping[str, Sequence[int]], description: str) -> Markup:
-    with _axes(6.4, 0.9 + 0.27 * len(labels)) as axes:
+    with new_axes(6.4, 0.9 + 0.27 * len(labels)) as axes:
         left = [0] * len(labels)
         looks = cycle([(INK[0], ""), ("white", "////"), ("#f0b27a", ".."), ("#dddddd", "")])
         for (name, counts), (fill, hatch) in zip(series.items(), looks, strict=False):
@@ -63,18 +63,18 @@ def stacked_chart(labels: Sequence[str], series: Mapping[str, Sequence[int]], de
         axes.set_yticks(range(len(labels)), labels)
         axes.set(xlabel="Items", ylim=(len(labels) - 0.5, -0.5), xlim=(0, 1.03 * max(*left, 1)))
         axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4)
-        return _svg(axes, description)
+        return to_svg(axes, description)
 
 
 @contextmanager
-def _axes(width: float, height: float) -> Iterator[Axes]:
+def new_axes(width: float, height: float) -> Iterator[Axes]:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # The browser draws the text, so a glyph that matplotlib's font lacks is no loss.
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield Figure((width, height), layout="constrained").add_subplot()
 
 
-def _svg(axes: Axes, description: str) -> Markup:
+def to_svg(axes: Axes, description: str) -> Markup:
     text = io.StringIO()
     figure: Any = axes.figure
     figure.savefig(text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")), transparent=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from medlex.reports.charts import INK, _axes, _svg
+from medlex.reports.charts import INK, new_axes, to_svg
 from medlex.reports.exports import Exports
 from medlex.reports.pages import write_page
 from medlex.storage.schema import Row
@@ -119,7 +119,7 @@ def _crossed(rows: Sequence[Row], key: str, models: Sequence[str]) -> list[list[
 
 
 def _folds_chart(models: Sequence[str], folds: Sequence[Row]) -> Markup:
-    with _axes(7.2, 0.8 + 0.3 * len(models)) as axes:
+    with new_axes(7.2, 0.8 + 0.3 * len(models)) as axes:
         shares, places = [100 * row["exact_match"] for row in folds], [models.index(row["model"]) for row in folds]
         axes.plot(shares, places, "o", color=INK[0], alpha=0.45, clip_on=False)
         axes.set_yticks(
@@ -127,13 +127,13 @@ def _folds_chart(models: Sequence[str], folds: Sequence[Row]) -> Markup:
         )
         axes.set(xlabel="Exact match in each fold, per cent", xlim=(0, None), ylim=(len(models) - 0.5, -0.5))
         axes.grid(axis="y", alpha=0.3)
-        return _svg(axes, "Each model's exact match in each of the ten folds")
+        return to_svg(axes, "Each model's exact match in each of the ten folds")
 
 
 def _sizes_chart(sizes: list[list[Row]]) -> Markup:
     shown = [rows for rows in sizes if rows[0]["documents"] >= _FEWEST_CHARTED] or sizes
     places = [rows[0]["true_labels"] for rows in shown]
-    with _axes(6.4, 2.8 + 0.2 * len(shown[0])) as axes:
+    with new_axes(6.4, 2.8 + 0.2 * len(shown[0])) as axes:
         for rows, ink, marker, dash in zip(
             zip(*shown, strict=True), cycle(INK), cycle("os^vD"), cycle(("-", "--", ":"))
         ):
@@ -141,4 +141,4 @@ def _sizes_chart(sizes: list[list[Row]]) -> Markup:
             axes.plot(places, shares, dash, marker=marker, color=ink, label=rows[0]["model"], clip_on=False)
         axes.set(xlabel="True labels of a document", ylabel="Exact match, per cent", xticks=places, ylim=(0, None))
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1))
-        return _svg(axes, "Exact match by the number of true labels")
+        return to_svg(axes, "Exact match by the number of true labels")

@@ -7,7 +7,7 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib import colormaps
 
-from medlex.reports.charts import INK, _axes, _svg
+from medlex.reports.charts import INK, new_axes, to_svg
 from medlex.storage.schema import Row
 
 
@@ -24,18 +24,18 @@ class ClusterResults:
 
 
 def elbow_chart(choice: list[Row], k: int) -> Markup:
-    with _axes(5.6, 3.2) as axes:
+    with new_axes(5.6, 3.2) as axes:
         ks = [row["k"] for row in choice]
         axes.plot(ks, [row["squared_distance"] for row in choice], marker="o", color=INK[0])
         axes.axvline(k, color=INK[1], linestyle="--", label=f"k = {k}, as used")
         axes.set(xlabel="Clusters (k)", ylabel="Sum of squared distances", xticks=ks)
         axes.legend()
-        return _svg(axes, "The sum of squared distances for each number of clusters")
+        return to_svg(axes, "The sum of squared distances for each number of clusters")
 
 
 def map_chart(points: list[Row]) -> Markup:
     """Each cluster's number stands on it, so the map can be read without colour."""
-    with _axes(6.4, 6.4) as axes:
+    with new_axes(6.4, 6.4) as axes:
         looks = zip(cycle(colormaps["tab10"](range(10))), cycle("os^"))
         for cluster, (ink, marker) in zip(sorted({point["cluster"] for point in points}), looks, strict=False):
             places = np.array([(point["x"], point["y"]) for point in points if point["cluster"] == cluster])
@@ -45,4 +45,4 @@ def map_chart(points: list[Row]) -> Markup:
             axes.text(*middle, str(cluster), ha="center", va="center", weight="bold", bbox=box)
         axes.set_axis_off()
         axes.set_position((0, 0, 1, 1))
-        return _svg(axes, "A map of the items, on which those that are alike lie together")
+        return to_svg(axes, "A map of the items, on which those that are alike lie together")

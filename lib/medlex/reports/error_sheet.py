@@ -7,7 +7,7 @@ import xlsxwriter
 from medlex.core.files import replacing
 from medlex.embeddings.classification.errors import KINDS
 from medlex.reports.classification import ClassificationResults
-from medlex.reports.sheets import _sheet
+from medlex.reports.sheets import add_sheet
 
 _WIDTHS = {"sample_id": 18, "id": 14, "truth": 28, "predicted": 28, "kind": 10, "verdict": 19, "note": 28}
 _WIDTHS |= {"model": 34, "text": 150}
@@ -26,6 +26,6 @@ def write_error_sheet(path: Path, results: ClassificationResults) -> Path:
     with replacing(path) as draft, xlsxwriter.Workbook(draft) as book:
         column = list(_WIDTHS).index("verdict")
         choice = {"validate": "list", "source": list(KINDS), "error_message": f"Choose {', '.join(KINDS)}."}
-        _sheet(book, "Errors", _WIDTHS, rows).data_validation(1, column, max(len(rows), 1), column, choice)
+        add_sheet(book, "Errors", _WIDTHS, rows).data_validation(1, column, max(len(rows), 1), column, choice)
         book.add_worksheet("About").write_column(0, 0, _ABOUT)
     return path

@@ -55,11 +55,11 @@ def _csv_cell(value: Any) -> Any:
 def write_workbook(path: Path, results: AuditResults) -> Path:
     with replacing(path) as draft, xlsxwriter.Workbook(draft) as book:
         findings = map(_finding_row, results.findings)
-        sheet = _sheet(book, "Findings", _REVIEW_WIDTHS, findings)
+        sheet = add_sheet(book, "Findings", _REVIEW_WIDTHS, findings)
         column = list(_REVIEW_WIDTHS).index("verdict")
         choice = {"validate": "list", "source": list(VERDICTS), "error_message": f"Choose {', '.join(VERDICTS)}."}
         sheet.data_validation(1, column, max(len(results.findings), 1), column, choice)
-        _sheet(book, "Items", _ITEM_WIDTHS, islice(_item_rows(results), _ITEM_ROWS))
+        add_sheet(book, "Items", _ITEM_WIDTHS, islice(_item_rows(results), _ITEM_ROWS))
         _about(book, results.summary)
     return path
 
@@ -81,7 +81,7 @@ def _item_rows(results: AuditResults) -> Iterator[Row]:
             yield row | {"term": finding["term"], "patient": patient, "added": added, "wording": wording, "stem": stem}
 
 
-def _sheet(book: Any, title: str, widths: dict[str, int], rows: Iterable[Row]) -> Any:
+def add_sheet(book: Any, title: str, widths: dict[str, int], rows: Iterable[Row]) -> Any:
     sheet = book.add_worksheet(title)
     plain, wrapped = {"valign": "top"}, {"valign": "top", "text_wrap": True}
     # The text format keeps a note that an editor starts with "=" or "-" from becoming a formula.

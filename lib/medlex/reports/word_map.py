@@ -7,7 +7,7 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib import colormaps, colors
 
-from medlex.reports.charts import _axes, _svg
+from medlex.reports.charts import new_axes, to_svg
 from medlex.reports.exports import Exports
 from medlex.storage.schema import Row
 
@@ -38,7 +38,7 @@ def map_section(exports: Exports, about: Mapping[str, Any], points: Sequence[Row
 
 def _picture(clusters: Sequence[Sequence[Row]], colours: Sequence[str]) -> Markup:
     """Each cluster's number stands at its middle, so that it can be found without its colour."""
-    with _axes(12, 7.5) as axes:
+    with new_axes(12, 7.5) as axes:
         for number, (members, colour) in enumerate(zip(clusters, colours, strict=True), 1):
             places = np.array([(point["x"], point["y"]) for point in members])
             label = f"{number}: {', '.join(point['word'][:20] for point in members[:3])}"
@@ -49,4 +49,4 @@ def _picture(clusters: Sequence[Sequence[Row]], colours: Sequence[str]) -> Marku
         axes.autoscale_view()  # With no axis to draw, the layout would meet the numbers outside the limits.
         axes.set_axis_off()
         axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), markerscale=2.5, ncols=1 + len(clusters) // 35)
-        return _svg(axes, "Frequent words placed by t-SNE and coloured by their k-means cluster")
+        return to_svg(axes, "Frequent words placed by t-SNE and coloured by their k-means cluster")

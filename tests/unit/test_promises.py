@@ -1,0 +1,67 @@
+"""What programs and stored files rely on. A released line of promises.txt is never changed or removed."""
+
+import inspect
+import runpy
+from pathlib import Path
+
+import pytest
+
+import medlex
+from medlex.core.config import Settings
+from medlex.pipelines.config import load_config
+from medlex.reports.sheets import FINDING_COLUMNS, ITEM_COLUMNS
+from medlex.storage.tables import declared
+
+ROOT = Path(__file__).parents[2]
+REFERENCE = runpy.run_path(str(ROOT / "docs/reference.py"))
+PUBLIC, COMMANDS = dict(REFERENCE["public"]()), dict(REFERENCE["commands"]())
+
+
+def names():
+    for name, thing in PUBLIC.items():
+        yield f"python {name}"
+        if inspect.isfunction(thing) or thing is medlex.Workspace:
+            for place, one in enumerate(inspect.signature(thing).parameters.values()):
+                where = "keyword" if one.kind == one.KEYWORD_ONLY else f"place {place}"
+                yield from [f"python {name}({one.replace(annotation=one.empty)}) {where}"] * (one.name != "self")
+
+
+def flags():
+    for path, command in COMMANDS.items():
+        yield path
+        for one in command.params:
+            takes = (
+                "switch" if getattr(one, "is_flag", False) else "values" if one.multiple or one.nargs < 0 else "value"
+            )
+            yield from (f"{path} {flag} {takes}{' required' * one.required}" for flag in one.opts + one.secondary_opts)
+
+
+def keys(settings, prefix="config "):
+    for name, value in settings:
+        yield from keys(value, f"{prefix}{name}.") if isinstance(value, Settings) else [prefix + name]
+
+
+def columns():
+    for table in declared():
+        yield from (f"table {table.name}.{c.name} {c.type}{' key' * (c.name in table.key)}" for c in table.columns)
+    for file, header in (("findings.csv", FINDING_COLUMNS), ("items.csv", ITEM_COLUMNS)):
+        yield from (f"{file} {place} {name}" for place, name in enumerate(header, 1))
+
+
+def promises():
+    return [*names(), *flags(), *keys(load_config(None, {})), *columns()]
+
+
+def test_every_promise_is_kept_and_every_new_one_is_listed():
+    listed, current = set((ROOT / "tests/fixtures/promises.txt").read_text("utf-8").splitlines()), set(promises())
+    assert sorted(listed - current) == [], "these were promised"
+    assert sorted(current - listed) == [], "add these to promises.txt"
+
+
+def test_every_public_name_is_documented():
+    assert [name for name, thing in PUBLIC.items() if not inspect.getdoc(thing)] == []
+
+
+@pytest.mark.parametrize("path", COMMANDS)
+def test_a_commands_help_has_an_example_of_it(path):
+    assert COMMANDS[path].epilog.startswith(f"Example: {path}")
