@@ -51,7 +51,7 @@ def embed(
     warm_start: Annotated[bool, Option("--warm-start", help="Start from the last vectors of this --name.")] = False,
     epochs: Annotated[int | None, Option(help="GloVe's passes over the counts.")] = None,
     device: Annotated[str | None, Option(metavar="auto|cpu|cuda", help="Where GloVe trains.")] = None,
-    train_on: Annotated[
+    placement: Annotated[
         str | None, Option(metavar="driver|task", help="task: train in a Spark task that asks for a GPU.")
     ] = None,
     threads: Annotated[int | None, Option(help="Training threads. Default: one for each core.")] = None,
@@ -75,7 +75,7 @@ def embed(
     columns = (text_column, id_column, labels_column)
     reading = flags.reading(encoding, ignore_ids, *columns, sheet=sheet, append=append, max_rejected=max_rejected)
     options = flags.options(
-        warehouse, config, preset=preset, partitions=partitions, train_on=train_on, input=reading, embed=settings
+        warehouse, config, preset=preset, partitions=partitions, placement=placement, input=reading, embed=settings
     )
     summary = embedding.embed(
         paths or [],
