@@ -8,8 +8,8 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 from statsmodels.stats.contingency_tables import Table
 
+from medlex.stats.contingency import homogeneity
 from medlex.stats.five_by_two import FOLDS, compare_folds, halves, t_test_p
-from medlex.stats.homogeneity import homogeneity
 
 
 @pytest.mark.parametrize("depth", [1, 2, None])

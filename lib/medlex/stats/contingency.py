@@ -20,13 +20,29 @@ class Independence:
     """Each cell's excess over independence, in standard errors."""
 
 
+@dataclass(frozen=True)
+class Homogeneity:
+    chi_square: float
+    degrees: int
+    p: float
+    least_expected: float | None
+
+
+def homogeneity(counts: ArrayLike) -> Homogeneity:
+    """Pearson's test as Chen et al. apply it, whatever the counts. Empty rows and columns cost no degree."""
+    table = np.asarray(counts)[_filled(counts)]
+    if min(table.shape) < 2:
+        return Homogeneity(0.0, 0, 1.0, None)
+    test = stats.chi2_contingency(table, correction=False)
+    return Homogeneity(float(test.statistic), int(test.dof), float(test.pvalue), float(test.expected_freq.min()))
+
+
 def independence(counts: ArrayLike, seed: int) -> Independence | None:
     """Pearson's test, and Cramér's V with Bergsma's correction. None unless two rows and two columns have counts.
 
     Where the counts are too small for the chi-square distribution (Cochran's rule), p comes from random tables.
     """
-    whole = np.asarray(counts)
-    filled = np.ix_(whole.any(axis=1), whole.any(axis=0))
+    whole, filled = np.asarray(counts), _filled(counts)
     table = whole[filled]
     if min(table.shape) < 2:
         return None
@@ -42,6 +58,10 @@ def independence(counts: ArrayLike, seed: int) -> Independence | None:
     variance = expected * np.outer(1 - table.sum(axis=1) / total, 1 - table.sum(axis=0) / total)
     residuals[filled] = (table - expected) / np.sqrt(variance)
     return Independence(float(test.statistic), int(test.dof), simulated, float(p_value), float(cramers_v), residuals)
+
+
+def _filled(counts: ArrayLike) -> tuple[NDArray[np.intp], ...]:
+    return np.ix_(np.any(counts, axis=1), np.any(counts, axis=0))
 
 
 def _simulate(table: NDArray[np.integer], expected: NDArray[np.float64], observed: float, seed: int) -> float:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 
-from medlex.stats.homogeneity import homogeneity
+from medlex.stats.contingency import homogeneity
 from medlex.storage.schema import Row
 
 SORTED_KINDS = ("no label", "close", "distant")
