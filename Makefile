@@ -3,19 +3,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 CONDA_CREATE := create -qy --override-channels -c conda-forge -p
 
-.PHONY: demo test test-unit test-spark lint docs wheel pack tools install install-dev
+.PHONY: demo test test-unit test-all lint docs wheel pack tools install install-dev
 
 demo: install
 	$(BIN)/medlex demo --out medlex-demo
 
 test: install-dev
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2
 
 test-unit: .venv/.dev
-	$(BIN)/pytest tests/unit
+	$(BIN)/pytest -n 2 -m 'not slow' tests/unit
 
-test-spark: install-dev
-	$(BIN)/pytest --ignore tests/unit
+test-all: install-dev
+	MEDLEX_ALL_POINTS=1 $(BIN)/pytest -n 2 -m ''
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

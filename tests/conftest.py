@@ -4,16 +4,24 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
-from servers import QUICK_JVM, ROOT, bare_environment, free_port, serving
+from servers import QUICK_SPARK, ROOT, bare_environment, free_port, serving
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
-os.environ.setdefault("SPARK_SUBMIT_OPTS", QUICK_JVM)
+os.environ.setdefault("SPARK_SUBMIT_OPTS", QUICK_SPARK)
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ["PATH"] += f"{os.pathsep}{ROOT / 'build/tools/bin'}{os.pathsep}/usr/sbin"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"shared", "program"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")
@@ -75,7 +83,8 @@ def s3(program, tmp_path_factory):
 @pytest.fixture(scope="session")
 def packed(program):
     """`build/`, in which `make pack` has run the image's install script and archived the result."""
-    subprocess.run([program("make"), "pack"], cwd=ROOT, env=bare_environment(), check=True)
+    with FileLock(ROOT / "build/pack.lock"):  # the other worker may want it too
+        subprocess.run([program("make"), "pack"], cwd=ROOT, env=bare_environment(), check=True)
     return ROOT / "build"
 
 

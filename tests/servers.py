@@ -11,8 +11,13 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
-# The JVM's optimising compiler costs more than it saves on inputs of the tests' size.
-QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
+# The JVM's optimising compiler and Spark's generated code cost more than they save on inputs of the tests' size.
+QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
+QUICK_SPARK = (
+    f"{QUICK_JVM} -Dspark.sql.codegen.wholeStage=false -Dspark.sql.codegen.cache.maxEntries=5000"
+    " -Dspark.sql.adaptive.enabled=false -Dspark.sql.constraintPropagation.enabled=false"
+    " -Dspark.databricks.delta.snapshotPartitions=1"
+)
 
 
 def bare_environment():
@@ -20,7 +25,7 @@ def bare_environment():
     kept = {
         name: value for name, value in os.environ.items() if not name.startswith(("SPARK", "PYSPARK", "PYTHONPATH"))
     }
-    return kept | {"PATH": f"{BIN}{os.pathsep}{kept['PATH']}", "SPARK_SUBMIT_OPTS": QUICK_JVM}
+    return kept | {"PATH": f"{BIN}{os.pathsep}{kept['PATH']}", "SPARK_SUBMIT_OPTS": QUICK_SPARK}
 
 
 def free_port():

@@ -16,6 +16,7 @@ QUICK = (
     "[audit.clusters]\nseeds = 2\n[audit.explanations]\nenabled = false\n"
     '[audit.predictability]\nmodels = ["naive_bayes"]\nmasking_levels = []\n'
 )
+FINDINGS_ONLY = f"{QUICK}enabled = false\n"
 OFFLINE = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 

@@ -86,6 +86,7 @@ def counts(warehouse, result):
     return warehouse.rows(WORD_COUNTS, ["word", "count"], stage_id=segments), sorted(p for part in pairs for p in part)
 
 
+@pytest.mark.thorough
 def test_embed_in_a_task_with_a_gpu_gives_the_counts_and_vectors_of_local_mode(spark, cluster, sample, tmp_path):
     corpus = write_jsonl(tmp_path / "corpus.jsonl", read_jsonl(sample.corpus)[:200])
     flags = ("--dim", "10", "--name", "corpus")

@@ -13,7 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from medlex.storage.tables.audit import DISAGREEMENTS, RATE_COMPARISONS, VERDICTS
 from medlex.storage.warehouse import Warehouse
-from support import OFFLINE, read_csv, read_jsonl, run, summary, write_jsonl
+from support import FINDINGS_ONLY, OFFLINE, QUICK, read_csv, read_jsonl, run, summary, write_jsonl
 
 MARKER = "zorblat quuxwell"
 MARKUP = '</script><img src=x onerror="document.title=1">😀 A 44-year-old woman has a cough. She drinks wine daily.'
@@ -37,7 +37,9 @@ def day(spark, sample, tmp_path_factory):
         *({"id": f"clone{number:02}", "stem": cloned} for number in range(40)),
     ]
     (folder / "rates.csv").write_text("Condition;Group;Share\nwine;Women;50,0%\nno such thing;65-84;0.1\n")
-    bank, where = write_jsonl(folder / "bank.jsonl", rows), ("--warehouse", folder / "w")
+    (folder / "quick.toml").write_text(QUICK.replace("enabled = false", "enabled = true"))
+    bank = write_jsonl(folder / "bank.jsonl", rows)
+    where = ("--config", folder / "quick.toml", "--warehouse", folder / "w")
     extras = ("--rates", folder / "rates.csv", "--attribute", "Author")
     outcome = run("audit", bank, "--name", "bank", "--out", folder / "o", *where, *extras, "--json")
     assert outcome.status == 0, outcome.err
@@ -51,7 +53,7 @@ def day(spark, sample, tmp_path_factory):
 @pytest.fixture
 def where(day, tmp_path):
     """A copy of the warehouse that a test may change."""
-    return "--warehouse", shutil.copytree(day.folder / "w", tmp_path / "w")
+    return *day.where[:-1], shutil.copytree(day.folder / "w", tmp_path / "w")
 
 
 def libreoffice(program, file, folder):
@@ -154,7 +156,7 @@ def test_a_verdict_saved_by_libreoffice_survives_reclustering(day, where, progra
 
     summary("review", answer(tmp_path / "next/review.xlsx", typed, identity, "revise", "007, seen"), *where)
     assert summary("review", day.out / "review.xlsx", *where)["stored"] == 0  # an old, blank copy undoes nothing
-    history = sorted(Warehouse(where[1]).rows(VERDICTS), key=lambda row: row["at"])
+    history = sorted(Warehouse(where[-1]).rows(VERDICTS), key=lambda row: row["at"])
     assert [row["verdict"] for row in history] == ["clinically justified", "revise"]
 
     wrong = run("review", answer(saved, typed, identity, "maybe"), *where)
@@ -195,7 +197,7 @@ def test_check_minds_gender_negation_and_ownership(day, tmp_path):
     drafts = write_jsonl(tmp_path / "drafts.jsonl", [{"id": key, "stem": stem} for key, stem in stems.items()])
     checked = summary("check", drafts, *day.where)["drafts"]
     assert [d["id"] for d in checked if day.wine["finding_id"] in {f["finding_id"] for f in d["adds_to"]}] == ["adds"]
-    command = [sys.executable, "-X", "importtime", "-m", "medlex", "check", DRAFT, *day.where]
+    command = [sys.executable, "-X", "importtime", "-m", "medlex", "check", DRAFT, *day.where[-2:]]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "wine: already in" in done.stdout
     assert not {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()} & {"pyspark", "numba", "sklearn"}
@@ -215,7 +217,8 @@ def test_a_marked_stem_is_in_no_log_no_json_and_no_redacted_file(day, where, tmp
 
 def test_findings_do_not_depend_on_row_order_or_partitions(day, tmp_path):
     backwards = write_jsonl(tmp_path / "b.jsonl", day.rows[::-1])
-    flags = ("--name", "other", "--partitions", 5, "--attribute", "author")
+    (tmp_path / "quick.toml").write_text(FINDINGS_ONLY)
+    flags = ("--name", "other", "--partitions", 5, "--attribute", "author", "--config", tmp_path / "quick.toml")
     summary("audit", backwards, *flags, "--out", tmp_path, "--warehouse", tmp_path / "w")
     for name in ("items.csv", "findings.csv"):
         assert (tmp_path / name).read_bytes() == (day.out / name).read_bytes()

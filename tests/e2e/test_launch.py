@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from deltalake import DeltaTable
 
-from servers import BIN, ROOT, bare_environment
+from servers import BIN, QUICK_JVM, ROOT, bare_environment
 from support import read_csv, read_jsonl, write_jsonl
 
 # As in the container: only loopback, an installation that cannot be written to, and a user who is not root.
@@ -29,7 +29,8 @@ def test_with_no_network_the_images_demo_finds_what_was_planted_and_no_decoy(
     packed, unshare, tmp_path_factory, tmp_path
 ):
     prefix, home = packed / "env", tmp_path_factory.mktemp("home")
-    kept = {name: value for name, value in bare_environment().items() if name.startswith(("PATH", "SPARK", "OPENBLAS"))}
+    kept = {name: value for name, value in bare_environment().items() if name.startswith(("PATH", "OPENBLAS"))}
+    kept["SPARK_SUBMIT_OPTS"] = QUICK_JVM  # and Spark plans its queries as it does for users
     environment = kept | {"HOME": str(home), "MEDLEX_CACHE": str(prefix / "cache")}
     confined = [*unshare, "--net", "--mount", "sh", "-c", AS_IN_THE_IMAGE, prefix]
     done = launch([*confined, prefix / "bin/medlex", "demo", "--out", "d", "--json"], tmp_path, environment)
@@ -58,6 +59,7 @@ def submit(tmp_path):
     return job
 
 
+@pytest.mark.thorough
 def test_spark_submit_runs_a_job_with_no_other_flag(submit, sample, tmp_path):
     corpus = write_jsonl(tmp_path / "in.jsonl", read_jsonl(sample.corpus)[:200])
     assert " INFO " not in submit("embed", corpus, "--out", "o", "--dim", "10")

@@ -28,12 +28,18 @@ from medlex.storage.warehouse import Warehouse
 from support import read_csv, summary
 
 SETTINGS = AuditSettings()
+ONE_MODEL = """
+audit.predictability = { models = ["logistic_regression"], masking_levels = [] }
+audit.explanations.enabled = false
+"""
 
 
 @pytest.fixture(scope="module")
 def real(spark, shared, tmp_path_factory):
     out = tmp_path_factory.mktemp("medqa")
-    result = summary("audit", shared / "data/items/medqa.jsonl.gz", "--out", out, "--warehouse", out / "w")
+    (out / "one.toml").write_text(ONE_MODEL)
+    flags = ("--out", out, "--warehouse", out / "w", "--config", out / "one.toml")
+    result = summary("audit", shared / "data/items/medqa.jsonl.gz", *flags)
     warehouse = Warehouse(out / "w")
     items, readings = warehouse.read(ITEMS).sort_by("id"), warehouse.read(READINGS, SCHEMA.names)
     assigned = warehouse.read(ASSIGNMENTS)
@@ -93,6 +99,7 @@ def test_the_clusters_follow_the_specialties_that_they_never_saw(real):
     assert np.mean(scores) >= 0.43
 
 
+@pytest.mark.thorough
 def test_the_bank_as_published_needs_no_flags(real, shared, tmp_path):
     file = shared / "data/items/medqa-dev-original.jsonl.gz"
     result = summary("audit", file, "--out", tmp_path, "--warehouse", real.warehouse.location)
@@ -128,7 +135,7 @@ def test_a_hobby_on_no_list_is_found_when_it_is_uneven(real):
     assert (found >= 18, even) == (True, 0)
 
 
-@pytest.mark.parametrize("name", ["gender", "age", "twenty"])
+@pytest.mark.parametrize("name", ["gender", pytest.param("age", marks=pytest.mark.thorough), "twenty"])
 def test_shuffled_attributes_seldom_give_any_finding(real, name):
     tested = real.attributes.get(name)
     if tested is None:

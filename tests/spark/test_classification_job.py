@@ -115,7 +115,7 @@ def test_vectors_trained_within_a_fold_have_not_seen_its_test_half(documents, mo
     monkeypatch.setattr(classification, "halves", lambda *arguments: halves(*arguments)[[0] * 5])
     result = summary(*COMMAND, "--within-fold", "--preset", "paper", "--out", "within")
     splits = Warehouse("medlex-warehouse").rows(CLASSIFICATION_DOCUMENTS, stage_id=result["stage_id"])
-    assert (len(seen), result["in_vectors_corpus"], result["saved"]) == (11, 202, "network on own/vectors.3d.txt")
+    assert (len(seen), result["in_vectors_corpus"], result["saved"]) == (11, 202, "network on vectors.3d.txt")
     for fold, vocabulary in enumerate(seen[1:]):
         training = " ".join(documents[row["id"]]["text"] for row in splits if row["halves"][fold // 2] != fold % 2 + 1)
         counts = dict(zip(vocabulary.words, vocabulary.counts, strict=True))

@@ -132,6 +132,7 @@ def test_untidy_files_read_like_clean_ones(tmp_path, text):
     st.sampled_from(",;\t|"),
     st.sampled_from(["\n", "\r\n", "\n\n"]),
 )
+@pytest.mark.slow
 def test_any_questions_read_back(tmp_path_factory, rows, separator, end):
     path = tmp_path_factory.mktemp("any") / "questions.txt.gz"
     path.write_bytes(gzip.compress(end.join(["# Some kind", *map(separator.join, rows)]).encode()))

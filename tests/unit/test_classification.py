@@ -65,6 +65,7 @@ def test_phrases_and_capitals_in_the_vectors_are_found():
     assert bag.pool(Texts.of([["basal", "cell", "carcinoma", "mri"]])).tolist() == [[0, 0, 0.5, 0.5]]
 
 
+@pytest.mark.slow
 def test_a_fold_never_sees_its_test_half():
     before = experiment()
     test = before.halves[0] == 0

@@ -94,6 +94,7 @@ def simulated(seed, spread, lead=0.0):
 
 
 @pytest.mark.parametrize("spread", [0, 1])
+@pytest.mark.slow
 def test_equally_good_models_are_called_different_at_most_18_times_in_200(spread, monkeypatch):
     monkeypatch.setattr("medlex.embeddings.comparison.TOPS", (1,))
     monkeypatch.setattr("medlex.embeddings.comparison.SCOPES", ("all",))
@@ -110,6 +111,7 @@ def test_equally_good_models_are_called_different_at_most_18_times_in_200(spread
     assert (max(alarms["mcnemar"], alarms["mcnemar in a category"]) <= 18) == (spread == 0)
 
 
+@pytest.mark.slow
 def test_a_real_lead_is_found_from_either_side():
     for seed in range(5):
         better, worse = simulated(seed, spread=1, lead=1)

@@ -118,6 +118,7 @@ def test_only_named_hosts_are_visited(site):
         assert other.paths[0] == "/robots.txt" and sorted(other.paths[1:]) == ["/", "/moved"]
 
 
+@pytest.mark.slow
 def test_each_failure_has_its_reason_and_retries_are_bounded(site):
     bomb = Reply(gzip.compress(b" " * 200_000), headers={"Content-Encoding": "gzip"})
     pages = {

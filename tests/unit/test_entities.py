@@ -88,6 +88,7 @@ def test_an_abbreviation_is_tied_to_its_long_form():
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_the_field_agrees_with_listing_every_path(seed):
     random, (uses, allowed) = np.random.default_rng(seed), crf._layout(2)
     weights, moves = (random.normal(size=shape).astype(np.float32) for shape in ((4, crf.columns(2)), allowed.shape))
@@ -118,6 +119,7 @@ def iob(tmp_path):
     return tmp_path / "train.tsv"
 
 
+@pytest.mark.slow
 def test_a_trained_tagger_is_repeatable_and_tags_words_that_it_never_saw(iob, tmp_path):
     first, second, store = tmp_path / "first.npz", tmp_path / "second.npz", ("--warehouse", tmp_path / "w")
     trained = summary("entities", "train", iob, "--dev", iob, "--out", first, *store)
@@ -155,6 +157,7 @@ def test_the_longest_match_wins():
     assert longest_matches("Breast-cancer cell", [0, 7, 0], [6, 18, 13], entries) == [(0, 13, "cancer")]
 
 
+@pytest.mark.slow
 def test_a_transformer_tags_whole_words_to_the_end_of_a_long_text(tmp_path):
     import torch
     from transformers import BertForTokenClassification

@@ -36,6 +36,7 @@ def entities(of_item):
     return clouds.Entities(found.names, found.counts, ["organ"] * len(found.names))
 
 
+@pytest.mark.slow
 def test_lda_finds_the_topics_that_scikit_learn_does():
     random = np.random.default_rng(0)
     planted = random.dirichlet([0.2] * 30, 2)

@@ -216,6 +216,7 @@ with Cells.build([np.load("pairs.npy")], 400, {UNIT}) as cells:
     return np.load(folder / "vectors.npy")
 
 
+@pytest.mark.slow
 def test_compiled_and_cached_code_give_the_same_bytes(cells, tmp_path):
     cache = tmp_path / "cache"
     compiled = train_in_a_new_process(tmp_path, NUMBA_CACHE_DIR=str(cache))
@@ -227,6 +228,7 @@ def test_compiled_and_cached_code_give_the_same_bytes(cells, tmp_path):
 
 
 @pytest.mark.parametrize("features", ["", "+avx,+avx2,+fma"])
+@pytest.mark.slow
 def test_narrower_vector_instructions_agree(cells, tmp_path, features):
     if features and not get_host_cpu_features().get("avx2"):
         pytest.skip("this processor has no AVX2")

@@ -58,6 +58,7 @@ def compare_kernels():
         assert_close(train(cells, "cuda"), train(cells, "cpu"))
 
 
+@pytest.mark.slow
 def test_the_kernel_agrees_with_the_cpu_under_the_simulator():
     subprocess.run([sys.executable, __file__], env=os.environ | {"NUMBA_ENABLE_CUDASIM": "1"}, check=True)
 

@@ -44,6 +44,7 @@ def is_plain(folder):
     return not any(file.is_symlink() or file.name.startswith(".") for file in folder.rglob("*"))
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_step_leaves_all_old_or_all_new_and_the_next_run_tidies_up(tmp_path):
     outcomes = []
     for step in count():

@@ -173,6 +173,7 @@ def test_a_model_that_cannot_be_fine_tuned_is_named(tmp_path):
         require_tunable(str(tmp_path))
 
 
+@pytest.mark.slow
 def test_fine_tuning_learns_a_word_beyond_the_first_window(tmp_path):
     from tiny_bert import write_tiny_bert
 
@@ -203,6 +204,7 @@ def test_unmasked_stems_give_the_gender_away(heart):
     assert unmasked["auc"] > 0.99 and unmasked["accuracy"] > 0.95 and masked["auc"] < 0.85
 
 
+@pytest.mark.slow
 def test_shuffled_labels_are_seldom_significant(heart):
     genders, texts, families = (heart[0][:150], heart[1]["paper"][:150], heart[2][:150])
     rows = [

@@ -78,6 +78,7 @@ def test_negative_counts_are_refused():
         ppmi_svd(sp.csr_matrix(np.array([[1, -1]])), 2, seed=1)
 
 
+@pytest.mark.slow
 def test_the_bytes_depend_on_the_seed_alone():
     dense = topical(1400)
     settings = layered(RecipeSettings, RECOMMENDED, {"part_dim": 8, "glove": {"epochs": 2}})

@@ -63,6 +63,7 @@ def clusters(bank):
         )
 
 
+@pytest.mark.slow
 def test_the_seed_alone_decides_the_bytes(sample, tmp_path):
     script = "import sys, pathlib, medlex.sources.sample as s; s.write_sample(pathlib.Path(sys.argv[1]))"
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True, env=os.environ | {"PYTHONHASHSEED": "7"})
@@ -102,6 +103,7 @@ def test_clustering_recovers_the_topics(bank, clusters):
     assert normalized_mutual_info_score([item["topic"] for item in bank], clusters) > 0.9
 
 
+@pytest.mark.slow
 def test_a_stratified_test_finds_what_was_planted_and_no_decoy(sample, bank, patients, clusters):
     wording = Wording()
     matrix, terms = presence((mention.term for mention in wording.mentions(item["stem"])) for item in bank)
@@ -132,6 +134,7 @@ def test_decoys_are_common_and_some_would_fool_a_crude_test(sample, bank, patien
     assert p_value < 1e-6 if tempting else p_value > 0.2
 
 
+@pytest.mark.slow
 def test_glove_learns_each_family_of_analogies(sample):
     rules = TokenSettings().rules()
     articles = [rules.tokenise(article["text"]) for article in records(sample.corpus)]

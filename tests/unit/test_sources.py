@@ -253,5 +253,6 @@ def test_a_stem_comes_out_whole_and_plain(tmp_path, row, metadata):
 
 def test_signs_in_a_stem_are_not_tags(tmp_path):
     stems = {"a<b and c>d & e": "a<b and c>d & e", "pH <normal, 10<sup>9</sup>/L\nWhy?": "pH <normal, 10^9/L\nWhy?"}
+    stems |= {typed: typed for typed in ("<b>A</b> <script>x</script>", "A <img src=x onerror=f()> &amp; B")}
     found = records(write_jsonl(tmp_path / "a.jsonl", [{"stem": stem} for stem in stems]))
     assert [record["text"] for record in found] == list(stems.values())

@@ -246,6 +246,7 @@ def bank(shared):
     return [(stem, "male" if match[1] else "female") for stem in stems if (match := pattern.search(stem))]
 
 
+@pytest.mark.slow
 def test_known_imbalances_of_the_real_bank(bank):
     sizes = Counter(gender for _, gender in bank)
     counts = Counter((name, gender) for stem, gender in bank for name in concepts(stem))

@@ -37,6 +37,12 @@ class Mentions:
         return self.item, self.start, self.end
 
     @cached_property
+    def along(self) -> tuple[Ints, Ints]:
+        """The starts and the ends on one line, on which the items lie far apart."""
+        item = self.item.astype(np.int64) << 32
+        return item + self.start, item + self.end
+
+    @cached_property
     def presence(self) -> sparse.csc_array:
         """Items by terms."""
         ones = np.ones(len(self.item), bool)

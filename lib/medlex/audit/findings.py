@@ -9,7 +9,7 @@ from medlex.audit.associations import associate
 from medlex.audit.attributes import Attribute
 from medlex.audit.bank import Bank, Ints
 from medlex.audit.labels import FOLDED_KINDS, KINDS, finding_id
-from medlex.audit.merging import Entry, merge, touches
+from medlex.audit.merging import Entry, Marks, merge
 from medlex.audit.patients import AGE_BANDS
 from medlex.audit.settings import FindingSettings
 from medlex.audit.tallies import Tallies
@@ -121,7 +121,7 @@ class Findings:
         """A word that nearly always stands in one pair is shown as that pair: "emergency room", not "room"."""
         places = self.mentions.of(entry.leader)
         pairs = (term for term in entry.twins if self.mentions.terms[term].startswith("pair:"))
-        fuller = (pair for pair in pairs if touches(places, self.mentions.of(pair), self.mentions).mean() > 0.8)
+        fuller = (pair for pair in pairs if Marks(self.mentions.of(pair), self.mentions).touch(places).mean() > 0.8)
         return next(fuller, entry.leader)
 
     def _kind(self, term: int, group: str) -> str:
@@ -131,21 +131,19 @@ class Findings:
             # "Last" differs by gender only because of "last menstrual period".
             places = self.mentions.of(term)
             places = places[self._members[group][self.mentions.item[places]]]
-            if self._near_sex_specific[places].mean() > 0.5:
+            if self._sex_specific.touch(places, _PHRASE).mean() > 0.5:
                 return "sex_specific"
         if kind in ("social", "unlisted") and self.attribute.name == "age" and self._only_adult(term, group):
             return "restatement"
         return kind
 
     @cached_property
-    def _near_sex_specific(self) -> np.ndarray:
-        """For every mention in the bank."""
+    def _sex_specific(self) -> Marks:
         terms, name = self.mentions.terms, self.attribute.name
         specific = np.array(
             [key.startswith("word:") and self.wording.kind(key, name) == "sex_specific" for key in terms]
         )
-        marks = np.flatnonzero(specific[self.mentions.term])
-        return touches(np.arange(len(self.mentions.term)), marks, self.mentions, _PHRASE)
+        return Marks(np.flatnonzero(specific[self.mentions.term]), self.mentions)
 
     def _only_adult(self, term: int, group: str) -> bool:
         """Does the wording only tell adults from children, as having a job or a drink does?"""

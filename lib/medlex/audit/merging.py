@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 from scipy import sparse
@@ -10,9 +11,8 @@ from medlex.audit.bank import Ints, Mentions
 
 _TWINS = 0.7  # Jaccard similarity of the items
 _INSIDE = 0.75  # share of a term's items that the leader has too
-_OUTSIZE = (
-    3  # a leader this many times larger holds a term's items by chance or by topic, unless their wording overlaps
-)
+# A leader this many times larger holds a term's items by chance or by topic, unless their wording overlaps.
+_OUTSIZE = 3
 
 
 @dataclass
@@ -34,7 +34,9 @@ def merge(terms: Sequence[int], mentions: Mentions, rows: Ints, apart: Set[int] 
     shared = (present.T @ present).tocsr()
     sizes = shared.diagonal()
     entries: dict[int, Entry] = {}
-    leads = np.zeros(len(terms), bool)
+    leads, counted = np.zeros(len(terms), bool), np.zeros(mentions.items, bool)
+    counted[rows] = True
+    marks_of = cache(lambda leader: Marks(mentions.of(leader), mentions))
     for place, term in enumerate(terms):
         others, both = (
             array[shared.indptr[place] : shared.indptr[place + 1]] for array in (shared.indices, shared.data)
@@ -42,9 +44,11 @@ def merge(terms: Sequence[int], mentions: Mentions, rows: Ints, apart: Set[int] 
         jaccard = both / (sizes[place] + sizes[others] - both)
         inside = (both >= _INSIDE * sizes[place]) & (not mentions.terms[term].startswith("concept:"))
         near = np.flatnonzero(leads[others] & ((jaccard >= _TWINS) | inside) & (term not in apart))
-        for at in sorted(near, key=lambda at: (jaccard[at] < _TWINS, others[at])):
-            entry = entries[others[at]]
-            if sizes[others[at]] <= _OUTSIZE * sizes[place] or _overlaps(term, entry.leader, mentions, rows):
+        own = mentions.of(term)
+        own = own[counted[mentions.item[own]]]
+        for at in near[np.lexsort((others[near], jaccard[near] < _TWINS))]:
+            entry, outsized = entries[others[at]], sizes[others[at]] > _OUTSIZE * sizes[place]
+            if not outsized or np.count_nonzero(marks_of(entry.leader).touch(own)) / len(own) >= _INSIDE:
                 entry.merged.append(term)
                 if jaccard[at] >= _TWINS:
                     entry.twins.append(term)
@@ -54,21 +58,15 @@ def merge(terms: Sequence[int], mentions: Mentions, rows: Ints, apart: Set[int] 
     return list(entries.values())
 
 
-def touches(places: Ints, marks: Ints, mentions: Mentions, reach: int = 0) -> np.ndarray:
-    """For each mention in `places`: does one in `marks` overlap it, or come within `reach` characters?"""
-    if not len(marks):
-        return np.zeros(len(places), bool)
+class Marks:
+    """Some mentions, in reading order, against which others can be held."""
 
-    def along(which: Ints, offsets: Ints) -> Ints:
-        return (mentions.item[which].astype(np.int64) << 32) + offsets[which]
+    def __init__(self, marks: Ints, mentions: Mentions) -> None:
+        self._mentions = mentions
+        self._starts = mentions.along[0][marks]
+        self._furthest = np.append(-(2**62), np.maximum.accumulate(mentions.along[1][marks]))
 
-    # Mentions are in reading order, so the last mark that starts in time is found by bisection.
-    last = np.searchsorted(along(marks, mentions.start), along(places, mentions.end) + reach) - 1
-    furthest = np.maximum.accumulate(along(marks, mentions.end))
-    return (last >= 0) & (furthest[last] + reach > along(places, mentions.start))
-
-
-def _overlaps(term: int, leader: int, mentions: Mentions, rows: Ints) -> bool:
-    places = mentions.of(term)
-    places = places[np.isin(mentions.item[places], rows)]
-    return bool(touches(places, mentions.of(leader), mentions).mean() >= _INSIDE)
+    def touch(self, places: Ints, reach: int = 0) -> np.ndarray:
+        """For each mention in `places`: does a mark overlap it, or come within `reach` characters?"""
+        starts, ends = self._mentions.along
+        return self._furthest[self._starts.searchsorted(ends[places] + reach)] + reach > starts[places]

@@ -22,7 +22,7 @@ from medlex.storage.schema import Row
 _LEADING = 8
 # The page must still open for a bank of any size. The workbook and the tables have the rest.
 _ITEMS_SHOWN, _FEWER_ITEMS_SHOWN, _FEWEST_ITEMS_SHOWN = 300, 30, 2
-_STEMS_IN_PAGE, _IDS_IN_PAGE = 10_000, 300_000
+_STEMS_IN_PAGE, _IDS_IN_PAGE, _FINDINGS_IN_SECTION = 10_000, 300_000, 1000
 
 
 def write_audit_files(
@@ -55,6 +55,7 @@ def _write_report(
         results=results,
         settings=settings,
         sections=sections,
+        most_listed=_FINDINGS_IN_SECTION,
         news=changes(results.findings),
         leading=leading,
         leading_chart=_leading_chart(leading) if leading else None,
@@ -67,7 +68,7 @@ def _write_report(
         cluster_sizes=Counter(item["cluster"] for item in results.items),
         cluster_map=map_chart(topics.points),
         elbow=elbow_chart(topics.choice, results.summary["clusters"]) if topics.choice else None,
-        evidence=_evidence(results),
+        evidence=_evidence(results, [row for rows in sections.values() for row in rows[:_FINDINGS_IN_SECTION]]),
         sentence=sentence,
         trend=trend,
         who=who,
@@ -88,11 +89,11 @@ def _gender_chart(rows: list[Row], names: Mapping[str, str], description: str) -
     return stacked_chart([names.get(row["value"], row["value"])[:44] for row in rows], shown, description)
 
 
-def _evidence(results: AuditResults) -> dict[str, Any]:
+def _evidence(results: AuditResults, listed: list[Row]) -> dict[str, Any]:
     """What the page's script needs to list a finding's items. Each stem is in it once."""
     places: dict[str, int] = {}
     findings, ids = {}, 0
-    for finding in results.findings:
+    for finding in listed:
         sides = []
         for inside in (True, False):
             rows = results.items_of(finding, inside)

@@ -33,7 +33,7 @@ _ITEM_WIDTHS = {
     **{"finding_id": 16, "term": 22, "group": 11, "id": 18, "patient": 18},
     **{"wording": 24, "stem": 120, "added": 9},
 }
-_ITEM_ROWS, _CELL_LENGTH = 100_000, 32_767
+_ITEM_ROWS, _CELL_LENGTH = 50_000, 32_767
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> Path:

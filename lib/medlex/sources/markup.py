@@ -35,6 +35,8 @@ _HAS_TAGS = re.compile(
     r"</(?:p|div|span|b|i|u|em|strong|su[bp]|li|td|font|a|h\d)>|<(?:br|p) ?/?>|<img\s|&(?:nbsp|amp|[lg]t|quot|#\d+);",
     re.IGNORECASE,
 )
+_OPENS_AS_HTML = re.compile(r"\s*<(?:p|div|span|html|table|[ou]l|h\d)\b", re.IGNORECASE)
+_CODE = re.compile(r"</?(?:script|style|svg|iframe)\b|<[a-z][^<>]*\son[a-z]+\s*=", re.IGNORECASE)
 
 
 @lru_cache(maxsize=1024)
@@ -83,6 +85,8 @@ def html_text(html: str) -> Plain:
 def without_tags(text: str) -> str:
     """Text that may be HTML, as item-banking tools put in a cell. Its own line breaks are kept unless it has blocks."""
     if isinstance(text, Plain) or not (("<" in text or "&" in text) and _HAS_TAGS.search(text)):
+        return text
+    if _CODE.search(text) and not _OPENS_AS_HTML.match(text):  # not formatting, so the editor must see it as typed
         return text
     text = re.sub(r"<(?![/!]?[A-Za-z-][^<>]*>)", "&lt;", text)  # as in "pH <normal"
     return html_text(text if re.search(r"<(?:p|div|br)\b", text, re.IGNORECASE) else text.replace("\n", "<br>"))

@@ -97,7 +97,8 @@ def _workspace(group: Ints) -> Floats:
 
 
 @njit(cache=True)
-def _two_sided(observed: int, group: Ints, others: Ints, marked: Ints, work: Floats) -> float:
+def _two_sided(observed: int, group: Ints, others: Ints, marked: Ints, work: Floats, against: float) -> float:
+    """A p-value far below `against` may be inexact."""
     p = 0.0
     for cut in (_QUICK_CUT, _FULL_CUT):
         start, density = _convolve(group, others, marked, 1.0, cut, work)
@@ -108,7 +109,7 @@ def _two_sided(observed: int, group: Ints, others: Ints, marked: Ints, work: Flo
             if value <= limit:
                 tail += value
         p = tail / total
-        if p >= _QUICK_ENOUGH:
+        if max(p, against) >= _QUICK_ENOUGH:
             break
     return max(p, SMALLEST_P)
 
@@ -119,8 +120,34 @@ def p_values(observed: Ints, group: Ints, others: Ints, marked: Ints) -> Floats:
     work = _workspace(group)
     result = np.empty(len(observed))
     for term in range(len(observed)):
-        result[term] = _two_sided(observed[term], group, others, marked[term], work)
+        result[term] = _two_sided(observed[term], group, others, marked[term], work, 0.0)
     return result
+
+
+@njit(cache=True)
+def excess(observed: int, group: Ints, others: Ints, marked: Ints) -> float:
+    return observed - (marked * group / np.maximum(group + others, 1)).sum()
+
+
+@njit(cache=True, nogil=True)
+def changes_to_clear(orders: Ints, group: Ints, others: Ints, marked: Ints, threshold: float) -> int:
+    """A row of `orders` has the stratum of each of the group's marked items, in an order in which they are unmarked."""
+    work, needed = _workspace(group), 0
+    for order in orders:
+        low, high, changes = needed, len(order), needed  # what was enough for the earlier orders mostly is again
+        while low < high:
+            left, observed = marked.copy(), len(order) - changes
+            for stratum in order[:changes]:
+                left[stratum] -= 1
+            if excess(observed, group, others, left) <= 0 or (
+                _two_sided(observed, group, others, left, work, threshold) > threshold
+            ):
+                high = changes
+            else:
+                low = changes + 1
+            changes = min((low + high) // 2, low + 2 * (low - needed)) if needed else (low + high) // 2
+        needed = low
+    return needed
 
 
 @njit(cache=True, inline="always")
@@ -166,26 +193,31 @@ def scan_columns(
         for k in range(len(marked)):
             if marked[k]:
                 expected[term] += marked[k] * group[k] / (group[k] + others[k])
-        p[term] = _two_sided(observed[term], group, others, marked, work)
+        p[term] = _two_sided(observed[term], group, others, marked, work, 0.0)
         least[term] = min(_least_p(group, others, marked, log_factorial), p[term])
     return observed, expected, p, least
 
 
 @njit(cache=True)
 def _log_odds_with_mean(mean: float, group: Ints, others: Ints, marked: Ints, scratch: Floats) -> float:
-    low, high = -_LOG_ODDS_LIMIT, _LOG_ODDS_LIMIT
-    for _ in range(46):
-        middle = (low + high) / 2
-        total = 0.0
-        for k in range(len(marked)):
-            first, last = _stratum(group[k], others[k], marked[k], math.exp(middle), _QUICK_CUT, scratch)
-            for x in range(first, last + 1):
-                total += x * scratch[x]
-        if total / _ONE < mean:
-            low = middle
-        else:
-            high = middle
-    return (low + high) / 2
+    """Newton's method, within a bracket. The mean's slope is the variance."""
+    low, high, guess = -_LOG_ODDS_LIMIT, _LOG_ODDS_LIMIT, 0.0
+    for _ in range(100):
+        total, variance, odds = 0.0, 0.0, math.exp(guess)
+        for k in np.flatnonzero(marked):
+            first, last = _stratum(group[k], others[k], marked[k], odds, _QUICK_CUT, scratch)
+            own = square = 0.0
+            for x in range(last - first + 1):
+                own += x * scratch[first + x] / _ONE
+                square += x * x * scratch[first + x] / _ONE
+            total += first + own
+            variance += square - own * own
+        step = min(max((mean - total) / max(variance, 1e-30), -2.0), 2.0)
+        if abs(step) < 1e-11:
+            break
+        low, high = (guess, high) if step > 0 else (low, guess)
+        guess = guess + step if low < guess + step < high else (low + high) / 2
+    return guess
 
 
 @njit(cache=True)

@@ -4,16 +4,15 @@ One stratum's table is `[[group with the wording, group without], [others with, 
 A p-value too small for a float is reported as the smallest normal float, never as zero.
 """
 
-from bisect import bisect_left
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from medlex.stats.conditional import Floats, Ints, common_odds, p_values, scan_columns
+from medlex.stats.conditional import Floats, Ints, changes_to_clear, common_odds, excess, p_values, scan_columns
 
 
 @dataclass(frozen=True)
@@ -107,25 +106,16 @@ def items_to_change(tables: ArrayLike, threshold: float, draws: int = 9) -> int:
     counts = _checked(tables)
     if exact_p(counts) > threshold:
         return 0
-    if _excess(counts) < 0:
-        counts = counts[:, ::-1]
-    items, needed = np.repeat(np.arange(len(counts)), counts[:, 0, 0]), 0
-    for draw in range(draws):
-        cleared = partial(_cleared, counts, np.random.default_rng(draw).permutation(items), threshold)
-        if not cleared(needed):
-            needed = bisect_left(range(len(items)), True, lo=needed, key=cleared)
-    return needed
-
-
-def _cleared(counts: Ints, order: Ints, threshold: float, changes: int) -> bool:
-    lost = np.bincount(order[:changes], minlength=len(counts))
-    left = counts + lost[:, None, None] * np.array([[-1, 1], [0, 0]])
-    return _excess(left) <= 0 or exact_p(left) > threshold
-
-
-def _excess(counts: Ints) -> float:
     observed, group, others, marked = _margins(counts)
-    return float(observed - (marked * group / np.maximum(group + others, 1)).sum())
+    if excess(observed, group, others, marked) < 0:
+        counts = counts[:, ::-1]
+    items = np.repeat(np.arange(len(counts)), counts[:, 0, 0])
+    return changes_to_clear(items[_orders(len(items), draws)], *_margins(counts)[1:], threshold)
+
+
+@lru_cache(maxsize=256)
+def _orders(items: int, draws: int) -> Ints:
+    return np.array([np.random.default_rng(draw).permutation(items) for draw in range(draws)])
 
 
 def _checked(tables: ArrayLike) -> Ints:
@@ -136,4 +126,5 @@ def _checked(tables: ArrayLike) -> Ints:
 
 
 def _margins(counts: Ints) -> tuple[int, Ints, Ints, Ints]:
-    return int(counts[:, 0, 0].sum()), counts[:, 0].sum(axis=1), counts[:, 1].sum(axis=1), counts[:, :, 0].sum(axis=1)
+    inside, inside_without, outside, outside_without = counts.reshape(-1, 4).T
+    return int(inside.sum()), inside + inside_without, outside + outside_without, inside + outside

@@ -27,6 +27,7 @@ _S3_SETTINGS = {
     "secret.key": ("AWS_SECRET_ACCESS_KEY",),
     "session.token": ("AWS_SESSION_TOKEN",),
 }
+_HADOOPS_DEFAULT = "s3.amazonaws.com"
 _S3_REMEDY = "Set AWS_ENDPOINT_URL (or AWS_REGION, for Amazon's S3), AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
 
 
@@ -111,7 +112,8 @@ class Location:
             hadoop: Any = spark.sparkContext._jsc.hadoopConfiguration()
             if not is_own(spark):
                 scopes = ("", f"bucket.{self.path.partition('/')[0]}.")
-                if s3.endpoint and not any(hadoop.get(f"fs.s3a.{scope}endpoint") for scope in scopes):
+                known = {hadoop.get(f"fs.s3a.{scope}endpoint") for scope in scopes} - {None, "", _HADOOPS_DEFAULT}
+                if s3.endpoint and not known and not s3.endpoint.endswith(_HADOOPS_DEFAULT):
                     raise SetupError(
                         f"The Spark session does not know the server of {self}.",
                         f"Start it with spark.hadoop.fs.s3a.endpoint={s3.endpoint} and "

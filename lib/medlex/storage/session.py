@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import signal
 import sys
 import tempfile
 from importlib import resources
@@ -28,6 +29,7 @@ _DEFAULTS = {
     **DELTA_CATALOG,
     "spark.sql.session.timeZone": "UTC",
     "spark.databricks.delta.snapshotPartitions": "2",
+    "spark.sql.codegen.cache.maxEntries": "2000",  # each Delta commit would push the last one's classes out of 100
     # A row is a whole document, so the usual thousands of rows a batch can fill the heap.
     "spark.sql.inMemoryColumnarStorage.batchSize": "256",
     "spark.sql.parquet.columnarReaderBatchSize": "256",
@@ -61,7 +63,12 @@ def start_session() -> SparkSession:
         conf.setAppName("medlex").set("spark.ui.showConsoleProgress", "false")
         if _is_plain():
             conf.setIfMissing("spark.python.daemon.module", "medlex.storage.worker_daemon")
-    return SparkSession.builder.config(conf=conf).getOrCreate()
+    interrupt = signal.getsignal(signal.SIGINT)
+    spark = SparkSession.builder.config(conf=conf).getOrCreate()
+    # pyspark's handler calls the JVM in the middle of another call, which turns Ctrl-C into a Py4JError.
+    if signal.getsignal(signal.SIGINT) is not interrupt:
+        signal.signal(signal.SIGINT, interrupt)
+    return spark
 
 
 def is_own(spark: SparkSession) -> bool:
