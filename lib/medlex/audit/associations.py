@@ -1,6 +1,9 @@
 """Testing every term against every group of one attribute. This measures; `findings` judges."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,9 +51,10 @@ def associate(
     tested = presence[:, terms][attribute.rows].tocsc()
     shape = (len(attribute.groups), len(terms))
     p, q, more, family = np.ones(shape), np.ones(shape), np.zeros(shape, bool), np.zeros(shape, bool)
-    for row, group in enumerate(attribute.groups if len(terms) else []):
-        tests = stratified_test(tested, attribute.in_group(group), attribute.strata(clusters))
-        p[row], more[row], family[row] = tests.p_value, tests.in_group > tests.expected, tests.min_p <= _REACHABLE
+    test = partial(stratified_test, tested, stratum=attribute.strata(clusters))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for row, tests in enumerate(pool.map(test, map(attribute.in_group, attribute.groups if len(terms) else []))):
+            p[row], more[row], family[row] = tests.p_value, tests.in_group > tests.expected, tests.min_p <= _REACHABLE
     size = int(family.sum())
     if size:
         q[family] = q_values(p[family])

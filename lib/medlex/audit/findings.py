@@ -1,7 +1,9 @@
 """From tests to a list that an editor can read: merged, given a kind, and backed by its evidence."""
 
 from collections.abc import Iterator, Set
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 
@@ -57,8 +59,9 @@ class Findings:
                 terms = [
                     term for term in sorted(order, key=order.__getitem__) if (kinds[term] in FOLDED_KINDS) == folded
                 ]
-                for entry in merge(terms, self.mentions, members, known) if terms else []:
-                    yield self._describe(entry, group, kinds[entry.leader])
+                entries = merge(terms, self.mentions, members, known) if terms else []
+                with ThreadPoolExecutor(2) as pool:  # one thread's Python runs while the other is in a kernel
+                    yield from pool.map(self._describe, entries, repeat(group), [kinds[one.leader] for one in entries])
 
     def evidence(self, key: str, group: str) -> Row:
         """The counts and statistics of any term and group, also of a term that is no longer in the bank."""
