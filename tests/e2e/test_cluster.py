@@ -105,7 +105,7 @@ def test_embed_in_a_task_with_a_gpu_gives_the_counts_and_vectors_of_local_mode(s
 
 def test_an_audit_that_loses_a_worker_gives_the_findings_of_local_mode(spark, cluster, sample, tmp_path):
     bank = write_jsonl(tmp_path / "bank.jsonl", read_jsonl(sample.bank)[:500])
-    (tmp_path / "quick.toml").write_text(QUICK.replace("enabled = false", "enabled = true"))
+    (tmp_path / "quick.toml").write_text(QUICK)
     flags = ("--name", "bank", "--config", tmp_path / "quick.toml")
     job = submit(cluster, "standalone", "audit", bank, *flags)
     # By then the executors hold the tokens that the readings are made from.

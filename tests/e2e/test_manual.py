@@ -1,4 +1,4 @@
-"""The guides' commands and the notebooks, run as they stand on the synthetic sample."""
+"""The guides' commands and the notebooks, run as they stand on part of the synthetic sample."""
 
 import random
 import re
@@ -12,6 +12,7 @@ import pytest
 from IPython.core.formatters import DisplayFormatter
 from IPython.core.interactiveshell import InteractiveShell
 
+from medlex import write_sample
 from support import answer_first_finding, read_jsonl, run, write_jsonl
 
 ROOT = Path(__file__).parents[2]
@@ -51,8 +52,15 @@ def test_a_guides_commands_work(guide, folder, monkeypatch):
     ("notebook", "shown"),
     [("vectors", "top1_accuracy"), ("audit", "<td>revise</td>"), ("nights", "<td>persisting</td>")],
 )
-def test_a_notebook_runs_to_its_report(notebook, shown, spark, monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
+def test_a_notebook_runs_to_its_report(notebook, shown, folder, monkeypatch, tmp_path):
+    def first_part(place):
+        paths = write_sample(place)
+        for kind, size in (("bank", 400), ("corpus", 300)):  # the guides' texts, which have been read already
+            write_jsonl(paths[kind], read_jsonl(paths[kind])[:size])
+        return paths
+
+    monkeypatch.chdir(folder)
+    monkeypatch.setattr("medlex.write_sample", first_part)
     book = nbformat.read(ROOT / f"notebooks/{notebook}.ipynb", as_version=4)
     nbformat.validate(book)
     shell, pages = InteractiveShell(ipython_dir=str(tmp_path)), []

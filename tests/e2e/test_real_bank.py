@@ -126,6 +126,7 @@ def planted_is_found(real, wording, seed, women, men):
     return any("quilling" in row["wording"] and row["kind"] == "unlisted" for row in findings.current(set(), set()))
 
 
+@pytest.mark.thorough
 def test_a_hobby_on_no_list_is_found_when_it_is_uneven(real):
     wording = Wording()
     assert wording.kind("word:quilling", "gender") == "unlisted"
@@ -135,7 +136,8 @@ def test_a_hobby_on_no_list_is_found_when_it_is_uneven(real):
     assert (found >= 18, even) == (True, 0)
 
 
-@pytest.mark.parametrize("name", ["gender", pytest.param("age", marks=pytest.mark.thorough), "twenty"])
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", ["gender", "age", "twenty"])
 def test_shuffled_attributes_seldom_give_any_finding(real, name):
     tested = real.attributes.get(name)
     if tested is None:
