@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import normalized_mutual_info_score
 
 import medlex as api
 from measure import BANK, medlex, show, target
@@ -17,21 +16,6 @@ from measure import BANK, medlex, show, target
 # The findings and the clusters do not depend on these stages.
 _FINDINGS_ONLY = {"audit": {"predictability": {"enabled": False}}}
 _TESTS = ["finding_id", "items_in_group", "items_in_others", "group_size", "others_size", "p_value", "q_value"]
-
-
-def clusters(folder: Path) -> list[bool]:
-    """The specialty is no part of the input."""
-    bank, work, scores = pd.DataFrame(_real_items()), api.Workspace(warehouse=folder / "topics", quiet=True), []
-    work.ingest("items", bank[["id", "stem"]], name="stems")
-    for seed in range(1, 6):
-        audit = work.audit(name="stems", out=folder / "o", seed=seed, refit=True, settings=_FINDINGS_ONLY)
-        both = audit.items.merge(bank, on="id").dropna(subset="specialty")
-        scores.append(normalized_mutual_info_score(both["specialty"], both["cluster"]))
-        summary = audit.summary
-        print(
-            f"seed {seed}: k = {summary['clusters']}, ARI {summary['stability']:.2f}, NMI {scores[-1]:.3f}", flush=True
-        )
-    return [target("mean NMI with specialty at least .43", np.mean(scores), np.mean(scores) >= 0.43)]
 
 
 def replay(folder: Path) -> list[bool]:

@@ -11,13 +11,13 @@ from entities import entities
 from growth import increment, scale
 from jobs import jobs
 from measure import warm_up
-from nights import clusters, large_bank, replay
+from nights import large_bank, replay
 from peers import peers
 from predictability import predictability
 from year import year
 
 PARTS = ("jobs", "peers", "increment", "scale", "analogies", "classification")
-PARTS += ("clusters", "predictability", "entities", "replay", "large-bank", "year")
+PARTS += ("predictability", "entities", "replay", "large-bank", "year")
 
 
 def main() -> None:
@@ -44,7 +44,6 @@ def main() -> None:
             "analogies": lambda: analogies(folder),
             "increment": lambda: increment(folder),
             "scale": lambda: scale(folder, arguments.threads),
-            "clusters": lambda: clusters(folder),
             "replay": lambda: replay(folder),
             "large-bank": lambda: large_bank(folder),
             "year": lambda: year(folder),

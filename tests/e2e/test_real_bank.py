@@ -96,6 +96,7 @@ def test_every_item_has_a_row_and_every_cluster_its_accuracies(real):
 def test_the_clusters_follow_the_specialties_that_they_never_saw(real):
     specialty = np.array([cells.get("specialty", "") for cells in real.bank.metadata])
     scores = [normalized_mutual_info_score(specialty[specialty != ""], one[specialty != ""]) for one in real.clusters.T]
+    print(f"NMI with specialty: {np.round(scores, 3)}")
     assert np.mean(scores) >= 0.43
 
 
