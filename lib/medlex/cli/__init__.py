@@ -1,5 +1,7 @@
 """The command line: arguments to a verb of `api`, and its outcome to an exit status."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -22,6 +24,8 @@ app.add_typer(entities.app, name="entities")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if arguments is None and sys.argv[1:2] in (["check"], ["neighbours"], ["--help"]):
+        _start_quickly()
     try:
         app(arguments, prog_name="medlex")
     except MedlexError as error:
@@ -38,3 +42,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
             file=sys.stderr,
         )
         sys.exit(1)
+
+
+def _start_quickly() -> None:
+    """For a process that is mostly imports. pyarrow would load pandas, which takes a third of its time, unused."""
+    gc.disable()
+    atexit.register(gc.freeze)  # or the collector walks every module on the way out
+    sys.meta_path.insert(0, _NoPandas())
+
+
+class _NoPandas:
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name, name=name)
