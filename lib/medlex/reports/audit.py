@@ -43,7 +43,10 @@ def _write_report(
     path: Path, results: AuditResults, topics: ClusterResults, studies: Mapping[str, Markup], settings: AuditSettings
 ) -> Path:
     sections = {name: [row for row in results.findings if section(row) == name] for name in SECTIONS}
-    leading = (sections["stronger"] + (sections["social"] + sections["unlisted"] or sections["clinical"]))[:_LEADING]
+    firsts: dict[tuple[str, str], Row] = {}  # a wording that several age bands share takes one place
+    for row in sections["stronger"] + (sections["social"] + sections["unlisted"] or sections["clinical"]):
+        firsts.setdefault((row["term"], row["attribute"]), row)
+    leading = list(firsts.values())[:_LEADING]
     views: dict[str, list[Row]] = {}
     for row in results.representation:
         views.setdefault(row["view"], []).append(row | {"total": sum(row[gender] for gender in GENDERS)})
