@@ -76,7 +76,7 @@ def audit(
         "clusters": {"k": clusters, "column": cluster_column, "encoder": flags.located(encoder, "bank", "tfidf")}
     }
     settings |= {"columns": {"gender": gender_column, "age": age_column, "race": race_column}}
-    settings |= {"predictability": {"fine_tune": fine_tune and [flags.located(model) for model in fine_tune]}}
+    settings |= {"predictability": {"fine_tune": list(map(flags.located, fine_tune)) if fine_tune else None}}
     settings |= {"entities": {"source": flags.located(entities, "dictionary")}}
     columns = (text_column, id_column, labels_column, options_column, answer_column)
     reading = flags.reading(

@@ -100,6 +100,7 @@ class _Stage:
         with self.context.progress.step("Pooling the vectors"):
             bags = {name: Bag.of(vectors, seed) for name, vectors in self.contest.vectors.items()}
             pooled = {name: [pool(texts, bag)] for name, bag in bags.items()}
+            about: dict[str, tuple[int, float | None]]
             about = {name: (len(bag.mean), bag.coverage(texts)) for name, bag in bags.items()}
         hashes, found = self.data.text_hashes, None
         if within := self.contest.within_fold:

@@ -12,6 +12,7 @@ from medlex.pipelines.classification import Contest, check_classification, class
 from medlex.pipelines.classification_files import rewrite_report
 from medlex.pipelines.config import Config
 from medlex.pipelines.context import Context, require_folder
+from medlex.pipelines.evaluate import about
 from medlex.pipelines.fold_vectors import WithinFold, whole_vectors
 from medlex.pipelines.ingest import ingest, is_frame
 from medlex.pipelines.stored_classifiers import JOB
@@ -74,8 +75,7 @@ def _evaluate(
         within = WithinFold(background, {(twin := f"retrained {dim}-d"): dim})
         vectors |= whole_vectors(context, run, within, config.embed)
         pairs += [(twin, name) for name in list(dims)[1:] or dims if dims[name] == dim]
-    about = {"name": request.name, "preset": config.preset, "seed": config.embed.seed, "synthetic": config.synthetic}
-    summary = about | {"input": corpus.summary}
+    summary: dict[str, Any] = {"name": request.name, **about(config), "input": corpus.summary}
     summary |= classify_corpus(context, run, corpus, data, Contest(vectors, pairs, within, twin), config)
     if request.out:
         with context.progress.step("Writing the report"):

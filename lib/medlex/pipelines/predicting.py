@@ -119,7 +119,7 @@ def _tune(study: Study, name: str, stage_id: int) -> dict[str, Any]:
 def _models_at_once(study: Study) -> int:
     """On a real cluster, the driver's GPU and memory say nothing of the executors'."""
     context = study.context
-    if not context.spark.sparkContext.master.startswith("local"):
+    if not str(context.spark.sparkContext.master).startswith("local"):
         return context.partitions
     if torch_device(study.settings.device) == "cuda":
         return 1

@@ -91,7 +91,8 @@ def _results(summary: Summary, comparison: Row) -> list[Result]:
             if (one["vectors"], other["vectors"]) == names:
                 verdict = "unclear" if not test["different"] else "better" if test["difference"] > 0 else "worse"
                 figures = one["exact_match"], other["exact_match"], test[f"{classified['settings']['test']}_p"], verdict
-                results.append(Result(*names, "classification", "exact match", *figures, deviation=test["deviation"]))
+                task = names[0], names[1], "classification", "exact match"
+                results.append(Result(*task, *figures, deviation=test["deviation"]))
     for row in _totals(comparison):
         if row["questions"]:
             measure = f"top-{row['k']}" + (f", the {row['questions']:,} that both cover" * (row["scope"] == "covered"))

@@ -42,7 +42,7 @@ def map_chart(points: list[Row]) -> Markup:
             axes.plot(*places.T, marker, color=ink, markersize=3.5, markeredgewidth=0, alpha=0.75)
             middle = places[np.linalg.norm(places[:, None] - places, axis=2).sum(axis=1).argmin()]
             box = {"boxstyle": "round,pad=.2", "facecolor": "white", "edgecolor": ink, "alpha": 0.85}
-            axes.text(*middle, str(cluster), ha="center", va="center", weight="bold", bbox=box)
+            axes.text(middle[0], middle[1], str(cluster), ha="center", va="center", weight="bold", bbox=box)
         axes.set_axis_off()
         axes.set_position((0, 0, 1, 1))
         return to_svg(axes, "A map of the items, on which those that are alike lie together")

@@ -86,7 +86,7 @@ def _theme(topic: Row, floor: int) -> Row:
 
 def _cloud(rows: list[Row]) -> list[Row]:
     """The commonest in the middle. A word's area follows its mentions."""
-    words = [
+    words: list[Row] = [
         row
         | {
             "size": max(1, round(_SIZES * (row["mentions"] / rows[0]["mentions"]) ** 0.5)),

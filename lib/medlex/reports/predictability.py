@@ -68,7 +68,7 @@ def _paper_baselines(groups: Mapping[str, int]) -> Row:
 def _together(rows: list[Row]) -> Row:
     """The means over the clusters that were tested, weighted by their predicted items."""
     tested = [row | _paper_baselines(row["groups"]) for row in rows if row["tested"]]
-    groups = sum((Counter(row["groups"]) for row in tested), Counter())
+    groups = sum((Counter(row["groups"]) for row in tested), Counter[str]())
     means: Row = dict.fromkeys(_FIGURES)
     for name in _FIGURES:
         if known := [row for row in tested if row[name] is not None]:

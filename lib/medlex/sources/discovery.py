@@ -71,7 +71,7 @@ class Source:
             digest.update(repr((name, size, self.location.s3 and (self.location.uri, modified))).encode())
             if not self.location.s3:
                 with replace(self._below_root(name, size), name="").binary() as stream:  # as stored, not gunzipped
-                    digest.update(hashlib.file_digest(stream, "sha256").digest())  # type: ignore[arg-type]
+                    digest.update(hashlib.file_digest(stream, "sha256").digest())  # type: ignore[call-overload]
         return digest.hexdigest()
 
     def _contents(self, folder: str = "") -> list[tuple[str, fs.FileInfo]]:

@@ -121,7 +121,7 @@ def _wrapped(value: Any, layout: Layout) -> list[Any]:
         # With no known column in it, the longest list of objects lets the message name the columns that there are.
         objects = (one for one in value.values() if isinstance(one, list) and one and isinstance(one[0], dict))
         return [] if is_row(value) else max(objects, key=len, default=[])
-    if len(value) == 1 and (inner := _wrapped(*value.values(), layout)):
+    if len(value) == 1 and (inner := _wrapped(next(iter(value.values())), layout)):
         return inner
     rows = value.items() if any(map(is_row, value.values())) else ()
     return [row if layout.has("id", row) else {layout.names("id")[0]: key} | row for key, row in rows]

@@ -79,7 +79,7 @@ def _chosen(file: File, sheets: list[Any], layout: Layout) -> list[tuple[Any, in
             raise InputError(f"{file.label} has no sheet '{wanted}'.", f"Give --sheet one of: {titles}.")
     else:
         shown = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
-    tables, doubtful, others = [], [], []
+    tables, doubtful, others = (list[tuple[Any, int]]() for _ in range(3))
     for sheet in shown:
         head = list(map(filled, islice(sheet_rows(sheet, fill=False), ROWS_ABOVE_HEADER)))
         if not any(head):
@@ -95,7 +95,7 @@ def _merged_down(sheet: Any) -> dict[int, list[tuple[int, int]]]:
     """By first row: the column, from 0, and the last row. openpyxl drops these when it streams a sheet."""
     from openpyxl.utils import range_boundaries
 
-    ranges, piece = set(), b""
+    ranges, piece = set[str](), b""
     with sheet._get_source() as stream:
         while more := stream.read(2**20):
             piece = piece[-100:] + more

@@ -92,7 +92,7 @@ class Xml:
         """The bytes from the first that is not a space, and then b"" for the end."""
         with self.file.text(self._encoding) if self._encoding else self.file.binary() as stream:
             for number, piece in enumerate(iter(partial(stream.read, size), stream.read(0))):
-                data = piece.encode() if isinstance(piece, str) else piece
+                data: Any = piece.encode() if isinstance(piece, str) else piece
                 yield data if number else data.lstrip() or b" "
         yield b""
 

@@ -3,6 +3,7 @@
 import re
 import time
 from pathlib import Path
+from typing import Any
 
 from deltalake import DeltaTable, WriterProperties
 
@@ -19,7 +20,7 @@ _CHECKSUM, _DRAFT = re.compile(r"\.(.+)\.crc"), re.compile(r".*#\d+|\..*\.tmp")
 
 def tidy(delta: DeltaTable, folder: Location, thorough: bool = False) -> None:
     """Do what is due. `thorough` does all that can be done, and keeps no replaced file."""
-    sizes = delta.get_add_actions().column("size_bytes").to_pylist() if delta.file_uris() else []
+    sizes: Any = delta.get_add_actions().column("size_bytes").to_pylist() if delta.file_uris() else []
     merge = sum(size < _TARGET / 2 for size in sizes) >= (2 if thorough else _SMALL_FILES)
     if merge:
         delta.optimize.compact(target_size=_TARGET, max_concurrent_tasks=1, writer_properties=_WRITER)

@@ -42,7 +42,8 @@ def _layout(kinds: int) -> tuple[Floats, Floats]:
     """Which weights each state adds up, and 1 where a state may follow another."""
     kind, place = np.divmod(np.arange(kinds * _PLACES), _PLACES)
     uses = np.zeros((1 + len(kind), columns(kinds)), np.float32)
-    uses[0, 0] = uses[state(kind, place), 1 + place] = uses[state(kind, place), 1 + _PLACES + kind] = 1
+    states = list(map(state, kind, place))
+    uses[0, 0] = uses[states, 1 + place] = uses[states, 1 + _PLACES + kind] = 1
     closes, opens = np.r_[True, np.isin(place, (END, SINGLE))], np.r_[True, np.isin(place, (BEGIN, SINGLE))]
     same = np.equal.outer(np.r_[-1, kind], np.r_[-1, kind])
     return uses, (np.outer(closes, opens) | (np.outer(~closes, ~opens) & same)).astype(np.float32)

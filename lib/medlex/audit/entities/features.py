@@ -95,7 +95,7 @@ def _in_place(window: list[_Word]) -> list[str]:
 def _uses(tokens: list[str]) -> dict[str, list[str]]:
     """The neighbours of each token that could be a name. Its other mentions nearby get them too."""
     plain = [_word(token).plain for token in ("^", *tokens, "$", "$")]
-    uses = defaultdict(list)
+    uses: dict[str, list[str]] = defaultdict(list)
     for at, token in enumerate(tokens):
         ordinary = ("a", "0") if at else ("a", "0", "Aa")
         if len(token) >= _LONG_WORD or (token.isalnum() and _word(token).shape not in ordinary):

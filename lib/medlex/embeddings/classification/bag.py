@@ -27,7 +27,7 @@ class Bag:
     @classmethod
     def of(cls, vectors: WordVectors, seed: int) -> Self:
         matrix = vectors.matrix
-        mean, deviation = (moment(matrix, 0, np.float64).astype(np.float32) for moment in (np.mean, np.std))
+        mean, deviation = (np.asarray(moment(matrix, 0, np.float64), np.float32) for moment in (np.mean, np.std))
         return cls(vectors.words, matrix, mean, deviation, seed)
 
     def embed(self, texts: Texts) -> tuple[Texts, Floats]:

@@ -80,7 +80,7 @@ def tidy_labels(typed: Sequence[Sequence[str]]) -> list[frozenset[str]]:
 
 
 def label_lists(flags: Flags, labels: Sequence[str]) -> list[list[str]]:
-    return [[labels[at] for at in np.flatnonzero(row)] for row in flags]
+    return [[labels[at] for at in np.flatnonzero(row).tolist()] for row in flags]
 
 
 def _key(label: str) -> str:

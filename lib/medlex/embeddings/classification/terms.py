@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -40,7 +40,7 @@ class Terms:
 
     def features(self, texts: Texts) -> sparse.csr_array:
         whole, lead, pieces = texts.counts(), texts.leads(self.lead_words).counts(), partial(_pieces, length=self.gram)
-        blocks = [(whole, _whole), (whole, pieces), (lead, _whole), (lead, pieces)]
+        blocks: list[tuple[Any, Any]] = [(whole, _whole), (whole, pieces), (lead, _whole), (lead, pieces)]
         return sparse.hstack([self._block(at, texts.words, *block) for at, block in enumerate(blocks)], format="csr")
 
     @cached_property

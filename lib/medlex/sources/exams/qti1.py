@@ -43,7 +43,7 @@ def _question(item: Element) -> Question:
         question.stem += [text for part in shared for text in _texts(part)]
     question.stem += [text for part in children(item, "rubric") if _is_shown(part) for text in _texts(part)]
 
-    rows, letters = {}, {}
+    rows, letters = dict[str, str](), dict[tuple[str, str], str]()
     for presentation in children(item, "presentation"):
         responses = list(descendants(presentation, *_RESPONSES))
         # Text within a response is its lead-in. But Canvas names a blank there, and matching puts a row there.
@@ -93,7 +93,7 @@ def _material(material: Element) -> str:
 
 
 def _metadata(item: Element) -> dict[str, str]:
-    found = {}
+    found: dict[str, str] = {}
     for part in (part for block in children(item, "itemmetadata") for part in block.iter("*")):
         if bare(part.tag) == "qtimetadatafield":
             found[plain_text(part.find("{*}fieldlabel"))] = plain_text(part.find("{*}fieldentry"))
