@@ -50,7 +50,7 @@ def test_a_guides_commands_work(guide, folder, monkeypatch):
 
 @pytest.mark.parametrize(
     ("notebook", "shown"),
-    [("vectors", "top1_accuracy"), ("audit", "<td>revise</td>"), ("nights", "<td>persisting</td>")],
+    [("vectors", "top1_accuracy"), ("audit", "<td>[[55, 59]]</td>"), ("nights", "<td>persisting</td>")],
 )
 def test_a_notebook_runs_to_its_report(notebook, shown, folder, monkeypatch, tmp_path):
     def first_part(place):
