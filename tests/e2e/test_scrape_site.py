@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -45,10 +46,17 @@ def kill_when(command, condition, log):
             assert process.poll() is None, log.read_text()
             time.sleep(0.05)
     finally:
-        family = {one: one.cmdline() for one in process.children(recursive=True)} if process.poll() is None else {}
+        family = process.children(recursive=True) if process.poll() is None else []
         process.kill()
         process.wait()
     return family
+
+
+def still_running(processes):
+    for one in processes:
+        with suppress(psutil.NoSuchProcess):
+            if one.is_running() and one.status() != psutil.STATUS_ZOMBIE:
+                yield one.cmdline()
 
 
 def fetchers(event_log):
@@ -123,7 +131,7 @@ def test_a_site_is_scraped_whole_and_politely_through_a_kill(size, shared, tmp_p
     ]
 
     assert stranger.log == []
-    assert [words for one, words in family.items() if one.is_running() and one.status() != psutil.STATUS_ZOMBIE] == []
+    assert list(still_running(family)) == []
     saved = Counter(row["url"] for row in warehouse.rows(WEB_REQUESTS, ["url"], outcome="page"))
     assert set(saved.values()) == {1}
     assert warehouse.rows(WEB_REQUESTS, ["url"], outcome="timeout")

@@ -16,7 +16,7 @@ from medlex.embeddings.classification.bag import Bag
 from medlex.embeddings.classification.folds import YARDSTICK, Experiment, Outcome
 from medlex.embeddings.classification.labels import Labelled, choose_labelled, label_lists, tidy_labels
 from medlex.embeddings.classification.measuring import Measured
-from medlex.embeddings.classification.network import pool, torch_device, train_network
+from medlex.embeddings.classification.network import network_device, pool, train_network
 from medlex.embeddings.classification.saved import Classifier, load_classifier, save_classifier
 from medlex.embeddings.classification.scores import error_kinds
 from medlex.embeddings.classification.settings import ClassificationSettings, NetworkSettings
@@ -106,10 +106,10 @@ def test_the_network_learns_is_seeded_and_holds_documents_out():
 
 def test_a_gpu_is_used_only_when_asked_for(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    assert [torch_device(name).type for name in ("auto", "cpu", "cuda")] == ["cpu", "cpu", "cuda"]
+    assert [network_device(name).type for name in ("auto", "cpu", "cuda")] == ["cpu", "cpu", "cuda"]
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     with pytest.raises(SetupError, match="--device cpu"):
-        torch_device("cuda")
+        network_device("cuda")
 
 
 def test_tf_idf_and_the_yardstick_are_scikit_learns():

@@ -143,14 +143,14 @@ class AuditResult(Result):
     @property
     def findings(self) -> pd.DataFrame:
         """The rows of `findings.csv`, in reading order."""
-        from medlex.reports.sheets import FINDING_COLUMNS
+        from medlex.reports.results import FINDING_COLUMNS
 
         return self.table("findings")[list(FINDING_COLUMNS)]
 
     @property
     def items(self) -> pd.DataFrame:
         """The rows of `items.csv`."""
-        from medlex.reports.sheets import ITEM_COLUMNS
+        from medlex.reports.results import ITEM_COLUMNS
 
         return self.table("audited_items")[list(ITEM_COLUMNS)]
 

@@ -71,13 +71,13 @@ def audit(
 ) -> None:
     """Find wording in an item bank that differs by the patient's gender, age or race."""
     settings: dict[str, Any] = {"seed": seed, "attributes": attribute, "redact": redact or None}
-    settings |= {"rates": rates and rates.absolute(), "device": device}
+    settings |= {"rates": rates and rates.absolute()}
     settings |= {
         "clusters": {"k": clusters, "column": cluster_column, "encoder": flags.located(encoder, "bank", "tfidf")}
     }
     settings |= {"columns": {"gender": gender_column, "age": age_column, "race": race_column}}
     settings |= {"predictability": {"fine_tune": list(map(flags.located, fine_tune)) if fine_tune else None}}
-    settings |= {"entities": {"source": flags.located(entities, "dictionary")}}
+    settings |= flags.entity_source(entities, device)
     columns = (text_column, id_column, labels_column, options_column, answer_column)
     reading = flags.reading(
         encoding, ignore_ids, *columns, sheet=sheet, append=append, allow_retire=allow_retire, max_rejected=max_rejected

@@ -10,11 +10,11 @@ import typer
 from typer import Argument, Option
 
 from medlex.api import classifying
-from medlex.api.options import Summary
 from medlex.cli import flags
 from medlex.cli.embedding import evaluate
+from medlex.cli.embedding_lines import classification_lines, errors_lines, table_lines, text_lines
 from medlex.cli.loading import ingest_lines
-from medlex.cli.terminal import Lines, finish, table
+from medlex.cli.terminal import finish
 
 app = typer.Typer()
 _FILE_NAME = re.compile(r"(\S+ ){0,3}\S+\.(jsonl?|ndjson|[ct]sv|txt|parquet|xlsx|xml|html?|gz|zip)|\S+/", re.IGNORECASE)
@@ -102,64 +102,6 @@ def classify(
     else:
         text = sys.stdin.read() if given == ["-"] else " ".join(given)
         finish(classifying.classify(text, options, model=model, name=name), text_lines, json)
-
-
-def classification_lines(summary: Summary) -> Lines:
-    yield f"5x2 cross-validation on {summary['documents']:,} documents with {summary['labels']:,} labels."
-    for key, what in (
-        ("unlabelled", f"Given the label {summary['settings']['no_label']}"),
-        ("in_unlabelled_files", "Left out for being in files with no labels"),
-        ("over_limit", "Left out by classification.max_documents"),
-    ):
-        if summary[key]:
-            yield f"{what}: {summary[key]:,}."
-    if (found := summary["in_vectors_corpus"]) is not None:
-        yield f"In the vectors' corpus, and so taken out of it within each fold that tests them: {found:,}."
-    rows = [
-        (
-            m["model"],
-            f"{m['exact_match']:.3f}",
-            f"{m['hamming_loss']:.4f}",
-            f"{m['micro_f1']:.3f}",
-            f"{m['macro_f1']:.3f}",
-        )
-        for m in summary["models"]
-    ]
-    yield from table([("Model", "Exact match", "Hamming loss", "Micro F1", "Macro F1"), *rows])
-    for test in summary["comparisons"]:
-        if test["metric"] == "exact_match":
-            yield f"{test['model']} against {test['other']}:"
-        if test["metric"] in ("exact_match", "hamming_loss"):
-            yield (
-                f"  {test['metric'].replace('_', ' ')} {test['difference']:+.4f} (sd {test['deviation']:.4f}); t-test "
-                f"p = {test['t_p']:.2g}, F-test p = {test['f_p']:.2g}: {'' if test['different'] else 'not '}significant"
-            )
-    yield f"Saved for `medlex classify`: {summary['saved']}."
-
-
-def errors_lines(summary: Summary) -> Lines:
-    yield f"Read {summary['rows']:,} errors, {summary['verdicts']:,} with a verdict."
-    header = ("Model", "No label", "Close", "Distant", "Questionable truth", "Reviewed")
-    yield from table([header, *([str(cell) for cell in row.values()] for row in summary["errors"])])
-    for test in summary["error_tests"]:
-        yield (
-            f"{test['model']} against {test['other']}: chi-square {test['chi_square']:.2f} "
-            f"on {test['degrees']} degrees of freedom, p = {test['p']:.2g}"
-        )
-    yield f"For a report with these verdicts: medlex runs report {summary['sampled_by']} --out DIR"
-
-
-def text_lines(summary: Summary) -> Lines:
-    yield "; ".join(summary["labels"]) or "No label reaches the threshold."
-    likeliest = list(summary["probabilities"].items())[: len(summary["labels"]) + 3]
-    yield from table([(label, f"{probability:.2f}") for label, probability in likeliest])
-
-
-def table_lines(summary: Summary) -> Lines:
-    yield from ingest_lines(summary["input"])
-    yield f"Labelled by {summary['model']}, into the table `classified`, run {summary['run']}."
-    counts = [*summary["labels"].items(), ("(no label)", summary["no_label"])]
-    yield from table([(label, f"{count:,}") for label, count in counts])
 
 
 def _is_path(given: str) -> bool:

@@ -7,13 +7,16 @@ import typer
 from typer import Argument, Option
 
 from medlex.api import embedding
-from medlex.api.options import Summary
 from medlex.cli import flags
-from medlex.cli.loading import ingest_lines
-from medlex.cli.terminal import Lines, finish, table
+from medlex.cli.embedding_lines import analogies_lines, embed_lines, map_lines, neighbours_lines, similarity_lines
+from medlex.cli.terminal import finish
 
 app = typer.Typer()
-evaluate = typer.Typer(help="Test vector files, ours or anyone's.", no_args_is_help=True)
+evaluate = typer.Typer(
+    help="Test vector files, ours or anyone's.",
+    epilog="Example: medlex evaluate analogies ours.txt glove.txt --questions analogies.csv",
+    no_args_is_help=True,
+)
 
 Method = Annotated[str | None, Option(metavar="3cosadd|3cosmul", help="How analogies are answered. Default: 3cosadd.")]
 
@@ -156,81 +159,3 @@ def word_map(
     """Draw a map of words that can be searched: PCA, t-SNE and k-means."""
     options = flags.options(warehouse, config, embed={"seed": seed, "map": {"words": words}})
     finish(embedding.evaluate_map(vectors, out, options), map_lines, json)
-
-
-def embed_lines(summary: Summary) -> Lines:
-    yield from ingest_lines(summary["input"])
-    yield f"Vectors for {summary['words']:,} words, from {summary['tokens']:,} tokens."
-    for model in (*summary["models"], *summary["baselines"]):
-        parts = [f"loss {model['loss']:.4f}" if "loss" in model else f"{model['words']:,} words at {model['dim']}-d"]
-        if score := model.get("analogies"):
-            parts.append(
-                f"analogies top-1 {_share(score, 'top1')}, top-3 {_share(score, 'top3')} of {score['questions']:,}"
-            )
-        if score := model.get("similarity"):
-            parts.append(f"similarity {_rho(score)}")
-        yield f"  {model['model']}: {'; '.join(parts)}"
-    if "classification" in summary:
-        from medlex.cli.classifying import classification_lines  # That module adds to this one's commands.
-
-        yield from classification_lines(summary["classification"])
-    elif summary["not_classified"]:
-        yield f"Classification was left out. {summary['not_classified']}"
-    if summary["baselines"]:
-        yield summary["answer"]
-
-
-def neighbours_lines(summary: Summary) -> Lines:
-    yield from table([(row["word"], f"{row['cosine']:.3f}") for row in summary["neighbours"]])
-
-
-def analogies_lines(summary: Summary) -> Lines:
-    for model in summary["models"]:
-        yield model["model"]
-        scores = [*model["categories"], model | {"category": "All"}]
-        rows = [
-            (s["category"], f"{s['questions']:,}", f"{s['covered']:,}", _share(s, "top1"), _share(s, "top3"))
-            for s in scores
-        ]
-        yield from table([("Category", "Questions", "Covered", "Top-1", "Top-3"), *rows])
-    for comparison in summary["comparisons"]:
-        yield from _comparison_lines(comparison)
-    yield summary["answer"]
-
-
-def _comparison_lines(comparison: Summary) -> Lines:
-    yield f"{comparison['model']} against {comparison['other']}"
-    tests = [row for row in comparison["analogies"] if row["scope"] == "all"]
-    rows = [
-        (
-            f"Top-{row['k']} {'All' if row['position'] == tests[-1]['position'] else row['category']}",
-            f"{row['only_model']:,} : {row['only_other']:,}",
-            *(f"{row[value]:.2g}" for value in ("p_value", "q_value", "pair_q_value")),
-            f"{100 * row['low']:+.1f} to {100 * row['high']:+.1f}",
-            row["verdict"],
-        )
-        for row in tests
-    ]
-    yield from table([("Category", "Right alone", "p", "q", "q by pairs", "95% interval", "Verdict"), *rows])
-
-
-def map_lines(summary: Summary) -> Lines:
-    yield f"Mapped {summary['map']['words']:,} words in {summary['map']['clusters']} clusters."
-
-
-def similarity_lines(summary: Summary) -> Lines:
-    for model in summary["models"]:
-        shared = f"; {_number(model['shared_rho'])} on the {model['shared_pairs']:,} that all cover"
-        yield f"{model['model']}: {_rho(model)}{shared if len(summary['models']) > 1 else ''}"
-
-
-def _share(score: Summary, top: str) -> str:
-    return f"{score[top]:,} ({score[top] / score['questions']:.1%})"
-
-
-def _rho(score: Summary) -> str:
-    return f"rho {_number(score['rho'])} on {score['covered']:,} covered pairs of {score['pairs']:,}"
-
-
-def _number(value: float | None) -> str:
-    return "undefined" if value is None else f"{value:.3f}"

@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -46,7 +46,7 @@ def score(
     json: flags.Json = False,
 ) -> None:
     """Give a source's entity-level precision, recall and F1 on IOB files."""
-    options = flags.options(warehouse, config, audit=_source(entities, device))
+    options = flags.options(warehouse, config, audit=flags.entity_source(entities, device))
     finish(score_entities(files, options), _score_lines, json)
 
 
@@ -60,12 +60,8 @@ def tag(
     json: flags.Json = False,
 ) -> None:
     """List the entities that a source finds in a text."""
-    options = flags.options(warehouse, config, audit=_source(entities, device))
+    options = flags.options(warehouse, config, audit=flags.entity_source(entities, device))
     finish(tag_entities(text, options), partial(_tag_lines, text), json)
-
-
-def _source(entities: str | None, device: str | None) -> dict[str, Any]:
-    return {"entities": {"source": flags.located(entities, "dictionary")}, "device": device}
 
 
 def _train_lines(summary: Summary) -> Lines:

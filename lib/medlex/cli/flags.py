@@ -63,6 +63,10 @@ def located(name: str | None, *built_in: str) -> str | None:
     return str(Path(name).absolute()) if name and name.lower() not in built_in and Path(name).exists() else name
 
 
+def entity_source(entities: str | None, device: str | None) -> dict[str, Any]:
+    return {"entities": {"source": located(entities, "dictionary")}, "device": device}
+
+
 def reading(encoding: str | None, ignore_ids: bool, *columns: str | None, **more: Any) -> dict[str, Any]:
     """The `input` settings that flags give. A switch that is off leaves the config file's value."""
     roles = ("text_column", "id_column", "labels_column", "options_column", "answer_column")

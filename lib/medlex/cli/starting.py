@@ -10,7 +10,7 @@ from medlex.api import starting
 from medlex.api.options import Summary
 from medlex.cli import flags
 from medlex.cli.auditing import audit_lines
-from medlex.cli.embedding import embed_lines
+from medlex.cli.embedding_lines import embed_lines
 from medlex.cli.terminal import Lines, finish
 
 app = typer.Typer()

@@ -1,8 +1,9 @@
-"""Opening users' text files, and replacing output files whole."""
+"""Checking and opening users' paths, and replacing output files whole."""
 
 import errno
 import gzip
 import os
+import re
 import shutil
 import uuid
 import zlib
@@ -22,6 +23,16 @@ DRAFTS: ContextVar[dict[Path, Path]] = ContextVar("drafts")
 def require_file(path: Path) -> None:
     if not path.is_file():
         raise InputError(f"There is no file at {path}.", "Check the path.")
+
+
+def require_folder(path: Path, flag: str) -> None:
+    """Fail now, and not after the work, if nothing could be written there."""
+    if re.match(r"\w{2,}:/", str(path)):
+        raise InputError(f"{flag} is a URI, and output files go to a folder.", "Give a path on this machine.")
+    existing = next(place for place in (path.absolute(), *path.absolute().parents) if place.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK | os.X_OK):
+        problem = "is not writable" if existing.is_dir() else "is a file"
+        raise InputError(f"Nothing can be written in {path}: {existing} {problem}.", f"Give {flag} another folder.")
 
 
 @contextmanager
@@ -61,9 +72,14 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def dated(file: Path) -> Path:
+    """A new name beside it, for what the file held until now."""
+    return file.with_stem(f"{file.stem}.before-{datetime.now(UTC):%Y%m%dT%H%M%S}-{uuid.uuid4().hex[:4]}")
+
+
 def keep_copy(file: Path) -> Path:
-    """Copy a file that is about to be replaced, to a name beside it that tells when."""
-    kept = file.with_stem(f"{file.stem}.before-{datetime.now(UTC):%Y%m%dT%H%M%S}-{uuid.uuid4().hex[:4]}")
+    """Copy a file that is about to be replaced."""
+    kept = dated(file)
     with replacing(kept) as draft:
         shutil.copy2(file, draft)
     return kept

@@ -12,10 +12,9 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
 from pathlib import Path
 
-from medlex.core.files import DRAFTS, full_disk_explained
+from medlex.core.files import DRAFTS, dated, full_disk_explained
 
 _PREFIX = ".medlex-draft-"
 
@@ -67,7 +66,7 @@ def _keep_edits(folder: Path, new: Path, before: dict[str, tuple[int, int]]) -> 
     """A file that someone saved while its successor was being written is kept under another name."""
     for name, _ in _saved(folder).items() - before.items():
         if (file := new / name).exists():
-            shutil.copy2(folder / name, file.with_stem(f"{file.stem}.before-{datetime.now(UTC):%Y%m%dT%H%M%S}"))
+            shutil.copy2(folder / name, dated(file))
 
 
 def _switch(folder: Path, draft: Path) -> None:

@@ -20,6 +20,7 @@ from medlex.audit.rates import Rate, compare_rates, read_rates
 from medlex.audit.reading import reader_key
 from medlex.audit.representation import item_rows, representation
 from medlex.audit.wording import Wording
+from medlex.core.files import require_folder
 from medlex.core.fingerprints import fingerprint
 from medlex.pipelines.audit_files import write_files
 from medlex.pipelines.audit_history import changed_items, items_before, read_past
@@ -27,7 +28,7 @@ from medlex.pipelines.bank_reading import read_bank
 from medlex.pipelines.carrying import Carrier
 from medlex.pipelines.clustering import Clustering, cluster_bank
 from medlex.pipelines.config import Config
-from medlex.pipelines.context import Context, require_folder
+from medlex.pipelines.context import Context
 from medlex.pipelines.encoding import BankEncoder, find_encoder
 from medlex.pipelines.explaining import explain, explanation_recipe
 from medlex.pipelines.ingest import ingest

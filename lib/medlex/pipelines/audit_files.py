@@ -17,7 +17,7 @@ from medlex.reports.clusters import ClusterResults
 from medlex.reports.explanations import explanations_section
 from medlex.reports.predictability import predictability_section
 from medlex.reports.results import AuditResults
-from medlex.storage.ledger import find_stage
+from medlex.storage.ledger import stage_details
 from medlex.storage.schema import Row
 from medlex.storage.tables import audit as tables
 from medlex.storage.tables.clusters import CLUSTER_CHOICE, CLUSTER_MAP, CLUSTERS
@@ -26,7 +26,7 @@ from medlex.storage.warehouse import Warehouse
 
 def write_files(warehouse: Warehouse, summary: Row, settings: AuditSettings, out: Path) -> Row:
     """Returns the files' part of the summary."""
-    results, clusters = _results(warehouse, summary), _clusters(warehouse, summary["fits"]["clusters"])
+    results, clusters = _results(warehouse, summary), _clusters(warehouse, summary["fits"]["clusters"]["stage_id"])
     studies: dict[str, Markup] = {}
     if fit := summary["fits"].get("predictability"):
         scores = stored_predictability(warehouse, fit["stage_id"])
@@ -59,8 +59,6 @@ def _results(warehouse: Warehouse, summary: Row) -> AuditResults:
     )
 
 
-def _clusters(warehouse: Warehouse, fit: Row) -> ClusterResults:
-    stage = find_stage(warehouse, fit["key"])
-    assert stage is not None
-    of_stage = partial(warehouse.rows, stage_id=fit["stage_id"])
-    return ClusterResults(stage.details, of_stage(CLUSTERS), of_stage(CLUSTER_CHOICE), of_stage(CLUSTER_MAP))
+def _clusters(warehouse: Warehouse, stage_id: int) -> ClusterResults:
+    details, of_stage = stage_details(warehouse, stage_id), partial(warehouse.rows, stage_id=stage_id)
+    return ClusterResults(details, of_stage(CLUSTERS), of_stage(CLUSTER_CHOICE), of_stage(CLUSTER_MAP))

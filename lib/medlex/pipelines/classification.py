@@ -16,7 +16,7 @@ from medlex.embeddings.classification.folds import YARDSTICK, Experiment, Outcom
 from medlex.embeddings.classification.heads import Network, Stack
 from medlex.embeddings.classification.labels import Labelled, choose_labelled, label_lists
 from medlex.embeddings.classification.measuring import Measured
-from medlex.embeddings.classification.network import pool, torch_device
+from medlex.embeddings.classification.network import network_device, pool
 from medlex.embeddings.classification.saved import Classifier
 from medlex.embeddings.classification.texts import Texts
 from medlex.pipelines.config import Config
@@ -57,7 +57,7 @@ class Contest:
 
 def check_classification(config: Config, within_fold: bool = False) -> None:
     """Fail on the settings before any work."""
-    torch_device(_device(config))
+    network_device(_device(config))
     if within_fold:
         require_subtractable(config.embed)
 

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from medlex.core.errors import InputError
-from medlex.core.files import require_file
+from medlex.core.files import require_file, require_folder
 from medlex.embeddings.classification.saved import Classifier, load_classifier
-from medlex.pipelines.context import Context, require_folder
+from medlex.pipelines.context import Context
 from medlex.pipelines.stored_classifiers import classifier_bytes, latest_classification
 from medlex.storage.ledger import Run
 from medlex.storage.tables.classification import CLASSIFIED

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-import os
-import re
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from medlex.core.errors import InputError
 from medlex.core.progress import Progress
 from medlex.storage.foreign_session import require_fit
 from medlex.storage.schema import Table
@@ -40,13 +36,3 @@ class Context:
 
     def frame(self, table: Table) -> DataFrame:
         return self.warehouse.frame(self.spark, table)
-
-
-def require_folder(path: Path, flag: str) -> None:
-    """Fail now, and not after the work, if nothing could be written there."""
-    if re.match(r"\w{2,}:/", str(path)):
-        raise InputError(f"{flag} is a URI, and output files go to a folder.", "Give a path on this machine.")
-    existing = next(place for place in (path.absolute(), *path.absolute().parents) if place.exists())
-    if not existing.is_dir() or not os.access(existing, os.W_OK | os.X_OK):
-        problem = "is not writable" if existing.is_dir() else "is a file"
-        raise InputError(f"Nothing can be written in {path}: {existing} {problem}.", f"Give {flag} another folder.")

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from medlex.core.files import require_folder
 from medlex.pipelines.audit import audit
 from medlex.pipelines.config import Config
-from medlex.pipelines.context import Context, require_folder
+from medlex.pipelines.context import Context
 from medlex.pipelines.embed import EmbedRequest, embed
 from medlex.sources.sample import write_sample
 from medlex.storage.schema import Row

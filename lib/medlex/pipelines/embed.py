@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from medlex.core.errors import InputError
+from medlex.core.files import require_folder
 from medlex.core.outputs import together
 from medlex.core.tokens import TokenRules
 from medlex.embeddings.settings import EmbedSettings
 from medlex.pipelines.config import Config
-from medlex.pipelines.context import Context, require_folder
+from medlex.pipelines.context import Context
 from medlex.pipelines.corpus_counts import count_corpus, counting_key
 from medlex.pipelines.counting import read_vocabulary
 from medlex.pipelines.embed_report import write_report

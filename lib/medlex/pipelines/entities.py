@@ -11,8 +11,9 @@ from medlex.audit.entities.spans import Entity, score, type_key
 from medlex.audit.entities.tagger import load_tagger, train_tagger
 from medlex.audit.settings import AuditSettings
 from medlex.core.errors import InputError
+from medlex.core.files import require_folder
 from medlex.core.fingerprints import fingerprint
-from medlex.pipelines.context import Context, require_folder
+from medlex.pipelines.context import Context
 from medlex.storage.ledger import Run
 from medlex.storage.tables.explanations import ENTITY_SCORES
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from medlex.core.errors import InputError
+from medlex.core.files import require_folder
 from medlex.core.outputs import together
 from medlex.embeddings.analogies import Answer, Question, answer_analogies, read_questions, score_analogies
 from medlex.embeddings.comparison import TOPS, accuracies, among, compare
@@ -14,13 +14,14 @@ from medlex.embeddings.projection import require_mappable
 from medlex.embeddings.settings import EmbedSettings
 from medlex.embeddings.similarity import Pair, SimilarityScore, read_pairs, score_similarity, shared_rhos
 from medlex.pipelines.config import Config
-from medlex.pipelines.context import Context, require_folder
+from medlex.pipelines.context import Context
 from medlex.pipelines.embed_report import write_report
 from medlex.pipelines.word_map import map_words
 from medlex.reports.answer import answer
 from medlex.storage.ledger import Run
 from medlex.storage.tables import embed as tables
 from medlex.vectors.formats import read_vectors
+from medlex.vectors.names import by_name
 from medlex.vectors.table import WordVectors
 
 
@@ -100,8 +101,8 @@ def evaluate_analogies(
     if out:
         require_folder(out, "--out")
     evaluation = Evaluation.read(config, questions=questions)
-    models = evaluation.measure_files(context, _named(files))
-    recorded = {"vectors": list(models), "questions": str(questions), **config.recorded("embed")}
+    models = evaluation.measure_files(context, by_name(files))
+    recorded = {"vectors": list(map(str, files)), "questions": str(questions), **config.recorded("embed")}
     run = Run(context.warehouse, "analogies", None, recorded)
     with context.progress.step("Comparing"):
         summary = {
@@ -115,8 +116,8 @@ def evaluate_analogies(
 
 def evaluate_similarity(context: Context, files: Sequence[Path], pairs: Path, config: Config) -> dict[str, Any]:
     evaluation = Evaluation.read(config, pairs=pairs)
-    models = evaluation.measure_files(context, _named(files))
-    run = Run(context.warehouse, "similarity", None, {"vectors": list(models), "pairs": str(pairs)})
+    models = evaluation.measure_files(context, by_name(files))
+    run = Run(context.warehouse, "similarity", None, {"vectors": list(map(str, files)), "pairs": str(pairs)})
     return run.complete(
         {"models": [model.pop("similarity") | model for model in evaluation.store(run, models).values()]}
     )
@@ -127,7 +128,7 @@ def evaluate_map(context: Context, file: Path, out: Path, config: Config) -> dic
     vectors = read_file(context, file)
     require_mappable(vectors, config.embed.map)
     run = Run(context.warehouse, "map", None, {"vectors": [str(file)], **config.recorded("embed")})
-    summary = {**about(config), "map": map_words(context, run, str(file), vectors, config.embed)}
+    summary = {**about(config), "map": map_words(context, run, file.name, vectors, config.embed)}
     return _finish(context, run, "map", summary, config, out)
 
 
@@ -139,12 +140,6 @@ def about(config: Config) -> dict[str, Any]:
 def read_file(context: Context, file: Path) -> WordVectors:
     with context.progress.step("Reading vectors"):
         return read_vectors(file)
-
-
-def _named(files: Sequence[Path]) -> dict[str, Path]:
-    if not files:
-        raise InputError("No vector file was given.", "Name one or more.")
-    return {str(file): file for file in files}
 
 
 def _finish(

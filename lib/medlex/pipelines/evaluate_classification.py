@@ -1,17 +1,16 @@
 """The job behind `evaluate classification`: anyone's vector files, on a labelled corpus."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations, count
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from medlex.core.errors import InputError
+from medlex.core.files import require_folder
 from medlex.pipelines.classification import Contest, check_classification, classify_corpus, read_labelled
 from medlex.pipelines.classification_files import rewrite_report
 from medlex.pipelines.config import Config
-from medlex.pipelines.context import Context, require_folder
+from medlex.pipelines.context import Context
 from medlex.pipelines.evaluate import about
 from medlex.pipelines.fold_vectors import WithinFold, whole_vectors
 from medlex.pipelines.ingest import ingest, is_frame
@@ -20,6 +19,7 @@ from medlex.pipelines.training import require_trainer
 from medlex.sources.discovery import discover
 from medlex.storage.ledger import Run
 from medlex.vectors.formats import read_vectors
+from medlex.vectors.names import by_name
 from medlex.vectors.table import WordVectors
 
 
@@ -38,8 +38,7 @@ class ClassificationRequest:
 
 
 def evaluate_classification(context: Context, request: ClassificationRequest, config: Config) -> dict[str, Any]:
-    if not request.vectors:
-        raise InputError("No vector file was given.", "Name one or more with --vectors.")
+    files = by_name(request.vectors)
     if request.out:
         require_folder(request.out, "--out")
     if request.train_on and not is_frame(request.train_on):
@@ -48,7 +47,7 @@ def evaluate_classification(context: Context, request: ClassificationRequest, co
     if request.retrain:
         require_trainer(context, config.embed)
     with context.progress.step("Reading vectors"):
-        vectors = {name: read_vectors(file) for name, file in _named(request.vectors).items()}
+        vectors = {name: read_vectors(file) for name, file in files.items()}
     with context.warehouse.writing(request.name):
         return _evaluate(context, request, vectors, config)
 
@@ -82,13 +81,6 @@ def _evaluate(
             files = rewrite_report(context.warehouse, {"summary": {"run": run.id, **summary}}, request.out)
         summary["files"] = list(map(str, files))
     return run.complete(summary | {"reused_stages": run.reused, "seconds": context.progress.seconds})
-
-
-def _named(files: Sequence[Path]) -> dict[str, Path]:
-    """By file name, with as many of the folders above as it takes to tell them apart."""
-    paths = list(dict.fromkeys(Path(os.path.abspath(file)) for file in files))  # noqa: PTH100 (links keep their names)
-    named = ({Path(*path.parts[-depth:]).as_posix(): path for path in paths} for depth in count(1))
-    return next(names for names in named if len(names) == len(paths))
 
 
 def _pairs(dims: Mapping[str, int]) -> list[tuple[str, str]]:

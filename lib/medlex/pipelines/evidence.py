@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -18,6 +17,7 @@ from medlex.pipelines.ingest import Dataset, ingest
 from medlex.pipelines.stored_vectors import read_stored
 from medlex.pipelines.word_map import map_words
 from medlex.storage.ledger import Run, Stage
+from medlex.vectors.names import by_name
 from medlex.vectors.table import WordVectors
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ class Evidence:
         if wanted.classify is False and wanted.must_classify:
             raise InputError("--labelled and --within-fold are for classification.", "Leave out --no-classify.")
         self._context, self._evaluation, self._wanted, self._config = context, evaluation, wanted, config
-        self._files = _by_name(wanted.baselines, config.embed.dims)
+        self._files = by_name(wanted.baselines, [_own_name(dim) for dim in config.embed.dims])
         self._vectors: dict[str, WordVectors] = {}
         self._labelled: tuple[Dataset, Labelled] | None = None
         self._unclassified: str | None = None
@@ -120,10 +120,3 @@ class Evidence:
 
 def _own_name(dim: int) -> str:
     return f"{dim}-d"
-
-
-def _by_name(baselines: Sequence[Path], dims: Sequence[int]) -> dict[str, Path]:
-    """Each under its file's name, or under its whole path where that name is not its alone."""
-    files = list(dict.fromkeys(file.absolute() for file in baselines))
-    names = Counter([*(file.name for file in files), *map(_own_name, dims)])
-    return {file.name if names[file.name] == 1 else str(file): file for file in files}

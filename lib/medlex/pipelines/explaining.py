@@ -1,6 +1,5 @@
 """The stage that explains the correctly predicted items: their topics, entities and metadata."""
 
-import json
 from functools import partial
 from typing import Any
 
@@ -14,16 +13,14 @@ from medlex.audit.explanations.spread import category_columns
 from medlex.audit.explanations.tables import Explanations, explain_cohorts
 from medlex.audit.explanations.topics import count_terms
 from medlex.core.fingerprints import code_fingerprint
-from medlex.pipelines.predicting import correct_predictions
+from medlex.pipelines.predicting import PREDICTED_FIELDS, correct_predictions
 from medlex.pipelines.study import Study
 from medlex.reports.explanations import StoredExplanations
-from medlex.storage.ledger import Stage
-from medlex.storage.tables import STAGES
+from medlex.storage.ledger import Stage, stage_details
 from medlex.storage.tables import explanations as tables
 from medlex.storage.tables.predictability import PREDICTIONS
 from medlex.storage.warehouse import Warehouse
 
-_FIELDS = {"gender": "gender", "age": "age_band"}
 _TABLES = {
     "groups": tables.EXPLAINED_GROUPS,
     "topics": tables.TOPICS,
@@ -51,7 +48,7 @@ def explain(study: Study, predictions: Stage, source: Source) -> Stage:
 
 def stored_explanations(warehouse: Warehouse, stage_id: int) -> StoredExplanations:
     rows = Explanations(**{name: warehouse.rows(table, stage_id=stage_id) for name, table in _TABLES.items()})
-    return StoredExplanations(json.loads(warehouse.rows(STAGES, stage_id=stage_id)[0]["details"]), rows)
+    return StoredExplanations(stage_details(warehouse, stage_id), rows)
 
 
 def _explain(study: Study, predictions: Stage, source: Source, stage_id: int) -> dict[str, Any]:
@@ -106,7 +103,7 @@ def _cohorts(study: Study, predictions: Stage) -> list[Cohort]:
     held_out = partial(
         warehouse.read, PREDICTIONS, ["id", "group"], stage_id=predictions.id, model=predictions.details["models"][0]
     )
-    for attribute, field in _FIELDS.items():
+    for attribute, field in PREDICTED_FIELDS.items():
         values, then = bank.values(field), set(zip(*held_out(attribute=attribute).to_pydict().values(), strict=True))
         tested = {item for item, value in zip(bank.ids, values, strict=True) if (item, value) in then}
         right = tested & correct[attribute].keys()

@@ -7,8 +7,8 @@ from typing import Any
 from pyarrow import fs
 
 from medlex.core.errors import InputError
-from medlex.core.files import full_disk_explained
-from medlex.pipelines.context import Context, require_folder
+from medlex.core.files import full_disk_explained, require_folder
+from medlex.pipelines.context import Context
 from medlex.storage.ledger import complete_runs
 from medlex.storage.locations import Location
 from medlex.storage.tables import FORMAT, declared

@@ -1,7 +1,6 @@
 """The predictability stage: every cluster, attribute and model as a Spark task."""
 
 import gc
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, partial
 from typing import Any
@@ -18,13 +17,12 @@ from medlex.core.errors import InputError
 from medlex.core.fingerprints import code_fingerprint
 from medlex.pipelines.study import Study
 from medlex.reports.predictability import Predictability
-from medlex.storage.ledger import Stage
-from medlex.storage.tables import STAGES
+from medlex.storage.ledger import Stage, stage_details
 from medlex.storage.tables.predictability import CLEANING_EXAMPLES, PREDICTION_SCORES, PREDICTIONS
 from medlex.storage.warehouse import Warehouse
 from medlex.vectors.pretrained import model_source, require_model, torch_device
 
-_FIELDS = {"gender": "gender", "age": "age_band"}
+PREDICTED_FIELDS = {"gender": "gender", "age": "age_band"}
 _CELLS_A_CORE = 16  # in one Spark job; the progress bar moves between jobs
 _STEMS_A_TASK = 5000
 _BYTES_A_MODEL = 8 * 2**30  # in training: a small encoder takes 3 GB, and BERT is five times its size
@@ -64,8 +62,8 @@ def predict(study: Study) -> Stage:
 
 def correct_predictions(warehouse: Warehouse, stage_id: int) -> dict[str, dict[str, str]]:
     """For each attribute, the group of every held-out item that the first model predicted correctly, by id."""
-    rows = warehouse.read(PREDICTIONS, stage_id=stage_id, model=_details(warehouse, stage_id)["models"][0])
-    correct: dict[str, dict[str, str]] = {attribute: {} for attribute in _FIELDS}
+    rows = warehouse.read(PREDICTIONS, stage_id=stage_id, model=stage_details(warehouse, stage_id)["models"][0])
+    correct: dict[str, dict[str, str]] = {attribute: {} for attribute in PREDICTED_FIELDS}
     for row in rows.filter(pc.field("group") == pc.field("predicted")).sort_by("id").to_pylist():
         correct[row["attribute"]][row["id"]] = row["group"]
     return correct
@@ -73,11 +71,7 @@ def correct_predictions(warehouse: Warehouse, stage_id: int) -> dict[str, dict[s
 
 def stored_predictability(warehouse: Warehouse, stage_id: int) -> Predictability:
     of_stage = partial(warehouse.rows, stage_id=stage_id)
-    return Predictability(_details(warehouse, stage_id), of_stage(PREDICTION_SCORES), of_stage(CLEANING_EXAMPLES))
-
-
-def _details(warehouse: Warehouse, stage_id: int) -> dict[str, Any]:
-    return json.loads(warehouse.rows(STAGES, stage_id=stage_id)[0]["details"])
+    return Predictability(stage_details(warehouse, stage_id), of_stage(PREDICTION_SCORES), of_stage(CLEANING_EXAMPLES))
 
 
 def _fit_classical(study: Study, stage_id: int) -> dict[str, Any]:
@@ -128,7 +122,7 @@ def _models_at_once(study: Study) -> int:
 
 def _samples(study: Study) -> list[Sample]:
     """Largest first, so that the tasks of one job take about as long as each other."""
-    values = {attribute: study.bank.values(field) for attribute, field in _FIELDS.items()}
+    values = {attribute: study.bank.values(field) for attribute, field in PREDICTED_FIELDS.items()}
     return sorted(samples(study.clusters, study.families, values), key=lambda sample: -len(sample.rows))
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from medlex.core.errors import InputError
+from medlex.core.files import require_folder
 from medlex.storage.ledger import UNNAMED, complete_runs
 from medlex.storage.schema import Row
 from medlex.storage.tables import RUNS
@@ -59,7 +60,6 @@ def rewrite_report(warehouse: Warehouse, wanted: str, name: str | None, out: Pat
     from medlex.audit.settings import AuditSettings
     from medlex.pipelines import classification_files, embed_report
     from medlex.pipelines.audit_files import write_files
-    from medlex.pipelines.context import require_folder
 
     run = find_run(warehouse, wanted, name)
     require_folder(out, "--out")

@@ -107,7 +107,7 @@ def _uncompared(summary: Summary) -> str:
     ours = f"The {model['model']} vectors, for {model['words']:,} words,"
     if "top1" not in score:
         untested = "; a verdict on the baseline needs --questions or a labelled corpus" * bool(summary["baselines"])
-        documents = summary["input"].get("current", summary["input"]["kept"])
+        documents = summary["input"]["current"]
         return f"{ours} were trained on {documents:,} documents{untested}."
     low, high = map(percent, score["top1_interval"])
     return (

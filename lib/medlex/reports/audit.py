@@ -14,8 +14,9 @@ from medlex.audit.settings import AuditSettings
 from medlex.reports.charts import share_chart, stacked_chart
 from medlex.reports.clusters import ClusterResults, elbow_chart, map_chart
 from medlex.reports.pages import write_page
-from medlex.reports.results import AuditResults, patient_label, sentence, who
-from medlex.reports.sheets import FINDING_COLUMNS, ITEM_COLUMNS, write_csv, write_workbook
+from medlex.reports.results import FINDING_COLUMNS, ITEM_COLUMNS, AuditResults, patient_label, sentence, who
+from medlex.reports.review_workbook import write_workbook
+from medlex.reports.sheets import write_csv
 from medlex.reports.trends import trend
 from medlex.storage.schema import Row
 

@@ -37,8 +37,8 @@ def _corpus(summary: Mapping[str, Any], settings: EmbedSettings) -> dict[str, in
     return {
         f"Rows read, from {read['files']:,} file{'s' if read['files'] != 1 else ''}": read["read"],
         "Left out as exact duplicates": read["duplicates"],
-        "Rejected as faulty or empty": read.get("rejected", read["empty"]),
-        "Documents": read.get("current", read["kept"]),
+        "Rejected as faulty or empty": read["rejected"],
+        "Documents": read["current"],
         "Tokens, after stop words": summary["tokens"],
         "Words" + (f" seen {settings.min_count} times or more" if settings.min_count > 1 else ""): summary["words"],
         f"Co-occurrence cells, window {settings.window}": summary["models"][-1]["cells"],

@@ -12,6 +12,17 @@ from medlex.storage.schema import Row
 
 _GENDERS = {"female": "female patients", "male": "male patients", "other": "patients of another gender"}
 
+ITEM_COLUMNS = (
+    *("id", "patient", "gender", "age_years", "age_band", "cluster"),
+    *("race", "occupation", "companion", "duplicate_of", "left_out"),
+)
+FINDING_COLUMNS = (
+    *("finding_id", "term", "wording", "attribute", "group", "kind", "items_in_group", "items_in_others"),
+    *("odds_ratio", "q_value", "status", "verdict"),
+    *("note", "odds_low", "odds_high", "p_value", "group_size", "others_size", "seed_share", "items_to_change"),
+    *("added_items", "stronger"),
+)
+
 
 @dataclass(frozen=True)
 class AuditResults:

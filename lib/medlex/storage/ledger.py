@@ -53,6 +53,10 @@ def find_stage(warehouse: Warehouse, key: str) -> Stage | None:
     return Stage(rows[0]["stage_id"], key, json.loads(rows[0]["details"])) if rows else None
 
 
+def stage_details(warehouse: Warehouse, stage_id: int) -> dict[str, Any]:
+    return json.loads(warehouse.rows(STAGES, stage_id=stage_id)[0]["details"])
+
+
 class Run:
     """A run in progress. Creating one is the first write to the warehouse, so check the input before."""
 

@@ -8,18 +8,16 @@ import numpy as np
 import torch
 from torch import nn
 
-from medlex.core.errors import SetupError
 from medlex.embeddings.classification.bag import Bag
 from medlex.embeddings.classification.heads import Linear, Network
 from medlex.embeddings.classification.settings import NetworkSettings
 from medlex.embeddings.classification.texts import Flags, Floats, Texts
+from medlex.vectors.pretrained import torch_device
 
 
-def torch_device(device: str) -> torch.device:
+def network_device(device: str) -> torch.device:
     """`auto` is the CPU: the network has never been run on a GPU, and its batches are too small to fill one."""
-    if device == "cuda" and not torch.cuda.is_available():
-        raise SetupError("torch can use no CUDA GPU on this machine.", "Use --device cpu, or install an NVIDIA driver.")
-    return torch.device("cuda" if device == "cuda" else "cpu")
+    return torch.device(torch_device("cuda" if device == "cuda" else "cpu"))
 
 
 def pool(texts: Texts, bag: Bag) -> Floats:
@@ -34,7 +32,7 @@ def train_network(
     pooled: Floats, truth: Flags, settings: NetworkSettings, seed: int, device: str
 ) -> tuple[Network, float | None]:
     """The network after its last epoch, and its loss on the documents that were held out."""
-    where, generator = torch_device(device), torch.Generator().manual_seed(seed)
+    where, generator = network_device(device), torch.Generator().manual_seed(seed)
     inputs, targets = (torch.tensor(array, dtype=torch.float32, device=where) for array in (pooled, truth))
     shuffled = torch.randperm(len(inputs), generator=generator)
     held, kept = shuffled.tensor_split([math.ceil(settings.validation * len(inputs))])
