@@ -1,6 +1,7 @@
 # Only Python 3.11 or later and make are assumed. Everything else goes into .venv and the user's cache.
 PYTHON ?= python3
 BIN := .venv/bin
+PIP := $(BIN)/python -m pip
 CONDA_CREATE := create -qy --override-channels -c conda-forge -p
 
 .PHONY: demo test test-unit test-all lint docs wheel pack tools install install-dev
@@ -41,12 +42,12 @@ install-dev: .venv/.dev install
 .venv/.base: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "medlex needs Python 3.11 or later: make PYTHON=python3.11")'
 	@$(PYTHON) -m venv .venv || { echo "This Python cannot make a virtual environment. On Debian or Ubuntu: apt-get install python3-venv"; exit 1; }
-	$(BIN)/python -m pip install --quiet $(PIP_FLAGS) --editable .
+	$(PIP) install --quiet --editable .
 	$(BIN)/python -m compileall -q lib
 	@touch $@
 
 .venv/.dev: .venv/.base
-	$(BIN)/python -m pip install --quiet $(PIP_FLAGS) --editable '.[dev]'
+	$(PIP) install --quiet --editable '.[dev]'
 	@touch $@
 
 # With CONDA=micromamba (or mamba, or conda) the archive has its own Python. Otherwise it links to this machine's.

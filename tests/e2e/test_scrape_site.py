@@ -46,17 +46,18 @@ def kill_when(command, condition, log):
             assert process.poll() is None, log.read_text()
             time.sleep(0.05)
     finally:
-        family = process.children(recursive=True) if process.poll() is None else []
+        family = dict(running(process.children(recursive=True))) if process.poll() is None else {}
         process.kill()
         process.wait()
     return family
 
 
-def still_running(processes):
+def running(processes):
+    """Each live one with its command line. Any may end while it is being asked."""
     for one in processes:
         with suppress(psutil.NoSuchProcess):
             if one.is_running() and one.status() != psutil.STATUS_ZOMBIE:
-                yield one.cmdline()
+                yield one, one.cmdline()
 
 
 def fetchers(event_log):
@@ -131,7 +132,7 @@ def test_a_site_is_scraped_whole_and_politely_through_a_kill(size, shared, tmp_p
     ]
 
     assert stranger.log == []
-    assert list(still_running(family)) == []
+    assert dict(running(family)) == {}
     saved = Counter(row["url"] for row in warehouse.rows(WEB_REQUESTS, ["url"], outcome="page"))
     assert set(saved.values()) == {1}
     assert warehouse.rows(WEB_REQUESTS, ["url"], outcome="timeout")

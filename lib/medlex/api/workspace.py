@@ -62,10 +62,11 @@ class Workspace:
         within_fold: bool = False,
         map: bool | None = None,
         warm_start: bool = False,
+        append: bool = False,
         settings: Mapping[str, Any] | None = None,
     ) -> EmbedResult:
         """Train word vectors, test them on analogy `questions` and rated `pairs`, and compare them with `baselines`."""
-        options = self._options(settings, preset=preset, embed={"dims": dims, "seed": seed})
+        options = self._options(settings, preset=preset, embed={"dims": dims, "seed": seed}, input=_batch(append))
         summary = embedding.embed(
             data,
             out,
@@ -130,10 +131,17 @@ class Workspace:
         return pd.DataFrame(found["neighbours"], columns=["word", "cosine"])
 
     def evaluate_analogies(
-        self, vectors: Files, *, questions: File, out: File | None = None, settings: Mapping[str, Any] | None = None
+        self,
+        vectors: Files,
+        *,
+        questions: File,
+        out: File | None = None,
+        preset: str | None = None,
+        seed: int | None = None,
+        settings: Mapping[str, Any] | None = None,
     ) -> Result:
         """Score vector files on analogies, and test those of one size against each other."""
-        options, files = self._options(settings), [Path(file) for file in listed(vectors)]
+        options, files = self._options(settings, preset=preset, embed={"seed": seed}), list(map(Path, listed(vectors)))
         summary = embedding.evaluate_analogies(files, Path(questions), options, _path(out))
         return Result(options.context(), "analogies", summary)
 
@@ -233,6 +241,6 @@ def _path(file: File | None) -> Path | None:
     return None if file is None else Path(file)
 
 
-def _batch(append: bool, allow_retire: bool) -> dict[str, bool | None]:
+def _batch(append: bool, allow_retire: bool = False) -> dict[str, bool | None]:
     """A switch that is off leaves the config file's value."""
     return {"append": append or None, "allow_retire": allow_retire or None}
