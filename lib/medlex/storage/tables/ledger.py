@@ -14,7 +14,7 @@ RUNS = table(
     ("run_id", TEXT, "Start time in UTC and a random suffix."),
     ("status", TEXT, "`started` or `complete`."),
     ("sequence", LONG, "Orders the rows, whatever the machines' clocks say."),
-    ("job", TEXT, "The command, less `evaluate`: `audit`, `ingest items`, `analogies`. `crawl` is a scrape's fetching."),
+    ("job", TEXT, "The command: `audit`, `ingest items`, `analogies` and so on. A scrape fetches as `crawl`."),
     ("name", TEXT, "The corpus or bank. An unnamed one is `~` and the fingerprint of its content."),
     ("at", TIME, "When the row was written."),
     ("medlex_version", TEXT, "The release that ran."),
