@@ -132,6 +132,16 @@ def test_runs_are_listed_compared_and_written_again(nights, tmp_path):
         assert run("runs", *words, *nights.where).status == 2
 
 
+def test_a_page_that_lists_only_some_findings_lists_all_that_it_links_to(nights, tmp_path, monkeypatch):
+    monkeypatch.setattr("medlex.reports.audit._FINDINGS_IN_SECTION", 0)
+    summary("runs", "report", nights.planted.summary["run"], "--out", tmp_path, *nights.where)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    links = set(re.findall(r'<a href="#([^"]+)"', page))
+    assert nights.planted.hobby["finding_id"] in links
+    assert links <= set(re.findall(r' id="([^"]+)"', page))
+    assert "are listed here" in page
+
+
 def test_a_refit_gives_the_clusters_of_a_first_audit(nights, tmp_path):
     flags = (
         "--warehouse",

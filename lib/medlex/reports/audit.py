@@ -20,7 +20,7 @@ from medlex.reports.sheets import write_csv
 from medlex.reports.trends import trend
 from medlex.storage.schema import Row
 
-_LEADING = 8
+_LEADING, _NEWS = 8, 12
 # The page must still open for a bank of any size. The workbook and the tables have the rest.
 _ITEMS_SHOWN, _FEWER_ITEMS_SHOWN, _FEWEST_ITEMS_SHOWN = 300, 30, 2
 _STEMS_IN_PAGE, _IDS_IN_PAGE, _FINDINGS_IN_SECTION = 10_000, 300_000, 1000
@@ -48,6 +48,12 @@ def _write_report(
     for row in sections["stronger"] + (sections["social"] + sections["unlisted"] or sections["clinical"]):
         firsts.setdefault((row["term"], row["attribute"]), row)
     leading = list(firsts.values())[:_LEADING]
+    news = changes(results.findings)
+    linked = {row["finding_id"] for rows in (leading, *news.values()) for row in rows[:_NEWS]}
+    listed = {
+        name: [row for place, row in enumerate(rows) if place < _FINDINGS_IN_SECTION or row["finding_id"] in linked]
+        for name, rows in sections.items()
+    }
     views: dict[str, list[Row]] = {}
     for row in results.representation:
         views.setdefault(row["view"], []).append(row | {"total": sum(row[gender] for gender in GENDERS)})
@@ -59,8 +65,9 @@ def _write_report(
         results=results,
         settings=settings,
         sections=sections,
-        most_listed=_FINDINGS_IN_SECTION,
-        news=changes(results.findings),
+        listed=listed,
+        news=news,
+        most_news=_NEWS,
         leading=leading,
         leading_chart=_leading_chart(leading) if leading else None,
         views=views,
@@ -72,7 +79,7 @@ def _write_report(
         cluster_sizes=Counter(item["cluster"] for item in results.items),
         cluster_map=map_chart(topics.points),
         elbow=elbow_chart(topics.choice, results.summary["clusters"]) if topics.choice else None,
-        evidence=_evidence(results, [row for rows in sections.values() for row in rows[:_FINDINGS_IN_SECTION]]),
+        evidence=_evidence(results, [row for rows in listed.values() for row in rows]),
         sentence=sentence,
         trend=trend,
         who=who,

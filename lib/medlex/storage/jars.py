@@ -12,6 +12,7 @@ from filelock import FileLock
 from medlex.core.errors import SetupError
 from medlex.core.fingerprints import fingerprint
 from medlex.storage.java import cache_folder, find_java
+from medlex.storage.trust import write_trust_store
 
 PACKAGES = (
     "io.delta:delta-spark_2.12:3.3.3",
@@ -75,12 +76,12 @@ def _resolve() -> None:
     with tempfile.TemporaryDirectory(dir=cache_folder()) as name:
         work = Path(name)
         (work / "nothing.py").touch()
-        home = Path(pyspark.__file__).parent
+        home, java, options = Path(pyspark.__file__).parent, find_java(), []
         command = [str(home / "bin" / "spark-submit"), "--master", "local", "--conf", f"spark.jars.ivy={work}"]
         command += ["--packages", ",".join(PACKAGES), "--exclude-packages", ",".join(EXCLUDED)]
         environment = {
             **os.environ,
-            "JAVA_HOME": str(find_java().home),
+            "JAVA_HOME": str(java.home),
             "SPARK_HOME": str(home),
             "PYSPARK_DRIVER_PYTHON": sys.executable,
         }
@@ -88,9 +89,13 @@ def _resolve() -> None:
             command += ["--conf", f"spark.jars.ivySettings={ivy_settings}"]
         else:
             # Spark looks in ~/.m2 first, and fails if that has a POM without its jar.
-            command += ["--driver-java-options", f'"-Duser.home={work}"']
+            options.append(f'"-Duser.home={work}"')
             if url := mirror():
                 environment["DEFAULT_ARTIFACT_REPOSITORY"] = url
+        if java.home.is_relative_to(cache_folder()):  # any other Java's trust is its owner's to set
+            options.append(f'"-Djavax.net.ssl.trustStore={write_trust_store(work / "cacerts", java)}"')
+        if options:
+            command += ["--driver-java-options", " ".join(options)]
         done = subprocess.run([*command, work / "nothing.py"], env=environment, capture_output=True, text=True)
         if done.returncode:
             log = cache_folder() / "jars.log"
