@@ -2,8 +2,10 @@
 
 import json
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from medlex.core.progress import Advance, PrintedProgress
@@ -56,7 +58,15 @@ def finish(summary: dict[str, Any], describe: Callable[[dict[str, Any]], Iterabl
     for line in describe(summary):
         print(line)
     if "files" in summary and isinstance(summary["files"], list):
-        print("Wrote:", *summary["files"], sep="\n  ")
+        print("Wrote:", *_shortened(summary["files"]), sep="\n  ")
+
+
+def _shortened(files: Sequence[str]) -> Lines:
+    """Each file of the output folder, and a count for each folder within it."""
+    folders = Counter(Path(file).parent for file in files)
+    inner = {folder: count for folder, count in folders.items() if folder.parent in folders.keys() - {folder}}
+    yield from (file for file in files if Path(file).parent not in inner)
+    yield from (f"{folder}/ ({count} file{'s' * (count > 1)})" for folder, count in inner.items())
 
 
 def table(rows: Sequence[Sequence[str]]) -> Lines:

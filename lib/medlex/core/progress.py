@@ -34,7 +34,7 @@ class Progress:
 
 
 class PrintedProgress(Progress):
-    """One line on standard error when a step first starts."""
+    """One line on standard error when a step first starts, and one a minute on how far it is."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -45,4 +45,12 @@ class PrintedProgress(Progress):
         if name not in self._announced[-2:]:
             self._announced.append(name)
             print(f"{name}...", file=sys.stderr, flush=True)
-        yield lambda done: None
+        told = time.monotonic()
+
+        def advance(done: int) -> None:
+            nonlocal told
+            if total and time.monotonic() - told >= 60:
+                told = time.monotonic()
+                print(f"{name}: {done / total:.0%}", file=sys.stderr, flush=True)
+
+        yield advance

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from medlex.core.errors import InputError
 from medlex.core.fingerprints import code_fingerprint, fingerprint
+from medlex.distributed.tasks import run_each
 from medlex.embeddings.classification.bag import Bag
 from medlex.embeddings.classification.folds import YARDSTICK, Experiment, Outcome, model_name
 from medlex.embeddings.classification.heads import Network, Stack
@@ -161,13 +162,15 @@ class _Stage:
     def _cross_validate(self, experiment: Experiment) -> tuple[dict[str, Network | Stack], list[dict[str, Outcome]]]:
         """A Spark task for each fold, after one for the final fit, which is the longest."""
         spark, own = self.context.spark.sparkContext, self.contest.own
-        with self.context.progress.step("Cross-validating"):
+        with self.context.progress.step("Cross-validating", 1 + len(FOLDS)) as advance:
             shared = spark.broadcast(experiment)
             try:
-                tasks = spark.parallelize([None, *range(len(FOLDS))], 1 + len(FOLDS))
-                results: list[Any] = tasks.map(
-                    lambda fold: shared.value.fit_all(own) if fold is None else shared.value.run_fold(fold)
-                ).collect()
+                results: list[Any] = run_each(
+                    spark,
+                    lambda fold: shared.value.fit_all(own) if fold is None else shared.value.run_fold(fold),
+                    [None, *range(len(FOLDS))],
+                    advance,
+                )
             finally:
                 shared.destroy()
         return results[0], results[1:]

@@ -34,10 +34,7 @@ class Result:
         if self.deviation is None:
             spread = f"95% interval {points(self.low)} to {points(self.high)}"
         else:
-            p = p_value(self.p_value)
-            spread = (
-                f"standard deviation {100 * self.deviation:.1f}, p {p.replace('<', '< ') if '<' in p else f'= {p}'}"
-            )
+            spread = f"standard deviation {100 * self.deviation:.1f}, {p_clause(self.p_value)}"
         shares = f"{percent(self.share)} against {percent(self.other_share)}"
         return f"{self.measure} {shares}: {points(self.share - self.other_share)} points, {spread}"
 
@@ -64,6 +61,10 @@ def glance(exports: Exports, summary: Summary) -> dict[str, Any]:
 
 def p_value(p: float) -> str:
     return "<.001" if p < 0.001 else f"{p:.3f}".removeprefix("0")
+
+
+def p_clause(p: float) -> str:
+    return "p < .001" if p < 0.001 else f"p = {p_value(p)}"
 
 
 def points(difference: float | None) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 from markupsafe import Markup
 
+from medlex.reports.answer import p_clause, points
 from medlex.reports.charts import INK, new_axes, to_svg
 from medlex.reports.exports import Exports
 from medlex.reports.pages import write_page
@@ -78,8 +79,8 @@ def _sentences(summary: Mapping[str, Any]) -> list[str]:
     def gap(test: Row) -> str:
         verdict = ("better" if test["difference"] > 0 else "worse") if test["different"] else "not measurably different"
         return (
-            f"{verdict} ({100 * test['difference']:+.1f} points, standard deviation {100 * test['deviation']:.1f}; "
-            f"5x2cv {'F' if name == 'f' else 't'}-test {_p(test[f'{name}_p'])})"
+            f"{verdict} ({points(test['difference'])} points, standard deviation {100 * test['deviation']:.1f}; "
+            f"5x2cv {'F' if name == 'f' else 't'}-test {p_clause(test[f'{name}_p'])})"
         )
 
     sentences = []
@@ -106,10 +107,6 @@ def _sentences(summary: Mapping[str, Any]) -> list[str]:
     plain = models[against[0]["other"]]["exact_match"]
     opening = f"Plain TF-IDF with a linear SVM, which uses no vectors, labels {plain:.1%} of documents exactly"
     return [*sentences, f"{opening}: {', and '.join(clauses)}."]
-
-
-def _p(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
 
 
 def _crossed(rows: Sequence[Row], key: str, models: Sequence[str]) -> list[list[Row]]:
