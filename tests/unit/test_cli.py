@@ -74,7 +74,7 @@ def test_flags_win_over_the_file_and_the_file_over_the_preset(tmp_path):
 def test_analogies_go_to_a_table_that_deltalake_opens():
     [model] = summary("evaluate", "analogies", "v.txt", "--questions", "q.csv")["models"]
     assert (model["questions"], model["covered"], model["top1"], model["top3"]) == (2, 1, 1, 1)
-    answers = DeltaTable("medlex-warehouse/analogy_answers").to_pyarrow_table().sort_by("number")
+    answers = DeltaTable("medlex-warehouse/analogy_answers").to_pyarrow_dataset().to_table().sort_by("number")
     assert answers["missing"].to_pylist() == [[], ["lung", "pulmonary"]]
     assert "1 (50.0%)" in run("evaluate", "analogies", "v.txt", "--questions", "q.csv").out
 

@@ -6,6 +6,7 @@ from deltalake import DeltaTable
 from medlex.core.errors import InputError, SetupError
 from medlex.storage import jars, java
 from medlex.storage.ledger import Run, complete_runs
+from medlex.storage.schema import INT, TEXT, table
 from medlex.storage.tables import FORMAT, FORMAT_VERSION
 from medlex.storage.tables.embed import LOSSES
 from medlex.storage.warehouse import Warehouse
@@ -91,3 +92,10 @@ def test_an_unsupported_java_is_passed_over(tmp_path, monkeypatch):
     assert java.find_java() == java.Java(homes.pop(), 8)
     with pytest.raises(SetupError, match=r"has Java 21.*doctor --fix"):
         java.find_java()
+
+
+def test_a_table_takes_rows_after_its_columns_descriptions_are_reworded(tmp_path):
+    then, now = (table("t", "A table.", 1, ("id", TEXT, words), ("n", INT, words)) for words in ("Old.", "New."))
+    Warehouse(tmp_path).append(then, [{"id": "a", "n": 1}])
+    Warehouse(tmp_path).append(now, [{"id": "b", "n": None}])
+    assert Warehouse(tmp_path).rows(now) == [{"id": "a", "n": 1}, {"id": "b", "n": None}]

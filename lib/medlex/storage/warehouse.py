@@ -129,7 +129,10 @@ class Warehouse:
                 storage_options=self.root.delta_options,
             )
             if data.num_rows:
-                write_deltalake(delta, data, mode="append")
+                # deltalake compares the columns' descriptions too, and a release or a user may have reworded them.
+                stored = pa.schema(delta.schema().to_arrow())
+                fields = [field.with_metadata(stored.field(field.name).metadata or {}) for field in data.schema]
+                write_deltalake(delta, pa.table(data.columns, schema=pa.schema(fields)), mode="append")
 
     def frame(self, spark: SparkSession, table: Table) -> DataFrame:
         """The table as it stands now. Later commits do not change the frame."""
