@@ -103,6 +103,7 @@ def test_embed_in_a_task_with_a_gpu_gives_the_counts_and_vectors_of_local_mode(s
     assert refused.status == 2 and "executors have a GPU" in refused.err
 
 
+@pytest.mark.thorough
 def test_an_audit_that_loses_a_worker_gives_the_findings_of_local_mode(spark, cluster, sample, tmp_path):
     bank = write_jsonl(tmp_path / "bank.jsonl", read_jsonl(sample.bank)[:500])
     (tmp_path / "quick.toml").write_text(QUICK)

@@ -59,7 +59,6 @@ def submit(tmp_path):
     return job
 
 
-@pytest.mark.thorough
 def test_spark_submit_runs_a_job_with_no_other_flag(submit, sample, tmp_path):
     corpus = write_jsonl(tmp_path / "in.jsonl", read_jsonl(sample.corpus)[:200])
     assert " INFO " not in submit("embed", corpus, "--out", "o", "--dim", "10")
