@@ -82,3 +82,12 @@ def answer_first_finding(workbook, verdict):
     header, first = book["Findings"][1], book["Findings"][2]
     first[[cell.value for cell in header].index("verdict")].value = verdict
     book.save(workbook)
+
+
+def tables(has, in_group, stratum):
+    """The strata x 2 x 2 counts of one term, counted plainly over the items."""
+    sides = [(in_group, ~in_group), (has != 0, has == 0)]
+    return [
+        [[(side & marked & (stratum == one)).sum() for marked in sides[1]] for side in sides[0]]
+        for one in sorted(set(stratum))
+    ]

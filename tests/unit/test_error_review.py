@@ -62,6 +62,18 @@ def test_verdicts_come_back_however_they_were_typed_and_sorted(rows, name):
     assert (result["error_tests"][0]["chi_square"], result["error_tests"][0]["degrees"]) == (pytest.approx(4.8), 2)
 
 
+def test_a_note_that_starts_like_a_formula_is_kept(rows):
+    rows[0]["note"] = "=> ask a radiologist"
+    counts(save("back.xlsx", rows))
+    assert "=> ask a radiologist" in [row["note"] for row in reviewed_samples(Warehouse("medlex-warehouse"), 1)]
+
+
+@pytest.mark.parametrize("name", ["back.xlsx", "back.csv"])
+def test_a_second_column_of_verdicts_is_refused(rows, name):
+    outcome = run("evaluate", "errors", save(name, [row | {"Verdict ": "close"} for row in rows]))
+    assert (outcome.status, "two columns named verdict" in outcome.err) == (2, True), outcome.err
+
+
 def test_a_later_verdict_wins_and_a_blank_erases_nothing(rows):
     counts(save("one.csv", [row | {"verdict": "distant"} for row in rows[:2]]))
     rows[0]["verdict"] = "close"

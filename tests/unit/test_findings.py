@@ -16,8 +16,8 @@ from medlex.audit.settings import AuditSettings
 from medlex.audit.tallies import Tallies
 from medlex.audit.wording import Wording
 from medlex.core.errors import InputError
-from medlex.stats.exact import tables
 from medlex.storage.tables.text import ITEMS
+from support import tables
 
 SETTINGS, WORDING = AuditSettings(), Wording()
 WOMAN, MAN = "A 40-year-old woman has a cough.", "A 40-year-old man has a cough."

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from scipy import sparse, stats
 
 from medlex.stats.conditional import SMALLEST_P
-from medlex.stats.exact import exact_p, items_to_change, odds_ratio, stratified_test, tables
+from medlex.stats.exact import exact_p, items_to_change, odds_ratio, stratified_test
 from medlex.stats.fdr import q_values
+from support import tables
 
 R_CASES = list(csv.DictReader((Path(__file__).parents[1] / "fixtures" / "mantelhaen.csv").read_text().splitlines()))
 seeded = settings(max_examples=80, deadline=None, derandomize=True, database=None)
@@ -129,7 +130,6 @@ def test_matrix_format_counts_labels_and_row_order_do_not_matter():
 
     for matrix in (sparse.csr_matrix, sparse.csc_array, sparse.coo_array):
         assert stratified_test(matrix(dense[order]), group[order], stratum[order]).p_value.tolist() == expected
-    assert (tables(sparse.csc_array(dense)[:, [9]], group, stratum) == tables(dense[:, 9], group, stratum)).all()
 
 
 def test_repeated_and_zero_entries_are_not_counted():
@@ -148,7 +148,6 @@ def test_no_items_or_no_terms():
     [
         lambda: stratified_test(sparse.csc_array((3, 1)), [True, False], [0, 0]),
         lambda: stratified_test(sparse.csc_array((2, 1)), [True, False], [0]),
-        lambda: tables([1], [True, False], [0, 0]),
         lambda: exact_p([[1, 2], [3, 4]]),
         lambda: exact_p([[[1, -2], [3, 4]]]),
         lambda: odds_ratio([[[1, 2], [3, 4]]], level=95),

@@ -1,20 +1,17 @@
-"""Reading the review workbook after an editor has filled it in, sorted it, and saved it in any program."""
+"""Editors' verdicts, from the review workbook."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from medlex.audit.labels import VERDICTS
 from medlex.core.errors import InputError
-from medlex.core.files import open_text, require_file
-from medlex.sources.delimited import delimited_rows
-from medlex.sources.files import local_file
-from medlex.sources.records import as_text, column_name
-from medlex.sources.rows import Reject
-from medlex.sources.workbooks import open_workbook, sheet_rows
+from medlex.sources.answer_sheets import Form, Sheets
+from medlex.sources.records import column_name
 from medlex.storage.schema import Row
 
+_FORM = Form("finding_id", ("verdict",))
 _FINDING_ID = re.compile(r"f[0-9a-f]{12}", re.IGNORECASE)
 _SPELLINGS = {column_name(verdict): verdict for verdict in VERDICTS} | {"justified": VERDICTS[1]}
 
@@ -29,13 +26,14 @@ class Returned:
 
 
 def read_returned(path: Path) -> Returned:
-    return returned_from(path, _sheets(path))
+    return returned_from(path, _FORM.read(path, skip={"Items"}))  # that sheet is long, and it has no verdicts
 
 
-def returned_from(path: Path | str, sheets: dict[str, list[list[str]]]) -> Returned:
-    about = {column_name(row[0]): row[1] for row in sheets.get("about", []) if len(row) > 1}
+def returned_from(path: Path | str, sheets: Sheets) -> Returned:
+    described = next((rows for title, rows in sheets.items() if column_name(title) == "about"), [])
+    about = {column_name(row[0]): row[1] for row in described if len(row) > 1}
     answers: dict[str, Row] = {}
-    for where, identity, answer in (found for title, rows in sheets.items() for found in _answers(path, title, rows)):
+    for where, identity, answer in _answers(path, sheets):
         earlier = answers.setdefault(identity, answer)
         for key, value in answer.items():
             if value and earlier.get(key) not in (None, value):
@@ -48,50 +46,9 @@ def returned_from(path: Path | str, sheets: dict[str, list[list[str]]]) -> Retur
     return Returned(about.get("bank") or None, about.get("run") or None, answers)
 
 
-def _sheets(path: Path) -> dict[str, list[list[str]]]:
-    require_file(path)
-    if path.suffix.lower() in (".csv", ".tsv", ".txt"):  # the sheet of findings, saved alone
-        with open_text(path) as stream:
-            return {path.stem: list(_delimited(stream, path))}
-    with open_workbook(local_file(path), formulas=True) as sheets:
-        # The sheet of items is long, and it has no verdicts.
-        return {sheet.title.strip().lower(): list(sheet_rows(sheet)) for sheet in sheets if sheet.title != "Items"}
-
-
-def _delimited(stream: Iterable[str], path: Path) -> Iterator[list[str]]:
-    """The header and the rows, each at the number of its line."""
-    number = 0
-    for place, row in delimited_rows(stream, str(path), lambda cells: 2 * _is_header(cells)):
-        if isinstance(row, Reject):
-            raise row.error(place)
-        if not number:
-            number = 1
-            yield list(row)
-        yield from [[]] * ((place.line or 0) - number - 1)
-        number = place.line or 0
-        yield list(map(as_text, row.values()))
-
-
-def _names(cells: list[str]) -> list[str]:
-    return [column_name(cell).removesuffix("s") for cell in cells]
-
-
-def _is_header(cells: list[str]) -> bool:
-    return {"finding_id", "verdict"} <= set(_names(cells))
-
-
-def _answers(path: Path | str, title: str, rows: list[list[str]]) -> Iterator[tuple[str, str, Row]]:
-    header: list[str] = []
-    for number, cells in enumerate(rows, 1):
-        where = f"{path}, sheet '{title}', row {number}"
-        if _is_header(cells):
-            header = _names(cells)
-            for name in ("finding_id", "verdict", "note"):
-                if header.count(name) > 1 or f"{name}_2" in header:
-                    raise InputError(f"{where} has two columns named {name}.", "Merge them, or rename one.")
-            continue
-        row = dict(zip(header, cells, strict=False))
-        identity, typed = row.get("finding_id", ""), row.get("verdict", "")
+def _answers(path: Path | str, sheets: Sheets) -> Iterator[tuple[str, str, Row]]:
+    for where, row in _FORM.rows(path, sheets):
+        identity, typed = row["finding_id"], row["verdict"]
         if not _FINDING_ID.fullmatch(identity):
             if typed or row.get("note"):
                 raise InputError(
@@ -100,5 +57,5 @@ def _answers(path: Path | str, title: str, rows: list[list[str]]) -> Iterator[tu
             continue
         if typed and column_name(typed) not in _SPELLINGS:
             raise InputError(f"{where}: '{typed[:30]}' is not a verdict.", f"Use one of: {', '.join(VERDICTS)}.")
-        note = {"note": row.get("note") or None} if "note" in header else {}
+        note = {"note": row["note"] or None} if "note" in row else {}
         yield where, identity.capitalize(), {"verdict": _SPELLINGS[column_name(typed)] if typed else None, **note}

@@ -62,7 +62,7 @@ def review_frame(warehouse: Warehouse, frame: pd.DataFrame, name: str | None) ->
     if not audit or not (name := audit["summary"]["name"]):
         raise InputError("Verdicts are kept by the bank's name.", "Give the `name` of a bank that has been audited.")
     header, rows = text_cells(frame)
-    returned = replace(returned_from("The DataFrame", {"verdicts": [header, *rows]}), run=audit["run_id"])
+    returned = replace(returned_from("The DataFrame", {"": [header, *rows]}), run=audit["run_id"])
     listed = {row["finding_id"]: row["stronger"] for row in warehouse.rows(FINDINGS, run_id=audit["run_id"])}
     if unknown := returned.answers.keys() - listed.keys():
         raise InputError(f"The latest audit of '{name}' has no finding {min(unknown)}.", "Use its `findings`.")

@@ -69,17 +69,6 @@ def stratified_test(presence: Any, in_group: ArrayLike, stratum: ArrayLike) -> T
     return Tests(observed, np.diff(starts) - observed, expected, p_value, min_p)
 
 
-def tables(presence_column: Any, in_group: ArrayLike, stratum: ArrayLike) -> Ints:
-    """The strata x 2 x 2 counts of one term, from a dense or sparse vector over items."""
-    strata = Strata.of(in_group, stratum)
-    dense = presence_column.toarray() if sparse.issparse(presence_column) else np.asarray(presence_column)
-    absent = dense.ravel() == 0
-    if absent.shape != strata.number.shape:
-        raise ValueError("presence_column needs one value for each item")
-    cell = 4 * strata.number + 2 * ~strata.in_group + absent
-    return np.bincount(cell, minlength=4 * len(strata.group_sizes)).reshape(-1, 2, 2)
-
-
 def exact_p(tables: ArrayLike) -> float:
     """The two-sided p-value: the total probability of all outcomes no likelier than the observed one."""
     observed, group, others, marked = _margins(_checked(tables))

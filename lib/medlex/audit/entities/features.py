@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import regex
 
-# Part of a tagger's file. Raise it with any change here, since the weights belong to these features.
+# Part of a tagger's file. Its weights belong to these features, so new ones are a new version, and these must stay.
 VERSION = 1
 
 _TOKEN = regex.compile(r"[\p{L}\p{M}\p{N}]+|\S")

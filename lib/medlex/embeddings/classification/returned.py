@@ -1,22 +1,15 @@
-"""Reading the sample of errors after a person has filled it in, sorted it, and saved it as a workbook or as CSV."""
+"""People's verdicts on the sample of errors."""
 
-import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from xml.etree.ElementTree import ParseError
-from zipfile import BadZipFile
-
-import openpyxl
 
 from medlex.core.errors import InputError
-from medlex.core.files import require_file
 from medlex.embeddings.classification.errors import KINDS
-from medlex.sources.delimited import read_delimited
-from medlex.sources.records import as_text, column_name
+from medlex.sources.answer_sheets import Form
+from medlex.sources.records import column_name
 from medlex.storage.schema import Row
 
-_COLUMNS = ("sample_id", "verdict", "kind", "note")
+_FORM = Form("sample_id", ("verdict", "kind"))
 # Ours, the paper's headings, and what people shorten them to.
 _SPELLINGS = {column_name(kind): kind for kind in KINDS} | {
     **dict.fromkeys(("no_labels", "nolabel", "unlabelled", "unlabeled"), KINDS[0]),
@@ -40,13 +33,8 @@ class Answer:
 
 def read_reviews(path: Path, encoding: str | None = None) -> dict[str, Answer]:
     """Each row by its sample_id."""
-    require_file(path)
-    is_text = path.suffix.lower() in (".csv", ".tsv", ".txt", ".gz")
     answers: dict[str, Answer] = {}
-    for where, cells in read_delimited(path, str(path), _header_score, encoding) if is_text else _workbook_rows(path):
-        row = {_column(header): cell.strip() for header, cell in cells.items()}
-        if not _header_score(list(row)):
-            break
+    for where, row in _FORM.rows(path, _FORM.read(path, encoding)):
         answer = Answer(where, _kind(row.get("verdict"), where), _kind(row.get("kind"), where), row.get("note") or None)
         if identity := row["sample_id"].lower():
             answers[identity] = _merged(answers.get(identity, answer), answer)
@@ -57,15 +45,6 @@ def read_reviews(path: Path, encoding: str | None = None) -> dict[str, Answer]:
             f"{path} has no rows under the columns sample_id and verdict.", "Use the errors.xlsx that medlex wrote."
         )
     return answers
-
-
-def _column(header: str) -> str:
-    return column_name(header).removesuffix("s")
-
-
-def _header_score(cells: list[str]) -> int:
-    found = set(map(_column, cells)).intersection(_COLUMNS)
-    return len(found) if "sample_id" in found and found & {"verdict", "kind"} else 0
 
 
 def _kind(typed: str | None, where: str) -> str | None:
@@ -81,19 +60,3 @@ def _merged(earlier: Answer, later: Answer) -> Answer:
             raise InputError(f"{later.where} gives another {key} than {earlier.where}.", "Keep one of the two rows.")
     note = "; ".join(dict.fromkeys(filter(None, (earlier.note, later.note)))) or None
     return Answer(earlier.where, earlier.verdict or later.verdict, earlier.kind or later.kind, note)
-
-
-def _workbook_rows(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
-    try:
-        with path.open("rb") as stream, warnings.catch_warnings(action="ignore"):  # about drop-downs
-            sheets = openpyxl.load_workbook(stream, data_only=True).worksheets
-    except (BadZipFile, KeyError, OSError, ParseError) as error:
-        raise InputError(f"{path} is not an xlsx workbook.", "Save it as .xlsx or .csv, with no password.") from error
-    for sheet in sheets:
-        header = None
-        for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-            cells = list(map(as_text, values))
-            if _header_score(cells):
-                header = cells
-            elif header:
-                yield f"{path}, sheet '{sheet.title}', row {number}", dict(zip(header, cells, strict=True))

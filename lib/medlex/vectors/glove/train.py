@@ -19,8 +19,6 @@ from medlex.vectors.glove.cpu import cpu_trainer
 from medlex.vectors.glove.model import GloveModel, GloveSettings, Parameters, Trainer, WarmStart
 from medlex.vectors.glove.targets import TARGET, write_targets
 
-Device = Literal["auto", "cpu", "cuda"]
-
 _VERSION = 4  # of the update, the cell order and the layout: a change makes old checkpoints stale
 
 

@@ -1,0 +1,68 @@
+"""A sheet that medlex issued, after a person has filled it in, sorted it, and saved it as a workbook or as CSV."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from medlex.core.errors import InputError
+from medlex.core.files import open_text, require_file
+from medlex.sources.delimited import delimited_rows
+from medlex.sources.files import local_file
+from medlex.sources.records import as_text, column_name
+from medlex.sources.rows import Reject
+from medlex.sources.workbooks import open_workbook, sheet_rows
+
+Sheets = dict[str, list[list[str]]]
+"""Rows by their sheet's title. A file that is one table has the title ""."""
+
+
+@dataclass(frozen=True)
+class Form:
+    """A header has the column `identity` and one of `answers`. Any such row starts a new table."""
+
+    identity: str
+    answers: tuple[str, ...]
+
+    def read(self, path: Path, encoding: str | None = None, skip: Collection[str] = ()) -> Sheets:
+        require_file(path)
+        if path.suffix.lower() in (".csv", ".tsv", ".txt", ".gz"):
+            with open_text(path, encoding) as stream:
+                return {"": list(_delimited(stream, path, self._is_header))}
+        with open_workbook(local_file(path), formulas=True) as sheets:
+            return {sheet.title: list(sheet_rows(sheet)) for sheet in sheets if sheet.title not in skip}
+
+    def rows(self, source: Path | str, sheets: Sheets) -> Iterator[tuple[str, dict[str, str]]]:
+        """Where each row under a header stands, and its cells by column."""
+        for title, rows in sheets.items():
+            header: list[str] = []
+            for number, cells in enumerate(rows, 1):
+                where = f"{source}, sheet '{title}', row {number}" if title else f"{source}, row {number}"
+                if self._is_header(cells):
+                    header = _names(cells)
+                    for name in (self.identity, *self.answers, "note"):
+                        if header.count(name) > 1 or f"{name}_2" in header:
+                            raise InputError(f"{where} has two columns named {name}.", "Merge them, or rename one.")
+                elif header:
+                    yield where, dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
+
+    def _is_header(self, cells: list[str]) -> bool:
+        names = set(_names(cells))
+        return self.identity in names and not names.isdisjoint(self.answers)
+
+
+def _names(cells: list[str]) -> list[str]:
+    return [column_name(cell).removesuffix("s") for cell in cells]
+
+
+def _delimited(stream: Iterable[str], path: Path, is_header: Callable[[list[str]], bool]) -> Iterator[list[str]]:
+    """The header and the rows, each at the number of its line."""
+    number = 0
+    for place, row in delimited_rows(stream, str(path), lambda cells: 2 * is_header(cells)):
+        if isinstance(row, Reject):
+            raise row.error(place)
+        if not number:
+            number = 1
+            yield list(row)
+        yield from [[]] * ((place.line or 0) - number - 1)
+        number = place.line or 0
+        yield list(map(as_text, row.values()))
