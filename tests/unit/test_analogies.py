@@ -139,6 +139,18 @@ def test_any_questions_read_back(tmp_path_factory, rows, separator, end):
     assert read_questions(path) == [Question("Some kind", *row) for row in rows]
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Category,b,c,d\norgan,renal,liver,hepatic\n", "line 1: the header lacks a term's column"),
+        ("category,a,b,c,d\norgan,,renal,liver,hepatic\n", "line 2: expected 4 terms and found 3"),
+    ],
+)
+def test_a_category_is_not_taken_for_a_missing_term(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, text)
+
+
 @pytest.mark.parametrize("row", ["one,two,three", "one,two,three,four,five", "one,,three,four", "Heading"])
 def test_a_faulty_row_names_its_line(tmp_path, row):
     with pytest.raises(InputError, match="line 7:"):

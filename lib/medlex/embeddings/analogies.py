@@ -85,8 +85,11 @@ def read_questions(path: Path, encoding: str = "utf-8") -> list[Question]:
         elif not questions and (named := _term_columns(row)):
             header = row.names
             columns, category_column, width = named, row.column("category", "section", "relation"), len(row.cells)
+        elif not questions and row.column("category") is not None and any(map(_COLUMN.fullmatch, row.names)):
+            raise InputError(f"{path}, line {row.line}: the header lacks a term's column.", "Name them a, b, c and d.")
         elif not max(columns) < len(row.cells) <= width or not all(row.cells[at] for at in columns):
-            cause = f"{path}, line {row.line}: expected 4 terms and found {sum(map(bool, row.cells))}."
+            beside = [cell for at, cell in enumerate(row.cells) if at in columns or at >= width]
+            cause = f"{path}, line {row.line}: expected 4 terms and found {sum(map(bool, beside))}."
             raise InputError(cause, "Write a question as a,b,c,d, and start a category's heading with '#' or ':'.")
         else:
             if category_column is not None and category_column < len(row.cells):
