@@ -9,6 +9,7 @@ from typing import Any
 from measure import DATA, Measured, measure, medlex, show, target
 
 GENERAL, DOMAIN = "glove.6B.50d.txt", "vectors.50d.txt"
+_SCORES = ("exact_match", "hamming_loss", "micro_f1", "macro_f1", "no_label")
 
 
 def cross_validation(folder: Path) -> list[bool]:
@@ -44,7 +45,10 @@ def _evaluate(folder: Path, vectors: str, corpus: str, preset: str, *more: objec
     run = medlex("evaluate", "classification", DATA / "corpus" / f"{corpus}.jsonl.gz", *flags, cwd=folder)
     show(f"{corpus}, {preset}", run)
     for model in run.summary["models"]:
-        print(f"  {model['model']:45}{model['exact_match']:.3f} / {model['hamming_loss']:.4f}")
+        print(f"  {model['model']:45}", *(f"{name} {model[name]:.4f}" for name in _SCORES))
+    for test in run.summary["comparisons"]:
+        if test["metric"] in _SCORES[:2]:
+            print("  {model} against {other}, {metric}: {difference:+.4f}, t p {t_p:.2g}, F p {f_p:.2g}".format(**test))
     return run
 
 
