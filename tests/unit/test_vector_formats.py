@@ -157,7 +157,7 @@ def test_a_truncated_file_is_an_error(tmp_path, vectors, format, lost):
         ("0.5\t0.25\n0.1\t0.2\n", "no words"),
         (CLEAN.encode() + b"caf\xe9 0.1 0.2 0.3\n", "line 4: this is not UTF-8"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
-        (gzip.compress(CLEAN.encode())[:-12], "truncated"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "truncated"),
         (b"PK\x03\x04 and no more", "truncated"),
         (b"1 2\nx " + np.array([1, np.nan], "<f4").tobytes(), "vector 1: .* not finite"),
     ],
