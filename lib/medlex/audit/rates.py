@@ -34,7 +34,8 @@ class Rate:
 
 def read_rates(path: Path) -> list[Rate]:
     rates: dict[tuple[str, str], Rate] = {}
-    for where, cells in read_delimited(path, str(path), lambda row: len(_COLUMNS.keys() & map(column_name, row))):
+    for place, cells in read_delimited(path, lambda row: len(_COLUMNS.keys() & map(column_name, row))):
+        where = str(place)
         row = {_COLUMNS.get(column_name(name)): " ".join(cell.split()) for name, cell in cells.items()}
         if not all(row.get(name) for name in _COLUMNS.values()):
             raise InputError(f"{where} lacks a condition, a group or a share.", _FORM)

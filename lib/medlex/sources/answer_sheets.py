@@ -1,15 +1,14 @@
 """A sheet that medlex issued, after a person has filled it in, sorted it, and saved it as a workbook or as CSV."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from medlex.core.errors import InputError
-from medlex.core.files import open_text, require_file
-from medlex.sources.delimited import delimited_rows
+from medlex.core.files import require_file
+from medlex.sources.delimited import read_delimited
 from medlex.sources.files import local_file
 from medlex.sources.records import as_text, column_name
-from medlex.sources.rows import Reject
 from medlex.sources.workbooks import open_workbook, sheet_rows
 
 Sheets = dict[str, list[list[str]]]
@@ -26,8 +25,7 @@ class Form:
     def read(self, path: Path, encoding: str | None = None, skip: Collection[str] = ()) -> Sheets:
         require_file(path)
         if path.suffix.lower() in (".csv", ".tsv", ".txt", ".gz"):
-            with open_text(path, encoding) as stream:
-                return {"": list(_delimited(stream, path, self._is_header))}
+            return {"": list(_delimited(path, encoding, self._is_header))}
         with open_workbook(local_file(path), formulas=True) as sheets:
             return {sheet.title: list(sheet_rows(sheet)) for sheet in sheets if sheet.title not in skip}
 
@@ -54,12 +52,10 @@ def _names(cells: list[str]) -> list[str]:
     return [column_name(cell).removesuffix("s") for cell in cells]
 
 
-def _delimited(stream: Iterable[str], path: Path, is_header: Callable[[list[str]], bool]) -> Iterator[list[str]]:
+def _delimited(path: Path, encoding: str | None, is_header: Callable[[list[str]], bool]) -> Iterator[list[str]]:
     """The header and the rows, each at the number of its line."""
     number = 0
-    for place, row in delimited_rows(stream, str(path), lambda cells: 2 * is_header(cells)):
-        if isinstance(row, Reject):
-            raise row.error(place)
+    for place, row in read_delimited(path, lambda cells: 2 * is_header(cells), encoding):
         if not number:
             number = 1
             yield list(row)

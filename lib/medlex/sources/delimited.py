@@ -19,14 +19,14 @@ _QUOTE_IT = "Put double quotes around text that contains the separator or a line
 
 
 def read_delimited(
-    path: Path, label: str, score: HeaderScore, encoding: str | None = None
-) -> Iterator[tuple[str, dict[str, str]]]:
-    """Stream (where, row) from a small table in which every row must be right."""
+    path: Path, score: HeaderScore, encoding: str | None = None
+) -> Iterator[tuple[Place, dict[str, str]]]:
+    """Stream (place, row) from a small table in which every row must be right."""
     with open_text(path, encoding) as stream:
-        for place, row in delimited_rows(stream, label, score):
+        for place, row in delimited_rows(stream, str(path), score):
             if isinstance(row, Reject):
                 raise row.error(place)
-            yield str(place), row
+            yield place, row
 
 
 def delimited_rows(stream: Iterable[str], label: str, score: HeaderScore) -> Rows:
