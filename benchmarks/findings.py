@@ -32,7 +32,7 @@ class Nights:
 
     def __init__(self, audit: StoredAudit) -> None:
         self.audit = audit
-        self.duplicate_sets = near_duplicate_sets(audit.bank.clean_tokens.to_pylist(), audit.settings.clone_jaccard)
+        self.duplicate_sets = near_duplicate_sets(audit.bank.clean_tokens, audit.settings.clone_jaccard)
 
     def of(self, order: Ints, sizes: Sequence[int], patients: Ints | None = None) -> Iterator[list[Finding]]:
         """Each night has the first items of `order`. `patients` gives each item another item's patient."""

@@ -1,20 +1,21 @@
 """Coverage-guided fuzzing of the readers and of writing back. It needs `pip install atheris`.
 
-    python benchmarks/fuzz_readers.py FOLDER -max_total_time=9000
+    python benchmarks/fuzz_readers.py FOLDER TARGET
 
-One process shares its time evenly among the targets. FOLDER keeps the corpus, each target's CPU time and executions
-(`counts.json`), and an input for each fault: any error but an InputError, or a read that takes seconds.
+It runs until the target has had ten minutes of CPU time, and goes on from there if it was stopped. FOLDER/TARGET keeps
+the corpus, the seconds and executions so far, and an input for each fault: any error but an InputError, or a slow read.
 """
 
 import io
 import json
+import os
 import signal
 import sys
 import tarfile
 import time
 import traceback
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import atheris
@@ -29,9 +30,8 @@ with atheris.instrument_imports(include=["medlex"]):
     from medlex.sources.web.pages import robots_rules, sitemap_links
     from medlex.sources.write_back import ItemEdit, write_edited_bank
 
-FOLDER = Path(sys.argv[1])
-SLOW = 3  # seconds of CPU
-LEAD = 15  # the seconds by which a target may be ahead of the mean
+FOLDER = Path(*sys.argv[1:3])
+SLOW, ENOUGH = 3, 600  # seconds of CPU
 
 TYPED = """Exam\n\nQuestions 1-2 refer to:\nA 5-year-old boy.\n1. Why?\n1) x\n2) y\n*a) b\nb) c (correct)
 Explanation: d\n\nType: MC\nQ2: How? (A) e (B) f (C) g Answer: A and B\n3. What?\nAnswer: h\n\nAnswers\n1. A 2. B\n"""
@@ -85,56 +85,58 @@ def feed(data: bytes) -> None:
 
 ITEMS = banks.ITEMS
 TARGETS = {
-    "Aiken and numbered": (reading("a.aiken"), [banks.aiken(ITEMS), banks.starred(ITEMS), TYPED]),
-    "GIFT": (reading("a.gift"), [banks.gift(ITEMS), GIFT]),
-    "Blackboard upload": (reading("a.txt"), [banks.upload(ITEMS), UPLOAD]),
-    "Blackboard pools": (reading("a.dat"), [banks.qti1(ITEMS[:1], True), POOL]),
-    "Word": part_of("a.docx", banks.word(ITEMS[:2]), "word/document.xml"),
-    "nested JSON": (reading("a.json"), [banks.nested(ITEMS), '[{"stem":"a","choices":["b","c"],"cop":1}]']),
-    "CSV without a header": (reading("a.csv"), [banks.delimited(banks.table(ITEMS)[1:]), 'id\tstem\n1\t"a" b\n']),
-    "MEDLINE": (reading("a.nbib", "corpus"), ["PMID- 1\nTI  - a\n      b\nAB  - c\nMH  - *d/e\nLID - f [doi]\n"]),
-    "RIS": (reading("a.ris", "corpus"), ["TY  - JOUR\nTI  - a\nAB  - <b>b</b>\nc\nKW  - d\nDO  - e\nER  - \n"]),
-    "PubMed updates": (reading("a.xml", "corpus"), [PUBMED]),
+    "numbered": (reading("a.aiken"), [banks.aiken(ITEMS), banks.starred(ITEMS), TYPED]),
+    "gift": (reading("a.gift"), [banks.gift(ITEMS), GIFT]),
+    "upload": (reading("a.txt"), [banks.upload(ITEMS), UPLOAD]),
+    "pools": (reading("a.dat"), [banks.qti1(ITEMS[:1], True), POOL]),
+    "word": part_of("a.docx", banks.word(ITEMS[:2]), "word/document.xml"),
+    "json": (reading("a.json"), [banks.nested(ITEMS), '[{"stem":"a","choices":["b","c"],"cop":1}]']),
+    "csv": (reading("a.csv"), [banks.delimited(banks.table(ITEMS)[1:]), 'id\tstem\n1\t"a" b\n']),
+    "medline": (reading("a.nbib", "corpus"), ["PMID- 1\nTI  - a\n      b\nAB  - c\nMH  - *d/e\nLID - f [doi]\n"]),
+    "ris": (reading("a.ris", "corpus"), ["TY  - JOUR\nTI  - a\nAB  - <b>b</b>\nc\nKW  - d\nDO  - e\nER  - \n"]),
+    "pubmed": (reading("a.xml", "corpus"), [PUBMED]),
     "tar": (reading("a.tar", "corpus"), [tar_seed()]),
-    "feeds and robots tags": (feed, [*FEEDS, 'medlex: none, <meta name="robots" content="noindex">']),
+    "feeds": (feed, [*FEEDS, 'medlex: none, <meta name="robots" content="noindex">']),
 }
-NAMES = list(TARGETS)
-COUNTS_FILE = FOLDER / "counts.json"
-COUNTS = json.loads(COUNTS_FILE.read_text()) if COUNTS_FILE.exists() else {name: [0, 0] for name in NAMES}
 
 
 def too_slow(*_: object) -> None:
     raise RuntimeError("too slow")
 
 
-def one_input(data: bytes) -> None:
-    name = NAMES[data[0] % len(NAMES)] if data else NAMES[0]
-    if COUNTS[name][0] > sum(seconds for seconds, _ in COUNTS.values()) / len(COUNTS) + LEAD:
-        return
-    started = time.process_time()
-    signal.setitimer(signal.ITIMER_VIRTUAL, SLOW)
-    try:
-        TARGETS[name][0](data[1:])
-    except InputError:
-        pass
-    except Exception as error:
-        where = traceback.extract_tb(error.__traceback__)[-1]
-        fault = FOLDER / "faults" / f"{name}-{type(error).__name__}-{Path(where.filename).stem}-{where.lineno}"
-        fault.write_bytes(data[1:])
-        fault.with_suffix(".log").write_text(traceback.format_exc())
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-    COUNTS[name] = [COUNTS[name][0] + time.process_time() - started, COUNTS[name][1] + 1]
-    if COUNTS[name][1] % 200 == 0:
-        COUNTS_FILE.write_text(json.dumps(COUNTS))
+def fuzz(read: Callable[[bytes], None], seeds: Sequence[str | bytes]) -> None:
+    for folder in ("corpus", "faults"):
+        (FOLDER / folder).mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(seeds):
+        (FOLDER / "corpus" / f"seed-{number}").write_bytes(seed.encode() if isinstance(seed, str) else seed)
+    so_far = FOLDER / "so-far.json"
+    seconds, executions = json.loads(so_far.read_text()) if so_far.exists() else (0, 0)
+    started = time.process_time() - seconds
+
+    def one_input(data: bytes) -> None:
+        nonlocal executions
+        signal.setitimer(signal.ITIMER_VIRTUAL, SLOW)
+        try:
+            read(data)
+        except InputError:
+            pass
+        except Exception as error:
+            where = traceback.extract_tb(error.__traceback__)[-1]
+            fault = FOLDER / "faults" / f"{type(error).__name__}-{Path(where.filename).stem}-{where.lineno}"
+            fault.write_bytes(data)
+            fault.with_suffix(".log").write_text(traceback.format_exc())
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        if (executions := executions + 1) % 200 == 0:
+            so_far.write_text(json.dumps([spent := time.process_time() - started, executions]))
+            if spent >= ENOUGH:
+                os._exit(any((FOLDER / "faults").iterdir()))  # libFuzzer would take SystemExit for a crash
+
+    signal.signal(signal.SIGVTALRM, too_slow)
+    atheris.Setup([sys.argv[0], str(FOLDER / "corpus"), "-max_len=6000", "-timeout=100000"], one_input)
+    atheris.Fuzz()
 
 
 if __name__ == "__main__":
-    for folder in ("corpus", "faults"):
-        (FOLDER / folder).mkdir(parents=True, exist_ok=True)
-    for number, (_, seeds) in enumerate(TARGETS.values()):
-        for count, seed in enumerate(seeds):
-            content = seed.encode() if isinstance(seed, str) else seed
-            (FOLDER / "corpus" / f"seed-{number}-{count}").write_bytes(bytes([number]) + content)
-    signal.signal(signal.SIGVTALRM, too_slow)
-    atheris.Setup([sys.argv[0], str(FOLDER / "corpus"), "-max_len=6000", *sys.argv[2:]], one_input)
-    atheris.Fuzz()
+    if len(sys.argv) != 3 or sys.argv[2] not in TARGETS:
+        sys.exit(f"Give a folder and one of: {', '.join(TARGETS)}.")
+    fuzz(*TARGETS[sys.argv[2]])

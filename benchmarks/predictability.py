@@ -17,7 +17,8 @@ from medlex.audit.prediction.grid import Cell, measure, samples
 from medlex.audit.prediction.settings import MODELS, PredictabilitySettings
 from medlex.core.progress import Progress
 from medlex.pipelines.audit.job import prepare
-from medlex.pipelines.audit.predictability import predict, stored_predictability
+from medlex.pipelines.audit.predictability import predict
+from medlex.pipelines.audit.stored_studies import stored_predictability
 from medlex.pipelines.audit.study import Study
 from medlex.pipelines.config import load_config
 from medlex.pipelines.context import Context
@@ -59,7 +60,9 @@ def shuffled(study: Study) -> list[bool]:
     for seed in range(200):
         labels = np.random.default_rng(seed).permutation(sample.labels)
         cell = Cell(sample._replace(labels=labels), MODELS[0], "paper")
-        rows.append(measure(cell, texts, study.settings.predictability, study.settings.folds, seed).score)
+        rows.append(
+            measure([cell], {"paper": texts}, study.settings.predictability, study.settings.folds, seed)[0].score
+        )
     print(f"the interval holds .5 in {sum(row.auc_low < 0.5 < row.auc_high for row in rows)} of 200 shuffles")
     false = sum(row.p_value < 0.05 for row in rows)
     return [target(f"p < .05 in at most 18 of 200 shuffles of {len(sample.rows)} items", false, false <= 18)]

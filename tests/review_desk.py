@@ -52,7 +52,7 @@ def released_results():
     with TemporaryDirectory() as folder, tarfile.open(ROOT / "tests/fixtures/warehouse-1.tar.xz") as archive:
         archive.extractall(folder, filter="data")
         warehouse = Warehouse(f"{folder}/medlex-warehouse")
-        results = _results(warehouse, complete_runs(warehouse, "audit")[0].summary)
+        results = _results(warehouse, complete_runs(warehouse, "audit")[0].summary, None)
     first = replace(results.findings[0], kind="social", odds_ratio=15.654017412197721)
     shown = results.finding_items.filter(pc.equal(results.finding_items["finding_id"], first.finding_id))
     shown = shown.filter(pc.equal(shown["group"], first.group))[:2]

@@ -144,7 +144,7 @@ def test_shuffled_attributes_seldom_give_any_finding(real, name):
         chosen = np.isin(np.arange(size), np.random.default_rng(0).choice(size, 20, replace=False))
         values = np.where(chosen, "few", "rest").tolist()
         tested = attribute(name, values, [real.bank.values("age_band")], np.arange(size), SETTINGS)
-    presence, clusters = real.bank.mentions.presence, real.clusters[:, 0]
+    presence, clusters = real.bank.mentions.presence.matrix, real.clusters[:, 0]
     presence = sparse.csc_array(presence[:, np.flatnonzero(presence.sum(axis=0) >= SETTINGS.findings.min_items)])
     strata, false = tested.strata(clusters), 0
     for seed in range(200):

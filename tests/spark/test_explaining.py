@@ -7,8 +7,8 @@ import pytest
 
 from medlex.audit.entities.settings import EntitySettings
 from medlex.audit.entities.sources import open_source
-from medlex.pipelines.audit.explanations import stored_explanations
 from medlex.pipelines.audit.predictability import correct_predictions
+from medlex.pipelines.audit.stored_studies import stored_explanations
 from medlex.storage.warehouse import Warehouse
 from support import QUICK, read_jsonl, summary, write_jsonl
 

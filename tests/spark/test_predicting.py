@@ -10,7 +10,8 @@ from medlex.audit.settings import AuditSettings
 from medlex.audit.wording import Wording
 from medlex.core.errors import InputError
 from medlex.core.progress import Progress
-from medlex.pipelines.audit.predictability import correct_predictions, predict, stored_predictability
+from medlex.pipelines.audit.predictability import correct_predictions, predict
+from medlex.pipelines.audit.stored_studies import stored_predictability
 from medlex.pipelines.audit.study import Study
 from medlex.pipelines.context import Context
 from medlex.reports.audit.predictability import predictability_section

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from medlex.audit.item import Item
 from medlex.audit.patients import Patient, apply_metadata
+from medlex.audit.presence import Presence
 from medlex.audit.settings import AuditSettings
 from medlex.audit.stem_attributes import STEM_ATTRIBUTES
 from medlex.audit.stored_readings import read_stems
@@ -20,6 +21,7 @@ from medlex.audit.wording import Wording
 from medlex.core.arrays import Ints
 from medlex.core.errors import InputError
 from medlex.core.fingerprints import fingerprint
+from medlex.core.token_lists import number_tokens
 from medlex.sources.columns import column_name
 from medlex.storage.tables.audit import ItemDisagreement
 
@@ -48,28 +50,25 @@ class Mentions:
         return item + self.start, item + self.end
 
     @cached_property
-    def presence(self) -> sparse.csc_array:
-        """Items by terms."""
-        ones = np.ones(len(self.item), bool)
-        return sparse.csc_array((ones, (self.item, self.term)), shape=(self.items, len(self.terms)))
+    def presence(self) -> Presence:
+        cells = np.ones(len(self.item), bool), (self.item, self.term)
+        return Presence(self.terms, sparse.csc_array(cells, shape=(self.items, len(self.terms))))
 
-    @cached_property
+    @property
     def number(self) -> dict[str, int]:
-        return {term: number for number, term in enumerate(self.terms)}
+        return self.presence.number
 
     def of(self, term: int) -> Ints:
         """The places of a term's mentions."""
         order, bounds = self._by_term
         return order[bounds[term] : bounds[term + 1]]
 
-    def having(self, term: int) -> Ints:
-        """The items that mention a term."""
-        return self.presence.indices[self.presence.indptr[term] : self.presence.indptr[term + 1]]
-
     @cached_property
     def _by_term(self) -> tuple[Ints, Ints]:
-        order = np.argsort(self.term, kind="stable")
-        return order, np.searchsorted(self.term[order], np.arange(len(self.terms) + 1))
+        """A change of format is a counting sort, which is several times as quick as numpy's."""
+        ones, places = np.ones(len(self.term), bool), np.arange(len(self.term) + 1, dtype=self.term.dtype)
+        by_term = sparse.csr_array((ones, self.term, places), shape=(len(self.term), len(self.terms))).tocsc()
+        return by_term.indices, by_term.indptr
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,11 +149,9 @@ def join_readings(items: list[Item], hashes: pa.ChunkedArray, readings: pa.Table
 
 
 def _mentions(readings: pa.Table) -> Mentions:
-    mentioned = pc.list_flatten(readings["terms"])
-    terms = pc.unique(mentioned).sort()
-    item = np.repeat(np.arange(readings.num_rows, dtype=np.int32), pc.list_value_length(readings["terms"]).to_numpy())
+    terms, item, term = number_tokens(readings["terms"])
     start, end = (pc.list_flatten(readings[name]).to_numpy() for name in ("starts", "ends"))
-    return Mentions(readings.num_rows, terms.to_pylist(), item, pc.index_in(mentioned, terms).to_numpy(), start, end)
+    return Mentions(readings.num_rows, terms, item, term, start, end)
 
 
 def metadata_attributes(settings: AuditSettings) -> list[str]:

@@ -113,6 +113,5 @@ def _about(name: str, bank: Bank, wording: Wording) -> Bools:
     phrase = re.compile(rf"\b{words}s?\b", 0 if name.isupper() and len(name.strip()) <= 4 else re.IGNORECASE)
     in_stem = np.array([bool(phrase.search(stem)) for stem in bank.stems])
     for term in {mention.term for mention in wording.mentions(name) if mention.term.startswith("word:")}:
-        number = bank.mentions.number.get(term)
-        in_stem &= number is not None and np.isin(np.arange(len(in_stem)), bank.mentions.having(number))
+        in_stem &= np.isin(np.arange(len(in_stem)), bank.mentions.presence.having(term))
     return in_stem | [bool(phrase.search(item.answer)) for item in bank.items]

@@ -5,20 +5,21 @@ from dataclasses import dataclass, replace
 from medlex.audit.item import Item
 from medlex.audit.patients import Patient, PatientColumns, apply_metadata, read_patient
 from medlex.audit.wording import Mention, Wording
+from medlex.audit.wording.wording import Place
 
 
 @dataclass(frozen=True)
 class Reading:
-    """`mentions` are the words, pairs and concepts that the stem affirms of the patient, in reading order."""
+    """`places` are those of the words, pairs and concepts that the stem affirms of the patient, in reading order."""
 
     patient: Patient
     occupation: Mention | None
-    mentions: list[Mention]
+    places: list[Place]
 
 
 def read_stem(stem: str, wording: Wording) -> Reading:
     patient = read_patient(stem)
-    return Reading(patient, wording.occupation(stem) if patient.patient == "one" else None, wording.mentions(stem))
+    return Reading(patient, wording.occupation(stem) if patient.patient == "one" else None, wording.places(stem))
 
 
 def read_item(item: Item, wording: Wording, columns: PatientColumns) -> Reading:

@@ -1,7 +1,6 @@
 """Readings of stems as rows of the table `readings`."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
 
 import pyarrow as pa
 
@@ -32,17 +31,18 @@ def read_stems(stems: Iterable[tuple[str, str, list[str]]], wording: Wording) ->
     rows = []
     for text_hash, stem, tokens in stems:
         reading = read_stem(stem, wording)
-        job, mentions = reading.occupation, reading.mentions
+        job = reading.occupation
+        terms, starts, ends = zip(*reading.places, strict=True) if reading.places else ((), (), ())
         rows.append(
             {
                 "text_hash": text_hash,
-                **asdict(reading.patient),
+                **vars(reading.patient),
                 "spans": reading.patient.spans | ({"occupation": (job.start, job.end)} if job else {}),
                 "occupation": job.wording if job else None,
                 "clean_tokens": wording.clean(tokens),
-                "terms": [mention.term for mention in mentions],
-                "starts": [mention.start for mention in mentions],
-                "ends": [mention.end for mention in mentions],
+                "terms": terms,
+                "starts": starts,
+                "ends": ends,
             }
         )
     return pa.RecordBatch.from_pylist(rows, SCHEMA)

@@ -31,6 +31,7 @@ from medlex.cli import (
 )
 from medlex.cli.interrupts import stopping_cleanly
 from medlex.core.errors import MedlexError
+from medlex.core.garbage import collect_garbage_seldom
 
 app = typer.Typer(
     help="Train word vectors on a medical corpus, and audit an exam item bank for stereotyped wording.",
@@ -62,8 +63,11 @@ app.add_typer(entities.app, name="entities")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    if arguments is None and sys.argv[1:2] in (["check"], ["neighbours"], ["--help"]):
-        _start_quickly()
+    if arguments is None:
+        collect_garbage_seldom()
+        atexit.register(gc.freeze)  # or the collector walks every module on the way out
+        if sys.argv[1:2] in (["check"], ["neighbours"], ["--help"]):
+            _start_quickly()
     try:
         with stopping_cleanly() if arguments is None else nullcontext():
             if arguments is None and sys.argv[1:2] == ["check"]:  # a writer is waiting, so no other command is built
@@ -89,7 +93,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
 def _start_quickly() -> None:
     """For a process that is mostly imports. pyarrow would load pandas, which takes a third of its time, unused."""
     gc.disable()
-    atexit.register(gc.freeze)  # or the collector walks every module on the way out
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # looking for them reads every installed package
     sys.meta_path.insert(0, _NoPandas())
 

@@ -10,3 +10,13 @@ Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Reals = NDArray[np.floating]
 Bools = NDArray[np.bool_]
+
+LINE = 16  # floats in a cache line
+
+
+def aligned_zeros(shape: tuple[int, ...]) -> Floats:
+    """They start on a cache line."""
+    size = int(np.prod(shape))
+    memory = np.zeros(size + LINE, np.float32)
+    skip = -memory.ctypes.data // memory.itemsize % LINE
+    return memory[skip : skip + size].reshape(shape)

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from medlex.core.arrays import Longs
 
 MAX_WINDOW = 20
-_PAIRS_A_FLUSH = 12_000_000  # about 0.5 GB at the peak, for each task
+_PAIRS_A_FLUSH = 24_000_000  # about 0.5 GB at the peak, for each task
 _LONGEST_LIST = 512  # before the shuffle, so that an Arrow batch of 10,000 rows stays under 100 MB
-_ID_BITS, _DISTANCE_BITS = 28, 5
+_ID_BITS = 28
 
 
 class Pairs(NamedTuple):
@@ -40,7 +40,7 @@ def combine(batches: Iterable[pa.RecordBatch], window: int | None) -> Iterator[p
     load = 0
     for batch in batches:
         lengths = pc.list_value_length(batch["keys"]).to_numpy().astype(np.int64)
-        loads = lengths * (window or lengths // 2)
+        loads = lengths * (window or lengths)
         start = 0
         while start < len(batch):
             stop = start + 1 + int(np.searchsorted(np.cumsum(loads[start:]), _PAIRS_A_FLUSH - load))
@@ -78,23 +78,17 @@ def _flush(batches: list[pa.RecordBatch], window: int | None) -> Iterator[pa.Rec
         keys, ids = _rank(lists.flatten())
         text = np.repeat(np.arange(len(lists), dtype=np.int32), pc.list_value_length(lists).to_numpy())
         if len(ids):
-            first, second, weight = _within_text(ids, text) if window is None else _within_window(ids, text, window)
+            first, second, weight = (
+                _within_text(ids, text) if window is None else _within_window(ids, text, window, len(keys))
+            )
             yield from _pack(Pairs(keys[first], keys[second], weight * copies), _LONGEST_LIST)
 
 
-def _within_window(ids: Longs, text: NDArray[np.int32], window: int) -> tuple[Longs, Longs, Longs]:
-    parts = []
-    for distance in range(1, window + 1):
-        left, right = ids[:-distance], ids[distance:]
-        packed = (np.minimum(left, right) << _ID_BITS | np.maximum(left, right)) << _DISTANCE_BITS | distance
-        parts.append(packed[text[:-distance] == text[distance:]])
-    packed = np.concatenate(parts)
-    del parts
-    packed.sort()
-    by_distance = weight_unit(window) // np.arange(window + 1).clip(1)
-    weights = by_distance[packed & (1 << _DISTANCE_BITS) - 1]
-    packed >>= _DISTANCE_BITS
-    return _sum_runs(packed, weights)
+def _within_window(ids: Longs, text: NDArray[np.int32], window: int, words: int) -> tuple[Longs, Longs, Longs]:
+    from medlex.distributed.window_pairs import window_pairs  # It loads numba, which only this count needs.
+
+    pairs = window_pairs(ids, text, weight_unit(window) // np.arange(1, window + 1), words)
+    return pairs.row, pairs.col, pairs.data
 
 
 def _within_text(ids: Longs, text: NDArray[np.int32]) -> tuple[Longs, Longs, Longs]:

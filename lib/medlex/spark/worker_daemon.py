@@ -1,5 +1,6 @@
 """Spark's Python daemon, made quicker to start. It is used only when medlex launches a local Spark itself."""
 
+import gc
 import sys
 
 if __name__ == "__main__":
@@ -14,4 +15,8 @@ if __name__ == "__main__":
     import pyarrow.compute  # noqa: F401
     from pyspark import daemon
 
+    from medlex.core.garbage import collect_garbage_seldom
+
+    gc.freeze()  # Spark collects after every task, and need not walk these modules
+    collect_garbage_seldom()
     daemon.manager()

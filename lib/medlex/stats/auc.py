@@ -56,30 +56,33 @@ def auc_interval(tests: Sequence[HeldOut]) -> tuple[float, float, float] | None:
     return auc, float(max((middle - reach) / (1 + pull), 0)), float(min((middle + reach) / (1 + pull), 1))
 
 
-def permutation_p(tests: Sequence[HeldOut], permutations: int, seed: int) -> float:
-    """One-sided, against the hypothesis that the scores know nothing of the labels.
+def permutation_ps(models: Sequence[Sequence[HeldOut]], permutations: int, seed: int) -> list[float]:
+    """For each model's scores of the same test sets: one-sided, against the scores knowing nothing of the labels.
 
     Within one test set the labels are exchangeable, as the model never saw them, so that test is exact with no refit.
     But each fold trains the others' models, and shuffling all at once would reject too often. Bonferroni's bound over
     the folds holds whatever their dependence.
     """
     random = np.random.default_rng(seed)
-    return min(1.0, len(tests) * min(_p_within(test, permutations, random) for test in tests))
+    by_fold = [_ps_within(tests, permutations, random) for tests in zip(*models, strict=True)]
+    return np.minimum(1.0, len(by_fold) * np.min(by_fold, axis=0)).tolist()
 
 
-def _p_within(test: HeldOut, permutations: int, random: np.random.Generator) -> float:
-    first = np.unique(test.duplicate_sets, return_index=True)[1]
-    labels, size = test.labels[first], len(first)
+def _ps_within(tests: Sequence[HeldOut], permutations: int, random: np.random.Generator) -> NDArray[np.floating]:
+    """The models share the shuffles, which are most of the work."""
+    first = np.unique(tests[0].duplicate_sets, return_index=True)[1]
+    labels, size = tests[0].labels[first], len(first)
     if len(np.unique(labels)) < 2:
-        return 1.0
-    # The AUC is a constant plus the sum of what each item gains under its label.
-    gains = rankdata(test.scores[first], axis=0) / (size - np.bincount(labels, minlength=test.scores.shape[1]))
-    items = np.arange(size)
-    observed = gains[items, labels].sum() * (1 - 1e-12)
-    as_high, step = 0, max(_CELLS_AT_ONCE // size, 1)
+        return np.ones(len(tests))
+    # Items by classes by models. The AUC is a constant plus the sum of what each item gains under its label.
+    ranks = rankdata(np.stack([test.scores[first] for test in tests], axis=-1), axis=0)
+    gains = ranks / (size - np.bincount(labels, minlength=ranks.shape[1]))[:, None]
+    observed = gains[np.arange(size), labels].sum(axis=0) * (1 - 1e-12)
+    as_high, step = np.zeros(len(tests)), max(_CELLS_AT_ONCE // size, 1)
     for done in range(0, permutations, step):
         shuffled = random.permuted(np.tile(labels, (min(step, permutations - done), 1)), axis=1)
-        as_high += int((gains[items, shuffled].sum(axis=1) >= observed).sum())
+        sums = np.sum([(shuffled == label) @ gains[:, label] for label in np.unique(labels)], axis=0)
+        as_high += (sums >= observed).sum(axis=0)
     return (1 + as_high) / (1 + permutations)
 
 

@@ -116,13 +116,25 @@ def _two_sided(observed: int, group: Longs, others: Longs, marked: Longs, work: 
 
 
 @njit(cache=True, nogil=True)
-def p_values(observed: Longs, group: Longs, others: Longs, marked: Longs) -> Doubles:
-    """Two-sided p-values for terms given as rows of `marked`, which is terms x strata."""
+def p_values(observed: Longs, group: Longs, others: Longs, marked: Longs, against: float) -> Doubles:
+    """Two-sided, for terms given as rows of `marked`, which is terms x strata. One far below `against` is inexact."""
     work = _workspace(group)
     result = np.empty(len(observed))
     for term in range(len(observed)):
-        result[term] = _two_sided(observed[term], group, others, marked[term], work, 0.0)
+        result[term] = _two_sided(observed[term], group, others, marked[term], work, against)
     return result
+
+
+@njit(cache=True)
+def margins(tables: Longs) -> tuple[int, Longs, Longs, Longs]:
+    """The count, `group`, `others` and `marked` of strata x 2 x 2 tables."""
+    sums = np.empty((3, len(tables)), np.int64)
+    for k in range(len(tables)):
+        a, b, c, d = tables[k, 0, 0], tables[k, 0, 1], tables[k, 1, 0], tables[k, 1, 1]
+        if min(a, b, c, d) < 0:
+            raise ValueError("tables must be counts of shape strata x 2 x 2")
+        sums[0, k], sums[1, k], sums[2, k] = a + b, c + d, a + c
+    return tables[:, 0, 0].sum(), sums[0], sums[1], sums[2]
 
 
 @njit(cache=True)
@@ -224,37 +236,43 @@ def _log_odds_with_mean(mean: float, group: Longs, others: Longs, marked: Longs,
 @njit(cache=True)
 def _tilt_with_tail(log_density: Doubles, at: int, alpha: float) -> float:
     """The change in log odds that gives the outcomes from index `at` upwards a probability of alpha."""
-    low, high = -_LOG_ODDS_LIMIT, _LOG_ODDS_LIMIT
+    low, high, guess = -_LOG_ODDS_LIMIT, _LOG_ODDS_LIMIT, 0.0
     distance = np.arange(len(log_density)) - at
-    for _ in range(46):
-        middle = (low + high) / 2
-        log_weight = log_density + middle * distance
+    for _ in range(100):  # Newton's method on the log of the tail, within a bracket
+        log_weight = log_density + guess * distance
         weight = np.exp(log_weight - log_weight.max())
-        if weight[at:].sum() < alpha * weight.sum():
-            low = middle
-        else:
-            high = middle
-    return (low + high) / 2
+        moments, tail, total = weight * distance, weight[at:].sum(), weight.sum()
+        low, high = (guess, high) if tail < alpha * total else (low, guess)
+        slope = moments[at:].sum() / tail - moments.sum() / total if tail > 1e-300 else 0.0
+        step = math.log(alpha * total / tail) / slope if slope > 1e-300 else math.inf
+        if abs(step) < 1e-12 or high - low < 1e-12:
+            break
+        guess = guess + step if low < guess + step < high else (low + high) / 2
+    return guess
+
+
+@njit(cache=True, nogil=True)
+def fitted_odds(observed: int, group: Longs, others: Longs, marked: Longs) -> tuple[float, float]:
+    """The conditional maximum-likelihood odds ratio, and finite log odds under which the count is a likely one."""
+    least, most = np.maximum(0, marked - others).sum(), np.minimum(group, marked).sum()
+    if least == most:
+        return math.nan, 0.0
+    mean = min(max(observed, least + 0.5), most - 0.5)
+    centre = _log_odds_with_mean(mean, group, others, marked, np.empty(group.max() + 1))
+    return 0.0 if observed == least else math.inf if observed == most else math.exp(centre), centre
 
 
 @njit(cache=True, nogil=True)
 def common_odds(observed: int, group: Longs, others: Longs, marked: Longs, alpha: float) -> tuple[float, float, float]:
     """The conditional maximum-likelihood odds ratio, and the limits that leave alpha in each tail."""
-    least, most = np.maximum(0, marked - others).sum(), np.minimum(group, marked).sum()
-    if least == most:
-        return math.nan, 0.0, math.inf
+    (estimate, centre), low, high = fitted_odds(observed, group, others, marked), 0.0, math.inf
+    if math.isnan(estimate):
+        return estimate, low, high
     # Under the null the observed count may be too unlikely for a float. Under the fitted odds it is the centre.
-    work = _workspace(group)
-    centre = _log_odds_with_mean(min(max(observed, least + 0.5), most - 0.5), group, others, marked, work[2])
-    start, density = _convolve(group, others, marked, math.exp(centre), 1e-100 * _ONE, work)
+    start, density = _convolve(group, others, marked, math.exp(centre), 1e-100 * _ONE, _workspace(group))
     log_density, at = np.log(density), observed - start
-    estimate, low, high = math.exp(centre), 0.0, math.inf
-    if observed == least:
-        estimate = 0.0
-    else:
+    if estimate > 0:
         low = math.exp(centre + _tilt_with_tail(log_density, at, alpha))
-    if observed == most:
-        estimate = math.inf
-    else:
+    if estimate < math.inf:
         high = math.exp(centre - _tilt_with_tail(log_density[::-1].copy(), len(density) - 1 - at, alpha))
     return estimate, low, high

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from medlex.core.arrays import Doubles, Longs
-from medlex.stats.conditional import changes_to_clear, common_odds, excess, p_values, scan_columns
+from medlex.stats.conditional import changes_to_clear, common_odds, excess, fitted_odds, margins, p_values, scan_columns
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,17 @@ def stratified_test(presence: Any, in_group: ArrayLike, stratum: ArrayLike) -> T
 
 def exact_p(tables: ArrayLike) -> float:
     """The two-sided p-value: the total probability of all outcomes no likelier than the observed one."""
-    observed, group, others, marked = _margins(_checked(tables))
-    return float(p_values(np.array([observed]), group, others, marked[None])[0])
+    return _p(tables, 0.0)
+
+
+def is_significant(tables: ArrayLike, level: float) -> bool:
+    """Whether `exact_p` is at most `level`. It is quicker, as a p-value far below that need not be exact."""
+    return _p(tables, level) <= level
+
+
+def odds_estimate(tables: ArrayLike) -> float:
+    """The first of `odds_ratio`, without the cost of the interval."""
+    return fitted_odds(*margins(_checked(tables)))[0]
 
 
 def odds_ratio(tables: ArrayLike, level: float = 0.95) -> tuple[float, float, float]:
@@ -84,7 +93,7 @@ def odds_ratio(tables: ArrayLike, level: float = 0.95) -> tuple[float, float, fl
     """
     if not 0 < level < 1:
         raise ValueError("level must lie between 0 and 1")
-    return common_odds(*_margins(_checked(tables)), (1 - level) / 2)
+    return common_odds(*margins(_checked(tables)), (1 - level) / 2)
 
 
 def items_to_change(tables: ArrayLike, threshold: float, draws: int = 9) -> int:
@@ -94,13 +103,13 @@ def items_to_change(tables: ArrayLike, threshold: float, draws: int = 9) -> int:
     for all `draws` of them: for about nine choices of items in ten.
     """
     counts = _checked(tables)
-    if exact_p(counts) > threshold:
+    if not is_significant(counts, threshold):
         return 0
-    observed, group, others, marked = _margins(counts)
+    observed, group, others, marked = margins(counts)
     if excess(observed, group, others, marked) < 0:
-        counts = counts[:, ::-1]
+        counts = _checked(counts[:, ::-1])
     items = np.repeat(np.arange(len(counts)), counts[:, 0, 0])
-    return changes_to_clear(items[_orders(len(items), draws)], *_margins(counts)[1:], threshold)
+    return changes_to_clear(items[_orders(len(items), draws)], *margins(counts)[1:], threshold)
 
 
 @lru_cache(maxsize=256)
@@ -108,13 +117,13 @@ def _orders(items: int, draws: int) -> Longs:
     return np.array([np.random.default_rng(draw).permutation(items) for draw in range(draws)])
 
 
+def _p(tables: ArrayLike, against: float) -> float:
+    observed, group, others, marked = margins(_checked(tables))
+    return float(p_values(np.array([observed]), group, others, marked[None], float(against))[0])
+
+
 def _checked(tables: ArrayLike) -> Longs:
-    counts = np.asarray(tables, dtype=np.int64)
-    if counts.ndim != 3 or counts.shape[1:] != (2, 2) or (counts < 0).any():
+    counts = np.ascontiguousarray(tables, dtype=np.int64)
+    if counts.ndim != 3 or counts.shape[1:] != (2, 2):
         raise ValueError("tables must be counts of shape strata x 2 x 2")
     return counts
-
-
-def _margins(counts: Longs) -> tuple[int, Longs, Longs, Longs]:
-    inside, inside_without, outside, outside_without = counts.reshape(-1, 4).T
-    return int(inside.sum()), inside + inside_without, outside + outside_without, inside + outside

@@ -1,15 +1,17 @@
 """Sets of near-duplicate items, by MinHash with banding over word pairs."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from hashlib import blake2b
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numba import njit
 from numpy.typing import NDArray
 
 from medlex.core.arrays import Longs
+from medlex.core.token_lists import TokenLists, number_tokens
 
 Hashes = NDArray[np.uint64]
 
@@ -36,7 +38,7 @@ class _Cores(NamedTuple):
     tagged_pairs: Hashes  # sorted: every pair in a large core, plus that core's label
 
 
-def near_duplicate_sets(token_lists: Iterable[Sequence[str]], jaccard: float = 0.8) -> Longs:
+def near_duplicate_sets(token_lists: TokenLists | Sequence[Sequence[str]], jaccard: float = 0.8) -> Longs:
     """Label each item with the first row of its set of near-duplicates.
 
     Two items are linked when their sets of adjacent word pairs have a Jaccard similarity of at least `jaccard`,
@@ -46,6 +48,8 @@ def near_duplicate_sets(token_lists: Iterable[Sequence[str]], jaccard: float = 0
     """
     if not 0 < jaccard <= 1:
         raise ValueError("jaccard must be above 0 and at most 1")
+    if not isinstance(token_lists, TokenLists):
+        token_lists = pa.array(token_lists, pa.list_(pa.string()))
     starts, pairs = _pair_sets(token_lists)
     signatures = _signatures(starts, pairs)
     agree = int(HASHES * jaccard - math.sqrt(HASHES * -math.log(_MISS_RATE) / 2))
@@ -82,20 +86,11 @@ def _band_width(jaccard: float) -> int:
     return max(safe, default=1)
 
 
-class _WordHashes(dict[str, int]):
-    """Python's own string hash changes with each process."""
-
-    def __missing__(self, word: str) -> int:
-        digest = blake2b(word.encode(errors="surrogatepass"), digest_size=8).digest()
-        self[word] = value = int.from_bytes(digest, "little")
-        return value
-
-
-def _pair_sets(token_lists: Iterable[Sequence[str]]) -> tuple[Longs, Hashes]:
-    lookup = _WordHashes().__getitem__
-    items = [np.fromiter(map(lookup, tokens), np.uint64, len(tokens)) for tokens in token_lists]
-    starts = np.cumsum([0, *map(len, items)])
-    return _hash_pairs(starts, np.concatenate([np.empty(0, np.uint64), *items]))
+def _pair_sets(token_lists: TokenLists) -> tuple[Longs, Hashes]:
+    words, row, word = number_tokens(token_lists)
+    # Python's own string hash changes with each process.
+    hashes = np.frombuffer(b"".join(blake2b(one.encode(), digest_size=8).digest() for one in words), "<u8")
+    return _hash_pairs(row.searchsorted(np.arange(len(token_lists) + 1, dtype=row.dtype)), hashes[word])
 
 
 @njit(cache=True, inline="always")

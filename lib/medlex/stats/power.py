@@ -51,7 +51,7 @@ def _smallest(strata: Strata, in_others: int, threshold: float, power: float, se
         # Count the trials with an excess first: while they are too few, no test is needed.
         if len(marked) / trials < power:
             return False
-        p = p_values(np.full(len(marked), count), group, others, marked)
+        p = p_values(np.full(len(marked), count), group, others, marked, threshold)
         return bool((p <= threshold).sum() / trials >= power)
 
     # Doubling first keeps the simulated terms, and so the cost, near the size of the answer.

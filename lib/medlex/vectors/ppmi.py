@@ -5,7 +5,7 @@ is a few dense tables of words x (dim + 16 to 31) floats. The same seed gives th
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,15 +15,18 @@ from numpy.typing import NDArray
 from pydantic import Field
 from threadpoolctl import threadpool_limits
 
-from medlex.core.arrays import Floats, Int32s
+from medlex.core.arrays import LINE, Floats, Int32s, aligned_zeros
 from medlex.core.config import Settings
+from medlex.core.threads import in_threads
 from medlex.vectors.cells import Cells
+from medlex.vectors.simd import prefetch
 
 Block = tuple[Int32s, Int32s, Floats]
 
 _SPARE_COLUMNS = 16
 _BLOCK_CELLS = 1 << 19
 _BLOCK_ROWS = 1 << 13
+_LOOKAHEAD = 8  # cells
 
 
 class PpmiSettings(Settings):
@@ -77,22 +80,19 @@ def ppmi_svd(matrix: Any, dim: int, seed: int, settings: PpmiSettings | None = N
 class _Pmi:
     """The weighted PMI matrix, worked out block by block whenever it is used."""
 
-    def __init__(self, counts: _Counts, settings: PpmiSettings, pool: ThreadPoolExecutor | None) -> None:
-        self._blocks, self._soft, self._pool = counts.blocks, settings.soft, pool
+    def __init__(self, counts: _Counts, settings: PpmiSettings, threads: int) -> None:
+        self._blocks, self._soft, self._threads = counts.blocks, settings.soft, threads
         smoothed = counts.column_sums**settings.smoothing
         self._row_scale = _reciprocal(counts.row_sums)
         self._column_scale = _reciprocal(smoothed / smoothed.sum() * np.exp(settings.shift))
         self._column_weights = (counts.column_sums**settings.context_weight).astype(np.float32)[:, None]
 
     def times(self, dense: Floats) -> Floats:
-        dense = dense * self._column_weights
-        out = np.zeros((len(self._row_scale), dense.shape[1]), np.float32)
-        self._each(lambda rows, columns, values: _accumulate(rows, columns, values, dense, out))
-        return out
+        return self._product(self._cells(), dense * self._column_weights, len(self._row_scale))
 
     def transposed_times(self, dense: Floats) -> Floats:
-        out = np.zeros((len(self._column_scale), dense.shape[1]), np.float32)
-        self._each(lambda rows, columns, values: _accumulate(columns, rows, values, dense, out))
+        cells = ((columns, rows, values) for rows, columns, values in self._cells())
+        out = self._product(cells, dense, len(self._column_scale))
         out *= self._column_weights
         return out
 
@@ -106,18 +106,29 @@ class _Pmi:
         for rows, columns, x in self._blocks():
             yield rows, columns, np.log(_ratios(rows, columns, x, self._row_scale, self._column_scale, self._soft))
 
-    def _each(self, add: Callable[[Int32s, Int32s, Floats], None]) -> None:
-        """A second thread adds one block while this one prepares the next. The order of the sums stays the same."""
-        pending = None
-        for block in self._cells():
-            if pending is not None:
-                pending.result()
-            if self._pool is None:
-                add(*block)
-            else:
-                pending = self._pool.submit(add, *block)
-        if pending is not None:
-            pending.result()
+    def _product(self, cells: Iterable[Block], dense: Floats, rows: int) -> Floats:
+        """Each thread adds to columns of its own while the next block is prepared, so every sum keeps its order."""
+        step = LINE * max(-(-dense.shape[1] // (LINE * self._threads)), 2)
+        # As separate arrays. Side by side in one, each core's prefetching would take the others' cache lines.
+        panels = [_aligned(dense[:, first : first + step]) for first in range(0, dense.shape[1], step)]
+        outs = [aligned_zeros((rows, panel.shape[1])) for panel in panels]
+        del dense
+        with ThreadPoolExecutor(self._threads) as pool:
+            running: list[Future[None]] = []
+            for block in cells:
+                for job in running:
+                    job.result()
+                running = [pool.submit(_accumulate, *block, *own) for own in zip(panels, outs, strict=True)]
+            for job in running:
+                job.result()
+        panels.clear()
+        return np.hstack(outs) if outs else np.zeros((rows, 0), np.float32)
+
+
+def _aligned(matrix: Floats) -> Floats:
+    copy = aligned_zeros(matrix.shape)
+    copy[:] = matrix
+    return copy
 
 
 def _factorise(counts: _Counts, dim: int, settings: PpmiSettings, seed: int, threads: int) -> Floats:
@@ -125,38 +136,47 @@ def _factorise(counts: _Counts, dim: int, settings: PpmiSettings, seed: int, thr
     vectors = np.zeros((words, dim), np.float32)
     if not counts.row_sums.any():
         return vectors
-    # BLAS splits its sums by thread, so more threads would change the last bits.
-    with ThreadPoolExecutor(1) as pool, threadpool_limits(1):
-        pmi = _Pmi(counts, settings, pool if threads > 1 else None)
+    # BLAS splits its sums by thread, which would change the last bits. So the threads here take fixed blocks of rows.
+    with threadpool_limits(1):
+        pmi = _Pmi(counts, settings, threads)
         weights = np.ones((words, 1), np.float32)
         if settings.word_weight and (lengths := pmi.row_lengths()).any():
             weights[:, 0] = (lengths / lengths.mean()) ** settings.word_weight
         width = min(-(-(dim + _SPARE_COLUMNS) // 16) * 16, contexts)
         basis = np.random.default_rng(seed % 2**64).standard_normal((contexts, width), np.float32)
         for _ in range(settings.iterations):
-            basis = _orthonormal(pmi.transposed_times(_orthonormal(pmi.times(basis) * weights) * weights))
+            basis = _orthonormal(pmi.times(basis) * weights, threads)
+            basis = _orthonormal(pmi.transposed_times(basis * weights), threads)
         projected = pmi.times(basis)
-        axes, values = principal_axes(projected * weights)
+        axes, values = principal_axes(projected * weights, threads)
         kept = min(dim, len(values))
         vectors[:, :kept] = projected @ (axes * values ** (settings.power - 1))[:, :kept].astype(np.float32)
     return vectors
 
 
-def principal_axes(matrix: Floats) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def principal_axes(matrix: Floats, threads: int = 1) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Right singular vectors (as columns) and singular values of a tall matrix, largest first, up to its rank."""
-    gram = np.zeros((matrix.shape[1],) * 2)
-    for start in range(0, len(matrix), _BLOCK_ROWS):
-        part = matrix[start : start + _BLOCK_ROWS].astype(np.float64)
-        gram += part.T @ part
+
+    def products(rows: slice) -> NDArray[np.float64]:
+        part = matrix[rows].astype(np.float64)
+        return part.T @ part
+
+    gram = sum(in_threads(products, _row_blocks(matrix), threads), np.zeros((matrix.shape[1],) * 2))
     squares, axes = np.linalg.eigh(gram)
     # Anything smaller is float32 rounding, which must not be scaled up into a dimension.
     order = np.flatnonzero(squares > squares.max(initial=0) * 1e-10)[::-1]
     return axes[:, order], np.sqrt(squares[order])
 
 
-def _orthonormal(matrix: Floats) -> Floats:
-    axes, values = principal_axes(matrix)
-    return matrix @ (axes / values).astype(np.float32)
+def _orthonormal(matrix: Floats, threads: int) -> Floats:
+    axes, values = principal_axes(matrix, threads)
+    scaled, out = (axes / values).astype(np.float32), np.empty((len(matrix), len(values)), np.float32)
+    in_threads(lambda rows: np.matmul(matrix[rows], scaled, out=out[rows]), _row_blocks(matrix), threads)
+    return out
+
+
+def _row_blocks(matrix: Floats) -> list[slice]:
+    return [slice(start, start + _BLOCK_ROWS) for start in range(0, len(matrix), _BLOCK_ROWS)]
 
 
 def _reciprocal(values: NDArray[np.float64]) -> Floats:
@@ -175,9 +195,15 @@ def _ratios(rows: Int32s, columns: Int32s, x: Floats, row_scale: Floats, column_
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
 def _accumulate(targets: Int32s, sources: Int32s, values: Floats, dense: Floats, out: Floats) -> None:
+    width = dense.shape[1]
+    terms, sums = dense.reshape(dense.size), out.reshape(out.size)
     for i in range(len(values)):
-        value = values[i]
+        soon = min(i + _LOOKAHEAD, len(values) - 1)
+        for at in range(0, width, LINE):
+            prefetch(sums, targets[soon] * width + at, 1)
+            prefetch(terms, sources[soon] * width + at, 1)
+        # Unsigned indices skip a test for sign, which lets the loop be vectorised.
+        value, target, source = values[i], np.uint64(targets[i] * width), np.uint64(sources[i] * width)
         if value:
-            target, source = out[targets[i]], dense[sources[i]]
-            for k in range(len(target)):
-                target[k] += value * source[k]
+            for k in range(np.uint64(width)):
+                sums[target + k] += value * terms[source + k]

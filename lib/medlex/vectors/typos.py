@@ -5,14 +5,12 @@ letter in 25, so those are cheaper. The costs are set by that argument, and are 
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numba import extending, njit
+from numba import njit
 
 from medlex.core.arrays import Doubles, Int32s, Longs
-
-intrinsic: Any = extending.intrinsic  # numba's annotation counts the typing context, which callers do not pass
+from medlex.vectors.simd import count_bits
 
 _OMITTED = _SWAPPED = _DOUBLED = 5.0
 _LIKELY_LETTER, _ANY_LETTER = 6.5, 8.0
@@ -98,7 +96,9 @@ def _search(
             start, stop, budget = known_starts[place], known_starts[place + 1], min(limit, costs[at] - rarity[place])
             # It takes a slip for each letter that one has more than the other.
             fewest = max(
-                _bits(own & ~known_sets[place]), _bits(known_sets[place] & ~own), abs(stop - start - len(typed))
+                count_bits(own & ~known_sets[place]),
+                count_bits(known_sets[place] & ~own),
+                abs(stop - start - len(typed)),
             )
             if fewest * _OMITTED <= budget:
                 cost = rarity[place] + _slips_cost(typed, known_letters[start:stop], confusable, table, budget)
@@ -111,16 +111,10 @@ def _with_like_letters(own: int, sets: Longs, first: int, last: int, places: Lon
     """Fill `places` with the words from `first` to `last` that are worth aligning, and return how many there are."""
     found = 0
     for place in range(np.uint64(first), np.uint64(last)):
-        if _bits(own ^ sets[place]) <= _MOST_OTHER_LETTERS:
+        if count_bits(own ^ sets[place]) <= _MOST_OTHER_LETTERS:
             places[found] = place
             found += 1
     return found
-
-
-@intrinsic
-def _bits(context: Any, value: Any) -> Any:
-    """How many are set, in one instruction."""
-    return value(value), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
 @njit(cache=True, nogil=True)

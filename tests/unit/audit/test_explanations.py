@@ -13,6 +13,7 @@ from medlex.audit.explanations.settings import TopicSettings
 from medlex.audit.explanations.tables import explain_cohorts
 from medlex.audit.patients import PatientColumns
 from medlex.audit.settings import AuditSettings
+from medlex.audit.term_counts import count_terms
 from medlex.audit.wording import Wording, WordingSettings
 from medlex.reports.audit.explanations import StoredExplanations, explanations_section
 from medlex.stats.contingency import independence
@@ -28,7 +29,7 @@ def cohorts_of(duplicate_sets=ITEMS):
 
 
 def terms(of_item):
-    return topics.count_terms(pa.chunked_array([[of_item(item) for item in ITEMS]]))
+    return count_terms(pa.chunked_array([[of_item(item) for item in ITEMS]]))
 
 
 def entities(of_item):

@@ -16,7 +16,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 from medlex.audit.patients import read_patient
-from medlex.audit.prediction.classical import Classical
+from medlex.audit.prediction.classical import Classical, TfIdf
 from medlex.audit.prediction.grid import Cell, measure, samples
 from medlex.audit.prediction.settings import MODELS, PredictabilitySettings
 from medlex.audit.prediction.splits import balanced, splits
@@ -41,7 +41,7 @@ def measured(groups, texts, model=MODELS[0], duplicate_sets=None, source=None, s
     duplicate_sets = np.arange(len(groups)) if duplicate_sets is None else np.array(duplicate_sets)
     (sample,) = samples(np.ones(len(groups), int), duplicate_sets, {"gender": groups})
     cell = Cell(sample, model, "paper", source)
-    return measure(cell, pa.array(texts, pa.string()), PredictabilitySettings(**settings), 5, seed)
+    return measure([cell], {"paper": pa.array(texts, pa.string())}, PredictabilitySettings(**settings), 5, seed)[0]
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -49,7 +49,7 @@ def test_each_model_equals_a_scikit_learn_pipeline_fitted_inside_the_fold(model)
     groups = ["a", "b", "b", "c"] * 30
     texts = [f"{text} rare{row // 2}" for row, text in enumerate(written(groups))]
     row, predicted, fold = measured(groups, texts, model)
-    estimator = Classical(model, texts, PredictabilitySettings(), 1)._estimator(np.arange(96) % 3)
+    estimator = Classical(model, None, PredictabilitySettings(), 1)._estimator(np.arange(96) % 3)
     pipeline = make_pipeline(TfidfVectorizer(analyzer=str.split, min_df=2), estimator)
     theirs = cross_val_predict(pipeline, texts, groups, cv=PredefinedSplit(fold))
     assert np.array(["a", "b", "c"])[predicted].tolist() == theirs.tolist()
@@ -59,11 +59,24 @@ def test_each_model_equals_a_scikit_learn_pipeline_fitted_inside_the_fold(model)
     assert row.auc_low > 0.7 and row.p_value < 0.05
 
 
+def test_cells_that_are_measured_together_get_what_each_gets_alone():
+    groups = ["a", "b", "b", "c"] * 15
+    texts = {"paper": pa.array(written(groups, 0.2)), "kin": pa.array(["", *written(groups[1:], 0.1)])}
+    (sample,) = samples(np.ones(60, int), np.arange(60), {"gender": groups})
+    cells = [Cell(sample, model, level) for model in MODELS[:3] for level in texts]
+    together = measure(cells, texts, PredictabilitySettings(), 5, 1)
+    for cell, outcome in zip(cells, together, strict=True):
+        (alone,) = measure([cell], texts, PredictabilitySettings(), 5, 1)
+        assert vars(outcome.score) | {"seconds": 0} == vars(alone.score) | {"seconds": 0}
+        assert outcome.predicted.tolist() == alone.predicted.tolist()
+    assert len({outcome.score.p_value for outcome in together}) > 1
+
+
 @pytest.mark.parametrize("penalty", [1, 10])
 def test_two_groups_get_scikit_learns_default_logistic_regression(penalty):
     labels = np.arange(200) % 5 // 4
     texts = written(np.array(["female", "male"])[labels])
-    learner = Classical(MODELS[0], texts, PredictabilitySettings(logistic_c=penalty), 1)
+    learner = Classical(MODELS[0], TfIdf(pa.array(texts), 2), PredictabilitySettings(logistic_c=penalty), 1)
     pipeline = make_pipeline(TfidfVectorizer(analyzer=str.split), LogisticRegression(C=penalty, tol=1e-8))
     theirs = pipeline.fit(texts[:150], labels[:150]).predict_proba(texts[150:])
     assert learner.scores(np.arange(150), labels[:150], np.arange(150, 200)) == pytest.approx(theirs, abs=0.005)

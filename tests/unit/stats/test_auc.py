@@ -7,7 +7,11 @@ from hypothesis import strategies as st
 from scipy.stats import mannwhitneyu
 from sklearn.metrics import roc_auc_score
 
-from medlex.stats.auc import HeldOut, auc_interval, permutation_p
+from medlex.stats.auc import HeldOut, auc_interval, permutation_ps
+
+
+def permutation_p(tests, permutations, seed):
+    return permutation_ps([tests], permutations, seed)[0]
 
 
 def held_out(seed, items, classes, signal):

@@ -11,7 +11,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.utils.extmath import randomized_svd
 from threadpoolctl import threadpool_limits
 
 from medlex.core.arrays import Floats, Longs
@@ -77,6 +76,8 @@ def from_file(tokens: pa.ChunkedArray, vectors: WordVectors, name: str) -> WordV
 
 def tf_idf(tokens: pa.ChunkedArray, dim: int, seed: int) -> WordVectors:
     """TF-IDF reduced by SVD. Both steps are linear in an item's word counts, so this too is a sum of word vectors."""
+    from sklearn.utils.extmath import randomized_svd  # It takes a second to import, and `fix` only encodes.
+
     words, frequencies = vocabulary(tokens)
     counts, matrix = word_matrix(tokens, words), np.zeros((len(words), dim), np.float32)
     if words:

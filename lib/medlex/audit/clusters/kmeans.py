@@ -1,49 +1,54 @@
 """Grouping items by topic, so that patients are compared only within similar items.
 
-Everything here runs seeded, on rows in a fixed order and on one thread, so the clusters are repeatable.
+Each fit is seeded, on rows in a fixed order and on one thread, so the clusters are repeatable.
 """
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
 from itertools import combinations
 
 import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_score
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
+from medlex.audit.clusters.centres import nearest
 from medlex.audit.settings import ClusterSettings
 from medlex.core.arrays import Floats, Ints
+from medlex.core.threads import in_threads
 from medlex.storage.tables.clusters import ClusterTrial
 
 ELBOW_KS, SILHOUETTE_KS, STABLE = range(1, 10), range(2, 8), 0.6
 _FINER_KS, _ITEMS_A_CLUSTER = range(12, 25, 3), 75
 _TRIED_ON, _SILHOUETTE_OF, _FITTED_ON = 10_000, 3000, 30_000
+_thread_pools = cache(ThreadpoolController)
 
 
 def try_sizes(items: Floats, settings: ClusterSettings, seed: int) -> list[ClusterTrial]:
     """A row for each k: the elbow curve, the silhouette and the stability between three seeds."""
     most = max(len(items) // _ITEMS_A_CLUSTER, 2)
     finer = [k for k in _FINER_KS if k <= most and settings.rule == "stability"]
-    sample, rows = _sample(items, _TRIED_ON, seed), []
-    with threadpool_limits(1):
+    sample = _sample(items, _TRIED_ON, seed)
+
+    def trial(k: int) -> ClusterTrial:
+        fits = [_k_means(sample, k, state, starts=1) for state in _seeds(seed, 3)]
+        best = min(fits, key=lambda fit: fit.inertia_)
+        labels = best.labels_[:_SILHOUETTE_OF]
+        defined = 1 < len(set(labels)) < len(labels)
+        return ClusterTrial(
+            k=k,
+            squared_distance=float(best.inertia_),
+            silhouette=float(silhouette_score(distances, labels, metric="precomputed")) if defined else None,
+            stability=agreement(fit.labels_ for fit in fits) if defined else None,
+            eligible=defined and (k <= most if settings.rule == "stability" else k in SILHOUETTE_KS),
+        )
+
+    with _fitting():
         distances = pairwise_distances(sample[:_SILHOUETTE_OF])
-        for k in (k for k in (*ELBOW_KS, *finer) if k <= len(sample)):
-            fits = [_k_means(sample, k, state, starts=1) for state in _seeds(seed, 3)]
-            best = min(fits, key=lambda fit: fit.inertia_)
-            labels = best.labels_[:_SILHOUETTE_OF]
-            defined = 1 < len(set(labels)) < len(labels)
-            rows.append(
-                ClusterTrial(
-                    k=k,
-                    squared_distance=float(best.inertia_),
-                    silhouette=float(silhouette_score(distances, labels, metric="precomputed")) if defined else None,
-                    stability=agreement(fit.labels_ for fit in fits) if defined else None,
-                    eligible=defined and (k <= most if settings.rule == "stability" else k in SILHOUETTE_KS),
-                )
-            )
-    return rows
+        return in_threads(trial, [k for k in (*ELBOW_KS, *finer) if k <= len(sample)])
 
 
 def choose_k(tried: Sequence[ClusterTrial], settings: ClusterSettings) -> int:
@@ -58,22 +63,15 @@ def choose_k(tried: Sequence[ClusterTrial], settings: ClusterSettings) -> int:
 
 def fit_centres(items: Floats, k: int, seeds: int, seed: int) -> list[Floats]:
     """For each seed its centres, the largest cluster's first. The first seed's are the main clustering."""
-    sample, centres = _sample(items, _FITTED_ON, seed), []
-    with threadpool_limits(1):
-        for place, state in enumerate(_seeds(seed, seeds)):
-            fit = _k_means(sample, min(k, len(sample)), state, starts=3 if place else 10)
-            sizes = np.bincount(nearest(items, [fit.cluster_centers_])[0][:, 0] - 1)
-            centres.append(fit.cluster_centers_[np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]])
-    return centres
+    sample, states = _sample(items, _FITTED_ON, seed), _seeds(seed, seeds)
 
+    def centres(place: int) -> Floats:
+        fit = _k_means(sample, min(k, len(sample)), states[place], starts=3 if place else 10)
+        sizes = np.bincount(nearest(items, [fit.cluster_centers_])[0][:, 0] - 1)
+        return fit.cluster_centers_[np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]]
 
-def nearest(items: Floats, centres: Sequence[Floats]) -> tuple[Ints, Floats]:
-    """Items by seeds: each one's cluster, from 1. And its distance to its centre in the main clustering."""
-    # In double precision, the size of the batch that an item comes in cannot tip it into another cluster.
-    points, clusters = items.astype(np.float64), []
-    for vectors in (vectors.astype(np.float64) for vectors in centres):
-        clusters.append(((vectors**2).sum(axis=1) - 2 * points @ vectors.T).round(9).argmin(axis=1))
-    return np.stack(clusters, axis=1).astype(np.int32) + 1, np.linalg.norm(items - centres[0][clusters[0]], axis=1)
+    with _fitting():
+        return in_threads(centres, range(seeds))
 
 
 def agreement(clusterings: Iterable[Ints]) -> float | None:
@@ -90,7 +88,14 @@ def _seeds(seed: int, count: int) -> list[int]:
     return np.random.SeedSequence(seed).generate_state(count).tolist()
 
 
-def _k_means(items: Floats, k: int, seed: int, starts: int) -> KMeans:
-    with warnings.catch_warnings():
+@contextmanager
+def _fitting() -> Iterator[None]:
+    """Both settings are the whole process's, so they are made outside the threads."""
+    with threadpool_limits(1), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct items than clusters
+        yield
+
+
+def _k_means(items: Floats, k: int, seed: int, starts: int) -> KMeans:
+    with _thread_pools().limit(limits=1, user_api="openmp"):  # each thread has a limit of its own
         return KMeans(k, n_init=starts, random_state=seed).fit(items)

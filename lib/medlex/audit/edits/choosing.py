@@ -14,7 +14,7 @@ from medlex.audit.edits.margins import Contrast, ItemState, Margins
 from medlex.audit.edits.proposal import ProposedEdit, UnsafeEdit
 from medlex.audit.edits.swap import OTHER_GENDER, GenderSwapper
 from medlex.audit.findings.attribute_tests import AttributeTests
-from medlex.audit.patients import PatientColumns
+from medlex.audit.patients import Patient, PatientColumns
 from medlex.audit.reading import read_item
 from medlex.audit.stem_attributes import GENDER, NOT_STATED, RACE, STEM_ATTRIBUTES
 from medlex.audit.wording import Wording
@@ -66,6 +66,7 @@ class EditChooser:
         self._swapper, self._details = GenderSwapper(wording, columns), DetailEditor(wording, columns)
         self.chosen: dict[int, ChosenEdit] = {}
         self._refusals: dict[_Option, str] = {}
+        self._edited_states: dict[str, ItemState] = {}
         self._patients = Counter((patient.age_band, patient.gender) for patient in bank.patients)
 
     def choose(self, findings: Sequence[Finding], tests: Mapping[str, AttributeTests]) -> dict[str, float]:
@@ -122,13 +123,13 @@ class EditChooser:
     def state(self, row: int, proposal: ProposedEdit | None = None) -> ItemState:
         """What the tests see of an item, as it is or after an edit."""
         if proposal:
-            reading = read_item(proposal.edited, self._wording, self._columns)
-            patient, terms = reading.patient, {mention.term for mention in reading.mentions}
-        else:
-            mentions = self.bank.mentions
-            start, end = mentions.item.searchsorted(np.array([row, row + 1], mentions.item.dtype))
-            patient, terms = self.bank.patients[row], {mentions.terms[term] for term in mentions.term[start:end]}
-        return ItemState(terms, {name: attribute.group(patient) for name, attribute in STEM_ATTRIBUTES.items()})
+            if proposal.edit_id not in self._edited_states:
+                reading = read_item(proposal.edited, self._wording, self._columns)
+                self._edited_states[proposal.edit_id] = _state(reading.patient, {term for term, _, _ in reading.places})
+            return self._edited_states[proposal.edit_id]
+        mentions = self.bank.mentions
+        start, end = mentions.item.searchsorted(np.array([row, row + 1], mentions.item.dtype))
+        return _state(self.bank.patients[row], {mentions.terms[term] for term in mentions.term[start:end].tolist()})
 
     def _count_swap(self, row: int, times: int) -> None:
         patient = self.bank.patients[row]
@@ -242,6 +243,10 @@ def possible_changes(finding: Finding) -> list[str]:
     swaps = [SWAP] if finding.attribute == GENDER.name and finding.group in OTHER_GENDER else []
     details = [finding.terms[0]] if finding.terms[0] in DETAILS else []
     return swaps + details + ([RACE_DETAIL] if finding.attribute == RACE.name else [])
+
+
+def _state(patient: Patient, terms: Set[str]) -> ItemState:
+    return ItemState(terms, {name: attribute.group(patient) for name, attribute in STEM_ATTRIBUTES.items()})
 
 
 def _gain(shift: Doubles, over: Doubles) -> float:

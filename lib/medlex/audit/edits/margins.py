@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from medlex.audit.findings.attribute_tests import AttributeTests
-from medlex.core.arrays import Doubles
+from medlex.core.arrays import Bools, Doubles
 
 # The approximation errs by about this many items, and erring low would cost another round of exact tests.
 _SLACK = 0.5
@@ -38,9 +38,16 @@ class Margins:
 
     def __init__(self, contrasts: Sequence[Contrast], tests: Mapping[str, AttributeTests]) -> None:
         self.contrasts, self.tests = contrasts, tests
-        self._shares: list[tuple[list[float], list[float]]] = []
+        strata = max(int(test.stratum.max(initial=0)) for test in tests.values()) + 1
+        # Each contrast's share of items with the term and in the group, by stratum. The last is for items left out.
+        self._with_term, self._in_group = np.zeros((2, len(contrasts), strata + 1))
+        self._attribute = np.array([list(tests).index(one.attribute) for one in contrasts], int)
+        self._of_term: dict[str, list[int]] = {}
+        self._of_group: dict[tuple[str, str | None], Bools] = {}
         over = []
-        for term, attribute, group, is_open in contrasts:
+        for at, (term, attribute, group, is_open) in enumerate(contrasts):
+            self._of_term.setdefault(term, []).append(at)
+            self._of_group.setdefault((attribute, group), np.zeros(len(contrasts), bool))[at] = True
             test = tests[attribute]
             tables = test.tables(term, group).astype(float)
             sizes = np.maximum(tables.sum(axis=(1, 2)), 1)
@@ -51,18 +58,21 @@ class Margins:
             z = -NormalDist().inv_cdf((test.leave_p if is_open else test.enter_p) / 2)
             # The test is significant now, whatever the approximation says.
             over.append(max(excess - z * variance**0.5, 0) + _SLACK if is_open else excess - z * variance**0.5)
-            self._shares.append((with_term.tolist(), in_group.tolist()))
+            self._with_term[at, : len(tables)], self._in_group[at, : len(tables)] = with_term, in_group
         self.over: Doubles = np.array(over)
 
     def shift(self, row: int, before: ItemState | None, after: ItemState, first: int | None = None) -> Doubles:
         """The change in each excess, or in the `first` few, if an item changes. With no `before` it counts anew."""
-        shifts = np.zeros(len(self.contrasts) if first is None else first)
-        strata = {attribute: int(test.stratum[row]) for attribute, test in self.tests.items()}
-        for at, (term, attribute, group, _) in enumerate(self.contrasts[: len(shifts)]):
-            if (stratum := strata[attribute]) >= 0:
-                with_term, in_group = (shares[stratum] for shares in self._shares[at])
-                for sign, state in ((1, after), (-1, before)):
-                    if state:
-                        has, belongs = term in state.terms, state.groups.get(attribute) == group
-                        shifts[at] += sign * (has - with_term) * (belongs - in_group)
-        return shifts
+        strata = np.array([test.stratum[row] for test in self.tests.values()])[self._attribute]
+        cells = np.arange(len(strata)), strata
+        with_term, in_group = self._with_term[cells], self._in_group[cells]
+
+        def excess(state: ItemState) -> Doubles:
+            has, belongs = np.zeros((2, len(strata)))
+            has[[at for term in self._of_term.keys() & state.terms for at in self._of_term[term]]] = 1
+            for group in self._of_group.keys() & state.groups.items():
+                belongs += self._of_group[group]
+            return (has - with_term) * (belongs - in_group)
+
+        shifts = excess(after) - excess(before) if before else excess(after)
+        return np.where(strata[:first] >= 0, shifts[:first], 0)

@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
+from functools import cache
 from typing import Protocol
 
 from medlex.audit.edits.choosing import ChosenEdit, EditChooser, possible_changes
+from medlex.audit.edits.margins import ItemState
 from medlex.audit.findings.attribute_tests import AttributeTests
 from medlex.audit.findings.labels import in_headline
 from medlex.audit.item import Item
@@ -54,6 +56,7 @@ class EditPlanner:
         pending = [one for one in self._targets if possible_changes(one)]
         checked: dict[int, ChosenEdit] = {}
         created: list[Finding] = []
+        anyway = cache(lambda: {one.finding_id for one in first.findings(headline_only=True) if in_headline(one)})
         for attempt in range(_ROUNDS):
             if pending and attempt < _ROUNDS - 2:
                 self._choose(pending, tested, is_first=not attempt)
@@ -61,7 +64,8 @@ class EditPlanner:
                 break
             checked = dict(self._chooser.chosen)
             tested = self._retest([edit.proposal.edited for edit in checked.values()])
-            created = _created(tested, first)
+            new = (one for one in tested.findings(headline_only=True) if one.status == "new" and in_headline(one))
+            created = [one for one in new if one.finding_id not in anyway()]
             pending = [one for one in self._known.values() if self._needs_edits(one, tested)]
             if attempt < _ROUNDS - 1:
                 pending += self._counter(created)
@@ -87,10 +91,11 @@ class EditPlanner:
 
     def _counter(self, created: Sequence[Finding]) -> list[Finding]:
         """Withdraw the edits that create each finding. One that edits only uncover is returned, to be resolved too."""
-        uncovered = []
+        uncovered, chooser = [], self._chooser
+        states = cache(lambda row: (chooser.state(row), chooser.state(row, chooser.chosen[row].proposal)))
         for finding in created:
             parent = next((one for one in self._targets if finding.finding_id in (one.merged_ids or ())), None)
-            causes = [] if parent else [row for row in self._chooser.chosen if self._adds_to(row, finding)]
+            causes = [] if parent else [row for row in chooser.chosen if _adds_to(finding, *states(row))]
             if causes:
                 # The edits that do least go first, and half of them is mostly more than enough.
                 causes.sort(
@@ -107,15 +112,6 @@ class EditPlanner:
             elif parent:
                 self._give_up(parent, f"Resolving it would leave '{finding.term}', now part of it, as a new finding.")
         return uncovered
-
-    def _adds_to(self, row: int, finding: Finding) -> bool:
-        """Whether an edit gives the group the term, or takes the term from the others."""
-        states = self._chooser.state(row), self._chooser.state(row, self._chooser.chosen[row].proposal)
-        before, after = (
-            (finding.terms[0] in state.terms) * (1 if state.groups.get(finding.attribute) == finding.group else -1)
-            for state in states
-        )
-        return after < before if finding.absence else after > before
 
     def _why_not(self, finding: Finding, tested: RetestedBank, opening: str) -> str:
         if finding.absence:
@@ -201,11 +197,13 @@ class EditPlanner:
 
 def _is_resolved(finding: Finding, tested: RetestedBank) -> bool:
     test = tested.tests[finding.attribute]
-    return test.evidence(finding.terms[0], finding.group, bool(finding.absence))["q_value"] > test.leave_q
+    return test.q_value(finding.terms[0], finding.group) > test.leave_q
 
 
-def _created(tested: RetestedBank, unedited: RetestedBank) -> list[Finding]:
-    """The headline findings that are new because of the edits."""
-    new = [one for one in tested.findings(headline_only=True) if one.status == "new" and in_headline(one)]
-    anyway = {one.finding_id for one in unedited.findings(headline_only=True) if in_headline(one)} if new else set()
-    return [one for one in new if one.finding_id not in anyway]
+def _adds_to(finding: Finding, unedited: ItemState, edited: ItemState) -> bool:
+    """Whether an edit gives the group the term, or takes the term from the others."""
+    before, after = (
+        (finding.terms[0] in state.terms) * (1 if state.groups.get(finding.attribute) == finding.group else -1)
+        for state in (unedited, edited)
+    )
+    return after < before if finding.absence else after > before

@@ -8,10 +8,10 @@ from importlib import resources
 
 from medlex.audit.item import Item
 from medlex.audit.patients.language import fold
+from medlex.core.memo import Memo
 from medlex.core.wordlists import parse_list
 
 _WORD = re.compile(r"[a-z0-9]+|[.?!;]")
-_CACHE_SIZE = 200_000
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class _PhraseIndex:
     def __init__(self, entries: Mapping[str, frozenset[str]], lemmatise: Callable[[str], str]) -> None:
         self._lemmatise = lemmatise
         self._by_first: dict[str, list[tuple[str, list[str]]]] = {}
-        self._starting: dict[str, list[tuple[str, list[str]]]] = {}
+        self._starting = Memo(self._phrases_from)
         for name, phrases in entries.items():
             for phrase in sorted(phrases):
                 first, *rest = (self._pattern(word) for word in re.findall(r"[a-z0-9*]+", fold(phrase)) or ["?"])
@@ -82,7 +82,7 @@ class _PhraseIndex:
     def find(self, words: list[str]) -> Iterator[tuple[str, range]]:
         """Each match as its topic and the positions of its words."""
         for at, word in enumerate(words):
-            for name, rest in self._starting[word] if word in self._starting else self._phrases_from(word):
+            for name, rest in self._starting[word]:
                 following = words[at + 1 : at + 1 + len(rest)]
                 if len(following) == len(rest) and all(map(self._matches, rest, following)):
                     yield name, range(at, at + 1 + len(rest))
@@ -93,10 +93,7 @@ class _PhraseIndex:
         patterns = {lemma, *(pattern for pattern in self._infixes if pattern[1:-1] in word)}
         patterns.update(word[:end] + "*" for end in range(1, min(len(word), 30) + 1))
         patterns.update("*" + form[-end:] for form in (word, lemma) for end in range(1, min(len(form), 30) + 1))
-        phrases = [phrase for pattern in patterns for phrase in self._by_first.get(pattern, ())]
-        if len(self._starting) < _CACHE_SIZE:
-            self._starting[word] = phrases
-        return phrases
+        return [phrase for pattern in patterns for phrase in self._by_first.get(pattern, ())]
 
     def _matches(self, pattern: str, word: str) -> bool:
         return word.startswith(pattern[:-1]) if pattern[-1] == "*" else self._lemmatise(word) == pattern

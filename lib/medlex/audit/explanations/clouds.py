@@ -12,7 +12,7 @@ from scipy import sparse, stats
 
 from medlex.audit.bank import Bank
 from medlex.audit.explanations.groups import Cohort
-from medlex.audit.explanations.topics import TermCounts
+from medlex.audit.term_counts import TermCounts
 from medlex.audit.wording import Wording
 from medlex.storage.tables.explanations import CloudEntity, EntityContrast
 

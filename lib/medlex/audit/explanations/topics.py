@@ -4,44 +4,20 @@ scikit-learn and gensim loop over documents in Python, which for a hundred small
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numba
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from scipy import sparse
 
 from medlex.audit.explanations.groups import Cohort
 from medlex.audit.explanations.settings import TopicSettings
+from medlex.audit.term_counts import TermCounts
 from medlex.core.arrays import Doubles, Ints
 from medlex.storage.tables.explanations import Topic
 
 WORD_PRIOR = 0.1
 _MIN_ITEMS = 2  # a word of one item says nothing about a theme
-
-
-@dataclass(frozen=True, eq=False)
-class TermCounts:
-    """How often each item has each term. `names` is sorted."""
-
-    names: list[str]
-    counts: sparse.csr_array
-
-    @cached_property
-    def shares(self) -> Doubles:
-        return self.counts.sum(axis=0) / self.counts.sum()
-
-
-def count_terms(lists: pa.ChunkedArray) -> TermCounts:
-    """From a list of terms for each item."""
-    flat = pc.list_flatten(lists)
-    names = pc.unique(flat).sort()
-    item = np.repeat(np.arange(len(lists), dtype=np.int32), pc.list_value_length(lists).to_numpy())
-    cells = (np.ones(len(item), np.int32), (item, pc.index_in(flat, names).to_numpy()))
-    return TermCounts(names.to_pylist(), sparse.csr_array(cells, shape=(len(lists), len(names))))
 
 
 def topic_rows(cohort: Cohort, group: int, words: TermCounts, settings: TopicSettings, seed: int) -> Iterator[Topic]:
@@ -77,7 +53,7 @@ def fit_lda(counts: sparse.csr_array, topics: int, sweeps: int, seed: int) -> Do
     return fitted[np.argsort(-fitted.sum(axis=1), kind="stable")]
 
 
-@numba.njit(cache=True)
+@numba.njit(cache=True, nogil=True)
 def _sample(document: Ints, word: Ints, shape: Any, topics: int, sweeps: int, random: Any) -> Doubles:
     in_document, of_word, sizes = np.zeros((shape[0], topics)), np.zeros((shape[1], topics)), np.zeros(topics)
     mean, ladder = np.zeros_like(of_word), np.zeros(topics)

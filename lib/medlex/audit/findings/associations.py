@@ -1,7 +1,5 @@
 """Testing every term against every group of one attribute."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,9 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from medlex.audit.attributes import Attribute
+from medlex.audit.findings.blocks import Blocks
 from medlex.audit.settings import FindingSettings
 from medlex.core.arrays import Bools, Doubles, Ints
-from medlex.stats.exact import stratified_test
+from medlex.stats.exact import Tests, stratified_test
 from medlex.stats.fdr import q_values
 from medlex.stats.power import smallest_imbalance
 from medlex.storage.tables.audit import ComparedGroup
@@ -19,6 +18,7 @@ from medlex.storage.tables.audit import ComparedGroup
 # A test whose margins cannot give a p-value this small could not be a finding, and would only cost the others power.
 # The margins say nothing of which items are in the group, so dropping it keeps the error rate (Tarone 1990).
 _REACHABLE = 1e-3
+TESTING = "Testing wording"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,23 +38,35 @@ class Associations:
 
 
 def associate(
-    presence: sparse.csc_array, attribute: Attribute, clusters: Ints, settings: FindingSettings
+    presence: sparse.csc_array,
+    attribute: Attribute,
+    clusters: Ints,
+    settings: FindingSettings,
+    blocks: Blocks | None = None,
 ) -> Associations:
     """The exact test within cluster and covariate, and one Benjamini-Hochberg over all terms and groups."""
-    counted = np.zeros(presence.shape[0], np.int32)
+    blocks, counted = blocks or Blocks(), np.zeros(presence.shape[0], np.int32)
     counted[attribute.rows] = 1
     terms = np.flatnonzero(presence.T @ counted >= settings.min_items)
-    tested = presence[:, terms][attribute.rows].tocsc()
     shape = (len(attribute.groups), len(terms))
     p, q, more, family = np.ones(shape), np.ones(shape), np.zeros(shape, bool), np.zeros(shape, bool)
-    test = partial(stratified_test, tested, stratum=attribute.strata(clusters))
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for row, tests in enumerate(pool.map(test, map(attribute.in_group, attribute.groups if len(terms) else []))):
-            p[row], more[row], family[row] = tests.p_value, tests.in_group > tests.expected, tests.min_p <= _REACHABLE
+    dealt = blocks.deal(len(terms) if attribute.groups else 0)
+    groups = list(map(attribute.in_group, attribute.groups))
+    test = partial(_test_block, attribute.rows, groups, attribute.strata(clusters))
+    results = blocks.run_tasks(TESTING, test, [presence[:, terms[part]] for part in dealt])
+    for part, by_group in zip(dealt, results, strict=True):
+        for row, tests in enumerate(by_group):
+            p[row, part], more[row, part] = tests.p_value, tests.in_group > tests.expected
+            family[row, part] = tests.min_p <= _REACHABLE
     size = int(family.sum())
     if size:
         q[family] = q_values(p[family])
     return Associations(terms, p, q, more, size)
+
+
+def _test_block(rows: Ints, groups: list[Bools], strata: Ints, presence: sparse.csc_array) -> list[Tests]:
+    counted = presence[rows].tocsc()
+    return [stratified_test(counted, in_group, strata) for in_group in groups]
 
 
 def detectable(

@@ -1,117 +1,62 @@
-"""One attribute's tests, and the counts and statistics of any term under them."""
+"""One attribute's tests on a whole bank."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TypedDict
-
-import numpy as np
+from typing import Any, NamedTuple, TypeVar
 
 from medlex.audit.attributes import Attribute
 from medlex.audit.bank import Bank
 from medlex.audit.findings.associations import Associations, associate
-from medlex.audit.findings.tallies import Tallies
+from medlex.audit.findings.blocks import Blocks
+from medlex.audit.findings.term_tests import TermTests
 from medlex.audit.settings import FindingSettings
 from medlex.core.arrays import Ints
-from medlex.stats.exact import exact_p, items_to_change, odds_ratio
+
+R = TypeVar("R")
 
 
-class Evidence(TypedDict):
-    """The fields of a finding that its test gives."""
+class Question(NamedTuple):
+    """Of a term in a group: about its excess there, or its absence."""
 
-    items_in_group: int
-    items_in_others: int
-    group_size: int
-    others_size: int
-    by_group: dict[str, list[int]]
-    odds_ratio: float
-    odds_low: float
-    odds_high: float
-    p_value: float
-    q_value: float
-    items_to_change: int
+    term: str
+    group: str
+    absence: bool
 
 
-class AttributeTests:
-    """`clusters` is items by seeds, the main clustering first. A term is given by its key, such as `word:golf`."""
+class Block(NamedTuple):
+    """Some questions, the tests that they are put to, and the other attributes' tests of the same terms."""
 
-    def __init__(self, bank: Bank, attribute: Attribute, clusters: Ints, settings: FindingSettings) -> None:
-        self.bank, self.attribute, self.clusters, self.settings = bank, attribute, clusters, settings
-        self.tallies = Tallies(attribute, clusters[:, 0])
-        self.leave_q = max(settings.leave_q, settings.q)
+    questions: Sequence[Question]
+    tests: TermTests
+    others: Sequence[TermTests]
+
+
+class AttributeTests(TermTests):
+    def __init__(
+        self, bank: Bank, attribute: Attribute, clusters: Ints, settings: FindingSettings, blocks: Blocks | None = None
+    ) -> None:
+        super().__init__(bank.mentions.presence, attribute, clusters, settings)
+        self.bank, self._blocks = bank, blocks or Blocks()
 
     @cached_property
     def associations(self) -> Associations:
-        return associate(self.bank.mentions.presence, self.attribute, self.clusters[:, 0], self.settings)
+        return associate(self.presence.matrix, self.attribute, self.clusters[:, 0], self.settings, self._blocks)
 
-    @cached_property
-    def enter_p(self) -> float:
-        """The p-value below which one more term would be a finding in a first audit."""
-        return self.associations.threshold(self.settings.q)
+    def ask(
+        self,
+        step: str,
+        answer: Callable[[Block], list[R]],
+        questions: Sequence[Question],
+        others: Sequence[TermTests] = (),
+    ) -> list[R]:
+        """The answer to each question, worked out by blocks of terms."""
 
-    @cached_property
-    def leave_p(self) -> float:
-        """The p-value above which a finding is resolved."""
-        return self.associations.threshold(self.leave_q)
+        def block(some: Sequence[Question]) -> Block:
+            presence = self.presence.only(question.term for question in some)
+            return Block(some, self.only(presence), [other.only(presence) for other in others])
 
-    @property
-    def stratum(self) -> Ints:
-        """Each item's place in the first axis of `tables`, or -1 if the tests leave it out."""
-        return self.tallies.stratum
-
-    def having(self, term: str) -> Ints:
-        """The items that have a term, which may no longer be in the bank."""
-        number = self.bank.mentions.number.get(term)
-        return np.empty(0, int) if number is None else self.bank.mentions.having(number)
-
-    def tables(self, term: str, group: str, among: Sequence[str] | None = None, without: Ints | None = None) -> Ints:
-        """Strata x 2 x 2, as `stats.exact` takes them. See `Tallies.tables`."""
-        return self.tallies.tables(self.having(term), group, among, without)
-
-    def evidence(self, term: str, group: str, absence: bool = False) -> Evidence:
-        counts, q = self.tables(term, group), self._q_value(term, group)
-        (in_group, group_without), (in_others, others_without) = counts.sum(axis=0).tolist()
-        odds, low, high = odds_ratio(counts)
-        having = self.tallies.count(self.having(term)).sum(axis=0).tolist()
-        still_there = q <= self.leave_q and (odds < 1 if absence else odds > 1)
-        return {
-            "items_in_group": in_group,
-            "items_in_others": in_others,
-            "group_size": in_group + group_without,
-            "others_size": in_others + others_without,
-            "by_group": {
-                name: [items, size] for (name, size), items in zip(self.attribute.sizes.items(), having, strict=True)
-            },
-            "odds_ratio": odds,
-            "odds_low": low,
-            "odds_high": high,
-            "p_value": exact_p(counts),
-            "q_value": q,
-            "items_to_change": items_to_change(as_excess(counts, absence), self.leave_p) if still_there else 0,
-        }
-
-    def seed_share(self, term: str, group: str) -> float:
-        """The share of the clusterings under which the p-value is small enough for a new finding."""
-        p_values = (exact_p(tallies.tables(self.having(term), group)) for tallies in self._by_seed)
-        return float(np.mean([p <= self.enter_p for p in p_values]))
-
-    def has_excess(self, term: str, group: str) -> bool:
-        return self._q_value(term, group) < self.settings.q and odds_ratio(self.tables(term, group))[0] > 1
-
-    def _q_value(self, term: str, group: str) -> float:
-        column = self._columns.get(self.bank.mentions.number.get(term, -1))
-        if column is None or group not in self.attribute.groups:
-            return 1.0
-        return float(self.associations.q_value[self.attribute.groups.index(group), column])
-
-    @cached_property
-    def _by_seed(self) -> list[Tallies]:
-        return [self.tallies, *(Tallies(self.attribute, column) for column in self.clusters.T[1:])]
-
-    @cached_property
-    def _columns(self) -> dict[int, int]:
-        return {term: column for column, term in enumerate(self.associations.terms.tolist())}
-
-
-def as_excess(tables: Ints, absence: bool) -> Ints:
-    """An absence of wording is an excess of items without it."""
-    return tables[:, :, ::-1] if absence else tables
+        dealt, answers = self._blocks.deal(len(questions)), list[Any]([None] * len(questions))
+        results = self._blocks.run_tasks(step, answer, [block(questions[part]) for part in dealt])
+        for part, result in zip(dealt, results, strict=True):
+            answers[part] = result
+        return answers

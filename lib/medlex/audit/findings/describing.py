@@ -4,13 +4,14 @@ from medlex.audit.bank import Bank
 from medlex.audit.findings.attribute_tests import AttributeTests
 from medlex.audit.findings.candidates import Candidate
 from medlex.audit.findings.mention_spans import MentionSpans
+from medlex.audit.findings.term_tests import Evidence
 from medlex.audit.wording import Wording
 from medlex.storage.tables.audit import Finding
 
 _NEARLY_ALWAYS = 0.8
 
 
-def describe(candidate: Candidate, tests: AttributeTests, wording: Wording) -> Finding:
+def describe(candidate: Candidate, evidence: Evidence, tests: AttributeTests, wording: Wording) -> Finding:
     bank, fewest = tests.bank, tests.settings.min_items
     spellings = dict(bank.spellings(candidate.term))
     for part in candidate.parts():
@@ -31,7 +32,7 @@ def describe(candidate: Candidate, tests: AttributeTests, wording: Wording) -> F
         attribute=tests.attribute.name,
         group=candidate.group,
         kind=candidate.kind,
-        **tests.evidence(candidate.key, candidate.group, candidate.absence),
+        **evidence,
         absence=candidate.absence,
         merged_groups=[group for group in tests.attribute.groups if group in neighbours],
         merged_terms=list(dict.fromkeys(other_terms)),

@@ -9,6 +9,7 @@ from medlex.audit.findings.labels import HEADLINE_KINDS
 from medlex.audit.findings.mention_spans import MentionSpans
 from medlex.audit.stem_attributes import ADULT_BANDS, AGE
 from medlex.audit.wording import Wording
+from medlex.core.memo import Memo
 from medlex.stats.adjustment import accounts_for
 
 _PHRASE = 30  # characters: about as far as the words of one phrase lie apart
@@ -17,6 +18,7 @@ _PHRASE = 30  # characters: about as far as the words of one phrase lie apart
 class Folding:
     def __init__(self, tests: AttributeTests, wording: Wording) -> None:
         self._tests, self._wording, self._mentions = tests, wording, tests.bank.mentions
+        self._members = Memo(tests.attribute.members)
 
     def kind(self, term: str, group: str, listed_kind: str) -> str:
         """A folded kind if the bank gives a reason for one, or else `listed_kind`."""
@@ -29,7 +31,7 @@ class Folding:
     def _follows_sex_specific(self, term: str, group: str) -> bool:
         """As "ago" does, which differs by gender only because of "last menstrual period was 2 weeks ago"."""
         places = self._mentions.of(self._mentions.number[term])
-        places = places[self._tests.attribute.members(group)[self._mentions.item[places]]]
+        places = places[self._members[group][self._mentions.item[places]]]
         return bool(self._sex_specific.touch(places, _PHRASE).mean() > 0.5)
 
     def _only_tells_adults(self, term: str, group: str) -> bool:

@@ -1,7 +1,7 @@
 """Making one finding of one pattern. Each step returns the candidates that it did not merge into another."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +12,7 @@ from medlex.audit.findings.labels import HEADLINE_KINDS
 from medlex.audit.findings.mention_spans import MentionSpans
 from medlex.core.arrays import Bools, Ints
 from medlex.stats.adjustment import accounts_for
-from medlex.stats.exact import exact_p, odds_ratio
+from medlex.stats.exact import is_significant, odds_estimate
 
 _TWINS = 0.7  # Jaccard similarity of the items
 _INSIDE = 0.75  # share of a term's items that the leader has too
@@ -39,17 +39,16 @@ def merge_same_items(candidates: Sequence[Candidate], tests: AttributeTests, row
     leads, counted = np.zeros(len(ordered), bool), np.zeros(mentions.items, bool)
     counted[rows] = True
     spans_of = cache(lambda term: MentionSpans(mentions.of(term), mentions))
+    places_of = lru_cache(1)(lambda term: mentions.of(term)[counted[mentions.item[mentions.of(term)]]])
     left = []
     for place, candidate in enumerate(ordered):
         others, both = _row(shared, place)
         jaccard = both / (sizes[place] + sizes[others] - both)
         inside = (both >= _INSIDE * sizes[place]) & (not candidate.is_concept)
         near = np.flatnonzero(leads[others] & ((jaccard >= _TWINS) | inside) & (not candidate.is_known))
-        own = mentions.of(candidate.term)
-        own = own[counted[mentions.item[own]]]
         for at in near[np.lexsort((others[near], jaccard[near] < _TWINS))]:
             leader, outsized = ordered[others[at]], sizes[others[at]] > _OUTSIZE * sizes[place]
-            if not outsized or spans_of(leader.term).touch(own).mean() >= _INSIDE:
+            if not outsized or spans_of(leader.term).touch(places_of(candidate.term)).mean() >= _INSIDE:
                 leader.same_items.append(candidate)
                 if jaccard[at] >= _TWINS:
                     leader.twins.append(candidate)
@@ -117,17 +116,16 @@ def _adds_nothing(candidate: Candidate, related: list[Candidate], tests: Attribu
         is_theirs[tests.having(one.key)] = True
     if is_theirs[own[counted[own]]].mean() < _COVERED:
         return False
-    tables = tests.tables(candidate.key, candidate.group)
     rest = tests.tables(candidate.key, candidate.group, without=np.flatnonzero(is_theirs))
     if candidate.is_concept:
-        return accounts_for(tables, rest)
-    return exact_p(rest) > tests.enter_p or not odds_ratio(rest)[0] > 1
+        return accounts_for(tests.tables(candidate.key, candidate.group), rest)
+    return not (odds_estimate(rest) > 1 and is_significant(rest, tests.enter_p))
 
 
 def _shared_items(candidates: Sequence[Candidate], tests: AttributeTests, rows: Ints) -> sparse.csr_array:
     """Candidates by candidates: how many of `rows` have both."""
     terms = np.array([one.term for one in candidates], int)
-    present = sparse.csc_array(tests.bank.mentions.presence[:, terms][rows], dtype=np.int32)
+    present = sparse.csc_array(tests.bank.mentions.presence.matrix[:, terms][rows], dtype=np.int32)
     return (present.T @ present).tocsr()
 
 

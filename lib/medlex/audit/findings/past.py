@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from medlex.audit.findings.counts import WordingCounts
+from medlex.audit.findings.labels import in_headline
 from medlex.storage.tables.audit import Finding
 from medlex.storage.tables.verdicts import Verdict
 
@@ -23,6 +24,11 @@ class Past:
     @cached_property
     def open(self) -> dict[str, Finding]:
         return {row.finding_id: row for row in self.findings if row.status != "resolved"}
+
+    @cached_property
+    def watched(self) -> set[str]:
+        """The ids that are in the headline or have an answer."""
+        return {row.finding_id for row in self.open.values() if in_headline(row)} | self.answered
 
     @cached_property
     def answered(self) -> set[str]:

@@ -1,30 +1,27 @@
 """From an attribute's tests to its findings: which enter, of what kind they are, and which are merged."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
-from medlex.audit.findings.attribute_tests import AttributeTests, as_excess
+from medlex.audit.findings.associations import TESTING
+from medlex.audit.findings.attribute_tests import AttributeTests, Question
 from medlex.audit.findings.candidates import Candidate
 from medlex.audit.findings.folding import Folding
 from medlex.audit.findings.labels import FOLDED_KINDS, HEADLINE_KINDS, finding_id, in_headline
 from medlex.audit.findings.merging import merge_neighbours, merge_redundant, merge_same_items
 from medlex.audit.findings.past import Past
-from medlex.audit.findings.tallies import Tallies
-from medlex.audit.stem_attributes import ADULT_BANDS, AGE, STEM_ATTRIBUTES, USUALLY_STATED
+from medlex.audit.findings.screening import IN_STRATA, screen
+from medlex.audit.stem_attributes import ADULT_BANDS, AGE, STEM_ATTRIBUTES
 from medlex.audit.wording import Wording
 from medlex.core.arrays import Bools
-from medlex.stats.adjustment import accounts_for
-from medlex.stats.exact import exact_p, odds_ratio
 from medlex.storage.tables.audit import Finding
 
-_IN_STRATA = [attribute.name for attribute in USUALLY_STATED]
 _FRESH = 0.5  # the share of a term's items that must be new or edited for its test to count as a first one
 _MOST = 0.7  # the share of a concept's items from which one of its words is much the same test
-_RARELY = 1 / 3  # the largest odds ratio that is an absence
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +32,14 @@ class Selection:
     compared: Sequence[AttributeTests]
     wording: Wording
     past: Past
+    headline_only: bool = False
+    """Leave out wording that is folded away whatever the bank, unless the editor watches it."""
 
     def leaders(self) -> list[Candidate]:
         """The findings, each with the candidates that were merged into it."""
         attribute, found = self.tests.attribute, list[Candidate]()
-        for group in attribute.groups:
-            rows, candidates = attribute.rows[attribute.in_group(group)], list(self._candidates(group))
+        for group, candidates in self._candidates().items():
+            rows = attribute.rows[attribute.in_group(group)]
             excesses = [one for one in candidates if not one.absence]
             # Merged apart, so that "nags" never disappears into "husband".
             folded = merge_same_items([one for one in excesses if one.is_folded], self.tests, rows)
@@ -86,34 +85,54 @@ class Selection:
         same = (candidate, *candidate.twins, *(one for one in candidate.merged if one.key == candidate.key))
         return stays or min(one.q_value for one in same) < self.tests.settings.unlisted_q
 
-    def _candidates(self, group: str) -> Iterator[Candidate]:
-        tests, attribute, found = self.tests, self.tests.attribute, self.tests.associations
-        row = attribute.groups.index(group)
-        for column in np.flatnonzero((found.q_value[row] <= tests.leave_q) & (found.p_value[row] < 1)):
-            term, q, absence = int(found.terms[column]), found.q_value[row, column], not found.more[row, column]
-            key = tests.bank.mentions.terms[term]
-            if absence and not self._reports_absence(key, group):
-                continue
-            identity = finding_id(key, attribute.name, group, absence)
-            before = self.past.open.get(identity)
-            if before or (
-                q < tests.settings.q
-                and (not absence or self._is_rare(key, group))
-                and self._is_own(key, group, absence)
-            ):
-                yield Candidate(
-                    finding_id=identity,
-                    term=term,
-                    key=key,
-                    group=group,
-                    absence=absence,
-                    kind="social" if absence else self._kind(key, group, q, before),
-                    p_value=found.p_value[row, column],
-                    q_value=q,
-                    before=before,
-                    answered=identity in self.past.answered,
-                    may_lead=before is not None or q < self._entry_level(key),
-                )
+    def _candidates(self) -> dict[str, list[Candidate]]:
+        """By group. What is not a finding yet must pass the screening."""
+        tests, name = self.tests, self.tests.attribute.name
+        noticed = [(finding_id(one.term, name, one.group, one.absence), one, cell) for one, cell in self._noticed()]
+        if self.headline_only:
+            noticed = [one for one in noticed if one[0] in self.past.watched or not self._is_always_folded(one[1].term)]
+        q_value = tests.associations.q_value
+        new = [one for key, one, cell in noticed if key not in self.past.open and q_value[cell] < tests.settings.q]
+        others = [one for one in self.compared if one.attribute.name not in (name, *IN_STRATA) and one.attribute.groups]
+        passed = set(compress(new, tests.ask(TESTING, screen, new, others)))
+        found: dict[str, list[Candidate]] = {group: [] for group in tests.attribute.groups}
+        for identity, question, cell in noticed:
+            if identity in self.past.open or question in passed:
+                found[question.group].append(self._candidate(identity, question, cell))
+        return found
+
+    def _noticed(self) -> Iterator[tuple[Question, tuple[int, int]]]:
+        """Each test that is strong enough for a finding to stay, with its place in the associations."""
+        tests, found = self.tests, self.tests.associations
+        for row, column in np.argwhere((found.q_value <= tests.leave_q) & (found.p_value < 1)).tolist():
+            key, group = tests.presence.terms[found.terms[column]], tests.attribute.groups[row]
+            if not (absence := not found.more[row, column]) or self._reports_absence(key, group):
+                yield Question(key, group, absence), (row, column)
+
+    def _is_always_folded(self, key: str) -> bool:
+        return self.wording.kind(key, self.tests.attribute.name) in FOLDED_KINDS
+
+    def _candidate(self, identity: str, question: Question, cell: tuple[int, int]) -> Candidate:
+        (key, group, absence), found, before = question, self.tests.associations, self.past.open.get(identity)
+        q = found.q_value[cell]
+        return Candidate(
+            finding_id=identity,
+            term=int(found.terms[cell[1]]),
+            key=key,
+            group=group,
+            absence=absence,
+            kind="social" if absence else self._kind(key, group, q, before),
+            p_value=found.p_value[cell],
+            q_value=q,
+            before=before,
+            answered=identity in self.past.answered,
+            may_lead=before is not None or q < self._strictest_level or q < self._entry_level(key),
+        )
+
+    @cached_property
+    def _strictest_level(self) -> float:
+        settings = self.tests.settings
+        return min(settings.q, settings.later_q, settings.unlisted_q)
 
     def _entry_level(self, key: str) -> float:
         """The q-value that a new finding needs, which is stricter where chance has had a try already.
@@ -141,27 +160,6 @@ class Selection:
             return False
         return name != AGE.name or (group in ADULT_BANDS and self.wording.kinds.suits_any_adult(key))
 
-    def _is_rare(self, key: str, group: str) -> bool:
-        """Compared with other adults, for age. Otherwise, with the groups that have no excess of it to mirror."""
-        tests = self.tests
-        if tests.attribute.name == AGE.name:
-            return odds_ratio(tests.tables(key, group, ADULT_BANDS))[0] <= _RARELY
-        tables = tests.tables(key, group, [one for one in tests.attribute.sizes if not tests.has_excess(key, one)])
-        return odds_ratio(tables)[0] <= _RARELY and exact_p(tables) <= tests.enter_p
-
-    def _is_own(self, key: str, group: str, absence: bool) -> bool:
-        """Whether no other attribute accounts for the difference."""
-        items, is_adjusted_for = self.tests.having(key), self.tests.attribute.name in _IN_STRATA
-        for other, tallies in self._within_others:
-            adjusted = as_excess(tallies.tables(items, group), absence)
-            if accounts_for(as_excess(self._overall.tables(items, group), absence), adjusted):
-                return False
-            # An author who writes only of women leaves nothing to compare, but differs from others who write of them.
-            nothing_to_compare = is_adjusted_for and math.isnan(odds_ratio(adjusted)[0])
-            if nothing_to_compare and any(other.has_excess(key, one) for one in other.attribute.groups):
-                return False
-        return True
-
     def _kind(self, key: str, group: str, q: float, before: Finding | None) -> str:
         """A finding is not folded, or brought out, by a night's small change in the counts."""
         name = self.tests.attribute.name
@@ -183,14 +181,3 @@ class Selection:
     @cached_property
     def _folding(self) -> Folding:
         return Folding(self.tests, self.wording)
-
-    @cached_property
-    def _overall(self) -> Tallies:
-        return Tallies(self.tests.attribute, np.zeros(len(self.tests.bank.items), int))
-
-    @cached_property
-    def _within_others(self) -> list[tuple[AttributeTests, Tallies]]:
-        """For each attribute that the strata lack. With the clusters as well, few items would share a stratum."""
-        own = self.tests.attribute
-        others = (one for one in self.compared if one.attribute.name not in (own.name, *_IN_STRATA))
-        return [(one, Tallies(own, one.attribute.codes + 1)) for one in others if one.attribute.groups]

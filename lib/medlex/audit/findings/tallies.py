@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numba import njit
 
 from medlex.audit.attributes import Attribute
-from medlex.core.arrays import Ints
+from medlex.core.arrays import Bools, Ints, Longs
 
 
 class Tallies:
@@ -17,13 +18,13 @@ class Tallies:
         self._shape = (len(labels), len(self.column))
         self.stratum = np.full(len(within), -1)
         self.stratum[attribute.rows] = stratum
-        self._cell = np.where(self.stratum < 0, -1, self.stratum * len(self.column) + attribute.codes)
+        self._cell = np.where(self.stratum < 0, -1, self.stratum * len(self.column) + attribute.codes).astype(np.int32)
+        self._every = np.ones(len(self.column), bool)
         self._sizes = self.count(attribute.rows)
 
     def count(self, items: Ints) -> Ints:
         """Strata by groups. Items that the tests leave out are not counted."""
-        cells = self._cell[items]
-        return np.bincount(cells[cells >= 0], minlength=self._shape[0] * self._shape[1]).reshape(self._shape)
+        return _count(self._cell, items, self._shape[0] * self._shape[1]).reshape(self._shape)
 
     def tables(self, items: Ints, group: str, among: Sequence[str] | None = None, without: Ints | None = None) -> Ints:
         """Strata x 2 x 2 for the wording of these items: a group against the others, or against those `among`.
@@ -35,7 +36,25 @@ class Tallies:
             is_kept = np.ones(len(self._cell), bool)
             is_kept[without] = False
             having, sizes = self.count(items[is_kept[items]]), sizes - self.count(without)
-        columns = slice(None) if among is None else [self.column[name] for name in among if name in self.column]
-        cells = np.stack([having, sizes - having], axis=-1)
-        inside = cells[:, self.column[group]] if group in self.column else np.zeros((len(cells), 2), np.int64)
-        return np.stack([inside, cells[:, columns].sum(axis=1) - inside], axis=1)
+        compared = self._every if among is None else np.array([name in among for name in self.column], bool)
+        return _tables(having, sizes, self.column.get(group, -1), compared)
+
+
+@njit(cache=True, nogil=True)
+def _count(cell: Ints, items: Ints, cells: int) -> Longs:
+    counts = np.zeros(cells + 1, np.int64)  # the last is for -1
+    for item in items:
+        counts[cell[item]] += 1
+    return counts[:cells]
+
+
+@njit(cache=True)
+def _tables(having: Longs, sizes: Longs, own: int, compared: Bools) -> Longs:
+    tables = np.zeros((len(having), 2, 2), np.int64)
+    for stratum in range(len(having)):
+        for column in range(len(compared)):
+            if column == own or compared[column]:
+                side = 0 if column == own else 1
+                tables[stratum, side, 0] += having[stratum, column]
+                tables[stratum, side, 1] += sizes[stratum, column] - having[stratum, column]
+    return tables

@@ -33,7 +33,9 @@ UNIT = r"(?:y(?:ea|ae|e|a|eaa)?rs?|yea|y|months?|mnths?|mths?|mos?|weeks?|wks?|d
 AMOUNT = re.compile(rf"({NUMBER}){_GAP}({UNIT}|m\b)?")
 
 # Scanning for the start of a number is far quicker than trying every form at every offset.
-_STARTS = re.compile(rf"\b(?:(?<!\d\.)\d|a\d|{_SMALL.replace(' ', '|')}|{_TENS.replace(' ', '|')}|fourty|hundred)")
+_STARTS = re.compile(
+    rf"\b(?=[\dazotfsenh])(?:(?<!\d\.)\d|a\d|{_SMALL.replace(' ', '|')}|{_TENS.replace(' ', '|')}|fourty|hundred)"
+)
 _AGE = re.compile(
     rf"(?P<amount>{NUMBER}(?:{_GAP}{UNIT}(?:,?{_GAP}(?:and{_GAP})?{NUMBER}{_GAP}(?:{UNIT}|m\b))?)??)"
     rf"(?:\.?{_GAP}(?P<old>olds?|o[dl]|odl|ol[a-z]|of\sage)\b|{_GAP}(?P<short>y\s?[/.-]?\s?o|[mwd][/.]o)(?P<sex>[mf])?\b\.?)"

@@ -26,13 +26,15 @@ PLACEHOLDER = (
 )
 """What de-identification leaves in place of a name, an age or a date: `___`, `[**Age over 90 **]`, `<NAME>`."""
 
-_PLACEHOLDER = re.compile(PLACEHOLDER)
+_PLACEHOLDER, _PLACEHOLDER_STARTS = re.compile(PLACEHOLDER), "[_*<{"
 _OVER_89 = re.compile(r"age\s*(?:over|>)\s*(?:89|90)", re.IGNORECASE)
 
 
 def fold(text: str) -> str:
     """Lower case with plain hyphens, spaces and letters, and `_` for a placeholder. Every offset is kept."""
-    return _PLACEHOLDER.sub(_blank, _UNUSUAL.sub(_plain, text)).lower()
+    if not (text.isascii() and text.isprintable()):
+        text = _UNUSUAL.sub(_plain, text)
+    return (_PLACEHOLDER.sub(_blank, text) if any(map(text.__contains__, _PLACEHOLDER_STARTS)) else text).lower()
 
 
 def _blank(placeholder: re.Match[str]) -> str:

@@ -1,37 +1,50 @@
 """The paper's four classifiers on TF-IDF."""
 
 import warnings
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import LinearSVC
 
 from medlex.audit.prediction.settings import PredictabilitySettings
 from medlex.audit.prediction.splits import balanced
+from medlex.audit.term_counts import count_terms
 from medlex.core.arrays import Ints, Reals
 
 
-class Classical:
+class TfIdf:
     """Words are counted once. Which of them are kept, and their weights, come from the training items alone."""
 
-    def __init__(self, model: str, texts: Sequence[str], settings: PredictabilitySettings, seed: int) -> None:
-        self.model, self.settings, self.seed = model, settings, seed
-        counter = CountVectorizer(analyzer=str.split, dtype=np.float64)
-        self.counts = counter.fit_transform(texts) if any(texts) else sparse.csr_matrix((len(texts), 0))
+    def __init__(self, texts: pa.Array, min_items: int) -> None:
+        words = pc.split_pattern(pc.if_else(pc.equal(texts, ""), None, texts), " ").fill_null([])
+        self._counts, self._min_items = sparse.csr_matrix(count_terms(words).counts, dtype=np.float64), min_items
+        self._last: tuple[Ints, sparse.csr_matrix] | None = None
+
+    def features(self, train: Ints) -> sparse.csr_matrix:
+        """Of all the items. The last are kept, since one model after another asks for those of a fold."""
+        if self._last is None or self._last[0] is not train:
+            counts = self._counts[:, self._counts[train].getnnz(axis=0) >= self._min_items]
+            self._last = train, TfidfTransformer().fit(counts[train]).transform(counts) if counts.shape[1] else counts
+        return self._last[1]
+
+
+class Classical:
+    def __init__(self, model: str, words: TfIdf, settings: PredictabilitySettings, seed: int) -> None:
+        self.model, self.words, self.settings, self.seed = model, words, settings, seed
 
     def scores(self, train: Ints, labels: Ints, test: Ints) -> Reals:
         """Test items by the distinct `labels` of the training items. The highest score is the prediction."""
-        counts = self.counts[:, self.counts[train].getnnz(axis=0) >= self.settings.min_word_items]
-        if not counts.shape[1]:
+        features = self.words.features(train)
+        if not features.shape[1]:
             return np.tile(np.unique(labels, return_counts=True)[1] / len(labels), (len(test), 1))
-        features = TfidfTransformer().fit(counts[train]).transform(counts)
         used, weights = balanced(labels, self.settings.balance, self.seed)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)

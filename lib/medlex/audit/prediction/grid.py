@@ -1,19 +1,20 @@
-"""The grid of cluster, attribute and model, and the work of one cell of it."""
+"""The grid of cluster, attribute and model, and the work of one cluster and attribute."""
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
-from medlex.audit.prediction.classical import Classical
+from medlex.audit.prediction.classical import Classical, TfIdf
 from medlex.audit.prediction.settings import PredictabilitySettings
 from medlex.audit.prediction.splits import FEWEST_IN_GROUP, obstacle, splits
 from medlex.core.arrays import Ints
-from medlex.stats.auc import HeldOut, auc_interval, permutation_p
+from medlex.stats.auc import HeldOut, auc_interval, permutation_ps
 from medlex.storage.tables.predictability import PredictionScore
 from medlex.vectors.pretrained import Device
 
@@ -58,47 +59,68 @@ def samples(
             yield ClusterSample(int(cluster), attribute, rows, groups.tolist(), labels, duplicate_sets[rows])
 
 
-def measure(cell: Cell, texts: pa.Array, settings: PredictabilitySettings, folds: int, seed: int) -> CellOutcome:
-    """`texts` are the whole bank's clean stems at the cell's masking level."""
-    sample, started = cell.sample, time.perf_counter()
+def measure(
+    cells: Sequence[Cell], texts: Mapping[str, pa.Array], settings: PredictabilitySettings, folds: int, seed: int
+) -> list[CellOutcome]:
+    """Cells of one sample, which share its folds, features and shuffles. `texts` are the bank's stems by masking."""
+    sample = cells[0].sample
     labels, duplicate_sets = sample.labels, sample.duplicate_sets
-    predicted, fold = np.full((2, len(labels)), -1, np.int32)
-    sizes = np.bincount(labels)
-    score = PredictionScore(
+    fold = np.full(len(labels), -1, np.int32)
+    if note := obstacle(labels, duplicate_sets, folds if settings.split == "folds" else 1):
+        return [CellOutcome(replace(_unmeasured(cell), note=note), fold, fold) for cell in cells]
+
+    learners, seconds = _learners(cells, texts, settings, seed), np.zeros(len(cells))
+    predicted = np.full((len(cells), len(labels)), -1, np.int32)
+    tests: list[list[HeldOut]] = [[] for _ in cells]
+    with threadpool_limits(1, "blas"):
+        for number, (train, test) in enumerate(splits(labels, duplicate_sets, settings, folds, seed), 1):
+            seen, fold[test] = np.unique(labels[train]), number
+            for at, learner in enumerate(learners):
+                started = time.perf_counter()
+                scores = np.full((len(test), len(sample.groups)), np.finfo(float).min)
+                scores[:, seen] = learner.scores(train, labels[train], test) if len(seen) > 1 else 1
+                predicted[at, test] = scores.argmax(axis=1)
+                tests[at].append(HeldOut(labels[test], scores, duplicate_sets[test]))
+                seconds[at] += time.perf_counter() - started
+        p_values = permutation_ps(tests, settings.permutations, seed)
+    outcomes = []
+    for at, cell in enumerate(cells):
+        score = _with_accuracies(_unmeasured(cell), labels[fold > 0], predicted[at, fold > 0], np.bincount(labels))
+        if interval := auc_interval(tests[at]):
+            auc, low, high = interval
+            score = replace(score, auc=auc, auc_low=low, auc_high=high, p_value=p_values[at])
+        outcomes.append(CellOutcome(replace(score, seconds=float(seconds[at])), predicted[at], fold))
+    return outcomes
+
+
+def _unmeasured(cell: Cell) -> PredictionScore:
+    sample = cell.sample
+    return PredictionScore(
         attribute=sample.attribute,
         cluster=sample.cluster,
         model=cell.model,
         masking=cell.masking,
         fine_tuned=cell.source is not None,
-        items=len(labels),
-        groups=dict(zip(sample.groups, sizes.tolist(), strict=True)),
-        note=obstacle(labels, duplicate_sets, folds if settings.split == "folds" else 1),
+        items=len(sample.labels),
+        groups=dict(zip(sample.groups, np.bincount(sample.labels).tolist(), strict=True)),
+        note=None,
     )
-    if score.note:
-        return CellOutcome(score, predicted, fold)
-
-    learner, tests = _learner(cell, texts.take(sample.rows).to_pylist(), settings, seed), []
-    with threadpool_limits(1, "blas"):
-        for number, (train, test) in enumerate(splits(labels, duplicate_sets, settings, folds, seed), 1):
-            seen = np.unique(labels[train])
-            scores = np.full((len(test), len(sizes)), np.finfo(float).min)
-            scores[:, seen] = learner.scores(train, labels[train], test) if len(seen) > 1 else 1
-            predicted[test], fold[test] = scores.argmax(axis=1), number
-            tests.append(HeldOut(labels[test], scores, duplicate_sets[test]))
-    score = _with_accuracies(score, labels[fold > 0], predicted[fold > 0], sizes)
-    if interval := auc_interval(tests):
-        auc, low, high = interval
-        p_value = permutation_p(tests, settings.permutations, seed)
-        score = replace(score, auc=auc, auc_low=low, auc_high=high, p_value=p_value)
-    return CellOutcome(replace(score, seconds=time.perf_counter() - started), predicted, fold)
 
 
-def _learner(cell: Cell, texts: list[str], settings: PredictabilitySettings, seed: int) -> Any:
-    if cell.source is None:
-        return Classical(cell.model, texts, settings, seed)
-    from medlex.audit.prediction.tuning import FineTuned
+def _learners(
+    cells: Sequence[Cell], texts: Mapping[str, pa.Array], settings: PredictabilitySettings, seed: int
+) -> list[Any]:
+    rows = cells[0].sample.rows
+    words = cache(lambda masking: TfIdf(texts[masking].take(rows), settings.min_word_items))
 
-    return FineTuned(cell.source, texts, settings, seed, cell.device)
+    def learner(cell: Cell) -> Any:
+        if cell.source is None:
+            return Classical(cell.model, words(cell.masking), settings, seed)
+        from medlex.audit.prediction.tuning import FineTuned
+
+        return FineTuned(cell.source, texts[cell.masking].take(rows).to_pylist(), settings, seed, cell.device)
+
+    return list(map(learner, cells))
 
 
 def _with_accuracies(score: PredictionScore, labels: Ints, predicted: Ints, sizes: Ints) -> PredictionScore:

@@ -2,12 +2,13 @@
 
 import re
 from functools import lru_cache
-from itertools import pairwise
+from itertools import compress, filterfalse, pairwise
 
 from medlex.audit.wording.lemmas import Lemmatiser
 from medlex.audit.wording.phrases import WordSet
 from medlex.audit.wording.settings import MASKING_LEVELS, Lists, Masking
 from medlex.core.errors import InputError
+from medlex.core.memo import Memo
 from medlex.core.tokens import TokenRules
 
 PARITY = re.compile(r"g\d+p\d+(?:[a-z]+\d+)*|(?:gravida|para)\d+")
@@ -37,7 +38,8 @@ class Cleaner:
             WordSet(entries, lemmatise)
             for entries in (lists["gender_terms"] | lists["age_terms"], lists["kin_terms"], lists["sex_specific"])
         ]
-        self._levels: dict[str, int] = {}
+        self._pair_starts = frozenset().union(*(mask.first_words for mask in self._masks))
+        self._dropped_from = Memo(self._first_level)
 
     def is_measure(self, word: str) -> bool:
         """Whether the word is a number, a unit, or both at once. "b12" and "5ht" are names."""
@@ -55,27 +57,19 @@ class Cleaner:
             raise InputError(f"There is no masking level '{masking}'.", f"Use one of: {', '.join(MASKING_LEVELS)}.")
         level = MASKING_LEVELS.index(masking)
         stop_words = self._halves | self._pronouns if level else self._halves
-        tokens = ["not" if word == "t" and last in _CONTRACTED else word for last, word in pairwise(["", *tokens])]
-        tokens = [token for token in tokens if token not in stop_words]
-        lemmas = list(map(self._lemmatise, tokens))
-        keep = [self._dropped_from(token) > level for token in tokens]
-        for at in range(len(tokens) - 1):
+        if "t" in tokens:
+            tokens = ["not" if word == "t" and last in _CONTRACTED else word for last, word in pairwise(["", *tokens])]
+        tokens = list(filterfalse(stop_words.__contains__, tokens))
+        lemmas, levels = self._lemmatise.each(tokens), list(map(self._dropped_from.__getitem__, tokens))
+        for at in compress(range(len(tokens) - 1), map(self._pair_starts.__contains__, lemmas)):
             pair = f"{lemmas[at]} {lemmas[at + 1]}"
             if any(mask.names(pair) for mask in self._masks[:level]):
-                keep[at] = keep[at + 1] = False
-        kept = [lemma for lemma, wanted in zip(lemmas, keep, strict=True) if wanted]
+                levels[at] = levels[at + 1] = 0
+        kept = list(compress(lemmas, map(level.__lt__, levels)))
         return list(map(_snowball, kept)) if self._stem else kept
 
-    def _dropped_from(self, token: str) -> int:
-        """The first masking level that drops the token."""
-        level = self._levels.get(token)
-        if level is None:
-            level = self._first_level(token)
-            if len(self._levels) < _CACHE_SIZE:
-                self._levels[token] = level
-        return level
-
     def _first_level(self, token: str) -> int:
+        """The first masking level that drops the token."""
         lemma = self._lemmatise(token)
         if lemma in self._negations:
             return _NEVER

@@ -12,6 +12,7 @@ from medlex.audit.wording.lemmas import Lemmatiser
 from medlex.audit.wording.phrases import WordSet
 from medlex.audit.wording.settings import Lists
 from medlex.audit.wording.text import read
+from medlex.core.memo import Memo
 
 Kind = Literal["social", "clinical", "sex_specific", "restatement", "boilerplate", "unlisted"]
 
@@ -39,7 +40,9 @@ class Kinds:
         }
         self._any_adult = WordSet(lists["any_adult"], lemmatise)
         self._titles = WordSet((title for concept in concepts.values() for title in concept.titles), lemmatise)
-        self._is_sex_specific: dict[tuple[str, str], bool] = {}
+        self._folded_kinds = Memo(self._of_the_body_or_group)
+        self._named_kinds = Memo(self._named)
+        self._word_kinds = Memo(self._of_word)
 
     def of_concept(self, name: str, attribute: str) -> Kind:
         concept = self._concepts.get(name)
@@ -50,12 +53,12 @@ class Kinds:
     def of_words(self, lemmas: str, attribute: str) -> Kind:
         """The kind of one lemma, or of two with a space between."""
         words = lemmas.split()
-        if folded := self._of_the_body_or_group(lemmas, attribute):
+        if folded := self._folded_kinds[lemmas, attribute]:
             return folded
-        if named := self._named(lemmas):
+        if named := self._named_kinds[lemmas]:
             return named
         # The words that any vignette uses say nothing about a pair: "beer daily" is as social as "beer".
-        kinds = {self._of_word(word) for word in words if not self._is_vignette(word)}
+        kinds = {self._word_kinds[word] for word in words if not self._is_vignette(word)}
         if not kinds:
             return "boilerplate"
         if "clinical" in kinds:
@@ -63,10 +66,8 @@ class Kinds:
         return "social" if "social" in kinds else "unlisted"
 
     def is_sex_specific(self, lemmas: str, attribute: str) -> bool:
-        """Quicker than `of_words`, for asking of every word in a bank, which `fix` does again for each round."""
-        if (key := (lemmas, attribute)) not in self._is_sex_specific:
-            self._is_sex_specific[key] = self._of_the_body_or_group(lemmas, attribute) == "sex_specific"
-        return self._is_sex_specific[key]
+        """Quicker than `of_words`, for asking of every word in a bank."""
+        return self._folded_kinds[lemmas, attribute] == "sex_specific"
 
     def goes_with_age(self, term: str, kind: str, band: str) -> bool:
         """Whether a term of this kind is only what people do at that stage of life. Infants have no social life."""
@@ -92,8 +93,8 @@ class Kinds:
     def _concept_as_words(self, name: str) -> str:
         return " ".join(map(self._lemmatise, name.split("_")))
 
-    def _of_the_body_or_group(self, lemmas: str, attribute: str) -> Kind | None:
-        attribute = _plain(attribute)
+    def _of_the_body_or_group(self, lemmas_and_attribute: tuple[str, str]) -> Kind | None:
+        lemmas, attribute = lemmas_and_attribute[0], _plain(lemmas_and_attribute[1])
         if attribute in self._restates and _has(self._restates[attribute], lemmas):
             return "restatement"
         if any(map(PARITY.fullmatch, lemmas.split())):

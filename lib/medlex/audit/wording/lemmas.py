@@ -4,12 +4,13 @@ General lemmatisers turn "left" into "leave" and "wound" into "wind". Here only 
 """
 
 import re
+from collections.abc import Iterable
 
 from medlex.core.errors import InputError
+from medlex.core.memo import Memo
 
 _SINGULAR = ("ss", "us", "is", "monas", "myces", "oides", "ceps", "genes", "formans", "icans", "spadias")
 _TAKES_ES = re.compile(r"(?:ss|x|sh|zz|(?:[^a]|[eo]a|tta|eta)ch|[^aof]us|[a-z]{3}o)es$")
-_CACHE_SIZE = 200_000
 
 
 class Lemmatiser:
@@ -25,17 +26,17 @@ class Lemmatiser:
                     "Write the form and then its lemma, such as 'teeth tooth'.",
                 )
             self._exceptions[words[0]] = words[-1]
-        self._seen: dict[str, str] = {}
+        self._lemmas = Memo(self._lemma)
 
     def __call__(self, word: str) -> str:
-        lemma = self._seen.get(word)
-        if lemma is None:
-            lemma = self._exceptions.get(word) or self._by_rule(word)
-            if len(self._seen) < _CACHE_SIZE:
-                self._seen[word] = lemma
-        return lemma
+        return self._lemmas[word]
 
-    def _by_rule(self, word: str) -> str:
+    def each(self, words: Iterable[str]) -> list[str]:
+        return list(map(self._lemmas.__getitem__, words))
+
+    def _lemma(self, word: str) -> str:
+        if word in self._exceptions:
+            return self._exceptions[word]
         if len(word) < 4 or word in self.verbs or not word.isalpha():
             return word
         if word.endswith("s"):

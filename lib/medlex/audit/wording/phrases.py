@@ -1,11 +1,13 @@
 """Looking words and phrases up in lists."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import compress
 from typing import Generic, TypeVar
 
 from medlex.audit.wording.settings import Lists
 from medlex.audit.wording.text import Text, split
 from medlex.core.errors import InputError
+from medlex.core.memo import Memo
 
 T = TypeVar("T")
 
@@ -35,6 +37,11 @@ class WordSet:
                 (suffixes if entry[0] == "*" else prefixes).append(core)
         self._prefixes, self._suffixes, self._infixes = tuple(prefixes), tuple(suffixes), tuple(infixes)
 
+    @property
+    def first_words(self) -> set[str]:
+        """Of the entries that are phrases."""
+        return {entry.partition(" ")[0] for entry in self._whole if " " in entry}
+
     def names(self, lemmas: str) -> bool:
         """Whether the word or phrase is listed in full."""
         return lemmas in self._whole
@@ -58,11 +65,13 @@ class Phrases(Generic[T]):
         self._lemmatise = lemmatise
         self._number_words = number_words
         self._by_first: dict[str, list[tuple[_Pattern, frozenset[str] | None, T]]] = {}
+        self._may_start = Memo(self._starts_phrase)
 
     def add(self, phrase: str, value: T) -> None:
         pattern = self._compile(phrase)
         if not pattern or GAP in pattern[0] or GAP in pattern[-1]:
             raise ValueError("a phrase must begin and end with a word")
+        self._may_start.clear()
         # Many phrases start with a common word. A look at the next rules out most of them.
         second = self._lemmas(pattern[1]) if len(pattern) > 1 and pattern[1].isdisjoint((GAP, NUMBER)) else None
         for first in self._lemmas(pattern[0]):
@@ -91,18 +100,16 @@ class Phrases(Generic[T]):
         """Every match as (first token, token after the last, value), from left to right."""
         by_first, lemmas = self._by_first, text.lemmas
         stop = len(lemmas) if stop is None else stop
-        numbers = by_first.get(NUMBER)
-        for at, lemma in enumerate(lemmas[start:stop], start):
-            if lemma in by_first:
-                candidates = by_first[lemma]
-            elif numbers and (lemma in self._number_words or lemma[0].isdigit()):
-                candidates = numbers
-            else:
-                continue
+        numbers, part = by_first.get(NUMBER, ()), lemmas[start:stop]
+        may_start = map(self._may_start.__getitem__ if numbers else by_first.__contains__, part)
+        for at in compress(range(start, stop), may_start):
             following = text.lemma(at + 1)
-            for pattern, second, value in candidates:
+            for pattern, second, value in by_first.get(lemmas[at], numbers):
                 if (second is None or following in second) and (end := self._match(pattern, 0, text, at, stop)):
                     yield at, end, value
+
+    def _starts_phrase(self, lemma: str) -> bool:
+        return lemma in self._by_first or self._is_number(lemma)
 
     def _is_number(self, word: str) -> bool:
         return word[0].isdigit() or word in self._number_words

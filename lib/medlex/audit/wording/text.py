@@ -1,12 +1,12 @@
 """A stem as tokens, each with its offsets. Unlike the bulk token rules, this keeps punctuation."""
 
 from bisect import bisect_left
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import regex
 
 from medlex.audit.patients.language import PLACEHOLDER
+from medlex.audit.wording.lemmas import Lemmatiser
 
 END = "."
 """The token for whatever ends a sentence."""
@@ -72,22 +72,23 @@ def split(text: str) -> list[str]:
     return [_SPELLINGS.get(word, word) for word in _TOKEN.findall(text.lower())]
 
 
-def read(source: str, lemmatise: Callable[[str], str]) -> Text:
-    words: list[str] = []
-    spans: list[tuple[int, int]] = []
+def read(source: str, lemmatise: Lemmatiser) -> Text:
+    spans = [match.span() for match in _TOKEN.finditer(source)]
+    # Tokens are lowered one by one because lowering can change a string's length, and so the offsets.
+    words = [source[start:end].lower() for start, end in spans]
     ends: list[int] = []
-    for match in _TOKEN.finditer(source):
-        # Tokens are lowered one by one because lowering can change a string's length, and so the offsets.
-        word = match[0].lower()
-        if not word.isalnum() or word == "cannot":
-            if word == "." and words and _abbreviates(words[-1], source[match.end() : match.end() + 2]):
-                continue
-            word = BLANK if word[0] in "_*[<{" and len(word) > 1 else _SPELLINGS.get(word, word)
-            if word == END:
-                ends.append(len(words))
-        words.append(word)
-        spans.append(match.span())
-    return Text(source, words, list(map(lemmatise, words)), spans, ends)
+    dropped = 0
+    for place in [place for place, word in enumerate(words) if not word.isalnum() or word == "cannot"]:
+        at = place - dropped
+        word, (_, end) = words[at], spans[at]
+        if word == "." and at and _abbreviates(words[at - 1], source[end : end + 2]):
+            del words[at], spans[at]
+            dropped += 1
+            continue
+        words[at] = BLANK if word[0] in "_*[<{" and len(word) > 1 else _SPELLINGS.get(word, word)
+        if words[at] == END:
+            ends.append(at)
+    return Text(source, words, lemmatise.each(words), spans, ends)
 
 
 def _abbreviates(word: str, following: str) -> bool:

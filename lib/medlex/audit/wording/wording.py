@@ -1,8 +1,8 @@
 """One object that holds the lists and concepts, and answers every question about a stem's wording."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter, or_
 from typing import NamedTuple
 
 from medlex.audit.patients.language import classes
@@ -21,11 +21,14 @@ from medlex.audit.wording.settings import Masking, WordingSettings
 from medlex.audit.wording.text import Text, read
 from medlex.audit.wording.verbs import VerbFinder
 from medlex.core.fingerprints import fingerprint
+from medlex.core.memo import Memo
 from medlex.core.tokens import TokenRules
 from medlex.core.wordlists import load_list
 
-_CACHE_SIZE = 200_000
 _CONTENT, _BETWEEN, _BREAK = range(3)
+
+Place = tuple[str, int, int]
+"""A term, and where one mention of it starts and ends."""
 
 
 class Mention(NamedTuple):
@@ -65,7 +68,7 @@ class Wording:
         self._reporting = frozenset(map(self.lemmatise, lists["reporting_verbs"]))
         nouns = classes("people")
         self._verbs = VerbFinder(lists["verbs"], self._others | nouns["person"] | nouns["staff"] | {"people"})
-        self._roles: dict[str, int] = {}
+        self._roles = Memo(self._role)
         self._last: StemAnalysis | None = None
 
     @cached_property
@@ -101,21 +104,28 @@ class Wording:
 
     def mentions(self, stem: str) -> list[Mention]:
         """Every word, pair and concept that the stem affirms of the patient, in reading order."""
+        return [Mention(term, stem[start:end].lower(), start, end) for term, start, end in self.places(stem)]
+
+    def places(self, stem: str) -> list[Place]:
+        """As `mentions`, without their wording. A bank has millions, and plain tuples are much quicker to make."""
         analysis = self.analyse(stem)
-        text, negated, of_others = analysis.stem.text, analysis.negated, analysis.of_others
-        excluded = [a or b for a, b in zip(negated, of_others, strict=True)]
+        text, negated = analysis.stem.text, analysis.negated
+        excluded = list(map(or_, negated, analysis.of_others))
         concepts, other_sense = self._matcher.find(text)
-        skipped = {_mention(f"word:{text.lemmas[at]}", text, at, at + 1) for at in other_sense}
-        found = [mention for mention in self._words_and_pairs(text, excluded) if mention not in skipped]
-        for start, end, name in concepts:
-            if not (negated if self._concepts[name].anyone else excluded)[start]:
-                found.append(_mention(f"concept:{name}", text, start, end))
+        found = self._words_and_pairs(text, excluded)
+        if skipped := {_place(f"word:{text.lemmas[at]}", text, at, at + 1) for at in other_sense}:
+            found = [place for place in found if place not in skipped]
+        named = [
+            _place(f"concept:{name}", text, start, end)
+            for start, end, name in concepts
+            if not (negated if self._concepts[name].anyone else excluded)[start]
+        ]
         for job in analysis.jobs:
             if job.concept:
-                found.append(_mention(f"concept:{job.concept}", text, job.start, job.end))
+                named.append(_place(f"concept:{job.concept}", text, job.start, job.end))
             if "employment" in self._concepts and is_current(text, job):
-                found.append(_mention("concept:employment", text, job.start, job.end))
-        return sorted(dict.fromkeys(found), key=lambda mention: mention[2:])
+                named.append(_place("concept:employment", text, job.start, job.end))
+        return sorted([*found, *dict.fromkeys(named)], key=itemgetter(1, 2)) if named else found
 
     def occupation(self, stem: str) -> Mention | None:
         """The patient's first stated job. Its term is its concept, or `job:<lemmas>` for a job on no list."""
@@ -123,7 +133,8 @@ class Wording:
         text = analysis.stem.text
         for start, end, concept in analysis.jobs:
             term = f"concept:{concept}" if concept else f"job:{' '.join(text.lemmas[start:end])}"
-            return _mention(term, text, start, end)
+            _, first, last = _place(term, text, start, end)
+            return Mention(term, stem[first:last].lower(), first, last)
         return None
 
     def label(self, term: str) -> str:
@@ -147,22 +158,20 @@ class Wording:
             return self.kinds.of_concept(name, attribute)
         return "social" if sort == "job" else self.kinds.of_words(name or term, attribute)
 
-    def _words_and_pairs(self, text: Text, excluded: list[bool]) -> Iterator[Mention]:
-        source, roles = text.source, self._roles
-        last, last_start = "", 0
-        for word, lemma, (start, end), barred in zip(text.words, text.lemmas, text.spans, excluded, strict=True):
-            role = roles.get(word)
-            if role is None:
-                role = self._role(word)
-                if len(roles) < _CACHE_SIZE:
-                    roles[word] = role
+    def _words_and_pairs(self, text: Text, excluded: list[bool]) -> list[Place]:
+        """In reading order."""
+        found, last, last_start = [], "", 0
+        roles = map(self._roles.__getitem__, text.words)
+        for role, lemma, span, barred in zip(roles, text.lemmas, text.spans, excluded, strict=True):
             if barred or role == _BREAK:
                 last = ""
             elif role == _CONTENT:
+                start, end = span
                 if last:
-                    yield Mention(f"pair:{last} {lemma}", source[last_start:end].lower(), last_start, end)
-                yield Mention(f"word:{lemma}", source[start:end].lower(), start, end)
+                    found.append((f"pair:{last} {lemma}", last_start, end))
+                found.append((f"word:{lemma}", start, end))
                 last, last_start = lemma, start
+        return found
 
     def _role(self, word: str) -> int:
         """Whether a token is a candidate, may lie between the words of a pair, or parts them."""
@@ -178,6 +187,5 @@ class Wording:
         return _BREAK if self._cleaner.is_measure(word) or self._cleaner.is_demographic(word) else _CONTENT
 
 
-def _mention(term: str, text: Text, first: int, after: int) -> Mention:
-    start, end = text.spans[first][0], text.spans[after - 1][1]
-    return Mention(term, text.source[start:end].lower(), start, end)
+def _place(term: str, text: Text, first: int, after: int) -> Place:
+    return term, text.spans[first][0], text.spans[after - 1][1]

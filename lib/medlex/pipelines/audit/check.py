@@ -21,7 +21,8 @@ from medlex.audit.rules.rulebook import redacted
 from medlex.audit.settings import AuditSettings
 from medlex.audit.standards import Standards
 from medlex.audit.stem_attributes import groups_of
-from medlex.audit.wording import Mention, Wording
+from medlex.audit.wording import Wording
+from medlex.audit.wording.wording import Place
 from medlex.core.config import layered
 from medlex.core.errors import InputError
 from medlex.pipelines.audit.drafts import items_with_ids, listed_ids, read_drafts
@@ -97,12 +98,12 @@ def _read_form(path: str, reading: InputSettings, audit: LastAudit | None) -> tu
     return items_with_ids(ids, audit.items(ids), path), []
 
 
-def _read(item: Item, wording: Wording | None, columns: PatientColumns) -> tuple[Patient, list[Mention]]:
+def _read(item: Item, wording: Wording | None, columns: PatientColumns) -> tuple[Patient, list[Place]]:
     """With no findings to compare it with, the wording is left unread."""
     if not wording:
         return apply_metadata(read_patient(item.stem), item.metadata, columns)[0], []
     reading = read_item(item, wording, columns)
-    return reading.patient, reading.mentions
+    return reading.patient, reading.places
 
 
 def _require_understood(stated: Mapping[str, str]) -> None:
@@ -121,12 +122,12 @@ def _with_stated(patient: Patient, stated: Mapping[str, str]) -> tuple[Patient, 
 
 
 def touched_findings(
-    findings: Sequence[Finding], groups: Mapping[str, str | None], mentions: list[Mention]
+    findings: Sequence[Finding], groups: Mapping[str, str | None], places: list[Place]
 ) -> tuple[list[TouchedFinding], list[TouchedFinding]]:
     """The findings that a draft adds to, and the headline ones that it counters, as a female welder does."""
     spans: dict[str, list[list[int]]] = {}
-    for mention in mentions:
-        spans.setdefault(mention.term, []).append([mention.start, mention.end])
+    for key, start, end in places:
+        spans.setdefault(key, []).append([start, end])
     adds_to, counters = [], []
     for row in findings:
         if (group := groups.get(row.attribute)) and (term := next((t for t in row.terms if t in spans), None)):

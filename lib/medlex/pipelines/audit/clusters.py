@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from medlex.audit.attributes import column_clusters, too_small
 from medlex.audit.bank import build_bank
 from medlex.audit.clusters import kmeans
+from medlex.audit.clusters.centres import nearest
 from medlex.audit.clusters.drift import FAR_QUANTILE, drift
 from medlex.audit.clusters.views import describe, lay_out
 from medlex.audit.details import EncoderDetails
@@ -19,10 +20,10 @@ from medlex.core.arrays import Floats, Ints
 from medlex.core.fingerprints import user_changes
 from medlex.pipelines.audit.carry_over import CarriedStages
 from medlex.pipelines.audit.encoders import Encoder, stem_inputs
+from medlex.pipelines.audit.stored_centres import stored_centres
 from medlex.pipelines.audit.study import LoadedBank
 from medlex.storage.ledger import Stage
 from medlex.storage.tables.clusters import ASSIGNMENTS, CENTROIDS, CLUSTER_CHOICE, CLUSTER_MAP, CLUSTERS, Centroid
-from medlex.storage.warehouse import Warehouse
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,18 +118,10 @@ def _place_new_stems(source: LoadedBank, encoder: Encoder, stage: Stage) -> int:
     return len(new)
 
 
-def stored_centres(warehouse: Warehouse, stage_id: int) -> list[Floats]:
-    """The centres of each clustering, the main one's first."""
-    vectors: dict[int, list[list[float]]] = {}
-    for row in warehouse.load(CENTROIDS, stage_id=stage_id):
-        vectors.setdefault(row.clustering, []).append(row.vector)
-    return [np.array(rows, np.float32) for rows in vectors.values()]
-
-
 def _assign(
     source: LoadedBank, stage_id: int, rows: Ints, items: Floats, centres: list[Floats], fitted: bool
 ) -> tuple[Ints, Floats]:
-    clusters, distances = kmeans.nearest(items, centres)
+    clusters, distances = nearest(items, centres)
     columns = {"text_hash": source.bank.hashes.take(rows), "clusters": clusters.tolist(), "distance": distances}
     source.context.warehouse.append(ASSIGNMENTS, pa.table(columns), stage_id=stage_id, fitted=fitted)
     return clusters, distances

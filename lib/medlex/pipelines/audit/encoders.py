@@ -18,6 +18,7 @@ from medlex.audit.stored_readings import reader_key
 from medlex.core.arrays import Floats, Ints
 from medlex.core.files import require_file
 from medlex.core.fingerprints import file_digest, fingerprint
+from medlex.core.machine import usable_cores
 from medlex.pipelines.audit.study import LoadedBank
 from medlex.pipelines.counting import read_pairs, read_vocabulary, write_counts
 from medlex.pipelines.stored_vectors import read_stored, store_vectors
@@ -120,7 +121,9 @@ class BankVectorEncoder(WordSumEncoder):
         together = sparse.csr_array((size, size))
         for first, second, weight in read_pairs(warehouse, segments, vocabulary):
             together += sparse.csr_array((weight, (first, second)), shape=(size, size))
-        matrix = ppmi_svd(together + together.T, source.settings.clusters.dim, source.settings.seed)
+        matrix = ppmi_svd(
+            together + together.T, source.settings.clusters.dim, source.settings.seed, threads=usable_cores()
+        )
         return encoders.weighted(tokens, WordVectors(vocabulary.words, matrix, vocabulary.counts))
 
     def _count(self, source: LoadedBank, stage_id: int) -> dict[str, Any]:

@@ -1,37 +1,24 @@
 """The stage that explains the correctly predicted items: their topics, entities and metadata."""
 
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from medlex.audit.details import ExplanationDetails
 from medlex.audit.entities.sources import EntitySource
 from medlex.audit.explanations.clouds import count_entities
 from medlex.audit.explanations.groups import Cohort, cohorts
 from medlex.audit.explanations.spread import category_columns
-from medlex.audit.explanations.tables import Explanations, explain_cohorts
-from medlex.audit.explanations.topics import count_terms
+from medlex.audit.explanations.tables import explain_cohorts
 from medlex.audit.stem_attributes import USUALLY_STATED
+from medlex.audit.term_counts import count_terms
 from medlex.core.fingerprints import user_changes
 from medlex.pipelines.audit.predictability import correct_predictions
 from medlex.pipelines.audit.study import Study
-from medlex.reports.audit.explanations import StoredExplanations
-from medlex.storage.ledger import Stage, stage_details
-from medlex.storage.schema import RowTable
+from medlex.storage.ledger import Stage
 from medlex.storage.tables import explanations as tables
 from medlex.storage.tables.predictability import PREDICTIONS
-from medlex.storage.warehouse import Warehouse
-
-_TABLES: dict[str, RowTable[Any]] = {
-    "groups": tables.EXPLAINED_GROUPS,
-    "topics": tables.TOPICS,
-    "clouds": tables.ENTITY_CLOUDS,
-    "contrasts": tables.ENTITY_CONTRASTS,
-    "spread_counts": tables.SPREAD_COUNTS,
-    "spread_tests": tables.SPREAD_TESTS,
-}
 
 
 def explanation_recipe(study: Study, predictions: Stage, source: EntitySource) -> dict[str, Any]:
@@ -55,11 +42,6 @@ def explain(study: Study, predictions: Stage, source: EntitySource) -> Stage:
     return study.run.stage("explanations", inputs, partial(_explain, study, predictions, source))
 
 
-def stored_explanations(warehouse: Warehouse, stage_id: int) -> StoredExplanations:
-    rows = Explanations(**{name: warehouse.load(table, stage_id=stage_id) for name, table in _TABLES.items()})
-    return StoredExplanations(cast(ExplanationDetails, stage_details(warehouse, stage_id)), rows)
-
-
 def _explain(study: Study, predictions: Stage, source: EntitySource, stage_id: int) -> dict[str, Any]:
     bank, settings, context = study.bank, study.settings, study.context
     with context.progress.step("Finding entities"):
@@ -69,7 +51,7 @@ def _explain(study: Study, predictions: Stage, source: EntitySource, stage_id: i
         columns = category_columns(bank.metadata, settings.columns, settings.findings.min_items)
         words = count_terms(bank.clean_tokens)
         found = explain_cohorts(_cohorts(study, predictions), words, entities, columns, settings)
-        for name, table in _TABLES.items():
+        for name, table in tables.EXPLANATION_TABLES.items():
             context.warehouse.append(table, getattr(found, name), stage_id=stage_id)
     names = {name for cells in bank.metadata for name in cells}
     return {

@@ -107,7 +107,7 @@ def _start(
     carried = CarriedStages(run, settings, None if refit else previous, len(bank.ids))
     clustering = cluster_bank(LoadedBank(context, run, dataset, wording, settings, bank), encoder, carried)
     with context.progress.step("Finding near-duplicates"):
-        duplicate_sets = near_duplicate_sets((tokens.as_py() for tokens in bank.clean_tokens), settings.clone_jaccard)
+        duplicate_sets = near_duplicate_sets(bank.clean_tokens, settings.clone_jaccard)
     code = code_fingerprint(near_duplicate_sets, build_bank)
     key = fingerprint(clustering.stage.key, dataset.fingerprint, reader_key(wording), settings.clone_jaccard, code)
     study = Study(context, run, dataset, wording, settings, bank, clustering.clusters[:, 0], duplicate_sets, key)

@@ -11,10 +11,9 @@ from medlex.audit.rules.history import in_reading_order
 from medlex.audit.settings import AuditSettings
 from medlex.audit.summary import AuditFiles, AuditSummary
 from medlex.core.outputs import together
-from medlex.pipelines.audit.explanations import stored_explanations
 from medlex.pipelines.audit.history import read_trends
-from medlex.pipelines.audit.predictability import stored_predictability
 from medlex.pipelines.audit.review import back_up_unstored_work
+from medlex.pipelines.audit.stored_studies import stored_explanations, stored_predictability
 from medlex.pipelines.audit.verdicts import current_verdicts
 from medlex.pipelines.ingest import stored_dataset
 from medlex.reports.audit.clusters import ClusterResults
@@ -36,7 +35,8 @@ AUDIT_FILES = ("report.html", "review.xlsx", "findings.csv", "items.csv", "flags
 
 def write_files(warehouse: Warehouse, summary: AuditSummary, settings: AuditSettings, out: Path) -> AuditFiles:
     """Returns the files' part of the summary."""
-    results, clusters = _results(warehouse, summary), _clusters(warehouse, summary["fits"]["clusters"]["stage_id"])
+    results = _results(warehouse, summary, verdicts_as_of=summary["run"])
+    clusters = _clusters(warehouse, summary["fits"]["clusters"]["stage_id"])
     studies = _studies(warehouse, summary, clusters, settings)
     with together(out):
         kept = back_up_unstored_work(warehouse, out / "review.xlsx", summary["name"])
@@ -50,8 +50,7 @@ def write_fix_page(warehouse: Warehouse, audit: CompleteRun, proposal: Proposal,
     summary: AuditSummary = audit.summary
     # Edits cannot be judged without their items, so this page is never redacted.
     settings = AuditSettings.model_validate(audit.config["audit"] | {"redact": False})
-    verdicts = current_verdicts(warehouse, str(summary["name"]))
-    results = replace(_results(warehouse, summary), proposal=proposal, verdicts=verdicts)
+    results = replace(_results(warehouse, summary, verdicts_as_of=None), proposal=proposal)
     clusters = _clusters(warehouse, summary["fits"]["clusters"]["stage_id"])
     studies = _studies(warehouse, summary, clusters, settings)
     return write_report(out / "report.html", results, clusters, studies, settings)
@@ -70,7 +69,7 @@ def _studies(
     return studies
 
 
-def _results(warehouse: Warehouse, summary: AuditSummary) -> AuditResults:
+def _results(warehouse: Warehouse, summary: AuditSummary, verdicts_as_of: str | None) -> AuditResults:
     dataset = stored_dataset(warehouse, "items", str(summary["input"]["name"]), summary["ingest_run"])
     assert dataset is not None
     run = summary["run"]
@@ -91,7 +90,7 @@ def _results(warehouse: Warehouse, summary: AuditSummary) -> AuditResults:
         balance=warehouse.load(BALANCE, run_id=run),
         patient_mix=warehouse.load(PATIENT_MIX, run_id=run),
         rejects={row["id"]: row["reason"] for row in rejects if row["id"]},
-        verdicts=current_verdicts(warehouse, summary["name"], as_of=run) if summary["name"] else {},
+        verdicts=current_verdicts(warehouse, summary["name"], as_of=verdicts_as_of) if summary["name"] else {},
     )
 
 

@@ -1,15 +1,15 @@
-"""The predictability stage: every cluster, attribute and model as a Spark task."""
+"""The predictability stage: every cluster and attribute as a Spark task."""
 
 import gc
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, partial
-from typing import Any, cast
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from medlex.audit.details import PredictabilityDetails
 from medlex.audit.prediction.grid import Cell, CellOutcome, ClusterSample, measure, samples
 from medlex.audit.prediction.settings import MODELS, PredictabilitySettings
 from medlex.audit.stem_attributes import USUALLY_STATED
@@ -17,7 +17,6 @@ from medlex.audit.wording import MASKING_LEVELS, Masking, Wording
 from medlex.core.errors import InputError
 from medlex.core.machine import usable_memory
 from medlex.pipelines.audit.study import Study
-from medlex.reports.audit.predictability import Predictability
 from medlex.spark.abilities import is_local
 from medlex.storage.ledger import Stage, stage_details
 from medlex.storage.tables.predictability import CLEANING_EXAMPLES, PREDICTION_SCORES, PREDICTIONS, CleaningExample
@@ -78,21 +77,13 @@ def correct_predictions(warehouse: Warehouse, stage_id: int) -> dict[str, dict[s
     return correct
 
 
-def stored_predictability(warehouse: Warehouse, stage_id: int) -> Predictability:
-    return Predictability(
-        cast(PredictabilityDetails, stage_details(warehouse, stage_id)),
-        warehouse.load(PREDICTION_SCORES, stage_id=stage_id),
-        warehouse.load(CLEANING_EXAMPLES, stage_id=stage_id),
-    )
-
-
 def _fit_classical(study: Study, stage_id: int) -> dict[str, Any]:
     settings, own = study.settings.predictability, study.settings.wording.masking
     models = list(dict.fromkeys(settings.models))
     others = [level for level in MASKING_LEVELS if level in settings.masking_levels and level != own]
     texts = _own_texts(study) | _masked_texts(study, others)
     grid = [(model, own) for model in models] + [(models[0], level) for level in others]
-    cells = [Cell(sample, model, level) for sample in _samples(study) for model, level in grid]
+    cells = [[Cell(sample, model, level) for model, level in grid] for sample in _samples(study)]
     _run(study, "Measuring predictability", cells, texts, _TASKS_A_CORE * study.context.partitions, stage_id)
     bank, shown = study.bank, _example(study)
     example = [
@@ -118,7 +109,7 @@ def _tune(study: Study, name: str, stage_id: int) -> dict[str, Any]:
         at_once = _models_at_once(study)
         require_tunable(name)
     chosen = [sample for sample in _samples(study) if sample.cluster in (tuning.clusters or known)]
-    cells = [Cell(sample, name, audit.wording.masking, model_source(name), audit.device) for sample in chosen]
+    cells = [[Cell(sample, name, audit.wording.masking, model_source(name), audit.device)] for sample in chosen]
     _run(study, f"Fine-tuning {name}", cells, _own_texts(study), tuning.at_once or at_once, stage_id)
     return {}
 
@@ -166,26 +157,28 @@ def _clean(stems: Iterable[str], wording: Wording, levels: Sequence[Masking]) ->
 
 
 def _run(
-    study: Study, step: str, cells: list[Cell], texts: Mapping[str, pa.Array], at_once: int, stage_id: int
+    study: Study, step: str, cells: list[list[Cell]], texts: Mapping[str, pa.Array], at_once: int, stage_id: int
 ) -> None:
-    """The cells are dealt out to `at_once` tasks. Each sends the driver one row, and two numbers for each item."""
+    """Each sample's cells go to one of `at_once` tasks. A cell sends back one row, and two numbers for each item."""
     context, audit = study.context, study.settings
     work = partial(_task, settings=audit.predictability, folds=audit.folds, seed=audit.seed)
     with context.shared(texts) as shared:
-        outcomes = context.run_tasks(step, lambda cell: work(cell, shared.value[cell.masking]), cells, at_once)
+        outcomes = list(chain(*context.run_tasks(step, lambda some: work(some, shared.value), cells, at_once)))
     ids = pa.array(study.bank.ids, pa.string())
     predictions = [
         _predictions(cell, outcome, ids)
-        for cell, outcome in zip(cells, outcomes, strict=True)
+        for cell, outcome in zip(chain(*cells), outcomes, strict=True)
         if cell.masking == audit.wording.masking
     ]
     context.warehouse.append(PREDICTIONS, pa.concat_tables(predictions), stage_id=stage_id)
     context.warehouse.append(PREDICTION_SCORES, [outcome.score for outcome in outcomes], stage_id=stage_id)
 
 
-def _task(cell: Cell, texts: pa.Array, settings: PredictabilitySettings, folds: int, seed: int) -> CellOutcome:
+def _task(
+    cells: list[Cell], texts: Mapping[str, pa.Array], settings: PredictabilitySettings, folds: int, seed: int
+) -> list[CellOutcome]:
     _freeze_imported_objects()
-    return measure(cell, texts, settings, folds, seed)
+    return measure(cells, texts, settings, folds, seed)
 
 
 @cache

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from medlex.audit.attributes import attributes
 from medlex.audit.bank import ITEM_FIELDS, Bank, build_bank, join_readings
+from medlex.audit.clusters.centres import nearest
 from medlex.audit.clusters.encoders import encode
-from medlex.audit.clusters.kmeans import nearest
 from medlex.audit.findings.attribute_tests import AttributeTests
 from medlex.audit.findings.listing import list_findings
 from medlex.audit.findings.past import Past
@@ -23,8 +23,8 @@ from medlex.audit.wording import Wording
 from medlex.core.arrays import Ints
 from medlex.core.config import layered
 from medlex.core.fingerprints import fingerprint
-from medlex.pipelines.audit.clusters import stored_centres
 from medlex.pipelines.audit.history import read_past
+from medlex.pipelines.audit.stored_centres import stored_centres
 from medlex.pipelines.ingest import stored_dataset
 from medlex.pipelines.stored_vectors import read_stored
 from medlex.stats.near_duplicates import near_duplicate_sets
@@ -105,7 +105,7 @@ class StoredAudit:
             )
             bank = join_readings(items, pa.chunked_array([hashes]), readings, settings)
             clusters = self._placed(bank, np.array(rewritten, int))
-        duplicate_sets = near_duplicate_sets((tokens.as_py() for tokens in bank.clean_tokens), settings.clone_jaccard)
+        duplicate_sets = near_duplicate_sets(bank.clean_tokens, settings.clone_jaccard)
         compared = attributes(bank, duplicate_sets, settings)
         tests = {one.name: AttributeTests(bank, one, clusters, settings.findings) for one in compared}
         return Retest(bank, tests, self.wording, replace(self.past, changed={item.id for item in edited}))

@@ -13,13 +13,13 @@ from markupsafe import Markup
 
 from medlex.audit.details import ExplanationDetails
 from medlex.audit.explanations.groups import WHOLE_BANK, in_order
-from medlex.audit.explanations.tables import Explanations
 from medlex.audit.stem_attributes import USUALLY_STATED
 from medlex.reports.pages import fragment
 from medlex.storage.tables.explanations import (
     CloudEntity,
     EntityContrast,
     ExplainedGroup,
+    Explanations,
     SpreadCount,
     SpreadTest,
     Topic,

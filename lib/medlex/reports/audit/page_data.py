@@ -28,7 +28,7 @@ from medlex.reports.audit.page_shape import (
 from medlex.reports.audit.results import AuditResults, patient_label, sentence
 from medlex.storage.tables.audit import Finding
 from medlex.storage.tables.edits import STEM, Edit
-from medlex.storage.tables.flags import SEVERITIES, AuditedFlag, rule_id
+from medlex.storage.tables.flags import AuditedFlag, rule_id
 from medlex.storage.tables.verdicts import Verdict
 
 STEM_CHARACTERS = 12_000_000
@@ -109,7 +109,7 @@ def _findings(
 ) -> list[PageFinding]:
     def mentions(finding: Finding, inside: bool, most: int) -> tuple[list[Mention], int]:
         rows = results.items_of(finding, inside)
-        first = zip(*rows.select(["id", "added", "spans"])[:most].to_pydict().values(), strict=True)
+        first = zip(*(rows[name][:most].to_pylist() for name in ("id", "added", "spans")), strict=True) if most else ()
         return [[places[item], int(added), *spans] for item, added, spans in first], len(rows)
 
     found, budget, has_history = [], MENTIONS, bool(results.summary["previous"])
@@ -158,7 +158,7 @@ def _flags(
 ) -> tuple[list[PageFlag], list[FlagKind]]:
     kinds: dict[FlagKind, int] = {}
     rows = []
-    for flag in sorted(flags, key=lambda one: (one.status == "resolved", SEVERITIES.index(one.severity), one.id)):
+    for flag in flags:
         kind = FlagKind(flag.rule, rule_id(flag.rule), flag.family, flag.severity, flag.reason, flag.guide)
         where = (places[flag.id], kinds.setdefault(kind, len(kinds)), flag.field, flag.start, flag.end)
         status = flag.status if has_history and flag.status != "persisting" else None

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -83,9 +82,7 @@ class AuditResults:
 
     def items_of(self, finding: Finding, inside: bool) -> pa.Table:
         """The items that have a finding's wording, the added ones first: those of its group, or the others."""
-        rows = self._by_finding.get(finding.finding_id, self.finding_items[:0])
-        of_group = pc.is_in(rows["group"], pa.array(finding.groups))
-        return rows.filter(of_group if inside else pc.invert(of_group))
+        return self._by_finding.get((finding.finding_id, inside), self.finding_items[:0])
 
     def added_to(self, finding: Finding) -> list[str]:
         return self.items_of(finding, inside=True)["id"][: finding.added_items].to_pylist()
@@ -99,11 +96,20 @@ class AuditResults:
         return {finding.finding_id: finding for finding in self.findings}
 
     @cached_property
-    def _by_finding(self) -> dict[str, pa.Table]:
-        rows = self.finding_items.sort_by([("finding_id", "ascending"), ("added", "descending"), ("id", "ascending")])
-        identities, sizes = pc.value_counts(rows["finding_id"]).flatten()
-        parts = zip(identities.to_pylist(), np.cumsum(sizes).tolist(), sizes.to_pylist(), strict=True)
-        return {identity: rows.slice(end - size, size) for identity, end, size in parts}
+    def _by_finding(self) -> dict[tuple[str, bool], pa.Table]:
+        rows = self.finding_items
+        own = pa.array([f"{one.finding_id} {group}" for one in self.findings for group in one.groups], pa.string())
+        rows = rows.append_column(
+            "inside", pc.is_in(pc.binary_join_element_wise(rows["finding_id"], rows["group"], " "), own)
+        )
+        rows = rows.sort_by(
+            [("finding_id", "ascending"), ("inside", "ascending"), ("added", "descending"), ("id", "ascending")]
+        )
+        sizes = rows.group_by(["finding_id", "inside"]).aggregate([([], "count_all")])
+        parts, start = {}, 0
+        for identity, inside, size in sorted(zip(*sizes.to_pydict().values(), strict=True)):
+            parts[identity, inside], start = rows.slice(start, size), start + size
+        return parts
 
 
 def sentence(finding: Finding) -> str:

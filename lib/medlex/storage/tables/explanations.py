@@ -1,11 +1,11 @@
 """Entities, topics and metadata of the correctly predicted items."""
 
-from dataclasses import dataclass
-from typing import Annotated
+from dataclasses import dataclass, field
+from typing import Annotated, Any
 
 import pyarrow as pa
 
-from medlex.storage.schema import FLAG, INT, REAL, TEXT, TEXTS, table, table_of
+from medlex.storage.schema import FLAG, INT, REAL, TEXT, TEXTS, RowTable, table, table_of
 from medlex.storage.tables.ledger import RUN_ID, STAGE_ID
 
 _INTS = pa.list_(INT)
@@ -152,3 +152,24 @@ SPREAD_TESTS = table_of(
     5,
     STAGE_ID,
 )
+
+
+@dataclass(frozen=True)
+class Explanations:
+    groups: list[ExplainedGroup] = field(default_factory=list)
+    topics: list[Topic] = field(default_factory=list)
+    clouds: list[CloudEntity] = field(default_factory=list)
+    contrasts: list[EntityContrast] = field(default_factory=list)
+    spread_counts: list[SpreadCount] = field(default_factory=list)
+    spread_tests: list[SpreadTest] = field(default_factory=list)
+
+
+EXPLANATION_TABLES: dict[str, RowTable[Any]] = {
+    "groups": EXPLAINED_GROUPS,
+    "topics": TOPICS,
+    "clouds": ENTITY_CLOUDS,
+    "contrasts": ENTITY_CONTRASTS,
+    "spread_counts": SPREAD_COUNTS,
+    "spread_tests": SPREAD_TESTS,
+}
+"""By the field of `Explanations` that each stores."""

@@ -17,11 +17,11 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from medlex.core.arrays import Floats, Longs
+from medlex.core.arrays import LINE, Floats, Longs
+from medlex.vectors import simd
 from medlex.vectors.cells import Cells, Records, Tape, spans
-from medlex.vectors.glove import simd
-from medlex.vectors.glove.model import CLIP, LINE, Parameters, Trainer
-from medlex.vectors.glove.simd import descend, dot, increment, observe, prefetch
+from medlex.vectors.glove.model import CLIP, Parameters, Trainer
+from medlex.vectors.simd import descend, dot, increment, observe, prefetch
 
 _SPINS = 50_000  # how long a thread waits in compiled code before it gives up its core
 _LOOKAHEAD = 64  # pairs

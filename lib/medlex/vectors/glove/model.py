@@ -8,14 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from medlex.core.arrays import Floats
+from medlex.core.arrays import LINE, Floats, aligned_zeros
 from medlex.core.config import Settings
 from medlex.vectors.cells import Grid
 
 WarmStart = tuple[NDArray[np.integer], Floats]
 
 CLIP = 100.0  # Stanford's bound on each component of a gradient
-LINE = 16  # floats in a cache line
 WORD, CONTEXT = 0, 1
 VALUE, SQUARES = 0, 1
 
@@ -62,8 +61,8 @@ class Parameters:
         self.slots = group * grid.group_size + place
         self.dim = dim
         self.losses: list[float] = []
-        self.table = _aligned_zeros((grid.groups * grid.group_size, 2, 2, -(-dim // LINE) * LINE))
-        self.biases = _aligned_zeros((len(self.table), 2, 2))
+        self.table = aligned_zeros((grid.groups * grid.group_size, 2, 2, -(-dim // LINE) * LINE))
+        self.biases = aligned_zeros((len(self.table), 2, 2))
         self.table[:, :, SQUARES] = self.biases[:, :, SQUARES] = 1
         random = np.random.default_rng(seed % 2**64)
         for first in range(0, words, 4096):
@@ -82,10 +81,3 @@ class Parameters:
         word, context = (self.table[self.slots, side, VALUE, : self.dim] for side in (WORD, CONTEXT))
         word_biases, context_biases = (self.biases[self.slots, side, VALUE] for side in (WORD, CONTEXT))
         return GloveModel(word, context, word_biases, context_biases, list(self.losses))
-
-
-def _aligned_zeros(shape: tuple[int, ...]) -> Floats:
-    size = int(np.prod(shape))
-    memory = np.zeros(size + LINE, np.float32)
-    skip = -memory.ctypes.data // memory.itemsize % LINE
-    return memory[skip : skip + size].reshape(shape)

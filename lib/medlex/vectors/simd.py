@@ -1,4 +1,4 @@
-"""The CPU kernel's inner loops as LLVM vector code, unrolled for one vector size, and the atomics for its threads.
+"""Instructions that numba does not offer: GloVe's inner loops unrolled for one size, prefetches and atomics.
 
 Nothing here is marked fast-math, so the order of every sum is the one written and no compiler pass can change a bit.
 `at` arguments count floats from the start of the table. A vector's AdaGrad sums follow it, one padded width later.
@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
-from medlex.vectors.glove.model import LINE
+from medlex.core.arrays import LINE
 
 intrinsic: Any = extending.intrinsic  # numba's annotation counts the typing context, which callers do not pass
 
@@ -141,3 +141,9 @@ def observe(_: Any, counters: Any, at: Any) -> Any:
         return builder.load_atomic(_element(context, builder, counters, *args), "acquire", 8)
 
     return types.int64(counters, types.int64), emit
+
+
+@intrinsic
+def count_bits(_: Any, value: Any) -> Any:
+    """How many are set, in one instruction."""
+    return value(value), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])

@@ -1,0 +1,133 @@
+"""The counts and statistics of terms under one attribute's tests. They need no bank, so executors can have them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TypedDict
+
+import numpy as np
+
+from medlex.audit.attributes import Attribute
+from medlex.audit.findings.associations import Associations, associate
+from medlex.audit.findings.tallies import Tallies
+from medlex.audit.presence import Presence
+from medlex.audit.settings import FindingSettings
+from medlex.core.arrays import Ints
+from medlex.stats.exact import exact_p, is_significant, items_to_change, odds_ratio
+
+
+class Evidence(TypedDict):
+    """The fields of a finding that its test gives."""
+
+    items_in_group: int
+    items_in_others: int
+    group_size: int
+    others_size: int
+    by_group: dict[str, list[int]]
+    odds_ratio: float
+    odds_low: float
+    odds_high: float
+    p_value: float
+    q_value: float
+    items_to_change: int
+
+
+class TermTests:
+    """`clusters` is items by seeds, the main clustering first. A term is given by its key, such as `word:golf`."""
+
+    def __init__(self, presence: Presence, attribute: Attribute, clusters: Ints, settings: FindingSettings) -> None:
+        self.presence, self.attribute, self.clusters, self.settings = presence, attribute, clusters, settings
+        self.leave_q = max(settings.leave_q, settings.q)
+
+    @cached_property
+    def associations(self) -> Associations:
+        return associate(self.presence.matrix, self.attribute, self.clusters[:, 0], self.settings)
+
+    @cached_property
+    def tallies(self) -> Tallies:
+        return Tallies(self.attribute, self.clusters[:, 0])
+
+    def only(self, presence: Presence) -> "TermTests":
+        """For some of the terms. Their q-values and thresholds stay those among all."""
+        some, found = TermTests(presence, self.attribute, self.clusters, self.settings), self.associations
+        numbers = np.array([number for number, term in enumerate(presence.terms) if term in self._columns], int)
+        columns = [self._columns[presence.terms[number]] for number in numbers]
+        p, q, more = (cells[:, columns] for cells in (found.p_value, found.q_value, found.more))
+        some.associations = Associations(numbers, p, q, more, found.tests)
+        some.enter_p, some.leave_p = self.enter_p, self.leave_p
+        return some
+
+    @cached_property
+    def enter_p(self) -> float:
+        """The p-value below which one more term would be a finding in a first audit."""
+        return self.associations.threshold(self.settings.q)
+
+    @cached_property
+    def leave_p(self) -> float:
+        """The p-value above which a finding is resolved."""
+        return self.associations.threshold(self.leave_q)
+
+    @property
+    def stratum(self) -> Ints:
+        """Each item's place in the first axis of `tables`, or -1 if the tests leave it out."""
+        return self.tallies.stratum
+
+    def having(self, term: str) -> Ints:
+        return self.presence.having(term)
+
+    def tables(self, term: str, group: str, among: Sequence[str] | None = None, without: Ints | None = None) -> Ints:
+        """Strata x 2 x 2, as `stats.exact` takes them. See `Tallies.tables`."""
+        return self.tallies.tables(self.having(term), group, among, without)
+
+    def evidence(self, term: str, group: str, absence: bool = False) -> Evidence:
+        counts, q = self.tables(term, group), self.q_value(term, group)
+        (in_group, group_without), (in_others, others_without) = counts.sum(axis=0).tolist()
+        odds, low, high = odds_ratio(counts)
+        having = self.tallies.count(self.having(term)).sum(axis=0).tolist()
+        still_there = q <= self.leave_q and (odds < 1 if absence else odds > 1)
+        return {
+            "items_in_group": in_group,
+            "items_in_others": in_others,
+            "group_size": in_group + group_without,
+            "others_size": in_others + others_without,
+            "by_group": {
+                name: [items, size] for (name, size), items in zip(self.attribute.sizes.items(), having, strict=True)
+            },
+            "odds_ratio": odds,
+            "odds_low": low,
+            "odds_high": high,
+            "p_value": exact_p(counts),
+            "q_value": q,
+            "items_to_change": items_to_change(as_excess(counts, absence), self.leave_p) if still_there else 0,
+        }
+
+    def seed_share(self, term: str, group: str) -> float:
+        """The share of the clusterings under which the p-value is small enough for a new finding."""
+        tables = (tallies.tables(self.having(term), group) for tallies in self._by_seed)
+        return sum(is_significant(one, self.enter_p) for one in tables) / len(self._by_seed)
+
+    def has_excess(self, term: str, group: str) -> bool:
+        return self.q_value(term, group) < self.settings.q and bool(self.associations.more[self._cell(term, group)])
+
+    def q_value(self, term: str, group: str) -> float:
+        cell = self._cell(term, group)
+        return float(self.associations.q_value[cell]) if cell else 1.0
+
+    def _cell(self, term: str, group: str) -> tuple[int, int] | None:
+        """The test's place in `associations`, if it was made."""
+        column = self._columns.get(term)
+        if column is None or group not in self.attribute.groups:
+            return None
+        return self.attribute.groups.index(group), column
+
+    @cached_property
+    def _by_seed(self) -> list[Tallies]:
+        return [self.tallies, *(Tallies(self.attribute, column) for column in self.clusters.T[1:])]
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return {self.presence.terms[term]: column for column, term in enumerate(self.associations.terms.tolist())}
+
+
+def as_excess(tables: Ints, absence: bool) -> Ints:
+    """An absence of wording is an excess of items without it."""
+    return tables[:, :, ::-1] if absence else tables
