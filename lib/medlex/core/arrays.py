@@ -20,3 +20,10 @@ def aligned_zeros(shape: tuple[int, ...]) -> Floats:
     memory = np.zeros(size + LINE, np.float32)
     skip = -memory.ctypes.data // memory.itemsize % LINE
     return memory[skip : skip + size].reshape(shape)
+
+
+def in_lines(matrix: Floats) -> Floats:
+    """A copy whose rows are padded with zeros to whole cache lines."""
+    copy = aligned_zeros((len(matrix), -(-matrix.shape[1] // LINE) * LINE))
+    copy[:, : matrix.shape[1]] = matrix
+    return copy

@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 from pydantic import Field
 from threadpoolctl import threadpool_limits
 
-from medlex.core.arrays import LINE, Floats, Int32s, aligned_zeros
+from medlex.core.arrays import LINE, Floats, Int32s, aligned_zeros, in_lines
 from medlex.core.config import Settings
 from medlex.core.threads import in_threads
 from medlex.vectors.cells import Cells
-from medlex.vectors.simd import prefetch
+from medlex.vectors.simd import add_line, prefetch
 
 Block = tuple[Int32s, Int32s, Floats]
 
@@ -108,9 +108,10 @@ class _Pmi:
 
     def _product(self, cells: Iterable[Block], dense: Floats, rows: int) -> Floats:
         """Each thread adds to columns of its own while the next block is prepared, so every sum keeps its order."""
-        step = LINE * max(-(-dense.shape[1] // (LINE * self._threads)), 2)
+        width = dense.shape[1]
+        step = LINE * max(-(-width // (LINE * self._threads)), 2)
         # As separate arrays. Side by side in one, each core's prefetching would take the others' cache lines.
-        panels = [_aligned(dense[:, first : first + step]) for first in range(0, dense.shape[1], step)]
+        panels = [in_lines(dense[:, first : first + step]) for first in range(0, width, step)]
         outs = [aligned_zeros((rows, panel.shape[1])) for panel in panels]
         del dense
         with ThreadPoolExecutor(self._threads) as pool:
@@ -122,13 +123,7 @@ class _Pmi:
             for job in running:
                 job.result()
         panels.clear()
-        return np.hstack(outs) if outs else np.zeros((rows, 0), np.float32)
-
-
-def _aligned(matrix: Floats) -> Floats:
-    copy = aligned_zeros(matrix.shape)
-    copy[:] = matrix
-    return copy
+        return np.hstack(outs)[:, :width] if outs else np.zeros((rows, 0), np.float32)
 
 
 def _factorise(counts: _Counts, dim: int, settings: PpmiSettings, seed: int, threads: int) -> Floats:
@@ -193,17 +188,15 @@ def _ratios(rows: Int32s, columns: Int32s, x: Floats, row_scale: Floats, column_
     return ratios
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@njit(cache=True, nogil=True)
 def _accumulate(targets: Int32s, sources: Int32s, values: Floats, dense: Floats, out: Floats) -> None:
     width = dense.shape[1]
     terms, sums = dense.reshape(dense.size), out.reshape(out.size)
     for i in range(len(values)):
         soon = min(i + _LOOKAHEAD, len(values) - 1)
-        for at in range(0, width, LINE):
-            prefetch(sums, targets[soon] * width + at, 1)
-            prefetch(terms, sources[soon] * width + at, 1)
-        # Unsigned indices skip a test for sign, which lets the loop be vectorised.
-        value, target, source = values[i], np.uint64(targets[i] * width), np.uint64(sources[i] * width)
-        if value:
-            for k in range(np.uint64(width)):
-                sums[target + k] += value * terms[source + k]
+        value, target, source = values[i], targets[i] * width, sources[i] * width
+        later_target, later_source = targets[soon] * width, sources[soon] * width
+        for at in range(0, width if value else 0, LINE):
+            prefetch(sums, later_target + at, 1)
+            prefetch(terms, later_source + at, 1)
+            add_line(sums, target + at, value, ((terms, source + at),))

@@ -4,6 +4,7 @@ Nothing here is marked fast-math, so the order of every sum is the one written a
 `at` arguments count floats from the start of the table. A vector's AdaGrad sums follow it, one padded width later.
 """
 
+from functools import reduce
 from typing import Any
 
 from llvmlite import ir
@@ -108,6 +109,24 @@ def descend(_: Any, table: Any, at: Any, other_at: Any, scale: Any, limit: Any, 
                 v.store(v.fma(gradient, gradient, square), base, v.width + k)
 
     return types.void(table, types.int64, types.int64, types.float32, types.float32, dim), emit
+
+
+@intrinsic
+def add_line(_: Any, sums: Any, at: Any, scale: Any, factors: Any) -> Any:
+    """To one cache line of `sums`, add `scale` times the product of the `factors`' lines. Each is a (table, at)."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        v = _Vectors(context, builder, LINE)
+        target = _element(context, builder, sums, *args[:2])
+        pairs = zip(factors, cgutils.unpack_tuple(builder, args[3]), strict=True)
+        *others, last = (
+            _element(context, builder, kind[0], *cgutils.unpack_tuple(builder, one)) for kind, one in pairs
+        )
+        for k in v.steps:
+            product = reduce(builder.fmul, (v.load(other, k) for other in others), v.spread(args[2]))
+            v.store(v.fma(product, v.load(last, k), v.load(target, k)), target, k)
+
+    return types.void(sums, types.int64, types.float32, factors), emit
 
 
 @intrinsic(prefer_literal=True)

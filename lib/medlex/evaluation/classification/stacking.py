@@ -1,6 +1,6 @@
 """Training the recommended classifier, and the yardstick. All that is tuned is tuned on the rows given."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -14,13 +14,14 @@ from sklearn.svm import LinearSVC
 
 from medlex.core.arrays import Bools, Floats
 from medlex.evaluation.classification.heads import Linear, Stack, at_least_one, linked, opinions
+from medlex.evaluation.classification.label_svms import fit_svms
 from medlex.evaluation.classification.settings import StackSettings
 from medlex.evaluation.classification.terms import Terms
 from medlex.evaluation.classification.texts import Texts
 
 _SMOOTHING = 0.25  # added to a term's count of documents, with a label and without it
 _LINK_PENALTY = 4.0
-_LOOSE = 0.3  # a tolerance at which liblinear stops after a few passes, with the same accuracy
+_LOOSE = 0.3  # a tolerance at which the descent stops after a few passes, with the same accuracy
 _THRESHOLDS = np.linspace(0.05, 1, 39)
 
 
@@ -30,8 +31,15 @@ def yardstick(train: Texts, truth: Bools, test: Texts) -> Bools:
     seen = np.unique(counts.indices)
     tfidf = TfidfTransformer(sublinear_tf=True)
     features = tfidf.fit_transform(counts[:, seen])
-    svm = _stacked(_svm(features, column, 1.0, 0.01) for column in truth.T)
-    return at_least_one(svm(tfidf.transform(test.counts()[:, seen])), 0)
+    tested = tfidf.transform(test.counts()[:, seen])
+
+    def scores(column: Bools) -> Floats:
+        if column.all() or not column.any():
+            return np.full(len(test), 1 if column[0] else -1, np.float32)
+        svm = LinearSVC(dual=True, tol=0.01, random_state=0).fit(features, column)
+        return svm.decision_function(tested).astype(np.float32)
+
+    return at_least_one(np.column_stack(list(map(scores, truth.T))), 0)
 
 
 class StackTrainer:
@@ -41,7 +49,7 @@ class StackTrainer:
         self.truth = truth
         self.splits = list(KFold(min(settings.inner_folds, len(truth)), shuffle=True, random_state=seed).split(truth))
         self.terms = Terms.fit(texts, settings.lead_words, settings.gram)
-        features = self.terms.features(texts).astype(np.float64)
+        features = self.terms.features(texts).astype(np.float32, copy=False)
         self.svms, self.scores = self._cross_fitted(features, lambda rows, truth: _svms(rows, truth, settings.cost))
 
     def fit(self, pooled: Floats) -> Stack:
@@ -73,29 +81,12 @@ def best_threshold(probabilities: Floats, truth: Bools) -> float:
 def _svms(features: sparse.csr_array, truth: Bools, cost: float) -> list[Linear]:
     """A plain SVM, and one whose terms are scaled by their naive Bayes ratios, which serves rare labels better."""
     present = features.sign()
-    everywhere, scaled = present.sum(axis=0), []
-    for column in truth.T:
-        inside = column @ present
-        one, other = inside + _SMOOTHING, everywhere - inside + _SMOOTHING
-        ratio = np.abs(np.log(one / one.sum()) - np.log(other / other.sum()))
-        rows = sparse.csr_array(
-            (features.data * ratio[features.indices], features.indices, features.indptr), features.shape
-        )
-        svm = _svm(rows, column, cost, _LOOSE)
-        scaled.append(Linear(svm.weight * ratio, svm.bias))
-    return [_stacked(_svm(features, column, cost, _LOOSE) for column in truth.T), _stacked(scaled)]
-
-
-def _svm(features: sparse.csr_array, column: Bools, cost: float, tolerance: float) -> Linear:
-    if column.all() or not column.any():
-        return Linear(np.zeros(features.shape[1], np.float32), np.where(column[0], 1, -1))
-    svm = LinearSVC(C=cost, dual=True, tol=tolerance, random_state=0).fit(features, column)
-    return Linear(svm.coef_[0], svm.intercept_[0])
-
-
-def _stacked(columns: Iterable[Linear]) -> Linear:
-    weights, biases = zip(*((one.weight, one.bias) for one in columns), strict=True)
-    return Linear(np.stack(weights, axis=1, dtype=np.float32), np.array(biases, np.float32))
+    inside = (present.T @ sparse.csr_array(truth, dtype=np.float32)).toarray()
+    one, other = inside + _SMOOTHING, present.sum(axis=0)[:, None] - inside + _SMOOTHING
+    ratios = np.abs(
+        np.log(one / other * (other.sum(axis=0, dtype=float) / one.sum(axis=0, dtype=float)).astype(np.float32))
+    )
+    return [fit_svms(features, truth, cost, _LOOSE), fit_svms(features, truth, cost, _LOOSE, ratios)]
 
 
 def _ridge(pooled: Floats, truth: Bools) -> Linear:

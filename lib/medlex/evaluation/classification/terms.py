@@ -1,9 +1,9 @@
 """TF-IDF of words and of pieces of words, in the whole text and in its first words."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any, Self
+from functools import cached_property, lru_cache
+from itertools import product, repeat
+from typing import Self
 
 import numpy as np
 from scipy import sparse
@@ -31,8 +31,7 @@ class Terms:
         terms, idf = [], []
         for part in (texts, texts.leads(lead_words)):
             counts = part.counts()
-            for spell, least in ((_whole, 1), (partial(_pieces, length=gram), 2)):
-                spelt = Texts.of(map(spell, texts.words))
+            for spelt, least in zip(_spellings(tuple(texts.words), gram), (1, 2), strict=True):
                 frequency = np.bincount((counts @ spelt.counts()).indices, minlength=len(spelt.words))
                 kept = sorted(np.flatnonzero(frequency >= least), key=spelt.words.__getitem__)
                 terms.append([spelt.words[at] for at in kept])
@@ -40,21 +39,18 @@ class Terms:
         return cls(terms, idf, lead_words, gram)
 
     def features(self, texts: Texts) -> sparse.csr_array:
-        whole, lead, pieces = texts.counts(), texts.leads(self.lead_words).counts(), partial(_pieces, length=self.gram)
-        blocks: list[tuple[Any, Any]] = [(whole, _whole), (whole, pieces), (lead, _whole), (lead, pieces)]
-        return sparse.hstack([self._block(at, texts.words, *block) for at, block in enumerate(blocks)], format="csr")
+        counts = texts.counts(), texts.leads(self.lead_words).counts()
+        blocks = product(counts, _spellings(tuple(texts.words), self.gram))
+        return sparse.hstack([self._block(at, *block) for at, block in enumerate(blocks)], format="csr")
 
     @cached_property
     def _columns(self) -> list[dict[str, int]]:
         return [{term: column for column, term in enumerate(terms)} for terms in self.terms]
 
-    def _block(
-        self, at: int, words: list[str], counts: sparse.csr_array, spell: Callable[[str], Sequence[str]]
-    ) -> sparse.csr_array:
-        columns = self._columns[at]
-        spelt = [[columns[term] for term in spell(word) if term in columns] for word in words]
-        ids = np.array([column for one in spelt for column in one], np.int32)
-        block = counts @ Texts(self.terms[at], ids, np.cumsum([0, *map(len, spelt)])).counts()
+    def _block(self, at: int, counts: sparse.csr_array, spelt: Texts) -> sparse.csr_array:
+        ids = np.fromiter(map(self._columns[at].get, spelt.words, repeat(-1)), np.int32, len(spelt.words))[spelt.ids]
+        offsets = np.append(0, np.cumsum(ids >= 0))[spelt.offsets]
+        block = counts @ Texts(self.terms[at], ids[ids >= 0], offsets).counts()
         block.sort_indices()
         block.data = (1 + np.log(block.data)) * self.idf[at][block.indices]
         lengths = np.sqrt(block.power(2).sum(axis=1))
@@ -62,8 +58,11 @@ class Terms:
         return block
 
 
-def _whole(word: str) -> list[str]:
-    return [word]
+@lru_cache(maxsize=1)
+def _spellings(words: tuple[str, ...], gram: int) -> tuple[Texts, Texts]:
+    """Each word as itself, and as its pieces. Every fold of a corpus has the same words."""
+    whole = Texts(list(words), np.arange(len(words), dtype=np.int32), np.arange(len(words) + 1))
+    return whole, Texts.of(_pieces(word, gram) for word in words)
 
 
 def _pieces(word: str, length: int) -> list[str]:
