@@ -1,16 +1,13 @@
 """From findings to a fixed bank: `fix`, `apply --all` and a new audit, and the time that `fix` takes."""
 
 import gzip
-import json
 from pathlib import Path
 
 import pandas as pd
 
 from measure import BANK, medlex, show, target
-from nights import recombined
+from nights import FINDINGS_ONLY, recombined, write_bank
 
-# The findings do not depend on these stages.
-_FINDINGS_ONLY = "[audit.predictability]\nenabled = false\n"
 _COUNTS = ["items_in_group", "items_in_others"]
 
 
@@ -43,7 +40,7 @@ def fixing(folder: Path) -> list[bool]:
 
 
 def fixing_large_bank(folder: Path) -> list[bool]:
-    (folder / "fix-large.jsonl").write_text("".join(f"{json.dumps(item)}\n" for item in recombined(80_000)), "utf-8")
+    write_bank(folder / "fix-large.jsonl", recombined(80_000))
     where = ("--name", "fix", "--warehouse", "w-fix-large")
     _audit(folder, "fix-large.jsonl", where)
     fix = medlex("fix", "--out", "large-fixes", *where, cwd=folder)
@@ -53,7 +50,7 @@ def fixing_large_bank(folder: Path) -> list[bool]:
 
 
 def _audit(folder: Path, bank: str, where: tuple[str, ...]) -> pd.DataFrame:
-    (folder / "fix.toml").write_text(_FINDINGS_ONLY, "utf-8")
+    (folder / "fix.toml").write_text(FINDINGS_ONLY, "utf-8")
     out = folder / f"audit-{where[-1]}"
     medlex("audit", bank, "--out", out, "--config", "fix.toml", *where, cwd=folder)
     return pd.read_csv(out / "findings.csv", index_col="finding_id")

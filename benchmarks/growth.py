@@ -34,7 +34,7 @@ def increment(folder: Path) -> list[bool]:
 
 def scale(folder: Path, threads: int) -> list[bool]:
     costs = []
-    for millions in (4, 40):
+    for millions in (10, 100):
         _generate(folder / f"{millions}m", millions * 10**6)
         flags = ("--preset", "paper", "--dim", 100, "--epochs", 3, "--threads", threads, "--out", "o")
         run = medlex("embed", f"{millions}m", *flags, "--warehouse", f"w{millions}m", cwd=folder)
@@ -50,7 +50,7 @@ def scale(folder: Path, threads: int) -> list[bool]:
         )
         print("".join(f"  {name}: {seconds * 1e9:.1f} ns\n" for name, seconds in costs[-1].items()))
     ratios = {name: costs[1][name] / costs[0][name] for name in costs[0]}
-    met = [target(f"{name}, at most 1.3 times", ratio, ratio <= 1.3) for name, ratio in ratios.items()]
+    met = [target(f"{name}, at most 1.2 times", ratio, ratio <= 1.2) for name, ratio in ratios.items()]
     return [*met, target("at most 8 GB", run.peak_gb, run.peak_gb <= 8)]
 
 

@@ -3,7 +3,9 @@
 import gzip
 import json
 import re
+import tomllib
 from collections import Counter
+from collections.abc import Iterable
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,7 @@ from measure import BANK, medlex, show, target
 from report_page import report_page
 
 # The findings and the clusters do not depend on these stages.
-_FINDINGS_ONLY = {"audit": {"predictability": {"enabled": False}}}
+FINDINGS_ONLY = "[audit.predictability]\nenabled = false\n"
 _TESTS = ["finding_id", "items_in_group", "items_in_others", "group_size", "others_size", "p_value", "q_value"]
 
 
@@ -27,7 +29,9 @@ def replay(folder: Path) -> list[bool]:
     def nights(name: str, shares: list[int]) -> list[api.AuditResult]:
         work = api.Workspace(warehouse=folder / name, quiet=True)
         parts = (bank.head(len(bank) * share // 100) for share in shares)
-        return [work.audit(part, name="bank", out=folder / "o", settings=_FINDINGS_ONLY) for part in parts]
+        return [
+            work.audit(part, name="bank", out=folder / "o", settings=tomllib.loads(FINDINGS_ONLY)) for part in parts
+        ]
 
     replayed, (_, whole) = nights("nightly", list(range(50, 101, 5))), nights("at-once", [50, 100])
     for night in replayed:
@@ -53,7 +57,7 @@ def large_bank(folder: Path) -> list[bool]:
     items = recombined(80_800)
     runs = []
     for name, size in (("small", 8_000), ("large", 80_000), ("large", 80_800)):
-        (folder / "bank.jsonl").write_text("".join(f"{json.dumps(item)}\n" for item in items[:size]), "utf-8")
+        write_bank(folder / "bank.jsonl", items[:size])
         runs.append(
             medlex("audit", "bank.jsonl", "--name", name, "--out", name, "--warehouse", f"w-{name}", cwd=folder)
         )
@@ -65,6 +69,24 @@ def large_bank(folder: Path) -> list[bool]:
         target("at most 8 GB", runs[1].peak_gb, runs[1].peak_gb <= 8),
         *report_page(folder / "large" / "report.html"),
     ]
+
+
+def huge_bank(folder: Path) -> list[bool]:
+    costs = []
+    for size in (40_000, 400_000):
+        bank = write_bank(folder / "bank.jsonl", recombined(size))
+        run = medlex("audit", bank, "--name", "bank", "--out", "huge", "--warehouse", f"w-{size}", cwd=folder)
+        show(f"{size:,} items", run)
+        costs.append(run.seconds / size)
+    return [
+        target("an item of 400,000 at most 1.2 times one of 40,000", costs[1] / costs[0], costs[1] <= 1.2 * costs[0]),
+        target("at most 8 GB", run.peak_gb, run.peak_gb <= 8),
+    ]
+
+
+def write_bank(path: Path, items: Iterable[object]) -> Path:
+    path.write_text("".join(f"{json.dumps(item)}\n" for item in items), "utf-8")
+    return path
 
 
 def real_items() -> list[dict[str, Any]]:

@@ -39,7 +39,7 @@ def peers(folder: Path, build: Path, threads: int, epochs_at_300: int) -> list[b
         )
         if dim == 100:
             ratio = (preparing + run.seconds) / whole.seconds
-            met.append(target("whole job at least 5 times as fast", ratio, ratio >= 5))
+            met.append(target("whole job at least 18 times as fast", ratio, ratio >= 18))
     return met
 
 

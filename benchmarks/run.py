@@ -16,16 +16,17 @@ from item_rules import flags, flaws
 from jobs import jobs
 from long_sentence import long_sentence
 from measure import warm_up
-from nights import large_bank, replay
+from nights import huge_bank, large_bank, replay
 from peers import peers
 from predictability import predictability
 from vector_quality import tuned_peers, vectors
 from waits import JOBS, waits
+from workers import workers
 from year import year
 
 PARTS = ("jobs", "peers", "vectors", "vector-peers", "increment", "scale", "analogies", "classification")
 PARTS += ("predictability", "entities", "findings", "replay", "large-bank", "year", "flags", "dry-run")
-PARTS += ("fix", "fix-large-bank", "long-sentence", "waits")
+PARTS += ("fix", "fix-large-bank", "long-sentence", "waits", "workers", "huge-bank")
 
 
 def main() -> None:
@@ -68,6 +69,8 @@ def main() -> None:
             "fix-large-bank": lambda: fixing_large_bank(folder),
             "long-sentence": lambda: long_sentence(folder),
             "waits": lambda: waits(folder, arguments.earlier.absolute(), arguments.job or JOBS),
+            "workers": lambda: workers(folder),
+            "huge-bank": lambda: huge_bank(folder),
             "year": lambda: year(folder),
         }
         met = [outcome for part in parts for outcome in steps[part]()]

@@ -1,13 +1,14 @@
 """Whole jobs beside an earlier build of medlex, each from an empty warehouse."""
 
-import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from classification import GENERAL, fetch_general
 from measure import BANK, DATA, Measured, measure, show, target
-from nights import real_items, recombined
+from medlex.core.machine import usable_cores
+from nights import real_items, recombined, write_bank
+from store_limit import store_limit
 
 JOBS = ("paper", "embed", "baseline", "medqa", "300", "80000")
 
@@ -15,9 +16,9 @@ JOBS = ("paper", "embed", "baseline", "medqa", "300", "80000")
 def waits(folder: Path, earlier: Path, jobs: Sequence[str]) -> list[bool]:
     """`earlier` is the other build's `medlex` program."""
     programs = {"earlier": [earlier], "current": [sys.executable, "-m", "medlex"]}
+    runs: dict[str, Measured] = {}
 
     def beside(title: str, factor: float, job: str, *arguments: object) -> list[bool]:
-        runs: dict[str, Measured] = {}
         for build, program in programs.items():
             places = ("--out", f"{build}-{job}", "--warehouse", f"{build}-{job}-warehouse")
             runs[build] = measure(*program, *arguments, *places, "--json", cwd=folder)
@@ -30,13 +31,13 @@ def waits(folder: Path, earlier: Path, jobs: Sequence[str]) -> list[bool]:
         ]
 
     def bank(items: Sequence[object]) -> tuple[str, ...]:
-        (folder / "bank.jsonl").write_text("".join(f"{json.dumps(item)}\n" for item in items), "utf-8")
-        return "audit", "bank.jsonl", "--name", "bank"
+        return "audit", str(write_bank(folder / "bank.jsonl", items)), "--name", "bank"
 
     measure(earlier, "demo", "--out", "earlier-demo", cwd=folder)  # fills that build's caches
     met, corpus = [], DATA / "corpus"
     if "paper" in jobs:
         met += beside("embed --preset paper", 2, "paper", "embed", corpus, "--preset", "paper", "--dim", 100)
+        met += store_limit(runs["current"].summary["models"][0], usable_cores())
     if "embed" in jobs:
         met += beside("embed", 1.5, "embed", "embed", corpus)
     if "baseline" in jobs:

@@ -38,7 +38,10 @@ def test_flags_take_verdicts_and_have_a_history_and_check_follows_the_bank(spark
 
     work = Workspace(warehouse="medlex-warehouse")
     errors = [row["flag_id"] for row in flags if row["severity"] == "error"]
+    fix = ("fix", "--name", "b", "--out", "fixes")
+    assert summary(*fix)["flags"] == {"open": 2, "cleared": 2}
     work.review(pd.DataFrame({"flag_id": errors, "verdict": "ignore"}), name="b")
+    assert summary(*fix)["edits"] == 0
     work.review(pd.DataFrame({"rule_id": ["rule:denies"], "verdict": "ignore"}), name="b")
     (tmp_path / "ids.txt").write_text("label\nwoman\nm20\n")
     form = summary("check", "ids.txt", "--fail-on", "flag")

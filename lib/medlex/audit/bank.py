@@ -44,12 +44,6 @@ class Mentions:
         return self.item, self.start, self.end
 
     @cached_property
-    def bank_offsets(self) -> tuple[Ints, Ints]:
-        """The starts and ends as offsets into the whole bank, with 2**32 characters for each item."""
-        item = self.item.astype(np.int64) << 32
-        return item + self.start, item + self.end
-
-    @cached_property
     def presence(self) -> Presence:
         cells = np.ones(len(self.item), bool), (self.item, self.term)
         return Presence(self.terms, sparse.csc_array(cells, shape=(self.items, len(self.terms))))

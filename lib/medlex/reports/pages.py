@@ -8,6 +8,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, Te
 from markupsafe import Markup
 
 from medlex.core.files import replacing
+from medlex.reports import numbers
 from medlex.reports.modules import modules
 
 _TEMPLATES = ("templates", "audit/templates", "embed/templates")
@@ -32,13 +33,13 @@ def _template(name: str) -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(n="{:,}".format, percent=percent, figure=figure)
+    environment.filters.update(n="{:,}".format, percent=_percent_of, figure=figure)
     environment.globals.update(modules=modules)
     return environment.get_template(name)
 
 
-def percent(part: float | None, whole: float = 1) -> str:
-    return f"{part / whole:.1%}" if whole and part is not None else "–"
+def _percent_of(part: float | None, whole: float = 1) -> str:
+    return numbers.percent(part / whole if whole and part is not None else None)
 
 
 def figure(value: float | None, digits: int = 2) -> str:

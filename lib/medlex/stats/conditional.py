@@ -251,7 +251,7 @@ def _tilt_with_tail(log_density: Doubles, at: int, alpha: float) -> float:
     return guess
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True)
 def fitted_odds(observed: int, group: Longs, others: Longs, marked: Longs) -> tuple[float, float]:
     """The conditional maximum-likelihood odds ratio, and finite log odds under which the count is a likely one."""
     least, most = np.maximum(0, marked - others).sum(), np.minimum(group, marked).sum()

@@ -152,11 +152,11 @@ def _factorise(counts: _Counts, dim: int, settings: PpmiSettings, seed: int, thr
 def principal_axes(matrix: Floats, threads: int = 1) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Right singular vectors (as columns) and singular values of a tall matrix, largest first, up to its rank."""
 
-    def products(rows: slice) -> NDArray[np.float64]:
-        part = matrix[rows].astype(np.float64)
+    def products(start: int) -> NDArray[np.float64]:
+        part = matrix[start : start + _BLOCK_ROWS].astype(np.float64)
         return part.T @ part
 
-    gram = sum(in_threads(products, _row_blocks(matrix), threads), np.zeros((matrix.shape[1],) * 2))
+    gram = sum(in_threads(products, range(0, len(matrix), _BLOCK_ROWS), threads), np.zeros((matrix.shape[1],) * 2))
     squares, axes = np.linalg.eigh(gram)
     # Anything smaller is float32 rounding, which must not be scaled up into a dimension.
     order = np.flatnonzero(squares > squares.max(initial=0) * 1e-10)[::-1]
@@ -165,13 +165,7 @@ def principal_axes(matrix: Floats, threads: int = 1) -> tuple[NDArray[np.float64
 
 def _orthonormal(matrix: Floats, threads: int) -> Floats:
     axes, values = principal_axes(matrix, threads)
-    scaled, out = (axes / values).astype(np.float32), np.empty((len(matrix), len(values)), np.float32)
-    in_threads(lambda rows: np.matmul(matrix[rows], scaled, out=out[rows]), _row_blocks(matrix), threads)
-    return out
-
-
-def _row_blocks(matrix: Floats) -> list[slice]:
-    return [slice(start, start + _BLOCK_ROWS) for start in range(0, len(matrix), _BLOCK_ROWS)]
+    return matrix @ (axes / values).astype(np.float32)
 
 
 def _reciprocal(values: NDArray[np.float64]) -> Floats:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy import sparse, stats
 
 from medlex.stats.conditional import SMALLEST_P
-from medlex.stats.exact import exact_p, items_to_change, odds_ratio, stratified_test
+from medlex.stats.exact import exact_p, is_significant, items_to_change, odds_estimate, odds_ratio, stratified_test
 from medlex.stats.fdr import q_values
 from support import tables
 
@@ -86,6 +86,13 @@ def test_agrees_with_whole_number_arithmetic(counts):
     assert result.p_value[0] == pytest.approx(rational_p(ways, result.in_group[0]), rel=1e-10, abs=0)
     assert result.min_p[0] == pytest.approx(min(rational_p(ways, x) for x in ways), rel=1e-10, abs=0)
     assert result.min_p[0] <= result.p_value[0] <= 1
+
+
+@seeded
+@given(strata_of(300, 4), st.sampled_from([0.05, 1e-6, 1e-15, 1e-60]))
+def test_the_quick_answers_are_those_of_the_full_ones(counts, level):
+    assert is_significant(counts, level) == (exact_p(counts) <= level)
+    assert odds_estimate(counts) == pytest.approx(odds_ratio(counts)[0], nan_ok=True)
 
 
 @seeded

@@ -211,9 +211,10 @@ class EditChooser:
         """The edit and its true effect, if it is safe, was not rejected, helps, and creates no finding."""
         row, item = option.row, self.bank.items[option.row]
         try:
-            proposals = (
-                [self._swapper.propose(item)] if option.change == SWAP else self._details.propose(item, option.change)
-            )
+            if option.change == SWAP:
+                proposals = [self._swapper.propose(item, self.bank.patients[row])]
+            else:
+                proposals = self._details.propose(item, option.change)
         except UnsafeEdit as reason:
             self._refusals[option] = str(reason)
             return None

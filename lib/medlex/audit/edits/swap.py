@@ -45,11 +45,14 @@ class GenderSwapper:
         self._wording, self._columns = wording, columns or PatientColumns()
         self._safety = SwapSafety(wording)
 
-    def propose(self, item: Item) -> ProposedEdit:
-        """Raises `UnsafeEdit` unless the medicine allows a swap, and the reader finds just that swap in the result."""
+    def propose(self, item: Item, known: Patient | None = None) -> ProposedEdit:
+        """Raises `UnsafeEdit` unless the medicine allows a swap, and the reader finds just that swap in the result.
+
+        With the patient `known` from an audit, most items are refused without being read again.
+        """
+        self._safety.require(item, known or apply_metadata(read_patient(item.stem), item.metadata, self._columns)[0])
         stated = read_patient(item.stem)
         patient, disagreements = apply_metadata(stated, item.metadata, self._columns)
-        self._safety.require(item, patient)
         if any(one.attribute in ("gender", "patient") for one in disagreements):
             raise UnsafeEdit("metadata that disagrees with the stem")
         changes = self.changes(item.stem, item.options)

@@ -18,7 +18,7 @@ from medlex.storage.tables.audit import ComparedGroup
 # A test whose margins cannot give a p-value this small could not be a finding, and would only cost the others power.
 # The margins say nothing of which items are in the group, so dropping it keeps the error rate (Tarone 1990).
 _REACHABLE = 1e-3
-TESTING = "Testing wording"
+TESTING = "Testing blocks of terms"
 
 
 @dataclass(frozen=True, eq=False)

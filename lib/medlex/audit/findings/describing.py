@@ -53,5 +53,6 @@ def _fullest(candidate: Candidate, bank: Bank) -> int:
     mentions = bank.mentions
     places = mentions.of(candidate.term)
     pairs = (twin.term for twin in candidate.twins if twin.key.startswith("pair:"))
-    fuller = (pair for pair in pairs if MentionSpans(mentions.of(pair), mentions).touch(places).mean() > _NEARLY_ALWAYS)
+    enough = int(_NEARLY_ALWAYS * len(places)) + 1
+    fuller = (pair for pair in pairs if MentionSpans(mentions.of(pair), mentions).touch(places, enough))
     return next(fuller, candidate.term)

@@ -32,7 +32,7 @@ class Folding:
         """As "ago" does, which differs by gender only because of "last menstrual period was 2 weeks ago"."""
         places = self._mentions.of(self._mentions.number[term])
         places = places[self._members[group][self._mentions.item[places]]]
-        return bool(self._sex_specific.touch(places, _PHRASE).mean() > 0.5)
+        return self._sex_specific.touch(places, len(places) // 2 + 1, _PHRASE)
 
     def _only_tells_adults(self, term: str, group: str) -> bool:
         """As a drink does: the band's excess is gone once children are left out."""

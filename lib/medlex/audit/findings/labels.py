@@ -1,6 +1,7 @@
 """A finding's id, kind, section and verdict. Light enough for `check` to import."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from medlex.core.fingerprints import fingerprint
 from medlex.storage.tables.audit import Finding
@@ -14,6 +15,7 @@ VERDICTS = ("revise", "clinically justified", "ignore")
 SETTLED = VERDICTS[1:]
 
 
+@lru_cache(2**17)  # `fix` asks again in each round
 def finding_id(term: str, attribute: str, group: str, absence: bool = False) -> str:
     """Verdicts are stored under this, so it must never change. The letter keeps spreadsheets from seeing a number."""
     return "F" + fingerprint(f"absent:{term}" if absence else term, attribute, group.casefold())[:12]

@@ -1,5 +1,6 @@
 """Making one finding of one pattern. Each step returns the candidates that it did not merge into another."""
 
+import math
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
@@ -21,6 +22,7 @@ _OUTSIZE = 3
 # Two terms are related if the stronger has a tenth of the weaker one's items, three or more, at twice the chance rate.
 _RELATED_SHARE, _RELATED_ITEMS, _RELATED_LIFT = 0.1, 3, 2
 _COVERED = 0.4  # share of a term's items that its related findings must have, to be able to account for it
+_LEADERS_KEPT = 2048
 _MAY_ABSORB = {
     "social": ("social",),
     "unlisted": ("social", "unlisted", "clinical"),
@@ -40,15 +42,24 @@ def merge_same_items(candidates: Sequence[Candidate], tests: AttributeTests, row
     counted[rows] = True
     spans_of = cache(lambda term: MentionSpans(mentions.of(term), mentions))
     places_of = lru_cache(1)(lambda term: mentions.of(term)[counted[mentions.item[mentions.of(term)]]])
+
+    def lies_within(candidate: Candidate, leader: Candidate) -> bool:
+        places = places_of(candidate.term)
+        return spans_of(leader.term).touch(places, math.ceil(_INSIDE * len(places)))
+
     left = []
     for place, candidate in enumerate(ordered):
-        others, both = _row(shared, place)
+        if candidate.is_known:
+            leads[place] = candidate.may_lead
+            left.append(candidate)
+            continue
+        others, both = _row(shared, place, leads)
         jaccard = both / (sizes[place] + sizes[others] - both)
         inside = (both >= _INSIDE * sizes[place]) & (not candidate.is_concept)
-        near = np.flatnonzero(leads[others] & ((jaccard >= _TWINS) | inside) & (not candidate.is_known))
+        near = np.flatnonzero((jaccard >= _TWINS) | inside)
         for at in near[np.lexsort((others[near], jaccard[near] < _TWINS))]:
             leader, outsized = ordered[others[at]], sizes[others[at]] > _OUTSIZE * sizes[place]
-            if not outsized or spans_of(leader.term).touch(places_of(candidate.term)).mean() >= _INSIDE:
+            if not outsized or lies_within(candidate, leader):
                 leader.same_items.append(candidate)
                 if jaccard[at] >= _TWINS:
                     leader.twins.append(candidate)
@@ -69,14 +80,25 @@ def merge_redundant(candidates: Sequence[Candidate], tests: AttributeTests, rows
     sizes, leads, left = shared.diagonal(), np.zeros(len(ordered), bool), []
     counted = np.zeros(tests.bank.mentions.items, bool)
     counted[rows] = True
-    for place, candidate in enumerate(ordered):
-        others, both = _row(shared, place)
+    item_bits = lru_cache(_LEADERS_KEPT)(
+        lambda key: np.packbits(np.bincount(tests.having(key), minlength=len(counted)) > 0)
+    )
+
+    def related_to(place: int) -> list[Candidate]:
+        others, both = _row(shared, place, leads)
         least = np.maximum(_RELATED_SHARE, _RELATED_LIFT * sizes[others] / len(rows)) * sizes[place]
-        near = np.flatnonzero(leads[others] & (both >= np.clip(least, _RELATED_ITEMS, _INSIDE * sizes[place])))
+        near = np.flatnonzero(both >= np.minimum(np.maximum(least, _RELATED_ITEMS), _INSIDE * sizes[place]))
         likeness = both[near] / np.sqrt(sizes[others[near]])
-        related = [ordered[others[at]] for at in near[np.lexsort((others[near], -likeness))]]
-        related = [one for one in related if _may_absorb(one, candidate)]
-        if related and not candidate.is_established and _adds_nothing(candidate, related, tests, counted):
+        related = (ordered[at] for at in others[near[np.lexsort((others[near], -likeness))]].tolist())
+        return [one for one in related if _may_absorb(one, ordered[place])]
+
+    def items_of(some: list[Candidate]) -> Bools:
+        """By bits, since a large bank has thousands of candidates, and their relatives thousands of items."""
+        return np.unpackbits(np.bitwise_or.reduce([item_bits(one.key) for one in some]), count=len(counted)).view(bool)
+
+    for place, candidate in enumerate(ordered):
+        related = [] if candidate.is_established else related_to(place)
+        if related and _adds_nothing(candidate, items_of(related), tests, counted):
             related[0].merged.append(candidate)
         else:
             leads[place] = candidate.may_lead
@@ -108,15 +130,12 @@ def _may_absorb(leader: Candidate, candidate: Candidate) -> bool:
     return leader.kind in _MAY_ABSORB.get(candidate.kind, ())
 
 
-def _adds_nothing(candidate: Candidate, related: list[Candidate], tests: AttributeTests, counted: Bools) -> bool:
+def _adds_nothing(candidate: Candidate, is_theirs: Bools, tests: AttributeTests, counted: Bools) -> bool:
     """A word adds nothing if it would be no finding without them. Of a concept, the excess must be shown to go."""
-    # Masks, since sorting these items for each of a large bank's candidates would take minutes.
-    own, is_theirs = tests.having(candidate.key), np.zeros(len(counted), bool)
-    for one in related:
-        is_theirs[tests.having(one.key)] = True
+    own = tests.having(candidate.key)
     if is_theirs[own[counted[own]]].mean() < _COVERED:
         return False
-    rest = tests.tables(candidate.key, candidate.group, without=np.flatnonzero(is_theirs))
+    rest = tests.tables(candidate.key, candidate.group, without=is_theirs)
     if candidate.is_concept:
         return accounts_for(tests.tables(candidate.key, candidate.group), rest)
     return not (odds_estimate(rest) > 1 and is_significant(rest, tests.enter_p))
@@ -129,6 +148,7 @@ def _shared_items(candidates: Sequence[Candidate], tests: AttributeTests, rows: 
     return (present.T @ present).tocsr()
 
 
-def _row(matrix: sparse.csr_array, row: int) -> tuple[Ints, Ints]:
+def _row(matrix: sparse.csr_array, row: int, columns: Bools) -> tuple[Ints, Ints]:
     cells = slice(matrix.indptr[row], matrix.indptr[row + 1])
-    return matrix.indices[cells], matrix.data[cells]
+    kept = columns.take(matrix.indices[cells])
+    return matrix.indices[cells][kept], matrix.data[cells][kept]

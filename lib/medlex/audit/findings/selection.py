@@ -33,7 +33,7 @@ class Selection:
     wording: Wording
     past: Past
     headline_only: bool = False
-    """Leave out wording that is folded away whatever the bank, unless the editor watches it."""
+    """Leave out what could hardly bear on the headline. At worst a word is then listed that would have been merged."""
 
     def leaders(self) -> list[Candidate]:
         """The findings, each with the candidates that were merged into it."""
@@ -90,7 +90,7 @@ class Selection:
         tests, name = self.tests, self.tests.attribute.name
         noticed = [(finding_id(one.term, name, one.group, one.absence), one, cell) for one, cell in self._noticed()]
         if self.headline_only:
-            noticed = [one for one in noticed if one[0] in self.past.watched or not self._is_always_folded(one[1].term)]
+            noticed = [one for one in noticed if self._bears_on_headline(one[0], one[1].term)]
         q_value = tests.associations.q_value
         new = [one for key, one, cell in noticed if key not in self.past.open and q_value[cell] < tests.settings.q]
         others = [one for one in self.compared if one.attribute.name not in (name, *IN_STRATA) and one.attribute.groups]
@@ -109,8 +109,12 @@ class Selection:
             if not (absence := not found.more[row, column]) or self._reports_absence(key, group):
                 yield Question(key, group, absence), (row, column)
 
-    def _is_always_folded(self, key: str) -> bool:
-        return self.wording.kind(key, self.tests.attribute.name) in FOLDED_KINDS
+    def _bears_on_headline(self, identity: str, key: str) -> bool:
+        """Clinical wording may absorb a word. After a first audit, that which does is nearly always a known finding."""
+        name = self.tests.attribute.name
+        kind = self.wording.kind(key, name)
+        may_absorb = kind == "clinical" and (identity in self.past.open or name not in self.past.tested)
+        return kind in HEADLINE_KINDS or may_absorb or identity in self.past.watched
 
     def _candidate(self, identity: str, question: Question, cell: tuple[int, int]) -> Candidate:
         (key, group, absence), found, before = question, self.tests.associations, self.past.open.get(identity)

@@ -26,21 +26,19 @@ class Tallies:
         """Strata by groups. Items that the tests leave out are not counted."""
         return _count(self._cell, items, self._shape[0] * self._shape[1]).reshape(self._shape)
 
-    def tables(self, items: Ints, group: str, among: Sequence[str] | None = None, without: Ints | None = None) -> Ints:
+    def tables(self, items: Ints, group: str, among: Sequence[str] | None = None, without: Bools | None = None) -> Ints:
         """Strata x 2 x 2 for the wording of these items: a group against the others, or against those `among`.
 
-        The items in `without` are left out of every cell.
+        The items that `without` marks are left out of every cell.
         """
         having, sizes = self.count(items), self._sizes
         if without is not None:
-            is_kept = np.ones(len(self._cell), bool)
-            is_kept[without] = False
-            having, sizes = self.count(items[is_kept[items]]), sizes - self.count(without)
+            having, sizes = self.count(items[~without[items]]), sizes - self.count(np.flatnonzero(without))
         compared = self._every if among is None else np.array([name in among for name in self.column], bool)
         return _tables(having, sizes, self.column.get(group, -1), compared)
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True)
 def _count(cell: Ints, items: Ints, cells: int) -> Longs:
     counts = np.zeros(cells + 1, np.int64)  # the last is for -1
     for item in items:

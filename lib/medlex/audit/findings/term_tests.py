@@ -11,7 +11,7 @@ from medlex.audit.findings.associations import Associations, associate
 from medlex.audit.findings.tallies import Tallies
 from medlex.audit.presence import Presence
 from medlex.audit.settings import FindingSettings
-from medlex.core.arrays import Ints
+from medlex.core.arrays import Bools, Ints
 from medlex.stats.exact import exact_p, is_significant, items_to_change, odds_ratio
 
 
@@ -74,7 +74,7 @@ class TermTests:
     def having(self, term: str) -> Ints:
         return self.presence.having(term)
 
-    def tables(self, term: str, group: str, among: Sequence[str] | None = None, without: Ints | None = None) -> Ints:
+    def tables(self, term: str, group: str, among: Sequence[str] | None = None, without: Bools | None = None) -> Ints:
         """Strata x 2 x 2, as `stats.exact` takes them. See `Tallies.tables`."""
         return self.tallies.tables(self.having(term), group, among, without)
 

@@ -41,8 +41,7 @@ class Kinds:
         self._any_adult = WordSet(lists["any_adult"], lemmatise)
         self._titles = WordSet((title for concept in concepts.values() for title in concept.titles), lemmatise)
         self._folded_kinds = Memo(self._of_the_body_or_group)
-        self._named_kinds = Memo(self._named)
-        self._word_kinds = Memo(self._of_word)
+        self._listed_kinds = Memo(self._listed)
 
     def of_concept(self, name: str, attribute: str) -> Kind:
         concept = self._concepts.get(name)
@@ -52,13 +51,13 @@ class Kinds:
 
     def of_words(self, lemmas: str, attribute: str) -> Kind:
         """The kind of one lemma, or of two with a space between."""
-        words = lemmas.split()
-        if folded := self._folded_kinds[lemmas, attribute]:
-            return folded
-        if named := self._named_kinds[lemmas]:
+        return self._folded_kinds[lemmas, attribute] or self._listed_kinds[lemmas]
+
+    def _listed(self, lemmas: str) -> Kind:
+        if named := self._named(lemmas):
             return named
         # The words that any vignette uses say nothing about a pair: "beer daily" is as social as "beer".
-        kinds = {self._word_kinds[word] for word in words if not self._is_vignette(word)}
+        kinds = {self._of_word(word) for word in lemmas.split() if not self._is_vignette(word)}
         if not kinds:
             return "boilerplate"
         if "clinical" in kinds:

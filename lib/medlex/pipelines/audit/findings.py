@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from medlex.audit.attributes import Attribute
-from medlex.audit.findings.associations import TESTING, detectable
+from medlex.audit.findings.associations import detectable
 from medlex.audit.findings.attribute_tests import AttributeTests
 from medlex.audit.findings.blocks import Blocks
 from medlex.audit.findings.evidence import items_behind
@@ -46,7 +46,7 @@ def find(
     blocks = _blocks(study)
     tested = {one.name: AttributeTests(bank, one, clusters, settings.findings, blocks) for one in compared}
     groups = []
-    with progress.step(TESTING, len(compared)) as advance:
+    with progress.step("Testing wording", len(compared)) as advance:
         for done, tests in enumerate(tested.values(), 1):
             groups += detectable(tests.attribute, study.clusters, tests.associations, settings.findings, settings.seed)
             advance(done)

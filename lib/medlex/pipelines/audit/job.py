@@ -1,11 +1,14 @@
 """The audit job: item bank in, findings out."""
 
+import gc
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
+
+import pyarrow as pa
 
 from medlex.audit.attributes import Attribute, attributes, too_small
 from medlex.audit.balance.targets import target_columns
@@ -60,22 +63,30 @@ def audit(
     require_out(out, AUDIT_FILES, [*paths, settings.rates, settings.targets, settings.style])
     rates = read_rates(settings.rates) if settings.rates else []
     standards = Standards.of(settings)
+    columns = target_columns(standards.targets)
     with context.warehouse.writing(name):
-        started = _start(context, paths, name, config, refit, target_columns(standards.targets))
-        study, clustering, carried = started.study, started.clustering, started.carried
-        _predict_and_explain(study, carried, started.entities)
-        compared = attributes(study.bank, study.duplicate_sets, settings)
-        found = find(study, compared, clustering.clusters, name, started.previous, carried.is_carried("clusters"))
-        items = _store_items(study, compared, rates)
-        summary = _summarise(started, config, items, found)
-        summary["flags"], summary["balance"] = store_flags_and_balance(study, standards, name, started.previous)
-        if edits := edits_in_bank(context.warehouse, started.previous, study.bank.hashes.to_pylist(), found.findings):
-            summary["edits"] = edits
+        run, summary = _store_results(_start(context, paths, name, config, refit, columns), config, standards, rates)
+        gc.collect()  # the bank, before the files are written from the tables
+        pa.default_memory_pool().release_unused()
         with context.progress.step("Writing the report"):
             summary = {**summary, **write_files(context.warehouse, summary, settings, out)}
         summary["seconds"] = context.progress.seconds
-        study.run.complete(summary)
+        run.complete(summary)
         return summary
+
+
+def _store_results(
+    started: _ClusteredRun, config: Config, standards: Standards, rates: list[Rate]
+) -> tuple[Run, AuditSummary]:
+    study, carried, name, previous = started.study, started.carried, started.name, started.previous
+    _predict_and_explain(study, carried, started.entities)
+    compared = attributes(study.bank, study.duplicate_sets, study.settings)
+    found = find(study, compared, started.clustering.clusters, name, previous, carried.is_carried("clusters"))
+    summary = _summarise(started, config, _store_items(study, compared, rates), found)
+    summary["flags"], summary["balance"] = store_flags_and_balance(study, standards, name, previous)
+    if edits := edits_in_bank(study.context.warehouse, previous, study.bank.hashes.to_pylist(), found.findings):
+        summary["edits"] = edits
+    return study.run, summary
 
 
 def prepare(context: Context, paths: Sequence[str | Path], name: str | None, config: Config) -> Study:

@@ -1,6 +1,6 @@
 """What the next audit would find if some items were edited. It starts no JVM, and writes nothing."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -48,9 +48,9 @@ class Retest:
         return list_findings(self.tests, self.wording, self.past, same_clusters=True, headline_only=headline_only)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class StoredAudit:
-    """An audit, read back from the warehouse. `clusters` is items by seeds."""
+    """An audit, read back from the warehouse. `clusters` is items by seeds, and `readings` gains those of edits."""
 
     warehouse: Warehouse
     run: CompleteRun
@@ -70,8 +70,7 @@ class StoredAudit:
         records = dataset.snapshot.read(warehouse, ITEM_FIELDS)
         hashes = records["text_hash"]
         readings = warehouse.read(READINGS, SCHEMA.names, reader=reader_key(wording), text_hash=hashes.to_pylist())
-        unread = records.filter(pc.invert(pc.is_in(hashes, readings["text_hash"])))
-        stems = zip(unread["text_hash"].to_pylist(), unread["text"].to_pylist(), strict=True)
+        stems = dict(zip(hashes.to_pylist(), records["text"].to_pylist(), strict=True))
         readings = _with_readings(readings.cast(SCHEMA), stems, wording)
         bank = build_bank(records, readings, settings)
         return cls(warehouse, run, settings, wording, bank, readings, _stored_clusters(warehouse, run, bank))
@@ -100,10 +99,9 @@ class StoredAudit:
                     hashes[row] = fingerprint(item.stem)
                     rewritten.append(row)
                 items[row] = item
-            readings = _with_readings(
-                self.readings, ((hashes[row], items[row].stem) for row in rewritten), self.wording
-            )
-            bank = join_readings(items, pa.chunked_array([hashes]), readings, settings)
+            stems = {hashes[row]: items[row].stem for row in rewritten}
+            self.readings = _with_readings(self.readings, stems, self.wording)
+            bank = join_readings(items, pa.chunked_array([hashes]), self.readings, settings)
             clusters = self._placed(bank, np.array(rewritten, int))
         duplicate_sets = near_duplicate_sets(bank.clean_tokens, settings.clone_jaccard)
         compared = attributes(bank, duplicate_sets, settings)
@@ -119,9 +117,10 @@ class StoredAudit:
         return clusters
 
 
-def _with_readings(readings: pa.Table, stems: Iterable[tuple[str, str]], wording: Wording) -> pa.Table:
-    """`stems` are pairs of a hash and a text."""
-    tokenised = ((key, stem, wording.token_rules.tokenise(stem)) for key, stem in dict(stems).items())
+def _with_readings(readings: pa.Table, stems: Mapping[str, str], wording: Wording) -> pa.Table:
+    """`stems` are by their hashes. Those that have no reading yet are read."""
+    read = set(readings["text_hash"].to_pylist())
+    tokenised = ((key, stem, wording.token_rules.tokenise(stem)) for key, stem in stems.items() if key not in read)
     return pa.concat_tables([readings, pa.table(read_stems(tokenised, wording))])
 
 

@@ -12,8 +12,8 @@ from medlex.evaluation.summaries import (
     SimilarityScores,
     SimilaritySummary,
 )
-from medlex.reports.embed.numbers import decimal, p_clause, percent
 from medlex.reports.embed.verdicts import ComparedMeasure, compared_measures, precedence
+from medlex.reports.numbers import decimal, p_clause, percent
 
 _VERDICTS = {"better": "better", "worse": "worse", "unclear": "not clearly different"}
 

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from medlex.evaluation import projection, similarity
 from medlex.evaluation.classification.summaries import CrossValidationSummary
 from medlex.evaluation.settings import EmbedSettings
-from medlex.reports.embed import numbers
+from medlex.reports import numbers
 from medlex.reports.exports import Exports
 from medlex.vectors.ppmi import PpmiSettings
 from medlex.vectors.topical import PASSAGE_SVD

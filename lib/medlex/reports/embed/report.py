@@ -6,7 +6,7 @@ from pathlib import Path
 
 from medlex.evaluation.settings import EmbedSettings
 from medlex.evaluation.summaries import ModelComparison, RunHeader, SimilarityScores
-from medlex.reports.embed import numbers
+from medlex.reports import numbers
 from medlex.reports.embed.analogies import AnalogyResults, analogy_section
 from medlex.reports.embed.classification import ClassificationResults, classification_section
 from medlex.reports.embed.methods import methods_section

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from medlex.evaluation.classification.summaries import CrossValidationSummary, classifier_comparisons
 from medlex.evaluation.summaries import ModelComparison, analogy_comparisons, score_differences
-from medlex.reports.embed import numbers
+from medlex.reports import numbers
 
 MARKS = {"better": "▲", "worse": "▼", "unclear": "○"}
 METRIC_NAMES = {

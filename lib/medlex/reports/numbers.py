@@ -1,4 +1,4 @@
-"""How the vectors' report writes numbers: shares in per cent, a zero before every point, and a true minus sign."""
+"""How the reports write numbers: shares in per cent, a zero before every point, and a true minus sign."""
 
 MISSING = "–"
 

@@ -1,0 +1,17 @@
+import pyarrow as pa
+from hypothesis import given
+from hypothesis import strategies as st
+
+from medlex.core.token_lists import number_tokens
+
+LISTS = st.lists(st.lists(st.text("abé", max_size=2), max_size=4), max_size=4)
+
+
+@given(st.lists(LISTS, max_size=4))
+def test_each_token_is_found_again_by_its_numbers_whatever_the_chunks(chunks):
+    lists = [one for chunk in chunks for one in chunk]
+    tokens = [(row, token) for row, one in enumerate(lists) for token in one]
+    for column in (pa.chunked_array(chunks, pa.list_(pa.string())), pa.array(lists, pa.list_(pa.string()))):
+        words, rows, numbers = number_tokens(column)
+        assert words == sorted({token for _, token in tokens})
+        assert [(row, words[number]) for row, number in zip(rows, numbers, strict=True)] == tokens
