@@ -7,7 +7,7 @@ INSTALL = $(PYTHON) scripts/install.py --spark $(SPARK)
 NODE_MODULES := tests/browser/node_modules
 CONDA_CREATE := create -qy --override-channels -c conda-forge -p
 
-.PHONY: demo test test-unit test-all lint docs wheel pack tools browser-tools install-light install install-dev spark4
+.PHONY: demo test test-unit test-all lint docs wheel pack image-env tools browser-tools install-light install install-dev spark4
 
 demo: install-light
 	$(BIN)/medlex demo --out medlex-demo
@@ -35,6 +35,8 @@ wheel: .venv/.dev
 	$(BIN)/python -m build --wheel
 
 pack: build/medlex-env.tar.gz
+
+image-env: build/env.installed
 
 tools: build/tools/bin/minio browser-tools
 
@@ -68,10 +70,13 @@ build/spark4/.installed: pyproject.toml
 	$(PYTHON) scripts/install.py build/spark4 --spark 4 --editable --extras connect
 	@touch $@
 
-# With CONDA=micromamba (or mamba, or conda) the archive has its own Python. Otherwise it links to this machine's.
-build/medlex-env.tar.gz: pyproject.toml docker/install.sh scripts/install.py $(shell find lib -type f -not -path '*/__pycache__/*')
+# What the Docker image holds. With CONDA=micromamba (or mamba, or conda) it has its own Python. Otherwise it links to this machine's.
+build/env.installed: pyproject.toml docker/install.sh scripts/install.py $(shell find lib -type f -not -path '*/__pycache__/*')
 	$(if $(CONDA),test -d build/env/conda-meta || { rm -rf build/env && $(CONDA) $(CONDA_CREATE) $(CURDIR)/build/env python=3.11 pip; })
 	PYTHON=$(PYTHON) SPARK=$(SPARK) docker/install.sh build/env
+	@touch $@
+
+build/medlex-env.tar.gz: build/env.installed
 	tar -C build/env --exclude ./cache --exclude '*/pyspark/jars' -I 'gzip -1' -cf $@.part .
 	@mv $@.part $@
 

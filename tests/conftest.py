@@ -98,20 +98,21 @@ def s3(program, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def packed(program):
-    """`build/`, in which `make pack` has run the image's install script and archived the result."""
-    with FileLock(ROOT / "build/pack.lock"):  # the other worker may want it too
-        subprocess.run([program("make"), "pack"], cwd=ROOT, env=bare_environment(), check=True)
-    return ROOT / "build"
+def make(program):
+    def target(name):
+        (ROOT / "build").mkdir(exist_ok=True)
+        with FileLock(ROOT / "build/make.lock"):  # the other worker may want it too
+            subprocess.run([program("make"), name], cwd=ROOT, env=bare_environment(), check=True)
+
+    return target
 
 
 @pytest.fixture(scope="session")
-def spark4(program):
+def spark4(make):
     """The `bin` of a second environment, which has Spark 4 and this checkout."""
     if given := os.environ.get("MEDLEX_TEST_SPARK4"):
         return Path(given) / "bin"
-    with FileLock(ROOT / "build/spark4.lock"):
-        subprocess.run([program("make"), "spark4"], cwd=ROOT, env=bare_environment(), check=True)
+    make("spark4")
     return ROOT / "build/spark4/bin"
 
 

@@ -20,7 +20,8 @@ from support import QUICK, read_csv, read_jsonl, run, summary, write_jsonl
 
 
 @pytest.fixture(scope="module")
-def cluster(packed, s3, tmp_path_factory):
+def cluster(make, s3, tmp_path_factory):
+    make("pack")
     folder, port = tmp_path_factory.mktemp("cluster"), free_port()
     master = f"spark://127.0.0.1:{port}"
     environment = {name: value for name, value in bare_environment().items() if not name.startswith("AWS_")}

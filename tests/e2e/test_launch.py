@@ -31,9 +31,10 @@ def launch(command, folder, environment, status=0):
 
 
 @pytest.fixture(scope="module")
-def image_demo(packed, unshare, tmp_path_factory):
+def image_demo(make, unshare, tmp_path_factory):
     """The demo's folder and output, from the image's Spark."""
-    prefix, home, folder = packed / "env", tmp_path_factory.mktemp("home"), tmp_path_factory.mktemp("image")
+    make("image-env")
+    prefix, home, folder = ROOT / "build/env", tmp_path_factory.mktemp("home"), tmp_path_factory.mktemp("image")
     kept = {name: value for name, value in bare_environment().items() if name.startswith(("PATH", "OPENBLAS"))}
     kept["SPARK_SUBMIT_OPTS"] = QUICK_JVM  # and Spark plans its queries as it does for users
     environment = kept | {"HOME": str(home), "MEDLEX_CACHE": str(prefix / "cache")}

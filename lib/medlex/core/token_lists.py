@@ -1,6 +1,6 @@
 """Arrow lists of words as numbers."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from medlex.core.arrays import Int32s
 
-TokenLists = pa.Array | pa.ChunkedArray
+TokenLists: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 class NumberedTokens(NamedTuple):

@@ -99,7 +99,7 @@ def test_a_draft_adds_to_a_finding_or_counters_it():
     findings = findings_of((40, MAN + welds), (60, MAN), (1, WOMAN + welds), (99, WOMAN))
 
     def touched(stem, gender):
-        sides = touched_findings(findings, {"gender": gender}, WORDING.mentions(stem + welds))
+        sides = touched_findings(findings, {"gender": gender}, WORDING.places(stem + welds))
         return [[row["group"] for row in side if row["headline"]] for side in sides]
 
     assert touched(MAN, "male") == [["male"], []]

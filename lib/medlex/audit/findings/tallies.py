@@ -47,7 +47,7 @@ def _count(cell: Ints, items: Ints, cells: int) -> Longs:
 
 
 @njit(cache=True)
-def _tables(having: Longs, sizes: Longs, own: int, compared: Bools) -> Longs:
+def _tables(having: Ints, sizes: Ints, own: int, compared: Bools) -> Longs:
     tables = np.zeros((len(having), 2, 2), np.int64)
     for stratum in range(len(having)):
         for column in range(len(compared)):

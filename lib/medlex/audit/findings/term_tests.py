@@ -51,7 +51,7 @@ class TermTests:
         some, found = TermTests(presence, self.attribute, self.clusters, self.settings), self.associations
         numbers = np.array([number for number, term in enumerate(presence.terms) if term in self._columns], int)
         columns = [self._columns[presence.terms[number]] for number in numbers]
-        p, q, more = (cells[:, columns] for cells in (found.p_value, found.q_value, found.more))
+        p, q, more = found.p_value[:, columns], found.q_value[:, columns], found.more[:, columns]
         some.associations = Associations(numbers, p, q, more, found.tests)
         some.enter_p, some.leave_p = self.enter_p, self.leave_p
         return some
