@@ -1,13 +1,17 @@
 """Plain helpers that several test modules use."""
 
 import csv
+import importlib
 import io
 import json
+import sys
 from collections import Counter
 from contextlib import redirect_stderr, redirect_stdout
 from fractions import Fraction
 from itertools import combinations
 from typing import NamedTuple
+
+import pytest
 
 from medlex.cli import main
 
@@ -90,3 +94,10 @@ def tables(has, in_group, stratum):
         [[(side & marked & (stratum == one)).sum() for marked in sides[1]] for side in sides[0]]
         for one in sorted(set(stratum))
     ]
+
+
+def gensim():
+    """`gensim.models`, for a test that compares with it. It does not build on Python 3.14."""
+    if sys.version_info >= (3, 14):
+        pytest.importorskip("gensim")
+    return importlib.import_module("gensim.models")

@@ -14,7 +14,7 @@ from IPython.core.interactiveshell import InteractiveShell
 
 from medlex import write_sample
 from review_desk import type_into
-from support import answer_first_finding, read_jsonl, run, write_jsonl
+from support import answer_first_finding, gensim, read_jsonl, run, write_jsonl
 
 ROOT = Path(__file__).parents[2]
 
@@ -53,6 +53,8 @@ def test_a_guides_commands_work(guide, folder, monkeypatch):
         assert (program, outcome.status) == ("medlex", 0), (arguments, outcome.err)
         assert outcome.out.strip()
     for block in re.findall(r"```python\n(.*?)```", (ROOT / "docs" / guide).read_text("utf-8"), re.DOTALL):
+        if "gensim" in block:
+            gensim()
         exec(block, {})
 
 
@@ -75,6 +77,8 @@ def test_a_notebook_runs_to_its_report(notebook, shown, folder, monkeypatch, tmp
     for cell in (cell for cell in book.cells if cell.cell_type == "code"):
         assert not cell.outputs
         assert not re.search(r"medlex\.\w+ import|import medlex\.|\._", cell.source), "only the public API"
+        if "gensim" in cell.source:
+            gensim()
         outcome = shell.run_cell(cell.source)
         outcome.raise_error()
         pages.append(DisplayFormatter().format(outcome.result)[0].get("text/html", ""))

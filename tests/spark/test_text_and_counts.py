@@ -5,13 +5,13 @@ from itertools import islice
 
 import pyarrow as pa
 import pytest
-from gensim.models.phrases import Phrases
 
 from medlex.core.tokens import TokenRules, TokenSettings
 from medlex.distributed.counts import word_keys
 from medlex.distributed.phrases import PhraseSettings, find_phrases, with_phrases
 from medlex.distributed.spark_nlp import tokenise
 from medlex.distributed.text import add_tokens
+from support import gensim
 
 ODD = [
     "The p53 gene: 12 of 3.5mg, IL-6 (T2_weighted)!",
@@ -60,7 +60,7 @@ def test_phrases_are_gensims_and_join_three_words(spark, shared):
         texts = [rules.tokenise(json.loads(line)["text"]) for line in stream] + [[]]
     frame = spark.createDataFrame([(tokens, 1) for tokens in texts], "tokens array<string>, copies long")
     settings = PhraseSettings(passes=2)
-    peer = Phrases(texts, min_count=settings.min_count, threshold=settings.min_npmi, scoring="npmi")
+    peer = gensim().Phrases(texts, min_count=settings.min_count, threshold=settings.min_npmi, scoring="npmi")
     assert {"_".join(pair) for pair in find_phrases(frame, settings)} == set(peer.export_phrases())
     counts = Counter(token for row in with_phrases(frame, settings).collect() for token in row.tokens)
     assert counts["squamous_cell_carcinoma"] >= settings.min_count

@@ -4,13 +4,13 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 
 from medlex.evaluation import analogies
 from medlex.evaluation.analogies import Analogy, CategoryScore, answer_analogies, score_analogies
 from medlex.evaluation.files.questions import read_questions
 from medlex.vectors.formats import read_vectors
 from medlex.vectors.table import WordVectors
+from support import gensim
 
 QUESTIONS = [
     Analogy("Organs", "liver", "hepatic", "kidney", "renal"),
@@ -57,7 +57,7 @@ def test_answers_agree_with_gensim(method, monkeypatch):
     monkeypatch.setattr(analogies, "_QUESTIONS_AT_ONCE", 150)
     random = np.random.default_rng(0)
     words, matrix = [f"w{row}" for row in range(200)], random.normal(size=(200, 12)).astype(np.float32)
-    theirs = KeyedVectors(12)
+    theirs = gensim().KeyedVectors(12)
     theirs.add_vectors(words, matrix)
     questions = [Analogy("x", *map(str, random.choice(words, 4, replace=False))) for _ in range(200)]
     for answer in answer_analogies(WordVectors(words, matrix), questions, method):

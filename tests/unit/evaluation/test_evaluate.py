@@ -9,7 +9,6 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 from sklearn.metrics import adjusted_rand_score
 
 from medlex.evaluation.analogies import Analogy
@@ -20,7 +19,7 @@ from medlex.storage.tables.embed import ANALOGY_COMPARISONS, ANALOGY_ERRORS, MAP
 from medlex.storage.warehouse import Warehouse
 from medlex.vectors.formats import write_vectors
 from medlex.vectors.table import WordVectors
-from support import contents, read_csv, run, summary
+from support import contents, gensim, read_csv, run, summary
 
 CATEGORY = "=<b>Organs</b> $1 & $2"
 WORDS = [f"{kind}{number}" for kind in ("organ", "adjé") for number in range(16)]
@@ -123,7 +122,7 @@ def test_the_map_is_cached_and_knows_each_words_true_neighbours(tmp_path):
     [file] = write_vectors(vectors, tmp_path, "parquet")
     mapped, again = (summary("evaluate", "map", file, "--words", 100, "--out", "o")["map"] for _ in range(2))
     assert (again["stage_id"], len(read_csv(Path("o/tables/map.csv")))) == (mapped["stage_id"], 100)
-    theirs = KeyedVectors(vectors.dim)
+    theirs = gensim().KeyedVectors(vectors.dim)
     theirs.add_vectors(vectors.words, vectors.matrix)
     for point in Warehouse("medlex-warehouse").load(MAP_POINTS):
         words, cosines = zip(*theirs.most_similar(point.word, topn=8), strict=True)

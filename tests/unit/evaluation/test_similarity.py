@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 from scipy import stats
 
 from medlex.evaluation.files.pairs import read_pairs
@@ -8,6 +7,7 @@ from medlex.evaluation.similarity import ComposedSimilarity, RatedPair, score_pa
 from medlex.storage.tables.embed import ScoredPair
 from medlex.vectors.model import Model
 from medlex.vectors.table import WordVectors
+from support import gensim
 
 PAIRS = [RatedPair("liver", "hepatic", 3.5), RatedPair("fish oil", "lung", 1.25), RatedPair("lung", "liver", 2)]
 VECTORS = WordVectors(
@@ -18,7 +18,7 @@ VECTORS = WordVectors(
 
 def in_gensim(words):
     vectors = WordVectors(words, np.random.default_rng(0).normal(size=(len(words), 8)).astype(np.float32))
-    theirs = KeyedVectors(8)
+    theirs = gensim().KeyedVectors(8)
     theirs.add_vectors(words, vectors.matrix)
     return vectors, theirs
 

@@ -198,7 +198,12 @@ def test_bad_files_name_their_cause_and_quote_no_item(tmp_path, name, text, mess
         ("a.jsonl", '[1]\n{"stem": "x"}\n\n{"stem": "SECRET', "x", {1: "not a JSON object", 4: "not a JSON object"}),
         ("a.jsonl", '{"stem": "SECRET \\ud800"}\n{"stem": "x"},', "x", {1: "not valid Unicode"}),
         ("a.jsonl", '{"stem": {"a": "SECRET"}}\n{"stem": "x"}\n{"id": 3}', "x", {1: "nested object", 3: "no text"}),
-        ("a.jsonl", f'{{"stem": "SECRET", "a": {"[" * 300}{"]" * 300}}}\n{"[" * 9999}', "", {1: "200", 2: "200"}),
+        (
+            "a.jsonl",
+            "".join(f'{{"stem": "SECRET", "a": {"[" * n}{"]" * n}}}\n' for n in (300, 9999)),
+            "",
+            {1: "200", 2: "200"},
+        ),
         ("a.jsonl", json.dumps({"stem": "SECRET " * 80_000}), "", {1: "500,000 characters"}),
         ("a.json", '[\n {"stem": "x"},\n 5,\n {\n  "stem": ""\n }\n]', "x", {3: "not a JSON object", 4: "no text"}),
         ("a.csv", 'Title\nid,stem\n1,"x\n"\n2,SECRET, unquoted\n3,y', "xy", {5: "more cells"}),

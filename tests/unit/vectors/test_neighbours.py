@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 
 from medlex.core.errors import InputError
 from medlex.vectors.model import Model
 from medlex.vectors.neighbours import find_neighbours
 from medlex.vectors.table import WordVectors
+from support import gensim
 from tiny_model import TOPICS, tiny_model
 
 WORDS = ["liver", "LIVER", "wall", "squamous_cell", "lung", "fish"]
@@ -13,7 +13,7 @@ PLAIN = Model.from_vectors(WordVectors(WORDS, np.random.default_rng(1).standard_
 
 
 def test_neighbours_agree_with_gensim():
-    vectors, theirs = tiny_model().vectors, KeyedVectors(16)
+    vectors, theirs = tiny_model().vectors, gensim().KeyedVectors(16)
     theirs.add_vectors(vectors.words, vectors.matrix)
     ours, expected = dict(find_neighbours(tiny_model(), "angina").words), dict(theirs.most_similar("angina"))
     assert ours == pytest.approx(expected, abs=1e-6)

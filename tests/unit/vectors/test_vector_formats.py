@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from gensim.models import KeyedVectors
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
@@ -18,6 +17,7 @@ from medlex.core.errors import InputError
 from medlex.vectors import text_format
 from medlex.vectors.formats import FORMATS, read_vectors, write_vectors
 from medlex.vectors.table import WordVectors
+from support import gensim
 
 CLEAN = "liver 0.5 -1.25 2.0\nrenal 0.25 0.75 -3.5\nlung 1.5 0.125 4.0\n"
 NUMBERS = [[0.5, -1.25, 2.0], [0.25, 0.75, -3.5], [1.5, 0.125, 4.0]]
@@ -84,14 +84,16 @@ def test_numbers_are_written_as_printf_writes_them(matrix):
 def test_gensim_loads_what_we_write(tmp_path, vectors, format):
     spaced = WordVectors(["fish oil", *vectors.words[1:]], vectors.matrix)
     (path,) = write_vectors(spaced, tmp_path, format)
-    loaded = KeyedVectors.load_word2vec_format(str(path), binary="binary" in format, no_header=format == "glove")
+    loaded = gensim().KeyedVectors.load_word2vec_format(
+        str(path), binary="binary" in format, no_header=format == "glove"
+    )
     assert loaded.index_to_key == ["fish_oil", *vectors.words[1:]]
     np.testing.assert_allclose(loaded.vectors, vectors.matrix, atol=1e-6)
 
 
 @pytest.mark.parametrize(("binary", "header"), [(True, True), (False, True), (False, False)])
 def test_we_load_what_gensim_writes_under_any_name(tmp_path, vectors, binary, header):
-    theirs = KeyedVectors(vectors.dim)
+    theirs = gensim().KeyedVectors(vectors.dim)
     theirs.add_vectors(vectors.words, vectors.matrix)
     theirs.save_word2vec_format(str(tmp_path / "model"), binary=binary, write_header=header)
     read = read_vectors(tmp_path / "model")
