@@ -128,6 +128,7 @@ class Package:
     def __init__(self, folder: Traversable, ignored: tuple[str, ...] = ()) -> None:
         self._folder, self._ignored = folder, ignored
         self._modules: dict[str, _Module | None] = {}
+        self._resolve = cache(self._definitions)
 
     def used_by(self, starts: Collection[str]) -> dict[str, list[str]]:
         """For each module that is reached, the sorted digests of its definitions and data files that are used.
@@ -159,7 +160,7 @@ class Package:
                 digests[package] += _data_digests(self._place(package))
         return {module: sorted(found) for module, found in sorted(digests.items()) if found}
 
-    def _resolve(self, dotted: str) -> list[_Definition]:
+    def _definitions(self, dotted: str) -> list[_Definition]:
         """The definitions that a full name leads to. A module's name leads to all of its own."""
         name, *rest = dotted.split(".")
         if not (module := self._module(name)):

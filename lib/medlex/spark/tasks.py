@@ -66,6 +66,7 @@ def _pickled(
         outcome = error
     for _ in batches:  # Spark does not reuse a worker that leaves input unread
         pass
+    pa.default_memory_pool().release_unused()  # the worker lives on, idle, while the driver works
     content, context = cloudpickle.dumps(outcome), TaskContext.get()
     task = pa.array([context.partitionId() if context else 0], pa.int32())
     for first in range(0, len(content), _PIECE_BYTES):

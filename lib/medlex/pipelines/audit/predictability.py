@@ -1,8 +1,7 @@
 """The predictability stage: every cluster and attribute as a Spark task."""
 
-import gc
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, partial
+from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -10,10 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from medlex.audit.prediction.grid import Cell, CellOutcome, ClusterSample, measure, samples
+from medlex.audit.prediction.grid import Cell, CellOutcome, ClusterSample, samples
 from medlex.audit.prediction.settings import MODELS, PredictabilitySettings
+from medlex.audit.prediction.tasks import clean_at_levels, measure_task
 from medlex.audit.stem_attributes import USUALLY_STATED
-from medlex.audit.wording import MASKING_LEVELS, Masking, Wording
+from medlex.audit.wording import MASKING_LEVELS, Masking
 from medlex.core.errors import InputError
 from medlex.core.machine import usable_memory
 from medlex.pipelines.audit.study import Study
@@ -143,17 +143,11 @@ def _masked_texts(study: Study, levels: Sequence[Masking]) -> dict[str, pa.Array
     with context.shared(stems) as shared:
         tables = context.run_tasks(
             "Masking at each level",
-            lambda first: _clean(shared.value[first : first + size], wording, levels),
+            lambda first: clean_at_levels(shared.value[first : first + size], wording, levels),
             range(0, len(stems), size),
             context.partitions,
         )
     return {level: pa.concat_tables(tables)[level].combine_chunks() for level in levels}
-
-
-def _clean(stems: Iterable[str], wording: Wording, levels: Sequence[Masking]) -> pa.Table:
-    tokens = [wording.token_rules.tokenise(stem) for stem in stems]
-    cleaned = {level: [" ".join(wording.clean(words, level)) for words in tokens] for level in levels}
-    return pa.table({level: pa.array(texts, pa.string()) for level, texts in cleaned.items()})
 
 
 def _run(
@@ -161,7 +155,7 @@ def _run(
 ) -> None:
     """Each sample's cells go to one of `at_once` tasks. A cell sends back one row, and two numbers for each item."""
     context, audit = study.context, study.settings
-    work = partial(_task, settings=audit.predictability, folds=audit.folds, seed=audit.seed)
+    work = partial(measure_task, settings=audit.predictability, folds=audit.folds, seed=audit.seed)
     with context.shared(texts) as shared:
         outcomes = list(chain(*context.run_tasks(step, lambda some: work(some, shared.value), cells, at_once)))
     ids = pa.array(study.bank.ids, pa.string())
@@ -172,19 +166,6 @@ def _run(
     ]
     context.warehouse.append(PREDICTIONS, pa.concat_tables(predictions), stage_id=stage_id)
     context.warehouse.append(PREDICTION_SCORES, [outcome.score for outcome in outcomes], stage_id=stage_id)
-
-
-def _task(
-    cells: list[Cell], texts: Mapping[str, pa.Array], settings: PredictabilitySettings, folds: int, seed: int
-) -> list[CellOutcome]:
-    _freeze_imported_objects()
-    return measure(cells, texts, settings, folds, seed)
-
-
-@cache
-def _freeze_imported_objects() -> None:
-    """Exempt them from Spark's garbage collection after every task, which would take as long as a small cell."""
-    gc.freeze()
 
 
 def _predictions(cell: Cell, outcome: CellOutcome, ids: pa.Array) -> pa.Table:

@@ -1,0 +1,30 @@
+"""What the executors run, apart from the stage, so that they import no more than they use."""
+
+import gc
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+
+import pyarrow as pa
+
+from medlex.audit.prediction.grid import Cell, CellOutcome, measure
+from medlex.audit.prediction.settings import PredictabilitySettings
+from medlex.audit.wording import Masking, Wording
+
+
+def clean_at_levels(stems: Iterable[str], wording: Wording, levels: Sequence[Masking]) -> pa.Table:
+    tokens = [wording.token_rules.tokenise(stem) for stem in stems]
+    cleaned = {level: [" ".join(wording.clean(words, level)) for words in tokens] for level in levels}
+    return pa.table({level: pa.array(texts, pa.string()) for level, texts in cleaned.items()})
+
+
+def measure_task(
+    cells: list[Cell], texts: Mapping[str, pa.Array], settings: PredictabilitySettings, folds: int, seed: int
+) -> list[CellOutcome]:
+    _freeze_imported_objects()
+    return measure(cells, texts, settings, folds, seed)
+
+
+@cache
+def _freeze_imported_objects() -> None:
+    """Exempt them from Spark's garbage collection after every task, which would take as long as a small cell."""
+    gc.freeze()
