@@ -8,6 +8,7 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from medlex.core.arrow_rows import python_rows
 from medlex.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ class Result:
         """The documents or items that the run took in, as they were read, with a column for each piece of metadata."""
         import pandas as pd
 
-        rows = self._tables.records().to_pylist(maps_as_pydicts="strict")
+        rows = python_rows(self._tables.records())
         metadata = pd.DataFrame([row.pop("metadata") or {} for row in rows])
         return pd.DataFrame(rows).join(metadata, rsuffix="_2")
 

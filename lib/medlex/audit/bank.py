@@ -1,9 +1,8 @@
 """A bank on the driver, in the order of its ids. It takes about 20 kB an item."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from medlex.audit.stem_attributes import STEM_ATTRIBUTES
 from medlex.audit.stored_readings import read_stems
 from medlex.audit.wording import Wording
 from medlex.core.arrays import Ints
+from medlex.core.arrow_rows import python_rows
 from medlex.core.errors import InputError
 from medlex.core.fingerprints import fingerprint
 from medlex.core.token_lists import number_tokens
@@ -96,18 +96,14 @@ class Bank:
 
     def spellings(self, term: int) -> dict[str, int]:
         """How a term is worded, commonest first, and in how many items."""
-        if term not in self._spellings:
-            places, found = self.mentions.of(term), Counter[str]()
-            spans = zip(*(part[places].tolist() for part in self.mentions.spans), strict=True)
-            seen = {(self.stems[item][start:end].lower(), item) for item, start, end in spans}
-            for text, items in Counter(text for text, _ in seen).items():
-                found[" ".join(text.split())] += items
-            self._spellings[term] = dict(sorted(found.items(), key=lambda pair: (-pair[1], pair[0])))
-        return self._spellings[term]
+        return self._spellings(term)
 
     @cached_property
-    def _spellings(self) -> dict[int, dict[str, int]]:
-        return {}
+    def _spellings(self) -> Callable[[int], dict[str, int]]:
+        from medlex.audit.spellings import Spellings  # numba is slow to import, and `check` does not need it
+
+        mentions, spellings = self.mentions, Spellings(self.stems, *self.mentions.spans)
+        return cache(lambda term: spellings.among(mentions.of(term)))
 
     def values(self, field: str) -> list[str | None]:
         return [getattr(patient, field) for patient in self.patients]
@@ -115,7 +111,7 @@ class Bank:
 
 def build_bank(records: pa.Table, readings: pa.Table, settings: AuditSettings) -> Bank:
     """Join rows of the table `items` to the readings of their stems, and lay their metadata over the patients."""
-    rows = records.select(ITEM_FIELDS).to_pylist(maps_as_pydicts="strict")
+    rows = python_rows(records.select(ITEM_FIELDS))
     return join_readings([Item.from_record(row) for row in rows], records["text_hash"], readings, settings)
 
 

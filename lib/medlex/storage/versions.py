@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset as ds
 
+from medlex.core.arrow_rows import python_rows
 from medlex.spark.abilities import task_slots
 from medlex.spark.tasks import run_tasks
 from medlex.storage import scratch
@@ -57,7 +58,7 @@ class Snapshot:
     def stream(self, warehouse: Warehouse, columns: list[str]) -> Iterator[Row]:
         """The current rows in any order, a few at a time, with no JVM."""
         for batch in warehouse.batches(self.table, 64, name=self.name, first_run=list(self.runs)):
-            rows = batch.select([*columns, "retired_run"]).to_pylist(maps_as_pydicts="strict")
+            rows = python_rows(batch.select([*columns, "retired_run"]))
             yield from (row for row in rows if row["retired_run"] not in self.runs)
 
     def read(self, warehouse: Warehouse, columns: list[str]) -> pa.Table:

@@ -25,6 +25,7 @@ from deltalake.exceptions import CommitFailedError, DeltaError, DeltaProtocolErr
 from deltalake.transaction import AddAction, RemoveAction, create_table_with_add_actions
 from pyarrow import fs
 
+from medlex.core.arrow_rows import python_rows
 from medlex.core.errors import InputError, MedlexError
 from medlex.core.files import full_disk_explained
 from medlex.core.fingerprints import fingerprint
@@ -122,13 +123,13 @@ class Warehouse:
         """As `read`, as dicts in the order of the key."""
         data = self.read(table, columns, **where)
         order = [(name, "ascending") for name in table.key if name in data.column_names]
-        return (data.sort_by(order) if order else data).to_pylist(maps_as_pydicts="strict")
+        return python_rows(data.sort_by(order) if order else data)
 
     def load(self, table: RowTable[R], **where: Any) -> list[R]:
         """As `read`, as the table's row type, in the order of the key."""
         data = self.read(table, **where).sort_by([(name, "ascending") for name in table.key])
         own = data.select([field.name for field in fields(table.row_type)])
-        return [table.row_type(**row) for row in own.to_pylist(maps_as_pydicts="strict")]
+        return [table.row_type(**row) for row in python_rows(own)]
 
     def batches(self, table: Table, size: int, **where: Any) -> Iterator[pa.RecordBatch]:
         """As `read`, holding only about `size` rows at a time."""

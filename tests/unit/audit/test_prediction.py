@@ -9,6 +9,8 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, balanced_accuracy_score
@@ -17,6 +19,7 @@ from sklearn.pipeline import make_pipeline
 
 from medlex.audit.patients import read_patient
 from medlex.audit.prediction.classical import Classical, TfIdf
+from medlex.audit.prediction.forest import forest_probabilities
 from medlex.audit.prediction.grid import Cell, measure, samples
 from medlex.audit.prediction.settings import MODELS, PredictabilitySettings
 from medlex.audit.prediction.splits import balanced, splits
@@ -50,6 +53,8 @@ def test_each_model_equals_a_scikit_learn_pipeline_fitted_inside_the_fold(model)
     texts = [f"{text} rare{row // 2}" for row, text in enumerate(written(groups))]
     row, predicted, fold = measured(groups, texts, model)
     estimator = Classical(model, None, PredictabilitySettings(), 1)._estimator(np.arange(96) % 3)
+    if model == "random_forest":
+        estimator = RandomForestClassifier(20, random_state=1)
     pipeline = make_pipeline(TfidfVectorizer(analyzer=str.split, min_df=2), estimator)
     theirs = cross_val_predict(pipeline, texts, groups, cv=PredefinedSplit(fold))
     assert np.array(["a", "b", "c"])[predicted].tolist() == theirs.tolist()
@@ -57,6 +62,21 @@ def test_each_model_equals_a_scikit_learn_pipeline_fitted_inside_the_fold(model)
     assert row.balanced_accuracy == pytest.approx(balanced_accuracy_score(groups, theirs))
     assert (row.majority, row.tested, row.groups) == (0.5, 120, {"a": 30, "b": 60, "c": 30})
     assert row.auc_low > 0.7 and row.p_value < 0.05
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_the_forest_gives_the_probabilities_of_scikit_learns(seed):
+    """With tied values, words that every item has, and items that differ only in their labels."""
+    random = np.random.default_rng(seed)
+    items, words = random.integers(25, 150), random.choice([1, 3, 40, 400])
+    values = random.random((items + 30, words)).round(random.choice([1, 9]))
+    features = sparse.csr_matrix(values * (random.random(values.shape) < 1.2 * random.random(words) ** 4))
+    train, test, labels = features[:items], features[items:], 2 * random.integers(random.integers(2, 7), size=items)
+    weights, most = random.random(items) if seed % 3 == 0 else None, random.choice([20, 1000])
+    theirs = RandomForestClassifier(7, max_samples=int(min(most, items)), random_state=seed).fit(train, labels, weights)
+    assert forest_probabilities(train, labels, test, 7, most, weights, seed) == pytest.approx(
+        theirs.predict_proba(test)
+    )
 
 
 def test_cells_that_are_measured_together_get_what_each_gets_alone():

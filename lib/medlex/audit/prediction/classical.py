@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import LinearSVC
 
+from medlex.audit.prediction.forest import forest_probabilities
 from medlex.audit.prediction.settings import PredictabilitySettings
 from medlex.audit.prediction.splits import balanced
 from medlex.audit.term_counts import count_terms
@@ -46,16 +46,20 @@ class Classical:
         if not features.shape[1]:
             return np.tile(np.unique(labels, return_counts=True)[1] / len(labels), (len(test), 1))
         used, weights = balanced(labels, self.settings.balance, self.seed)
+        examples, labels = features[train[used]], labels[used]
+        if self.model == "random_forest":
+            trees, items = self.settings.trees or min(max(len(used) // 10, 20), 100), self.settings.tree_items
+            return forest_probabilities(examples, labels, features[test], trees, items, weights, self.seed)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
-            model = self._estimator(labels[used]).fit(features[train[used]], labels[used], sample_weight=weights)
+            model = self._estimator(labels).fit(examples, labels, sample_weight=weights)
         if hasattr(model, "predict_proba"):
             return model.predict_proba(features[test])
         margins = model.decision_function(features[test])
         return margins if margins.ndim == 2 else np.column_stack([-margins, margins])
 
     def _estimator(self, labels: Ints) -> Any:
-        settings, items = self.settings, len(labels)
+        settings = self.settings
         if self.model == "logistic_regression":
             if len(np.unique(labels)) == 2:
                 # Several times as fast, for two groups only. The scaling all but lifts its penalty on the intercept.
@@ -63,8 +67,4 @@ class Classical:
             return LogisticRegression(C=settings.logistic_c, solver="newton-cg")
         if self.model == "linear_svc":
             return LinearSVC(random_state=self.seed)
-        if self.model == "naive_bayes":
-            return MultinomialNB(alpha=settings.bayes_alpha)
-        sample = settings.tree_items if items > settings.tree_items else None
-        trees = settings.trees or min(max(items // 10, 20), 100)
-        return RandomForestClassifier(trees, max_samples=sample, random_state=self.seed)
+        return MultinomialNB(alpha=settings.bayes_alpha)

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from medlex.audit.findings.labels import is_open, is_shown
 from medlex.audit.item import Item
+from medlex.core.arrow_rows import python_rows
 from medlex.core.errors import InputError
 from medlex.pipelines.audit.verdicts import current_verdicts
 from medlex.storage.ledger import CompleteRun, complete_runs, latest_run
@@ -40,7 +41,7 @@ class LastAudit:
         )
         rows = snapshot.read(self.warehouse, ["id", "text", "options", "answer", "metadata"])
         rows = rows.filter(pc.is_in(rows["id"], pa.array(ids)))
-        return {row["id"]: Item.from_record(row) for row in rows.to_pylist(maps_as_pydicts="strict")}
+        return {row["id"]: Item.from_record(row) for row in python_rows(rows)}
 
     def _as_answered(self, finding: Finding) -> Finding:
         if not (answer := self.verdicts.get(finding.finding_id)):

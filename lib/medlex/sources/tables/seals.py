@@ -7,6 +7,7 @@ from another program leave a checksum as it was. Typing does not.
 import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -57,12 +58,12 @@ def comparable(text: str) -> str:
 def checksum(cells: Iterable[object]) -> str:
     """Of a column's cells in any order. Numbers count to six digits, since programs store them to different lengths."""
     total = 0
-    for cell in cells:
-        text = comparable(str(cell))
+    for cell, times in Counter(map(str, cells)).items():
+        text = comparable(cell)
         if text[-1:].isdigit():
             with suppress(ValueError):
                 text = f"{float(format(float(text), '.15g')):.6g}"  # a workbook keeps 15
-        total += zlib.crc32(text.encode(errors="replace"))
+        total += times * zlib.crc32(text.encode(errors="replace"))
     return f"c{total:x}"
 
 
