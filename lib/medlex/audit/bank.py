@@ -125,8 +125,8 @@ def read_bank_directly(items: Sequence[Item], wording: Wording, settings: AuditS
 
 def join_readings(items: list[Item], hashes: pa.ChunkedArray, readings: pa.Table, settings: AuditSettings) -> Bank:
     """`hashes` has the `text_hash` under which each item's stem is in `readings`."""
-    readings = readings.take(pc.index_in(hashes, readings["text_hash"]))
-    read = readings.select([field.name for field in fields(Patient) if field.name != "spans"]).to_pylist()
+    order = pc.index_in(hashes, readings["text_hash"])
+    read = readings.select([field.name for field in fields(Patient) if field.name != "spans"]).take(order).to_pylist()
     patients: list[Patient] = []
     disagreements: list[ItemDisagreement] = []
     for item, values in zip(items, read, strict=True):
@@ -134,14 +134,16 @@ def join_readings(items: list[Item], hashes: pa.ChunkedArray, readings: pa.Table
         patients.append(patient)
         last = {one.attribute: one for one in differing}
         disagreements += (ItemDisagreement(item.id, one.attribute, one.metadata, one.text) for one in last.values())
-    occupations = readings["occupation"].to_pylist()
-    return Bank(items, hashes, patients, occupations, readings["clean_tokens"], _mentions(readings), disagreements)
+    occupations, clean_tokens = (readings[name].take(order) for name in ("occupation", "clean_tokens"))
+    return Bank(
+        items, hashes, patients, occupations.to_pylist(), clean_tokens, _mentions(readings, order), disagreements
+    )
 
 
-def _mentions(readings: pa.Table) -> Mentions:
-    terms, item, term = number_tokens(readings["terms"])
-    start, end = (pc.list_flatten(readings[name]).to_numpy() for name in ("starts", "ends"))
-    return Mentions(readings.num_rows, terms, item, term, start, end)
+def _mentions(readings: pa.Table, order: pa.ChunkedArray) -> Mentions:
+    terms, item, term = number_tokens(readings["terms"], order.to_numpy())
+    start, end = (pc.list_flatten(readings[name].take(order)).to_numpy() for name in ("starts", "ends"))
+    return Mentions(len(order), terms, item, term, start, end)
 
 
 def metadata_attributes(settings: AuditSettings) -> list[str]:

@@ -17,12 +17,9 @@ class Spellings:
         self._stems, self._spans, self._hashes = stems, (item, start, end), np.empty(len(item), np.uint32)
         for first in range(0, len(stems), _STEMS_AT_ONCE):
             some = stems[first : first + _STEMS_AT_ONCE]
-            letters, offsets = (
-                np.frombuffer("".join(some).encode("utf-32-le"), np.uint32),
-                np.cumsum([0, *map(len, some)]),
-            )
+            letters = np.frombuffer("".join(some).encode("utf-32-le"), np.uint32)
             own = slice(*item.searchsorted(np.array([first, first + len(some)], item.dtype)))
-            offset = offsets[item[own] - first]
+            offset = np.cumsum([0, *map(len, some)])[item[own] - first]
             _hash_spans(letters, offset + start[own], offset + end[own], self._hashes[own])
 
     def among(self, places: Ints) -> dict[str, int]:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from medlex.core.arrays import Int32s
+from medlex.core.arrays import Int32s, Ints
 
 TokenLists: TypeAlias = pa.Array | pa.ChunkedArray
 
@@ -19,12 +19,21 @@ class NumberedTokens(NamedTuple):
     word: Int32s
 
 
-def number_tokens(lists: TokenLists) -> NumberedTokens:
-    row = np.repeat(np.arange(len(lists), dtype=np.int32), pc.list_value_length(lists).to_numpy())
+def number_tokens(lists: TokenLists, rows: Ints | None = None) -> NumberedTokens:
+    """With `rows`, as of `lists.take(rows)`, but in a fraction of the memory."""
+    lengths = pc.list_value_length(lists).to_numpy()
+    taken = lengths if rows is None else lengths[rows]
+    row = np.repeat(np.arange(len(taken), dtype=np.int32), taken)
     if not len(row):
         return NumberedTokens([], row, row)
     encoded = pc.list_flatten(lists).dictionary_encode()
     encoded = encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
-    order = pc.sort_indices(encoded.dictionary)
-    place = np.argsort(order.to_numpy()).astype(np.int32)
-    return NumberedTokens(encoded.dictionary.take(order).to_pylist(), row, place[encoded.indices.to_numpy()])
+    word, order = encoded.indices.to_numpy(), pc.sort_indices(encoded.dictionary).to_numpy()
+    if rows is not None:
+        word = pa.LargeListArray.from_arrays(np.append(0, np.cumsum(lengths)), word).take(rows).flatten().to_numpy()
+        is_used = np.zeros(len(order), bool)
+        is_used[word] = True
+        order = order[is_used[order]]
+    place = np.empty(len(encoded.dictionary), np.int32)
+    place[order] = np.arange(len(order))
+    return NumberedTokens(encoded.dictionary.take(order).to_pylist(), row, place[word])

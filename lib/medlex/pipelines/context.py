@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
@@ -54,13 +54,13 @@ class Context:
         """A large value for the tasks that run within the block, which find it in `.value`."""
         return scratch.shared(self.warehouse.root, value)
 
-    def run_tasks(self, step: str, work: Callable[[T], R], inputs: Sequence[T], at_once: int | None = None) -> list[R]:
+    def run_tasks(self, step: str, work: Callable[[T], R], inputs: Iterable[T], at_once: int | None = None) -> list[R]:
         """`work` on each input, on the executors, as one step. `at_once` bounds how many run side by side."""
         spark, root = self.spark, self.warehouse.root
         with (
-            self.progress.step(step, len(inputs)) as advance,
-            scratch.metered(root, advance) as meter,
             scratch.shared_each(root, inputs) as sent,
+            self.progress.step(step, len(sent)) as advance,
+            scratch.metered(root, advance) as meter,
         ):
 
             def counted(one: scratch.Shared[T]) -> R:

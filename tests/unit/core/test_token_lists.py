@@ -1,3 +1,4 @@
+import numpy as np
 import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,3 +16,10 @@ def test_each_token_is_found_again_by_its_numbers_whatever_the_chunks(chunks):
         words, rows, numbers = number_tokens(column)
         assert words == sorted({token for _, token in tokens})
         assert [(row, words[number]) for row, number in zip(rows, numbers, strict=True)] == tokens
+
+
+@given(LISTS.filter(len), st.data())
+def test_chosen_rows_are_numbered_as_if_they_were_all(lists, data):
+    rows = np.array(data.draw(st.lists(st.integers(0, len(lists) - 1))), int)
+    column = pa.chunked_array([lists[:1], lists[1:]], pa.list_(pa.string()))
+    assert list(map(list, number_tokens(column, rows))) == list(map(list, number_tokens(column.take(rows))))

@@ -125,7 +125,7 @@ def _vote(words: _Words, labels: Ints, times: Ints, test_words: _Words, random: 
 def _best_cut(
     words: _Words, places: Ints, found: int, size: int, labels: Ints, times: Ints, counts: Ints, lower: Ints
 ) -> tuple[float, float]:
-    """Less the two sides' weighted Gini impurity, and the threshold, for a word that a node has at these `places`."""
+    """Minus both sides' weighted Gini index, and the threshold. `found` of the node's `size` items have the word."""
     places, has_zeros = places[:found], found < size
     total = below = squares_below = squares_above = 0
     for group in range(len(counts)):
@@ -134,10 +134,8 @@ def _best_cut(
         lower[labels[words.item[at]]] -= times[words.item[at]]
     for group in range(len(counts)):
         total, below = total + counts[group], below + lower[group]
-        squares_below, squares_above = (
-            squares_below + lower[group] ** 2,
-            squares_above + (counts[group] - lower[group]) ** 2,
-        )
+        squares_below += lower[group] ** 2
+        squares_above += (counts[group] - lower[group]) ** 2
     best, cut, last = -np.inf, 0.0, np.float32(0) if has_zeros else words.value[places[0]]
     for at in places:
         value = words.value[at]

@@ -3,7 +3,9 @@
 import gc
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from typing import NamedTuple, Self
 
+import numpy as np
 import pyarrow as pa
 
 from medlex.audit.prediction.grid import Cell, CellOutcome, measure
@@ -17,11 +19,24 @@ def clean_at_levels(stems: Iterable[str], wording: Wording, levels: Sequence[Mas
     return pa.table({level: pa.array(texts, pa.string()) for level, texts in cleaned.items()})
 
 
-def measure_task(
-    cells: list[Cell], texts: Mapping[str, pa.Array], settings: PredictabilitySettings, folds: int, seed: int
-) -> list[CellOutcome]:
+class SampleTask(NamedTuple):
+    """One sample's cells with its own stems alone, so that no worker holds the bank."""
+
+    cells: list[Cell]
+    texts: dict[str, pa.Array]
+
+    @classmethod
+    def of(cls, cells: list[Cell], texts: Mapping[str, pa.Array]) -> Self:
+        rows = cells[0].sample.rows
+        sample = cells[0].sample._replace(rows=np.arange(len(rows)))
+        return cls(
+            [cell._replace(sample=sample) for cell in cells], {key: one.take(rows) for key, one in texts.items()}
+        )
+
+
+def measure_task(task: SampleTask, settings: PredictabilitySettings, folds: int, seed: int) -> list[CellOutcome]:
     _freeze_imported_objects()
-    return measure(cells, texts, settings, folds, seed)
+    return measure(task.cells, task.texts, settings, folds, seed)
 
 
 @cache

@@ -83,10 +83,10 @@ def _checks(loaded: LoadedBank, rulebook: Rulebook) -> list[ItemCheck]:
 def _run_rules(loaded: LoadedBank, items: list[Item], rulebook: Rulebook) -> list[ItemCheck]:
     if len(items) <= _ITEMS_A_TASK:
         return check_items(items, rulebook)
-    size = max(_ITEMS_A_TASK, -(-len(items) // loaded.context.partitions))
+    context, check = loaded.context, partial(check_items, rulebook=rulebook)
+    size = min(_ITEMS_A_TASK, len(items) // context.partitions + 1)
     batches = [items[first : first + size] for first in range(0, len(items), size)]
-    results = loaded.context.run_tasks("Checking each item", partial(check_items, rulebook=rulebook), batches)
-    return list(chain.from_iterable(results))
+    return list(chain(*context.run_tasks("Checking each item", check, batches, context.partitions)))
 
 
 def _flag_summary(flags: Sequence[AuditedFlag], rulebook: Rulebook) -> FlagSummary:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from medlex.audit.prediction.grid import Cell, CellOutcome, ClusterSample, samples
 from medlex.audit.prediction.settings import MODELS, PredictabilitySettings
-from medlex.audit.prediction.tasks import clean_at_levels, measure_task
+from medlex.audit.prediction.tasks import SampleTask, clean_at_levels, measure_task
 from medlex.audit.stem_attributes import USUALLY_STATED
 from medlex.audit.wording import MASKING_LEVELS, Masking
 from medlex.core.errors import InputError
@@ -135,18 +135,14 @@ def _own_texts(study: Study) -> dict[str, pa.Array]:
 
 
 def _masked_texts(study: Study, levels: Sequence[Masking]) -> dict[str, pa.Array]:
-    """The clean stems at other levels, which take about 0.6 kB an item and level on the driver and in each worker."""
+    """The clean stems at other levels, which take about 0.6 kB an item and level on the driver."""
     if not levels:
         return {}
     stems, context, wording = study.bank.stems, study.context, study.wording
     size = min(_STEMS_A_TASK, -(-len(stems) // context.partitions))
-    with context.shared(stems) as shared:
-        tables = context.run_tasks(
-            "Masking at each level",
-            lambda first: clean_at_levels(shared.value[first : first + size], wording, levels),
-            range(0, len(stems), size),
-            context.partitions,
-        )
+    batches = [stems[first : first + size] for first in range(0, len(stems), size)]
+    clean = partial(clean_at_levels, wording=wording, levels=levels)
+    tables = context.run_tasks("Masking at each level", clean, batches, context.partitions)
     return {level: pa.concat_tables(tables)[level].combine_chunks() for level in levels}
 
 
@@ -156,8 +152,8 @@ def _run(
     """Each sample's cells go to one of `at_once` tasks. A cell sends back one row, and two numbers for each item."""
     context, audit = study.context, study.settings
     work = partial(measure_task, settings=audit.predictability, folds=audit.folds, seed=audit.seed)
-    with context.shared(texts) as shared:
-        outcomes = list(chain(*context.run_tasks(step, lambda some: work(some, shared.value), cells, at_once)))
+    tasks = (SampleTask.of(some, texts) for some in cells)
+    outcomes = list(chain(*context.run_tasks(step, work, tasks, at_once)))
     ids = pa.array(study.bank.ids, pa.string())
     predictions = [
         _predictions(cell, outcome, ids)

@@ -1,5 +1,6 @@
 """Reading a bank's stems on the executors, and bringing the bank to the driver."""
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from medlex.audit.bank import ITEM_FIELDS, Bank, build_bank
@@ -24,7 +25,10 @@ def read_bank(context: Context, dataset: Dataset, wording: Wording, settings: Au
         if unread := len(hashes) - pc.sum(pc.is_in(hashes, known)).as_py():
             _read_new_stems(context, dataset, wording, unread)
         readings = warehouse.read(READINGS, SCHEMA.names, reader=reader, text_hash=hashes.to_pylist())
-        return build_bank(items, readings, settings), unread
+        bank = build_bank(items, readings, settings)
+        del items, readings
+        pa.default_memory_pool().release_unused()
+        return bank, unread
 
 
 def _read_new_stems(context: Context, dataset: Dataset, wording: Wording, count: int) -> None:
