@@ -37,7 +37,7 @@ def forest_probabilities(
     """Test items by the distinct `labels`. No feature may be negative. `weights` are the items' odds of being drawn."""
     groups, labels = np.unique(labels, return_inverse=True)
     words, test_words, random = _by_word(train), _by_word(test), np.random.RandomState(seed)
-    in_bag = _Words(*map(np.empty_like, words))
+    in_bag = _Words(words.bounds.copy(), words.item.copy(), words.value.copy())
     chances, votes = None if weights is None else weights / weights.sum(), np.zeros((test.shape[0], len(groups)))
     for tree_seed in random.randint(_SEEDS, size=trees):
         random.seed(tree_seed)
@@ -85,7 +85,7 @@ def _vote(words: _Words, labels: Ints, times: Ints, test_words: _Words, random: 
         tried, passed_over, constants, untried = 0, 0, known, len(pool)
         while untried > constants and (tried < tries or chosen < 0):
             tried += 1
-            draw = passed_over + _below(untried - constants + known - passed_over, random)
+            draw = passed_over + int(_below(untried - constants + known - passed_over, random))
             if draw < known:
                 passed_over += 1
                 continue
@@ -166,7 +166,7 @@ def _move_above(words: _Words, word: int, threshold: float, node_of: Ints, node:
 
 
 @njit(error_model="numpy")
-def _below(limit: int, state: Ints) -> int:
+def _below(limit: int, state: Ints) -> np.int64:
     """Marsaglia's xorshift."""
     state[0] ^= state[0] << 13
     state[0] ^= state[0] >> 17
