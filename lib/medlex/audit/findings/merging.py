@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 
 import numpy as np
-from scipy import sparse
 
 from medlex.audit.findings.attribute_tests import AttributeTests
 from medlex.audit.findings.candidates import Candidate
 from medlex.audit.findings.labels import HEADLINE_KINDS
 from medlex.audit.findings.mention_spans import MentionSpans
+from medlex.audit.findings.shared_items import SharedItems
 from medlex.core.arrays import Bools, Ints
 from medlex.stats.adjustment import accounts_for
 from medlex.stats.exact import is_significant, odds_estimate
@@ -36,8 +36,8 @@ def merge_same_items(candidates: Sequence[Candidate], tests: AttributeTests, row
     A concept is a question of its own, so it joins only a twin. One that the editor knows joins none.
     """
     mentions, ordered = tests.bank.mentions, sorted(candidates, key=lambda one: one.precedence)
-    shared = _shared_items(ordered, tests, rows)
-    sizes = shared.diagonal()
+    shared = SharedItems(mentions.presence.matrix, [one.term for one in ordered], rows)
+    sizes = shared.sizes
     leads, counted = np.zeros(len(ordered), bool), np.zeros(mentions.items, bool)
     counted[rows] = True
     spans_of = cache(lambda term: MentionSpans(mentions.of(term), mentions))
@@ -53,7 +53,7 @@ def merge_same_items(candidates: Sequence[Candidate], tests: AttributeTests, row
             leads[place] = candidate.may_lead
             left.append(candidate)
             continue
-        others, both = _row(shared, place, leads)
+        others, both = shared.with_leaders(place, leads)
         jaccard = both / (sizes[place] + sizes[others] - both)
         inside = (both >= _INSIDE * sizes[place]) & (not candidate.is_concept)
         near = np.flatnonzero((jaccard >= _TWINS) | inside)
@@ -76,8 +76,8 @@ def merge_redundant(candidates: Sequence[Candidate], tests: AttributeTests, rows
     If it adds nothing, it joins the one whose items are most like its own. A concept counts as stronger than a word.
     """
     ordered = sorted(candidates, key=lambda one: (not one.is_established, not one.is_concept, one.p_value, one.key))
-    shared = _shared_items(ordered, tests, rows)
-    sizes, leads, left = shared.diagonal(), np.zeros(len(ordered), bool), []
+    shared = SharedItems(tests.presence.matrix, [one.term for one in ordered], rows)
+    sizes, leads, left = shared.sizes, np.zeros(len(ordered), bool), []
     counted = np.zeros(tests.bank.mentions.items, bool)
     counted[rows] = True
     item_bits = lru_cache(_LEADERS_KEPT)(
@@ -85,7 +85,7 @@ def merge_redundant(candidates: Sequence[Candidate], tests: AttributeTests, rows
     )
 
     def related_to(place: int) -> list[Candidate]:
-        others, both = _row(shared, place, leads)
+        others, both = shared.with_leaders(place, leads)
         least = np.maximum(_RELATED_SHARE, _RELATED_LIFT * sizes[others] / len(rows)) * sizes[place]
         near = np.flatnonzero(both >= np.minimum(np.maximum(least, _RELATED_ITEMS), _INSIDE * sizes[place]))
         likeness = both[near] / np.sqrt(sizes[others[near]])
@@ -139,16 +139,3 @@ def _adds_nothing(candidate: Candidate, is_theirs: Bools, tests: AttributeTests,
     if candidate.is_concept:
         return accounts_for(tests.tables(candidate.key, candidate.group), rest)
     return not (odds_estimate(rest) > 1 and is_significant(rest, tests.enter_p))
-
-
-def _shared_items(candidates: Sequence[Candidate], tests: AttributeTests, rows: Ints) -> sparse.csr_array:
-    """Candidates by candidates: how many of `rows` have both."""
-    terms = np.array([one.term for one in candidates], int)
-    present = sparse.csc_array(tests.bank.mentions.presence.matrix[:, terms][rows], dtype=np.int32)
-    return (present.T @ present).tocsr()
-
-
-def _row(matrix: sparse.csr_array, row: int, columns: Bools) -> tuple[Ints, Ints]:
-    cells = slice(matrix.indptr[row], matrix.indptr[row + 1])
-    kept = columns.take(matrix.indices[cells])
-    return matrix.indices[cells][kept], matrix.data[cells][kept]
