@@ -1,6 +1,7 @@
-"""A bank on the driver, in the order of its ids. It takes about 20 kB an item."""
+"""A bank on the driver, in the order of its ids. It takes about 7 kB an item."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from typing import Any
@@ -126,6 +127,16 @@ def read_bank_directly(items: Sequence[Item], wording: Wording, settings: AuditS
 def join_readings(items: list[Item], hashes: pa.ChunkedArray, readings: pa.Table, settings: AuditSettings) -> Bank:
     """`hashes` has the `text_hash` under which each item's stem is in `readings`."""
     order = pc.index_in(hashes, readings["text_hash"])
+    with ThreadPoolExecutor(1) as beside:
+        mentions = beside.submit(_mentions, readings, order)
+        patients, disagreements = _patients(items, readings, order, settings)
+        occupations, clean_tokens = (readings[name].take(order) for name in ("occupation", "clean_tokens"))
+    return Bank(items, hashes, patients, occupations.to_pylist(), clean_tokens, mentions.result(), disagreements)
+
+
+def _patients(
+    items: list[Item], readings: pa.Table, order: pa.ChunkedArray, settings: AuditSettings
+) -> tuple[list[Patient], list[ItemDisagreement]]:
     read = readings.select([field.name for field in fields(Patient) if field.name != "spans"]).take(order).to_pylist()
     patients: list[Patient] = []
     disagreements: list[ItemDisagreement] = []
@@ -134,10 +145,7 @@ def join_readings(items: list[Item], hashes: pa.ChunkedArray, readings: pa.Table
         patients.append(patient)
         last = {one.attribute: one for one in differing}
         disagreements += (ItemDisagreement(item.id, one.attribute, one.metadata, one.text) for one in last.values())
-    occupations, clean_tokens = (readings[name].take(order) for name in ("occupation", "clean_tokens"))
-    return Bank(
-        items, hashes, patients, occupations.to_pylist(), clean_tokens, _mentions(readings, order), disagreements
-    )
+    return patients, disagreements
 
 
 def _mentions(readings: pa.Table, order: pa.ChunkedArray) -> Mentions:

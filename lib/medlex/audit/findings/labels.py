@@ -15,7 +15,7 @@ VERDICTS = ("revise", "clinically justified", "ignore")
 SETTLED = VERDICTS[1:]
 
 
-@lru_cache(2**17)  # `fix` asks again in each round
+@lru_cache(2**19)  # `fix` asks again in each round
 def finding_id(term: str, attribute: str, group: str, absence: bool = False) -> str:
     """Verdicts are stored under this, so it must never change. The letter keeps spreadsheets from seeing a number."""
     return "F" + fingerprint(f"absent:{term}" if absence else term, attribute, group.casefold())[:12]
