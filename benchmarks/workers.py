@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -16,15 +17,16 @@ _ON_DRIVER = ("Testing wording", "Listing the findings")
 
 
 def workers(folder: Path) -> list[bool]:
-    """The bank has no name, so each audit finds the stages before the tests stored, and tests afresh."""
     (folder / "workers.toml").write_text(FINDINGS_ONLY, "utf-8")
-    bank = write_bank(folder / "workers.jsonl", recombined(80_000))
-    audit = (bank, "--config", "workers.toml", "--warehouse", folder / "w-workers", "--out", "workers")
-    medlex("audit", *audit, cwd=folder)
-    return on_cluster(folder, audit)
+    items = recombined(80_800)
+    bank = write_bank(folder / "workers.jsonl", items[:80_000])
+    places = ("--name", "bank", "--config", "workers.toml", "--warehouse", folder / "w-workers", "--out", "workers")
+    medlex("audit", bank, *places, cwd=folder)
+    return on_cluster(folder, items, places)
 
 
-def on_cluster(folder: Path, audit: tuple[object, ...]) -> list[bool]:
+def on_cluster(folder: Path, items: Sequence[object], places: tuple[object, ...]) -> list[bool]:
+    """Each audit has 400 new items to read first. Otherwise the tests would be timed with the executors' start."""
     port, environment = free_port(), bare_environment() | {"SPARK_LOCAL_IP": "127.0.0.1"}
     master, spent = f"spark://127.0.0.1:{port}", []
     settings = {"pyspark.python": sys.executable, "executor.memory": "1g", "driver.host": "127.0.0.1"}
@@ -47,7 +49,9 @@ def on_cluster(folder: Path, audit: tuple[object, ...]) -> list[bool]:
         for count in (1, 2):
             size = ("--cores", 1, "--memory", "1g", "--work-dir", folder / f"worker{count}" / "work")
             start(f"worker{count}", "worker.Worker", "Successfully registered", *size, master)
-            run = measure(*submit, ROOT / "jobs/audit.py", *audit, "--partitions", count, "--json", cwd=folder)
+            bank = write_bank(folder / "workers.jsonl", items[: len(items) - 400 * (2 - count)])
+            job = (ROOT / "jobs/audit.py", bank, *places, "--partitions", count, "--json")
+            run = measure(*submit, *job, cwd=folder)
             seconds = json.loads(next(line for line in run.out.splitlines() if line.startswith("{")))["seconds"]
             show(f"{count} worker(s)", run, seconds)
             spent.append([sum(seconds[step] for step in steps) for steps in (_ON_EXECUTORS, _ON_DRIVER)])
