@@ -17,6 +17,7 @@ from medlex.sources import limits
 from medlex.sources.files import File
 
 _ARTICLE_FOLDER = re.compile(r"(?:.*/)?PMC\d+")
+_BAD_TAR_HEADER = (ValueError, OverflowError, MemoryError, RecursionError)
 
 
 @contextmanager
@@ -36,7 +37,7 @@ def tar_members(file: File) -> Iterator[dict[str, File]]:
     damaged = InputError(f"{file.label} is not a whole tar archive.", "Copy or pack it again.")
     with file.binary() as stream:
         try:
-            with tarfile.open(fileobj=stream, mode="r:") as archive:
+            with _open_tar(stream, damaged) as archive:
 
                 @lru_cache(maxsize=1)  # a reader opens its file more than once, and going back would start over
                 def content(entry: tarfile.TarInfo) -> bytes:
@@ -98,6 +99,14 @@ def zip_with(file: File, changed: Mapping[str, bytes]) -> bytes:
     return result.getvalue()
 
 
+def _open_tar(stream: IO[bytes], damaged: InputError) -> tarfile.TarFile:
+    """This reads the first header."""
+    try:
+        return tarfile.open(fileobj=stream, mode="r:")
+    except _BAD_TAR_HEADER as error:
+        raise damaged from error
+
+
 def _tar_entries(archive: tarfile.TarFile, damaged: InputError) -> Iterator[tarfile.TarInfo]:
     """tarfile stops silently at a header that is cut off or damaged, so the closing block of zeros is looked for."""
     try:
@@ -105,7 +114,7 @@ def _tar_entries(archive: tarfile.TarFile, damaged: InputError) -> Iterator[tarf
             if entry.size < 0:
                 raise damaged
             yield entry
-    except (ValueError, OverflowError, MemoryError, RecursionError) as error:
+    except _BAD_TAR_HEADER as error:
         raise damaged from error
     archive.fileobj.seek(archive.offset)
     if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):

@@ -114,6 +114,15 @@ def test_other_compressions(tmp_path, suffix, module):
     assert (record["id"], record["text"]) == ("a", "Text.")
 
 
+@pytest.mark.parametrize("whole_members", [0, 1])
+def test_a_tar_header_with_an_impossible_length_is_refused(tmp_path, whole_members):
+    header, record = tarfile.TarInfo("pax"), b"4" * 70 + b" path=a.txt\n"
+    header.type, header.size = tarfile.XHDTYPE, len(record)
+    before = tarfile.TarInfo("b.txt").tobuf() * whole_members
+    with pytest.raises(InputError, match="not a whole tar archive"):
+        records(write(tmp_path / "a.tar", before + header.tobuf() + record.ljust(2048, b"\0")), "corpus")
+
+
 def test_a_tar_archive_that_is_cut_off_or_past_the_limits_is_refused(tmp_path, monkeypatch):
     whole = write_tar(tmp_path / "a.tar", {"a.txt": "One.", "b.txt": "Two."}, "w").read_bytes()
     for size in (600, 1024, 1100):
