@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
@@ -69,3 +69,9 @@ class Context:
                 return result
 
             return run_tasks(spark, counted, sent, at_once)
+
+    def run_batches(self, step: str, work: Callable[[Sequence[T]], R], rows: Sequence[T], most: int) -> list[R]:
+        """`work` on consecutive batches of at most `most` rows, which are smaller if a core would have none."""
+        size = min(most, -(-len(rows) // self.partitions))
+        batches = (rows[first : first + size] for first in range(0, len(rows), size))
+        return self.run_tasks(step, work, batches, self.partitions)

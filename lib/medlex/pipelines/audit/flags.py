@@ -83,10 +83,8 @@ def _checks(loaded: LoadedBank, rulebook: Rulebook) -> list[ItemCheck]:
 def _run_rules(loaded: LoadedBank, items: list[Item], rulebook: Rulebook) -> list[ItemCheck]:
     if len(items) <= _ITEMS_A_TASK:
         return check_items(items, rulebook)
-    context, check = loaded.context, partial(check_items, rulebook=rulebook)
-    size = min(_ITEMS_A_TASK, len(items) // context.partitions + 1)
-    batches = [items[first : first + size] for first in range(0, len(items), size)]
-    return list(chain(*context.run_tasks("Checking each item", check, batches, context.partitions)))
+    check = partial(check_items, rulebook=rulebook)
+    return list(chain(*loaded.context.run_batches("Checking each item", check, items, _ITEMS_A_TASK)))
 
 
 def _flag_summary(flags: Sequence[AuditedFlag], rulebook: Rulebook) -> FlagSummary:

@@ -138,11 +138,8 @@ def _masked_texts(study: Study, levels: Sequence[Masking]) -> dict[str, pa.Array
     """The clean stems at other levels, which take about 0.6 kB an item and level on the driver."""
     if not levels:
         return {}
-    stems, context, wording = study.bank.stems, study.context, study.wording
-    size = min(_STEMS_A_TASK, -(-len(stems) // context.partitions))
-    batches = [stems[first : first + size] for first in range(0, len(stems), size)]
-    clean = partial(clean_at_levels, wording=wording, levels=levels)
-    tables = context.run_tasks("Masking at each level", clean, batches, context.partitions)
+    clean = partial(clean_at_levels, wording=study.wording, levels=levels)
+    tables = study.context.run_batches("Masking at each level", clean, study.bank.stems, _STEMS_A_TASK)
     return {level: pa.concat_tables(tables)[level].combine_chunks() for level in levels}
 
 
