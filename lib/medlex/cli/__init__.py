@@ -65,6 +65,7 @@ app.add_typer(entities.app, name="entities")
 def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:
         collect_garbage_seldom()
+        sys.setswitchinterval(2e-4)  # or each of the calls that start Spark waits 5 ms for the thread that imports
         atexit.register(gc.freeze)  # or the collector walks every module on the way out
         if sys.argv[1:2] in (["check"], ["neighbours"], ["--help"]):
             _start_quickly()

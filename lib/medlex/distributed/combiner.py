@@ -17,6 +17,7 @@ from medlex.core.arrays import Longs
 
 MAX_WINDOW = 20
 _PAIRS_A_FLUSH = 24_000_000  # about 0.5 GB at the peak, for each task
+_LOAD_WITHOUT_WINDOW = 8  # of a token, in pairs. Its pairs are made a few words at a time.
 _LONGEST_LIST = 512  # before the shuffle, so that an Arrow batch of 10,000 rows stays under 100 MB
 _ID_BITS = 28
 
@@ -40,7 +41,7 @@ def combine(batches: Iterable[pa.RecordBatch], window: int | None) -> Iterator[p
     load = 0
     for batch in batches:
         lengths = pc.list_value_length(batch["keys"]).to_numpy().astype(np.int64)
-        loads = lengths * (window or lengths)
+        loads = lengths * (window or _LOAD_WITHOUT_WINDOW)
         start = 0
         while start < len(batch):
             stop = start + 1 + int(np.searchsorted(np.cumsum(loads[start:]), _PAIRS_A_FLUSH - load))
@@ -77,10 +78,10 @@ def _flush(batches: list[pa.RecordBatch], window: int | None) -> Iterator[pa.Rec
         lists = texts["keys"].filter(pc.equal(texts["copies"], copies)).combine_chunks()
         keys, ids = _rank(lists.flatten())
         text = np.repeat(np.arange(len(lists), dtype=np.int32), pc.list_value_length(lists).to_numpy())
-        if len(ids):
-            first, second, weight = (
-                _within_text(ids, text) if window is None else _within_window(ids, text, window, len(keys))
-            )
+        if not len(ids):
+            continue
+        parts = _within_text(ids, text) if window is None else [_within_window(ids, text, window, len(keys))]
+        for first, second, weight in parts:
             yield from _pack(Pairs(keys[first], keys[second], weight * copies), _LONGEST_LIST)
 
 
@@ -91,12 +92,16 @@ def _within_window(ids: Longs, text: NDArray[np.int32], window: int, words: int)
     return pairs.row, pairs.col, pairs.data
 
 
-def _within_text(ids: Longs, text: NDArray[np.int32]) -> tuple[Longs, Longs, Longs]:
+def _within_text(ids: Longs, text: NDArray[np.int32]) -> Iterator[tuple[Longs, Longs, Longs]]:
     from scipy import sparse
 
-    present = sparse.csr_matrix((np.ones(len(ids), np.int64), (text, ids))).sign()
-    together = sparse.triu(present.T @ present, k=1, format="csr").sorted_indices().tocoo()
-    return together.row, together.col, together.data
+    present = sparse.csr_array((np.ones(len(ids), np.int32), (text, ids.astype(np.int32)))).sign()
+    by_word = present.T.tocsr()
+    most = np.minimum(by_word @ np.diff(present.indptr).astype(np.int64), present.shape[1])
+    for words in np.split(np.arange(len(most)), _run_starts(np.cumsum(most) * 8 // _PAIRS_A_FLUSH)[1:]):
+        first = words[0]
+        together = sparse.triu(by_word[words] @ present[:, first:], k=1, format="csr").sorted_indices().tocoo()
+        yield together.row + first, together.col + first, together.data.astype(np.int64)
 
 
 def _summed(pairs: Pairs) -> Pairs:

@@ -32,8 +32,9 @@ def project(vectors: WordVectors, settings: MapSettings, seed: int) -> list[MapP
     from sklearn.cluster import KMeans
     from sklearn.decomposition import PCA
     from sklearn.exceptions import ConvergenceWarning
-    from sklearn.manifold import TSNE
     from threadpoolctl import threadpool_limits
+
+    from medlex.stats.tsne import tsne
 
     # At unit length nearness is the cosine; a vector's length mostly tells how frequent its word is.
     unit = unit_rows(vectors.matrix[: settings.words])
@@ -42,11 +43,10 @@ def project(vectors: WordVectors, settings: MapSettings, seed: int) -> list[MapP
     with threadpool_limits(1), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct vectors than clusters
         reduced = PCA(min(settings.components, *unit.shape), svd_solver="full").fit_transform(unit)
-        perplexity = min(settings.perplexity, (len(unit) - 1) / 3)
-        places = TSNE(perplexity=perplexity, random_state=state).fit_transform(reduced)
         labels = KMeans(min(settings.clusters, len(unit)), n_init=3, max_iter=1000, random_state=state).fit_predict(
             unit
         )
+    places = tsne(reduced, min(settings.perplexity, (len(unit) - 1) / 3))
     numbers = {label: number for number, label in enumerate(dict.fromkeys(labels), 1)}
     points = [
         MapPoint(rank, vectors.words[rank], x, y, numbers[label])

@@ -70,8 +70,18 @@ class Context:
 
             return run_tasks(spark, counted, sent, at_once)
 
+    def run_here(self, step: str, work: Callable[[T], R], inputs: Iterable[T]) -> list[R]:
+        """As `run_tasks`, in this process."""
+        with self.progress.step(step):
+            return list(map(work, inputs))
+
     def run_batches(self, step: str, work: Callable[[Sequence[T]], R], rows: Sequence[T], most: int) -> list[R]:
-        """`work` on consecutive batches of at most `most` rows, which are smaller if a core would have none."""
+        """`work` on consecutive batches of at most `most` rows, which are smaller if a core would have none.
+
+        Rows that make only one batch stay on the driver, which is done with them before Spark would have begun.
+        """
+        if len(rows) <= most:
+            return self.run_here(step, work, [rows])
         size = min(most, -(-len(rows) // self.partitions))
         batches = (rows[first : first + size] for first in range(0, len(rows), size))
         return self.run_tasks(step, work, batches, self.partitions)

@@ -31,6 +31,7 @@ _DEFAULTS = {
     # A row is a whole document, so the usual thousands of rows a batch can fill the heap.
     "spark.sql.inMemoryColumnarStorage.batchSize": "256",
     "spark.sql.parquet.columnarReaderBatchSize": "256",
+    "spark.sql.inMemoryColumnarStorage.compressed": "false",  # it hashes every text, and finds nothing to save
 }
 
 _launch: _Launch | None = None
@@ -45,6 +46,7 @@ class _Launch:
         installed_release()
         self.jvm = None if _is_submitted() or SparkContext._gateway else LocalJvm()
         self.session: Future[SparkSession] = Future()
+        self.is_awaited = False
         self.thread = threading.Thread(target=self._start, daemon=True)
         atexit.register(self._end)
         if self.jvm and self.jvm.is_plain:
@@ -58,6 +60,15 @@ class _Launch:
             self.session.set_result(_create_session(self.jvm))
         except BaseException as error:
             self.session.set_exception(error)
+        else:
+            self._warm_up()
+
+    def _warm_up(self) -> None:
+        """A first query costs the JVM seconds, whatever it asks. So it gets one while the driver is still importing."""
+        if self.jvm and self.jvm.is_plain and not self.is_awaited:
+            with suppress(Exception):
+                rows = self.session.result().range(2, numPartitions=2)
+                rows.mapInArrow(lambda batches: batches, "id long").collect()
 
     def is_usable(self) -> bool:
         if not self.session.done():
@@ -89,7 +100,9 @@ def start_session() -> SparkSession:
         return running
     if remote := os.environ.get("SPARK_REMOTE"):
         return connect(remote)
-    return _launched().session.result()
+    launch = _launched()
+    launch.is_awaited = True
+    return launch.session.result()
 
 
 def start_session_early() -> None:
@@ -211,6 +224,8 @@ def _local_defaults() -> dict[str, str]:
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.sql.shuffle.partitions": str(local_workers()),
         "spark.sql.adaptive.enabled": "false",  # with a partition for each core, it only makes a job of every stage
+        "spark.shuffle.compress": "false",  # nothing crosses a network
+        "spark.shuffle.checksum.enabled": "false",
         "spark.sql.warehouse.dir": tempfile.gettempdir(),  # unused, but otherwise created in the working folder
         "spark.sql.sources.parallelPartitionDiscovery.threshold": "10000",  # a job would list the files no sooner
     }

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-from sklearn.manifold import TSNE
-from threadpoolctl import threadpool_limits
 
 from medlex.audit.clusters.encoders import vocabulary, word_matrix
 from medlex.core.arrays import Floats, Ints
+from medlex.stats.tsne import tsne
 from medlex.storage.tables.clusters import Cluster
 
 _MAPPED = 1200
@@ -39,6 +38,4 @@ def lay_out(items: Floats, seed: int) -> tuple[Ints, Floats]:
         return shown, np.zeros((len(shown), 2), np.float32)
     # t-SNE divides by the items' spread, which is zero when their clean stems are all alike.
     points = items[shown] + rng.normal(0, 1e-6, items[shown].shape).astype(np.float32)
-    with threadpool_limits(1):
-        tsne = TSNE(perplexity=min(20, (len(shown) - 1) / 3), max_iter=400, angle=0.8, random_state=seed)
-        return shown, tsne.fit_transform(points)
+    return shown, tsne(points, min(20, (len(shown) - 1) / 3), steps=400)

@@ -49,36 +49,39 @@ def fit_lda(counts: sparse.csr_array, topics: int, sweeps: int, seed: int) -> Do
     """Topics x words: how many of a word's tokens the topic is expected to hold. The largest topic is first."""
     cells = counts.tocoo()
     document, word = (np.repeat(index, cells.data).astype(np.int32) for index in (cells.row, cells.col))
-    fitted = _sample(document, word, counts.shape, topics, sweeps, np.random.default_rng(seed)).T
+    fitted = _sample(document, word, counts.shape, (0,) * topics, sweeps, np.random.default_rng(seed)).T
     return fitted[np.argsort(-fitted.sum(axis=1), kind="stable")]
 
 
-@numba.njit(cache=True, nogil=True)
-def _sample(document: Ints, word: Ints, shape: Any, topics: int, sweeps: int, random: Any) -> Doubles:
-    in_document, of_word, sizes = np.zeros((shape[0], topics)), np.zeros((shape[1], topics)), np.zeros(topics)
-    mean, ladder = np.zeros_like(of_word), np.zeros(topics)
-    assigned = np.zeros(len(word), np.int32)
-    for sweep in range(-1, sweeps):
-        for token in range(len(word)):
-            d, w, topic = document[token], word[token], assigned[token]
-            if sweep < 0:
-                topic = int(random.random() * topics)
-            else:
-                in_document[d, topic] -= 1
-                of_word[w, topic] -= 1
-                sizes[topic] -= 1
-                total = 0.0
-                for t in range(topics):
-                    wording = (of_word[w, t] + WORD_PRIOR) / (sizes[t] + WORD_PRIOR * shape[1])
-                    total += (in_document[d, t] + 1 / topics) * wording
-                    ladder[t] = total
-                draw, topic = random.random() * total, 0
-                for t in range(topics - 1):
-                    topic += ladder[t] < draw
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _sample(document: Ints, word: Ints, shape: Any, each_topic: Any, sweeps: int, random: Any) -> Doubles:
+    """Each draw waits for the one before. So it divides by nothing, and where it writes does not depend on it."""
+    topics = len(each_topic)  # a tuple's length is known to the compiler, which unrolls the loops
+    in_document, of_word = np.zeros((shape[0], topics), np.int32), np.zeros((shape[1], topics), np.int32)
+    sizes, per_size = np.zeros(topics, np.int32), 1 / (np.arange(len(word) + 1) + WORD_PRIOR * shape[1])
+    total_of_word, ladder = np.zeros((shape[1], topics)), np.zeros(topics)
+    assigned = (random.random(len(word)) * topics).astype(np.int32)
+    for token, topic in enumerate(assigned):
+        in_document[document[token], topic] += 1
+        of_word[word[token], topic] += 1
+        sizes[topic] += 1
+    for sweep in range(sweeps):
+        for token, draw in enumerate(random.random(len(word))):
+            d, w, old, total = np.uint32(document[token]), np.uint32(word[token]), assigned[token], 0.0
+            for t in range(topics):
+                own = t == old
+                wording = (of_word[w, t] - own + WORD_PRIOR) * per_size[np.uint32(sizes[t] - own)]
+                total += (in_document[d, t] - own + 1 / topics) * wording
+                ladder[t] = total
+            topic = 0
+            for t in range(topics - 1):
+                topic += ladder[t] < draw * total
             assigned[token] = topic
-            in_document[d, topic] += 1
-            of_word[w, topic] += 1
-            sizes[topic] += 1
+            for t in range(topics):
+                gain = np.int32(t == topic) - np.int32(t == old)
+                in_document[d, t] += gain
+                of_word[w, t] += gain
+                sizes[t] += gain
         if sweep >= sweeps // 2:
-            mean += of_word
-    return mean / (sweeps - sweeps // 2)
+            total_of_word += of_word
+    return total_of_word / (sweeps - sweeps // 2)

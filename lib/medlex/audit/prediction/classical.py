@@ -14,6 +14,7 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import LinearSVC
 
 from medlex.audit.prediction.forest import forest_probabilities
+from medlex.audit.prediction.multinomial import multinomial_probabilities
 from medlex.audit.prediction.settings import PredictabilitySettings
 from medlex.audit.prediction.splits import balanced
 from medlex.audit.term_counts import count_terms
@@ -50,21 +51,21 @@ class Classical:
         if self.model == "random_forest":
             trees, items = self.settings.trees or min(max(len(used) // 10, 20), 100), self.settings.tree_items
             return forest_probabilities(examples, labels, features[test], trees, items, weights, self.seed)
+        if self.model == "logistic_regression" and len(np.unique(labels)) > 2:
+            return multinomial_probabilities(examples, labels, features[test], self.settings.logistic_c, weights)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
-            model = self._estimator(labels).fit(examples, labels, sample_weight=weights)
+            model = self._estimator().fit(examples, labels, sample_weight=weights)
         if hasattr(model, "predict_proba"):
             return model.predict_proba(features[test])
         margins = model.decision_function(features[test])
         return margins if margins.ndim == 2 else np.column_stack([-margins, margins])
 
-    def _estimator(self, labels: Ints) -> Any:
+    def _estimator(self) -> Any:
         settings = self.settings
         if self.model == "logistic_regression":
-            if len(np.unique(labels)) == 2:
-                # Several times as fast, for two groups only. The scaling all but lifts its penalty on the intercept.
-                return LogisticRegression(C=settings.logistic_c, solver="liblinear", intercept_scaling=10)
-            return LogisticRegression(C=settings.logistic_c, solver="newton-cg")
+            # The scaling all but lifts liblinear's penalty on the intercept.
+            return LogisticRegression(C=settings.logistic_c, solver="liblinear", intercept_scaling=10)
         if self.model == "linear_svc":
             return LinearSVC(random_state=self.seed)
         return MultinomialNB(alpha=settings.bayes_alpha)

@@ -11,10 +11,12 @@ import pyarrow as pa
 from medlex.audit.prediction.grid import Cell, CellOutcome, measure
 from medlex.audit.prediction.settings import PredictabilitySettings
 from medlex.audit.wording import Masking, Wording
+from medlex.distributed.text import add_tokens
 
 
 def clean_at_levels(stems: Iterable[str], wording: Wording, levels: Sequence[Masking]) -> pa.Table:
-    tokens = [wording.token_rules.tokenise(stem) for stem in stems]
+    [batch] = add_tokens([pa.record_batch({"text": pa.array(stems, pa.string())})], wording.token_rules)
+    tokens = batch["tokens"].to_pylist()
     cleaned = {level: [" ".join(wording.clean(words, level)) for words in tokens] for level in levels}
     return pa.table({level: pa.array(texts, pa.string()) for level, texts in cleaned.items()})
 

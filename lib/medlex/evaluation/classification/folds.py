@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from medlex.core.arrays import Bools, Floats
-from medlex.evaluation.classification.heads import Network, Stack
+from medlex.evaluation.classification.heads import Network, Stack, term_scores
 from medlex.evaluation.classification.network import train_network
 from medlex.evaluation.classification.settings import ClassificationSettings
 from medlex.evaluation.classification.stacking import StackTrainer, yardstick
@@ -45,12 +45,16 @@ class Experiment:
         seed, predictions = self._seed(fold), {}
         with threadpool_limits(1):
             stacks = self._stacks(known, truth, seed)
+            by_terms = term_scores(stacks.terms, stacks.svms, unseen) if stacks else []  # the same for all vectors
             for name, arrays in self.pooled.items():
                 pooled = arrays[fold % len(arrays)]
                 network, loss = train_network(pooled[train], truth, self.settings.network, seed, self.device)
-                predictions[model_name("network", name)] = _predict(network, unseen, pooled[test], loss)
+                labels = network.decide(network.probabilities(unseen, pooled[test]))
+                predictions[model_name("network", name)] = FoldPrediction(labels, network.threshold, loss)
                 if stacks:
-                    predictions[model_name("stack", name)] = _predict(stacks.fit(pooled[train]), unseen, pooled[test])
+                    stack = stacks.fit(pooled[train])
+                    labels = stack.decide(stack.combined([*by_terms, stack.ridge(pooled[test])]))
+                    predictions[model_name("stack", name)] = FoldPrediction(labels, stack.threshold)
             return predictions | {YARDSTICK: FoldPrediction(yardstick(known, truth, unseen))}
 
     def fit_all(self, names: list[str]) -> dict[str, Network | Stack]:
@@ -72,7 +76,3 @@ class Experiment:
 
 def model_name(classifier: str, vectors: str) -> str:
     return f"{classifier} on {vectors}"
-
-
-def _predict(head: Network | Stack, texts: Texts, pooled: Floats, loss: float | None = None) -> FoldPrediction:
-    return FoldPrediction(head.decide(head.probabilities(texts, pooled)), head.threshold, loss)

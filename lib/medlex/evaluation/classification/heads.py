@@ -45,14 +45,18 @@ class Stack:
     threshold: float
 
     def probabilities(self, texts: Texts, pooled: Floats) -> Floats:
-        features = self.terms.features(texts)
-        return self.combined([*(svm(features) for svm in self.svms), self.ridge(pooled)])
+        return self.combined([*term_scores(self.terms, self.svms, texts), self.ridge(pooled)])
 
     def combined(self, scores: list[Floats]) -> Floats:
         return expit(linked(self.mix(opinions(scores)), self.links))
 
     def decide(self, probabilities: Floats) -> Bools:
         return at_least_one(probabilities, self.threshold)
+
+
+def term_scores(terms: Terms, svms: list[Linear], texts: Texts) -> list[Floats]:
+    features = terms.features(texts)
+    return [svm(features) for svm in svms]
 
 
 def opinions(scores: list[Floats]) -> Floats:

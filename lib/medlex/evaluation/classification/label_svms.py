@@ -13,7 +13,7 @@ from medlex.evaluation.classification.heads import Linear
 from medlex.vectors.simd import add_line, prefetch
 
 _MOST_PASSES = 1000
-_LOOKAHEAD = 12  # terms
+_LOOKAHEAD = 32  # terms
 
 
 def fit_svms(
@@ -23,7 +23,7 @@ def fit_svms(
     labels, rows = truth.shape[1], features.astype(np.float32, copy=False)
     squares = in_lines(np.ones((1, labels), np.float32) if scales is None else scales**2)
     weights, biases = aligned_zeros((rows.shape[1], squares.shape[1])), np.zeros(labels, np.float32)
-    lengths = rows.power(2).sum(axis=1)[:, None] * squares if scales is None else rows.power(2) @ squares
+    lengths = _squared_lengths(rows.indptr, rows.indices, rows.data, squares)
     signs, duals = np.where(truth, 1.0, -1.0), np.zeros(truth.shape)
     unsettled, random = truth.any(axis=0) & ~truth.all(axis=0), np.random.default_rng(0)
     biases[~unsettled] = signs[0, ~unsettled]
@@ -33,6 +33,20 @@ def fit_svms(
             break
         unsettled &= _descend(random.permutation(len(truth)), np.flatnonzero(unsettled), *state) > tolerance
     return Linear(np.ascontiguousarray(weights[:, :labels]), biases)
+
+
+@njit(cache=True, nogil=True)
+def _squared_lengths(starts: Ints, terms: Ints, values: Floats, squares: Floats) -> Floats:
+    """Of each document, as each label sees it."""
+    width, scales = squares.shape[1], squares.reshape(squares.size)
+    scales_apart, lengths = width if len(squares) > 1 else 0, np.zeros((len(starts) - 1) * width, np.float32)
+    for row in range(len(starts) - 1):
+        for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            soon = terms[np.uint64(min(np.int64(at) + _LOOKAHEAD, len(terms) - 1))]
+            for line in range(0, width, LINE):
+                prefetch(scales, soon * scales_apart + line, 1)
+                add_line(lengths, row * width + line, values[at] ** 2, ((scales, terms[at] * scales_apart + line),))
+    return lengths.reshape((len(starts) - 1, width))
 
 
 @njit(cache=True, nogil=True)
@@ -57,8 +71,10 @@ def _descend(
     sums, steps = np.empty(width, np.float32), np.empty(width, np.float32)
     for row in order:
         sums[:] = steps[:] = 0
-        for at in range(starts[row], starts[row + 1]):
-            term, soon, value = terms[at], terms[min(at + _LOOKAHEAD, len(terms) - 1)], values[at]
+        own = range(np.uint64(starts[row]), np.uint64(starts[row + 1]))  # unsigned indices skip a test for sign
+        for at in own:
+            term, value = terms[at], values[at]
+            soon = terms[np.uint64(min(np.int64(at) + _LOOKAHEAD, len(terms) - 1))]
             for line in range(0, width, LINE):
                 prefetch(flat, soon * width + line, 1)
                 prefetch(scales, soon * scales_apart + line, 1)
@@ -73,7 +89,8 @@ def _descend(
                 steps[label] = sign * (duals[row, label] - dual)
                 biases[label] += steps[label]
         for line in range(0, width, LINE):
-            for at in range(starts[row], starts[row + 1] if steps[line : line + LINE].any() else 0):
-                factors = (steps, line), (scales, terms[at] * scales_apart + line)
-                add_line(flat, terms[at] * width + line, values[at], factors)
+            if steps[line : line + LINE].any():
+                for at in own:
+                    factors = (steps, line), (scales, terms[at] * scales_apart + line)
+                    add_line(flat, terms[at] * width + line, values[at], factors)
     return highest - lowest

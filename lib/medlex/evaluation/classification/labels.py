@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -89,7 +90,9 @@ def tidy_labels(typed: Sequence[Sequence[str]]) -> list[frozenset[str]]:
 
 
 def label_lists(flags: Bools, labels: Sequence[str]) -> list[list[str]]:
-    return [[labels[at] for at in np.flatnonzero(row).tolist()] for row in flags]
+    rows, columns = np.nonzero(flags)
+    named, bounds = [labels[at] for at in columns.tolist()], rows.searchsorted(np.arange(len(flags) + 1))
+    return [named[start:stop] for start, stop in pairwise(bounds.tolist())]
 
 
 def _key(label: str) -> str:

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import torch
 from torch import nn
+from torch.optim.adam import adam
 
 from medlex.core.arrays import Bools, Floats
 from medlex.evaluation.classification.bag import Bag
@@ -14,6 +16,9 @@ from medlex.evaluation.classification.heads import Linear, Network
 from medlex.evaluation.classification.settings import NetworkSettings
 from medlex.evaluation.classification.texts import Texts
 from medlex.vectors.pretrained import torch_device
+
+# With torch's defaults. Its class Adam would load the compiler, which takes each worker 2 s and much memory.
+_adam = partial(adam, fused=True, amsgrad=False, beta1=0.9, beta2=0.999, weight_decay=0, eps=1e-8, maximize=False)
 
 
 def network_device(device: str) -> torch.device:
@@ -44,15 +49,16 @@ def train_network(
     layer.to(where)
     rarity = 1 / targets[kept].sum(dim=0).clamp(min=1)
     criterion = nn.BCEWithLogitsLoss(weight=rarity / rarity.sum())
-    optimiser = torch.optim.Adam(layer.parameters(), settings.rate, fused=True)
-    schedule = torch.optim.lr_scheduler.StepLR(optimiser, settings.decay_epochs, settings.decay)
+    parameters: list[torch.Tensor] = list(layer.parameters())
+    means, squares = ([torch.zeros_like(parameter) for parameter in parameters] for _ in range(2))
+    steps = [torch.zeros((), device=where) for _ in parameters]
     with _one_thread():
-        for _ in range(settings.epochs):
+        for epoch in range(settings.epochs):
+            rate = settings.rate * settings.decay ** (epoch // settings.decay_epochs)
             for batch in kept[torch.randperm(len(kept), generator=generator)].to(where).split(settings.batch):
-                optimiser.zero_grad()
-                criterion(layer(inputs[batch]), targets[batch]).backward()
-                optimiser.step()
-            schedule.step()
+                gradients = torch.autograd.grad(criterion(layer(inputs[batch]), targets[batch]), parameters)
+                with torch.no_grad():
+                    _adam(parameters, list(gradients), means, squares, [], steps, lr=rate)
         with torch.no_grad():
             loss = criterion(layer(inputs[held]), targets[held]).item() if len(held) else None
     weight, bias = (parameter.detach().cpu().numpy() for parameter in layer.parameters())

@@ -2,9 +2,8 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import metrics
 
-from medlex.core.arrays import Bools
+from medlex.core.arrays import Bools, Longs
 from medlex.evaluation.classification.errors import SORTED_KINDS
 
 METRICS = ("exact_match", "hamming_loss", "micro_f1", "macro_f1")
@@ -12,18 +11,24 @@ METRICS = ("exact_match", "hamming_loss", "micro_f1", "macro_f1")
 
 def score(truth: Bools, predicted: Bools) -> tuple[float, float, float, float]:
     """In the order of `METRICS`."""
+    wrong, (right, true, given) = truth != predicted, _label_counts(truth, predicted)
     return (
-        float(metrics.accuracy_score(truth, predicted)),
-        float(metrics.hamming_loss(truth, predicted)),
-        float(metrics.f1_score(truth, predicted, average="micro", zero_division=0)),
-        float(metrics.f1_score(truth, predicted, average="macro", zero_division=0)),
+        float((~wrong.any(axis=1)).mean()),
+        float(wrong.mean()),
+        float(2 * right.sum() / max(true.sum() + given.sum(), 1)),
+        float(np.mean(2 * right / np.maximum(true + given, 1))),
     )
 
 
 def score_labels(truth: Bools, predicted: Bools) -> list[tuple[float, float, float]]:
-    """Each label's precision, recall and F1."""
-    precision, recall, f1, _ = metrics.precision_recall_fscore_support(truth, predicted, zero_division=0)
-    return list(zip(precision.tolist(), recall.tolist(), f1.tolist(), strict=True))
+    """Each label's precision, recall and F1. One that is undefined is 0."""
+    right, true, given = _label_counts(truth, predicted)
+    precision, recall, f1 = np.divide([right, right, 2 * right], np.maximum([given, true, true + given], 1)).tolist()
+    return list(zip(precision, recall, f1, strict=True))
+
+
+def _label_counts(truth: Bools, predicted: Bools) -> tuple[Longs, Longs, Longs]:
+    return (truth & predicted).sum(axis=0), truth.sum(axis=0), predicted.sum(axis=0)
 
 
 def score_by_size(truth: Bools, predicted: Bools) -> dict[int, float]:

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 from medlex.core.arrays import Bools, Floats
-from medlex.evaluation.classification.heads import Linear, Stack, at_least_one, linked, opinions
+from medlex.evaluation.classification.heads import Linear, Stack, at_least_one, opinions
 from medlex.evaluation.classification.label_svms import fit_svms
 from medlex.evaluation.classification.settings import StackSettings
 from medlex.evaluation.classification.terms import Terms
@@ -110,15 +110,14 @@ def _links(logits: Floats, truth: Bools) -> Linear:
     It is a logistic regression that shrinks towards the logits given, which scikit-learn's cannot do.
     """
     shape = (truth.shape[1] + 1, truth.shape[1])
-    inputs = np.column_stack([expit(logits), np.ones(len(logits))])
-
-    def layer(flat: Floats) -> Linear:
-        return Linear(flat.reshape(shape)[:-1], flat.reshape(shape)[-1])
+    inputs, wanted = np.column_stack([expit(logits), np.ones(len(logits))]), truth.astype(float)
 
     def loss(flat: Floats) -> tuple[float, Floats]:
-        corrected = linked(logits, layer(flat))
-        value = (np.logaddexp(0, corrected) - truth * corrected).sum() + _LINK_PENALTY * flat @ flat / 2
-        return value, (inputs.T @ (expit(corrected) - truth)).ravel() + _LINK_PENALTY * flat
+        corrected = logits + inputs @ flat.reshape(shape)
+        softplus = np.maximum(corrected, 0) + np.log1p(np.exp(-abs(corrected)))  # these are vectorised, unlike expit
+        value = softplus.sum() - np.vdot(wanted, corrected) + _LINK_PENALTY * flat @ flat / 2
+        return value, (inputs.T @ (np.exp(corrected - softplus) - wanted)).ravel() + _LINK_PENALTY * flat
 
     best = optimize.minimize(loss, np.zeros(shape).ravel(), jac=True, method="L-BFGS-B", options={"maxiter": 60})
-    return layer(best.x.astype(np.float32))
+    weights = best.x.astype(np.float32).reshape(shape)
+    return Linear(weights[:-1], weights[-1])

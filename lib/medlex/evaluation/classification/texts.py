@@ -6,6 +6,8 @@ from itertools import pairwise
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -23,6 +25,13 @@ class Texts:
         index: dict[str, int] = {}
         parts = [np.array([index.setdefault(word, len(index)) for word in one], np.int32) for one in documents]
         return cls._joined(list(index), parts)
+
+    @classmethod
+    def of_lists(cls, documents: pa.ChunkedArray) -> Self:
+        """The same as `of`, from Arrow."""
+        encoded = pc.list_flatten(documents).dictionary_encode().combine_chunks()
+        offsets = np.append(0, np.cumsum(pc.list_value_length(documents).to_numpy()))
+        return cls(encoded.dictionary.to_pylist(), encoded.indices.to_numpy().copy(), offsets)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

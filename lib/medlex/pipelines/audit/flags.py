@@ -24,7 +24,6 @@ from medlex.storage.ledger import CompleteRun
 from medlex.storage.tables.balance import BALANCE, PATIENT_MIX
 from medlex.storage.tables.flags import FLAGS, ITEM_CHECKS, AuditedFlag, Flag
 
-# Fewer items than this are checked on the driver, in less time than a Spark job takes to start.
 _ITEMS_A_TASK = 2000
 _MIX_IN_SUMMARY = 40
 
@@ -81,8 +80,6 @@ def _checks(loaded: LoadedBank, rulebook: Rulebook) -> list[ItemCheck]:
 
 
 def _run_rules(loaded: LoadedBank, items: list[Item], rulebook: Rulebook) -> list[ItemCheck]:
-    if len(items) <= _ITEMS_A_TASK:
-        return check_items(items, rulebook)
     check = partial(check_items, rulebook=rulebook)
     return list(chain(*loaded.context.run_batches("Checking each item", check, items, _ITEMS_A_TASK)))
 

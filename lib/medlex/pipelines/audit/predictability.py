@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from medlex.audit.prediction.grid import Cell, CellOutcome, ClusterSample, samples
+from medlex.audit.prediction.grid import Cell, CellOutcome, ClusterSample, measure, samples
 from medlex.audit.prediction.settings import MODELS, PredictabilitySettings
 from medlex.audit.prediction.tasks import SampleTask, clean_at_levels, measure_task
 from medlex.audit.stem_attributes import USUALLY_STATED
@@ -25,6 +25,7 @@ from medlex.vectors.pretrained import model_source, require_model, torch_device
 
 _TASKS_A_CORE = 4  # so that the cores end together
 _STEMS_A_TASK = 5000
+_ITEMS_FOR_SPARK = 600  # fewer are measured in the time that the executors would take to import scikit-learn
 _BYTES_A_MODEL = 8 * 2**30  # in training: a small encoder takes 3 GB, and BERT is five times its size
 
 
@@ -148,9 +149,13 @@ def _run(
 ) -> None:
     """Each sample's cells go to one of `at_once` tasks. A cell sends back one row, and two numbers for each item."""
     context, audit = study.context, study.settings
-    work = partial(measure_task, settings=audit.predictability, folds=audit.folds, seed=audit.seed)
-    tasks = (SampleTask.of(some, texts) for some in cells)
-    outcomes = list(chain(*context.run_tasks(step, work, tasks, at_once)))
+    method: dict[str, Any] = {"settings": audit.predictability, "folds": audit.folds, "seed": audit.seed}
+    if len(study.bank.ids) < _ITEMS_FOR_SPARK and not any(cell.source for cell in chain(*cells)):
+        by_sample = context.run_here(step, partial(measure, texts=texts, **method), cells)
+    else:
+        tasks = (SampleTask.of(some, texts) for some in cells)
+        by_sample = context.run_tasks(step, partial(measure_task, **method), tasks, at_once)
+    outcomes = list(chain(*by_sample))
     ids = pa.array(study.bank.ids, pa.string())
     predictions = [
         _predictions(cell, outcome, ids)

@@ -1,7 +1,7 @@
 """The CPU kernel, and the threads that share an epoch's blocks.
 
-Threads take blocks in the grid's order, and start one only when every earlier block with either of its groups is done.
-Each word thus meets its cells in one order whatever the timing, and the result is that of a single thread.
+A thread starts a block only when every earlier block with either of its groups is done. Each word thus meets its cells
+in one order whatever the timing, and the result is that of a single thread that takes the blocks in the grid's order.
 """
 
 import time
@@ -24,6 +24,7 @@ from medlex.vectors.glove.model import CLIP, Parameters, Trainer
 from medlex.vectors.simd import descend, dot, increment, observe, prefetch
 
 _SPINS = 50_000  # how long a thread waits in compiled code before it gives up its core
+_ROUNDS_A_TOUR = 6
 _LOOKAHEAD = 64  # pairs
 _RESIDENT = 400_000  # bytes of a group's most frequent words that stay in cache without being asked for
 _WINDOW = 1 << 22  # records read from disk at a time, at most
@@ -35,12 +36,13 @@ def cpu_trainer(cells: Cells, targets: Tape, parameters: Parameters, rate: float
     grid, offsets = cells.grid, cells.offsets
     per_round = (grid.groups + 1) // 2
     workers = min(threads, per_round)
-    windows = list(spans(offsets, min(cells.capacity // 2, _WINDOW) if targets.on_disk else targets.size))
+    limit = min(cells.capacity // 2, _WINDOW) if targets.on_disk else targets.size
+    windows = [(first, last, _tours(first, last, per_round)) for first, last in spans(offsets, limit)]
     table, biases = parameters.table.reshape(-1), parameters.biases.reshape(-1)
     costs = np.zeros(len(grid.blocks))
 
-    def work(records: Records, bounds: Longs, first: int, rounds: Longs, ticket: Longs) -> None:
-        state = (table, biases, np.float32(rate), records, bounds, first, grid.blocks, rounds, ticket, costs)
+    def work(records: Records, bounds: Longs, first: int, tours: Longs, rounds: Longs, ticket: Longs) -> None:
+        state = (table, biases, np.float32(rate), records, bounds, first, tours, grid.blocks, rounds, ticket, costs)
         waiting = kernel(*state, -1)
         while waiting >= 0:
             time.sleep(2e-5)
@@ -49,21 +51,35 @@ def cpu_trainer(cells: Cells, targets: Tape, parameters: Parameters, rate: float
     def epoch() -> float:
         rounds = np.zeros(grid.groups, np.int64)
         running: list[Any] = []
-        for first, last in windows:
+        for first, last, tours in windows:
             # Read while the window before is still being trained.
             records = targets.read(offsets[first], offsets[last])
             for job in running:
                 job.result()
             bounds, ticket = offsets[first : last + 1] - offsets[first], np.zeros(1, np.int64)
-            running = [pool.submit(work, records, bounds, first, rounds, ticket) for _ in range(workers)]
+            running = [pool.submit(work, records, bounds, first, tours, rounds, ticket) for _ in range(workers)]
         for job in running:
             job.result()
         return float(costs.sum())
 
     # With no blocks this only compiles or loads the kernel, which then does not count in the first epoch's time.
-    work(targets.read(0, 0), offsets[:1], 0, np.zeros(grid.groups, np.int64), np.zeros(1, np.int64))
+    work(targets.read(0, 0), offsets[:1], 0, _tours(0, 0, 1), np.zeros(grid.groups, np.int64), np.zeros(1, np.int64))
     with ThreadPoolExecutor(workers, thread_name_prefix="glove") as pool:
         yield Trainer(epoch)
+
+
+def _tours(first: int, last: int, per_round: int) -> Longs:
+    """These blocks, as rows of a block and whether the same thread goes on to the next row.
+
+    A block needs only its two neighbours of the round before. So a tour can follow one group through several rounds,
+    and the next but one meets nearly the same other groups, which are then still in the cache.
+    """
+    blocks = np.arange(first, last)
+    round_, reach = np.divmod(blocks, per_round)
+    band, depth = np.divmod(round_, _ROUNDS_A_TOUR)
+    tour = band * (per_round + _ROUNDS_A_TOUR) + reach + depth
+    order = np.argsort(tour, kind="stable")
+    return np.column_stack([blocks[order], np.diff(tour[order], append=-1) == 0])
 
 
 @njit(inline="always", error_model="numpy")
@@ -90,6 +106,7 @@ def _kernel(dim: int) -> Callable[..., int]:
         records: Records,
         bounds: Longs,
         first: int,
+        tours: Longs,
         blocks: Longs,
         rounds: Longs,
         ticket: Longs,
@@ -101,17 +118,21 @@ def _kernel(dim: int) -> Callable[..., int]:
         per_round = (len(rounds) + 1) // 2
         group_size = np.uint32(len(biases) // 4 // len(rounds))
         while True:
-            turn = waiting if waiting >= 0 else increment(ticket, 0)
-            if turn >= len(bounds) - 1:
-                return -1
-            block, waiting, spins = first + turn, -1, 0
+            turn = waiting
+            while turn < 0:
+                turn = increment(ticket, 0)
+                if turn >= len(tours):
+                    return -1
+                if turn and tours[turn - 1, 1]:  # within another thread's tour
+                    turn = -1
+            block, waiting, spins = tours[turn, 0], turn + 1 if tours[turn, 1] else -1, 0
             p, q, due = blocks[block, 0], blocks[block, 1], block // per_round
             while observe(rounds, p) < due or observe(rounds, q) < due:
                 spins += 1
                 if spins > _SPINS:
                     return turn
 
-            cost, start, stop = 0.0, bounds[turn], bounds[turn + 1]
+            cost, start, stop = 0.0, bounds[block - first], bounds[block - first + 1]
             # The cell whose step is owed. Its indices are into `biases`; times the width, they are into `table`.
             i, j, gradient = -1, -1, np.float32(0)
             scout, fetch_at, fetch_end = start, 0, 0

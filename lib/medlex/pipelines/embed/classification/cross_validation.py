@@ -8,6 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from medlex.core.errors import InputError
 from medlex.core.fingerprints import fingerprint
@@ -164,8 +165,7 @@ class _CrossValidation:
             )
             store_tokens(context, new.repartition(context.partitions, "text_hash").distinct(), rules, len(missing))
         rows = context.warehouse.read(TOKENS, ["text_hash", "tokens"], rules=rules.key, text_hash=wanted)
-        place = {text_hash: at for at, text_hash in enumerate(rows["text_hash"].to_pylist())}
-        texts = Texts.of(rows["tokens"][place[text_hash]].as_py() for text_hash in self.data.text_hashes)
+        texts = Texts.of_lists(rows["tokens"].take(pc.index_in(pa.array(self.data.text_hashes), rows["text_hash"])))
         if len(set(np.compress(texts.lengths > 0, self.data.text_hashes))) <= (len(wanted) + 1) // 2:
             raise InputError("Half of the texts or more have no word, stop words aside.", "Check --text-column.")
         return texts
