@@ -16,7 +16,7 @@ from medlex.pipelines.audit.edit_files import write_edit_files
 from medlex.pipelines.audit.output_files import _results
 from medlex.pipelines.audit.review import back_up_unstored_work, review
 from medlex.pipelines.audit.verdicts import current_verdicts
-from medlex.reports.audit.review_workbook import write_workbook
+from medlex.reports.audit.review_workbook import review_book
 from medlex.storage.ledger import Run, complete_runs
 from medlex.storage.tables.audit import FINDINGS
 from medlex.storage.tables.edits import EDITS
@@ -80,7 +80,7 @@ class Desk:
         results = replace(results, summary=results.summary | {"run": run.id}, **parts)
         with together(self.out):
             kept = back_up_unstored_work(self.warehouse, self.workbook, "bank")
-            write_workbook(self.workbook, results.redacted() if redact else results)
+            self.workbook.write_bytes(review_book(results.redacted() if redact else results).content())
         run.complete(results.summary)
         return kept
 

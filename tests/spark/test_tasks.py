@@ -34,6 +34,23 @@ def test_a_finished_task_is_told_of_before_the_last_one_ends(context, tmp_path):
     assert context.run_tasks("Waiting", work, [0, 1]) == [0, 1]
 
 
+def test_tasks_beside_the_driver_leave_it_a_slot_and_leave_nothing_if_it_fails(context, tmp_path):
+    told = tmp_path / "told"
+
+    def work(content):
+        for _ in range(600):
+            if told.exists():
+                return len(content)
+            time.sleep(0.1)
+
+    with context.run_beside(work, [b"a", bytes(20_000)]) as results:
+        context.run_tasks("Telling", lambda path: path.touch(), [told])
+        assert results() == [1, 20_000]
+    with pytest.raises(KeyError), context.run_beside(work, [bytes(20_000)] * 3):
+        raise KeyError
+    assert not (tmp_path / "w" / "_scratch").exists()
+
+
 def test_results_of_any_size_keep_the_order_of_the_inputs_and_nothing_is_left(context, tmp_path):
     sizes = [3, 0, 2 * tasks._PIECE_BYTES + 1, 5, 1]
     with context.shared(bytes(range(251)) * 100) as shared:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
@@ -43,6 +44,10 @@ class Context:
                 require_spark_nlp(spark)
             return spark
 
+    @property
+    def has_started_spark(self) -> bool:
+        return "spark" in vars(self)
+
     @cached_property
     def partitions(self) -> int:
         return self.wanted_partitions or task_slots(self.spark)
@@ -71,17 +76,19 @@ class Context:
             return run_tasks(spark, counted, sent, at_once)
 
     def run_here(self, step: str, work: Callable[[T], R], inputs: Iterable[T]) -> list[R]:
-        """As `run_tasks`, in this process."""
+        """As `run_tasks`, in this process: for work that is done before Spark would have begun it."""
         with self.progress.step(step):
             return list(map(work, inputs))
 
-    def run_batches(self, step: str, work: Callable[[Sequence[T]], R], rows: Sequence[T], most: int) -> list[R]:
-        """`work` on consecutive batches of at most `most` rows, which are smaller if a core would have none.
+    @contextmanager
+    def run_beside(self, work: Callable[[T], R], inputs: Iterable[T]) -> Iterator[Callable[[], list[R]]]:
+        """As `run_tasks`, while the driver goes on with a core to itself. Yields what waits for the results."""
+        spark, at_once = self.spark, max(self.partitions - 1, 1)
+        # If the block fails, the inputs are deleted first, so each task ends at its next one.
+        with ThreadPoolExecutor(1) as thread, scratch.shared_each(self.warehouse.root, inputs) as sent:
+            yield thread.submit(run_tasks, spark, lambda one: work(one.load()), sent, at_once).result
 
-        Rows that make only one batch stay on the driver, which is done with them before Spark would have begun.
-        """
-        if len(rows) <= most:
-            return self.run_here(step, work, [rows])
+    def batches(self, rows: Sequence[T], most: int) -> Iterator[Sequence[T]]:
+        """Consecutive ones of at most `most` rows, which are smaller if a core would have none."""
         size = min(most, -(-len(rows) // self.partitions))
-        batches = (rows[first : first + size] for first in range(0, len(rows), size))
-        return self.run_tasks(step, work, batches, self.partitions)
+        return (rows[first : first + size] for first in range(0, len(rows), size))

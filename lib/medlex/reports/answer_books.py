@@ -1,9 +1,10 @@
 """A workbook for people to type answers into, sealed so that whatever else they type can be found."""
 
+import io
 import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf, isnan
 from pathlib import Path
 from typing import Any
@@ -33,11 +34,21 @@ class MarkedText:
     font: Mapping[str, Any]
 
 
+@dataclass(frozen=True)
+class _Sheet:
+    title: str
+    widths: Mapping[str, int]
+    columns: list[list[Any]]
+    answers: Mapping[str, Sequence[str]]
+    wrapped: Sequence[str]
+
+
+@dataclass
 class AnswerBook:
-    def __init__(self, book: Any) -> None:
-        self._book = book
-        self._formats: dict[str, Any] = {}
-        self.seal = Seal(f"c{secrets.token_hex(8)}", set(), set())
+    """What a workbook is to hold. It is plain data, so the slow step, `content`, can be taken in another process."""
+
+    sheets: list[_Sheet] = field(default_factory=list)
+    about: Mapping[str, str] = field(default_factory=dict)
 
     def add_sheet(
         self,
@@ -48,25 +59,53 @@ class AnswerBook:
         wrapped: Sequence[str] = (),
     ) -> None:
         """`widths` gives the columns. `answers` are those to type into, each with its choices if it has any."""
-        sheet, answers = self._book.add_worksheet(title), answers or {}
         rows = list(rows)
-        for column, (name, width) in enumerate(widths.items()):
-            look = _TYPED if name in answers else _WRAPPED if name in wrapped else _PLAIN
-            form = self._format(look | ({"num_format": _NUMBERS[name], "align": "right"} if name in _NUMBERS else {}))
-            sheet.set_column(column, column, width)
-            sheet.write_string(0, column, _literal(name), self._format({"bold": True, "bottom": 2}))
-            written = [self._write(sheet, number, column, row[name], form) for number, row in enumerate(rows, 1)]
-            self.seal.checksums.add(checksum([name, *written]))
-            if choices := answers.get(name):
-                choice = {"validate": "list", "source": list(choices), "error_message": f"Choose {', '.join(choices)}."}
-                sheet.data_validation(1, column, max(len(rows), 1), column, choice)
-        self.seal.answer_columns.update((title, name) for name in answers)
-        sheet.freeze_panes(1, 2)
-        sheet.autofilter(0, 0, len(rows), len(widths) - 1)
-        sheet.ignore_errors({"number_stored_as_text": "A1:Z1048576"})
+        columns = [[row[name] for row in rows] for name in widths]
+        self.sheets.append(_Sheet(title, widths, columns, answers or {}, wrapped))
 
     def add_about(self, lines: Mapping[str, str]) -> None:
         """A label and its text on each row. The cell beside the label `reviewer` is for the reader's name."""
+        self.about = lines
+
+    @property
+    def cells(self) -> int:
+        return sum(len(column) for sheet in self.sheets for column in sheet.columns)
+
+    def content(self) -> bytes:
+        with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as workbook:
+            writer = _Writer(workbook)
+            for sheet in self.sheets:
+                writer.add_sheet(sheet)
+            writer.add_about(self.about)
+            writer.add_seal()
+        return file.getvalue()
+
+
+class _Writer:
+    def __init__(self, book: Any) -> None:
+        self._book = book
+        self._formats: dict[str, Any] = {}
+        self.seal = Seal(f"c{secrets.token_hex(8)}", set(), set())
+
+    def add_sheet(self, given: _Sheet) -> None:
+        sheet, answers, rows = self._book.add_worksheet(given.title), given.answers, len(given.columns[0])
+        for column, (name, width) in enumerate(given.widths.items()):
+            look = _TYPED if name in answers else _WRAPPED if name in given.wrapped else _PLAIN
+            form = self._format(look | ({"num_format": _NUMBERS[name], "align": "right"} if name in _NUMBERS else {}))
+            sheet.set_column(column, column, width)
+            sheet.write_string(0, column, _literal(name), self._format({"bold": True, "bottom": 2}))
+            cells = enumerate(given.columns[column], 1)
+            written = [self._write(sheet, row, column, value, form) for row, value in cells]
+            self.seal.checksums.add(checksum([name, *written]))
+            if choices := answers.get(name):
+                choice = {"validate": "list", "source": list(choices), "error_message": f"Choose {', '.join(choices)}."}
+                sheet.data_validation(1, column, max(rows, 1), column, choice)
+        self.seal.answer_columns.update((given.title, name) for name in answers)
+        sheet.freeze_panes(1, 2)
+        sheet.autofilter(0, 0, rows, len(given.widths) - 1)
+        sheet.ignore_errors({"number_stored_as_text": "A1:Z1048576"})
+
+    def add_about(self, lines: Mapping[str, str]) -> None:
         sheet = self._book.add_worksheet(ABOUT_SHEET)
         sheet.set_column(0, 0, 12)
         sheet.set_column(1, 1, 120)
@@ -74,6 +113,12 @@ class AnswerBook:
             sheet.write_string(number, 0, label, self._format(_PLAIN | {"bold": True}))
             self._write(sheet, number, 1, text, self._format(_TYPED if label == REVIEWER else _WRAPPED))
         self.seal.checksums.update((checksum(lines), checksum(lines.values())))
+
+    def add_seal(self) -> None:
+        sheet = self._book.add_worksheet(SEAL_SHEET)
+        for number, cells in enumerate(self.seal.rows()):
+            sheet.write_row(number, 0, cells)
+        sheet.hide()
 
     def _write(self, sheet: Any, row: int, column: int, value: Any, form: Any) -> str | float:
         """Returns what the cell holds."""
@@ -112,12 +157,14 @@ class AnswerBook:
 
 @contextmanager
 def answer_book(path: Path) -> Iterator[AnswerBook]:
-    with replacing(path) as draft, xlsxwriter.Workbook(draft) as workbook:
-        yield (book := AnswerBook(workbook))
-        sheet = workbook.add_worksheet(SEAL_SHEET)
-        for number, cells in enumerate(book.seal.rows()):
-            sheet.write_row(number, 0, cells)
-        sheet.hide()
+    yield (book := AnswerBook())
+    write_book(path, book.content())
+
+
+def write_book(path: Path, content: bytes) -> Path:
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+    return path
 
 
 def _literal(text: str) -> str:

@@ -21,6 +21,7 @@ from medlex.audit.patients import read_patient
 from medlex.audit.prediction.classical import Classical, TfIdf
 from medlex.audit.prediction.forest import forest_probabilities
 from medlex.audit.prediction.grid import Cell, measure, samples
+from medlex.audit.prediction.multinomial import multinomial_probabilities
 from medlex.audit.prediction.settings import MODELS, PredictabilitySettings
 from medlex.audit.prediction.splits import balanced, splits
 from medlex.audit.wording import Wording
@@ -52,7 +53,9 @@ def test_each_model_equals_a_scikit_learn_pipeline_fitted_inside_the_fold(model)
     groups = ["a", "b", "b", "c"] * 30
     texts = [f"{text} rare{row // 2}" for row, text in enumerate(written(groups))]
     row, predicted, fold = measured(groups, texts, model)
-    estimator = Classical(model, None, PredictabilitySettings(), 1)._estimator(np.arange(96) % 3)
+    estimator = Classical(model, None, PredictabilitySettings(), 1)._estimator()
+    if model == "logistic_regression":
+        estimator = LogisticRegression(C=10, solver="newton-cg")
     if model == "random_forest":
         estimator = RandomForestClassifier(20, random_state=1)
     pipeline = make_pipeline(TfidfVectorizer(analyzer=str.split, min_df=2), estimator)
@@ -77,6 +80,17 @@ def test_the_forest_gives_the_probabilities_of_scikit_learns(seed):
     assert forest_probabilities(train, labels, test, 7, most, weights, seed) == pytest.approx(
         theirs.predict_proba(test)
     )
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_many_groups_get_the_probabilities_of_scikit_learns_logistic_regression(seed):
+    random = np.random.default_rng(seed)
+    features = sparse.csr_matrix(sparse.random(150, random.choice([1, 30, 400]), 0.2, random_state=seed))
+    labels, cost = 2 * random.integers(random.choice([3, 7, 20]), size=120), random.choice([0.01, 1, 10])
+    weights = random.random(120) if seed % 2 else None
+    theirs = LogisticRegression(C=cost, solver="newton-cg").fit(features[:120], labels, weights)
+    ours = multinomial_probabilities(features[:120], labels, features[120:], cost, weights)
+    assert ours == pytest.approx(theirs.predict_proba(features[120:]), abs=0.002)
 
 
 def test_cells_that_are_measured_together_get_what_each_gets_alone():

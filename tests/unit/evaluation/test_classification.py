@@ -3,10 +3,13 @@ import pickle
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pytest
 import torch
 from hypothesis import given
+from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from sklearn import metrics
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import LinearSVC
@@ -25,7 +28,7 @@ from medlex.evaluation.classification.labels import (
 from medlex.evaluation.classification.measuring import CrossValidatedModel
 from medlex.evaluation.classification.network import network_device, pool, train_network
 from medlex.evaluation.classification.saved import Classifier, load_classifier, save_classifier
-from medlex.evaluation.classification.scores import error_kinds
+from medlex.evaluation.classification.scores import error_kinds, score, score_labels
 from medlex.evaluation.classification.settings import ClassificationSettings, NetworkSettings
 from medlex.evaluation.classification.stacking import best_threshold, yardstick
 from medlex.evaluation.classification.terms import Terms
@@ -198,6 +201,20 @@ def test_error_kinds_follow_their_definitions(flags):
         None if given == true else "no label" if not given else "close" if given & true else "distant"
         for true, given in zip(truths, predictions, strict=True)
     ]
+
+
+@given(arrays(bool, (2, 12, 3)))
+def test_scores_are_scikit_learns(flags):
+    f1 = [metrics.f1_score(*flags, average=average, zero_division=0) for average in ("micro", "macro")]
+    assert score(*flags) == pytest.approx([metrics.accuracy_score(*flags), metrics.hamming_loss(*flags), *f1])
+    by_label = metrics.precision_recall_fscore_support(*flags, zero_division=0)[:3]
+    assert np.transpose(score_labels(*flags)) == pytest.approx(np.array(by_label))
+
+
+@given(st.lists(st.lists(st.sampled_from("abcd")), min_size=2), st.integers(0, 3))
+def test_texts_from_arrow_are_those_from_python(documents, cut):
+    column = pa.chunked_array([documents[:cut], documents[cut:]], pa.list_(pa.string()))
+    assert (list(Texts.of_lists(column)), Texts.of_lists(column).words) == (documents, Texts.of(documents).words)
 
 
 def test_a_label_is_mistaken_only_for_one_that_was_wrongly_given_in_its_place():

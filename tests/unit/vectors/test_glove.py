@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from llvmlite.binding import get_host_cpu_features
 
 from medlex.core.errors import InputError
-from medlex.vectors.cells import Cells
+from medlex.vectors.cells import Cells, Grid
 from medlex.vectors.glove import GloveSettings, checkpoint, train_glove
+from medlex.vectors.glove.cpu import _tours
 from medlex.vectors.glove.model import CONTEXT, VALUE, WORD, Parameters
 
 DIM = 37  # not a whole number of vector registers; one size, because each is compiled
@@ -110,6 +111,16 @@ def test_threads_and_streaming_change_no_bit(cells, threads, buffer_mb):
         assert everything(train(other, threads=threads)) == everything(train(cells))
 
 
+@given(st.integers(1, 400), st.integers(0, 600), st.integers(0, 600))
+def test_tours_keep_each_groups_blocks_in_their_order(words, one, other):
+    grid = Grid(words)
+    first, last = sorted(min(end, len(grid.blocks)) for end in (one, other))
+    order = _tours(first, last, (grid.groups + 1) // 2)[:, 0]
+    assert sorted(order) == list(range(first, last))
+    for group in range(grid.groups):
+        assert (np.diff(order[(grid.blocks[order] == group).any(axis=1)]) > 0).all()
+
+
 def test_the_seed_matters(cells):
     assert len({everything(train(cells, 1, seed=seed)) for seed in (0, 1, -1)}) == 3
 
@@ -206,7 +217,7 @@ def test_faults_are_explained(cells, saved):
 def train_in_a_new_process(folder, **environment):
     script = f"""
 import numpy as np
-from medlex.vectors.cells import Cells
+from medlex.vectors.cells import Cells, Grid
 from medlex.vectors.glove import GloveSettings, train_glove
 with Cells.build([np.load("pairs.npy")], 400, {UNIT}) as cells:
     np.save("vectors.npy", train_glove(cells, {DIM}, GloveSettings(epochs=4), seed=1, threads=2).vectors)

@@ -28,7 +28,7 @@ def items_behind(
     `changed` has the ids that are new or edited. `earlier_items` has, by finding, those that it had in the last audit.
     """
     mentions, ids, by_name = bank.mentions, pa.array(bank.ids), {attribute.name: attribute for attribute in compared}
-    groups = {name: pa.array(attribute.values, pa.string()) for name, attribute in by_name.items()}
+    groups = {name: pa.array(list(attribute.sizes), pa.string()) for name, attribute in by_name.items()}
     is_changed = np.array([identity in changed for identity in bank.ids])
     rows, batches = [], []
     for finding in findings:
@@ -36,17 +36,20 @@ def items_behind(
             rows.append(replace(finding, added_items=0))
             continue
         attribute, places = by_name[finding.attribute], mentions.of(mentions.number[finding.terms[0]])
-        items, counts = np.unique(mentions.item[places], return_counts=True)
-        inside = np.isin(attribute.codes[items], [list(attribute.sizes).index(group) for group in finding.groups])
-        others = ~inside & (attribute.codes[items] >= 0)
+        items = mentions.item[places]
+        firsts = np.flatnonzero(np.diff(items, prepend=-1))
+        items, counts = items[firsts], np.diff(firsts, append=len(items))
+        codes = attribute.codes[items]
+        inside = np.array([*(group in finding.groups for group in attribute.sizes), False])[codes]
+        others = ~inside & (codes >= 0)
         kept = inside | (others & (np.cumsum(others) <= OTHERS_KEPT))
         added, before = inside & is_changed[items] & (not finding.absence), earlier_items.get(finding.finding_id, set())
         added[added] = [bank.ids[item] not in before for item in items[added]]
         places = places[np.repeat(kept, counts)]
         offsets = np.column_stack([mentions.start[places], mentions.end[places]]).ravel()
-        spans = pa.ListArray.from_arrays(2 * np.cumsum([0, *counts[kept]]), offsets)
+        spans = pa.ListArray.from_arrays(2 * np.append(0, counts[kept].cumsum()), offsets)
         identity, items = pa.repeat(finding.finding_id, len(spans)), items[kept]
-        columns = [identity, ids.take(items), groups[attribute.name].take(items), spans, added[kept]]
+        columns = [identity, ids.take(items), groups[attribute.name].take(codes[kept]), spans, added[kept]]
         batches.append(pa.record_batch(columns, _SCHEMA))
         rows.append(replace(finding, added_items=int(added.sum())))
-    return rows, pa.Table.from_batches(batches, _SCHEMA)
+    return rows, pa.Table.from_batches(batches, _SCHEMA).combine_chunks()

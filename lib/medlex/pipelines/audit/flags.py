@@ -1,9 +1,8 @@
-"""The audit's flags and balance: each item is checked once, and the bank is counted every night."""
+"""The audit's flags and balance, which are counted every night from the items' checks."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
-from functools import partial
 from itertools import chain
 
 from medlex.audit.attributes import one_spelling
@@ -11,29 +10,25 @@ from medlex.audit.balance.gaps import balance
 from medlex.audit.balance.patient_mix import patient_mix
 from medlex.audit.balance.sentences import describe, flagged_gaps, largest_gaps
 from medlex.audit.bank import metadata_attributes
-from medlex.audit.item import Item
-from medlex.audit.item_check import ItemCheck, check_items
+from medlex.audit.item_check import ItemCheck
 from medlex.audit.rules.history import is_open, with_history
 from medlex.audit.rules.rulebook import Rulebook
 from medlex.audit.standards import Standards
 from medlex.audit.summary import BalanceSummary, FlagSummary
-from medlex.core.fingerprints import code_fingerprint, fingerprint
 from medlex.pipelines.audit.study import LoadedBank
 from medlex.pipelines.audit.verdicts import current_verdicts
 from medlex.storage.ledger import CompleteRun
 from medlex.storage.tables.balance import BALANCE, PATIENT_MIX
-from medlex.storage.tables.flags import FLAGS, ITEM_CHECKS, AuditedFlag, Flag
+from medlex.storage.tables.flags import FLAGS, AuditedFlag
 
-_ITEMS_A_TASK = 2000
 _MIX_IN_SUMMARY = 40
 
 
 def store_flags_and_balance(
-    loaded: LoadedBank, standards: Standards, name: str | None, previous: CompleteRun | None
+    loaded: LoadedBank, checks: list[ItemCheck], standards: Standards, name: str | None, previous: CompleteRun | None
 ) -> tuple[FlagSummary, BalanceSummary]:
     bank, warehouse = loaded.bank, loaded.context.warehouse
     with loaded.context.progress.step("Flags and balance"):
-        checks = _checks(loaded, standards.rulebook)
         # A rule that has been switched off has resolved nothing.
         earlier = warehouse.load(FLAGS, run_id=previous.run_id, rule=list(standards.rulebook.rules)) if previous else []
         verdicts = current_verdicts(warehouse, name) if name else {}
@@ -52,36 +47,6 @@ def store_flags_and_balance(
         "targets": list(map(asdict, standards.targets)),
         "patient_mix": list(map(asdict, sorted(mix, key=lambda row: (row.attribute, -row.items))[:_MIX_IN_SUMMARY])),
     }
-
-
-def _checks(loaded: LoadedBank, rulebook: Rulebook) -> list[ItemCheck]:
-    """In the order of the bank."""
-    warehouse, items = loaded.context.warehouse, loaded.bank.items
-    rules = fingerprint(rulebook.style, code_fingerprint(check_items, "medlex.audit.rules"))
-    hashes = loaded.dataset.snapshot.read(warehouse, ["id", "content_hash"])["content_hash"].to_pylist()
-    versions = list(zip(loaded.bank.ids, hashes, strict=True))
-    checks = {
-        (row["id"], row["content_hash"]): ItemCheck(
-            [Flag(**flag) for flag in row["flags"]], row["topics"], row["couple"]
-        )
-        for row in warehouse.read(ITEM_CHECKS, rules=rules, content_hash=hashes).to_pylist()
-    }
-    unchecked = {version: item for version, item in zip(versions, items, strict=True) if version not in checks}
-    loaded.run.log("flags", "ran" if unchecked else "reused", f"{len(unchecked):,} items had not met these rules")
-    if unchecked:
-        found = dict(zip(unchecked, _run_rules(loaded, list(unchecked.values()), rulebook), strict=True))
-        rows = (
-            {"id": item, "content_hash": content, **vars(check), "flags": list(map(vars, check.flags))}
-            for (item, content), check in found.items()
-        )
-        warehouse.append(ITEM_CHECKS, rows, rules=rules)
-        checks |= found
-    return [checks[version] for version in versions]
-
-
-def _run_rules(loaded: LoadedBank, items: list[Item], rulebook: Rulebook) -> list[ItemCheck]:
-    check = partial(check_items, rulebook=rulebook)
-    return list(chain(*loaded.context.run_batches("Checking each item", check, items, _ITEMS_A_TASK)))
 
 
 def _flag_summary(flags: Sequence[AuditedFlag], rulebook: Rulebook) -> FlagSummary:

@@ -30,6 +30,7 @@ from medlex.pipelines.audit.encoders import find_encoder
 from medlex.pipelines.audit.explanations import explain, explanation_recipe
 from medlex.pipelines.audit.findings import StoredFindings, find
 from medlex.pipelines.audit.flags import store_flags_and_balance
+from medlex.pipelines.audit.item_checks import checking_items
 from medlex.pipelines.audit.output_files import AUDIT_FILES, write_files
 from medlex.pipelines.audit.predictability import predict, require_transformers
 from medlex.pipelines.audit.read_bank import read_bank
@@ -69,7 +70,7 @@ def audit(
         gc.collect()  # the bank, before the files are written from the tables
         pa.default_memory_pool().release_unused()
         with context.progress.step("Writing the report"):
-            summary = {**summary, **write_files(context.warehouse, summary, settings, out)}
+            summary = {**summary, **write_files(context.warehouse, summary, settings, out, context)}
         summary["seconds"] = context.progress.seconds
         run.complete(summary)
         return summary
@@ -81,9 +82,10 @@ def _store_results(
     study, carried, name, previous = started.study, started.carried, started.name, started.previous
     _predict_and_explain(study, carried, started.entities)
     compared = attributes(study.bank, study.duplicate_sets, study.settings)
-    found = find(study, compared, started.clustering.clusters, name, previous, carried.is_carried("clusters"))
-    summary = _summarise(started, config, _store_items(study, compared, rates), found)
-    summary["flags"], summary["balance"] = store_flags_and_balance(study, standards, name, previous)
+    with checking_items(study, standards.rulebook) as checks:
+        found = find(study, compared, started.clustering.clusters, name, previous, carried.is_carried("clusters"))
+        summary = _summarise(started, config, _store_items(study, compared, rates), found)
+        summary["flags"], summary["balance"] = store_flags_and_balance(study, checks(), standards, name, previous)
     if edits := edits_in_bank(study.context.warehouse, previous, study.bank.hashes.to_pylist(), found.findings):
         summary["edits"] = edits
     return study.run, summary

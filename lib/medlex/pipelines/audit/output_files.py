@@ -1,5 +1,7 @@
 """An audit's output files. They are views of the tables, so those of any past run can be written again."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
@@ -15,7 +17,9 @@ from medlex.pipelines.audit.history import read_trends
 from medlex.pipelines.audit.review import back_up_unstored_work
 from medlex.pipelines.audit.stored_studies import stored_explanations, stored_predictability
 from medlex.pipelines.audit.verdicts import current_verdicts
+from medlex.pipelines.context import Context
 from medlex.pipelines.ingest import stored_dataset
+from medlex.reports.answer_books import AnswerBook
 from medlex.reports.audit.clusters import ClusterResults
 from medlex.reports.audit.explanations import explanations_section
 from medlex.reports.audit.page import write_report
@@ -31,16 +35,25 @@ from medlex.storage.tables.text import REJECTS
 from medlex.storage.warehouse import Warehouse
 
 AUDIT_FILES = ("report.html", "review.xlsx", "findings.csv", "items.csv", "flags.csv", "balance.csv", "patient_mix.csv")
+_CELLS_FOR_SPARK = 100_000  # about a second's work
 
 
-def write_files(warehouse: Warehouse, summary: AuditSummary, settings: AuditSettings, out: Path) -> AuditFiles:
-    """Returns the files' part of the summary."""
+def write_files(
+    warehouse: Warehouse, summary: AuditSummary, settings: AuditSettings, out: Path, context: Context | None = None
+) -> AuditFiles:
+    """Returns the files' part of the summary. A large workbook is made by an executor, if the `context` has any."""
+
+    def making(book: AnswerBook) -> AbstractContextManager[Callable[[], list[bytes]]]:
+        if context and context.has_started_spark and book.cells >= _CELLS_FOR_SPARK:
+            return context.run_beside(AnswerBook.content, [book])
+        return nullcontext(lambda: [book.content()])
+
     results = _results(warehouse, summary, verdicts_as_of=summary["run"])
     clusters = _clusters(warehouse, summary["fits"]["clusters"]["stage_id"])
     studies = _studies(warehouse, summary, clusters, settings)
     with together(out):
         kept = back_up_unstored_work(warehouse, out / "review.xlsx", summary["name"])
-        files = write_audit_files(out, results, clusters, studies, settings)
+        files = write_audit_files(out, results, clusters, studies, settings, making)
         warehouse.check_leases()  # or these files could replace those of the job that took over
     return {"unreviewed_workbook": str(kept) if kept else None, "files": [str(file) for file in files]}
 

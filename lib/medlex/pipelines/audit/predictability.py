@@ -140,7 +140,11 @@ def _masked_texts(study: Study, levels: Sequence[Masking]) -> dict[str, pa.Array
     if not levels:
         return {}
     clean = partial(clean_at_levels, wording=study.wording, levels=levels)
-    tables = study.context.run_batches("Masking at each level", clean, study.bank.stems, _STEMS_A_TASK)
+    context, stems, step = study.context, study.bank.stems, "Masking at each level"
+    if len(stems) < _ITEMS_FOR_SPARK:
+        tables = context.run_here(step, clean, [stems])
+    else:
+        tables = context.run_tasks(step, clean, context.batches(stems, _STEMS_A_TASK), context.partitions)
     return {level: pa.concat_tables(tables)[level].combine_chunks() for level in levels}
 
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from medlex.audit.findings.labels import is_shown, section
-from medlex.reports.answer_books import answer_book
+from medlex.reports.answer_books import AnswerBook
 from medlex.reports.audit.flag_sheets import ANSWER_COLUMNS, FLAG_ROWS, add_balance_sheet, add_flag_sheets
 from medlex.reports.audit.results import AuditResults, patient_label, sentence
 from medlex.sources.tables.seals import REVIEWER
@@ -24,16 +23,14 @@ _ITEM_WIDTHS = {
 _ITEM_ROWS = 50_000
 
 
-def write_workbook(path: Path, results: AuditResults) -> Path:
-    with answer_book(path) as book:
-        book.add_sheet(
-            "Findings", _REVIEW_WIDTHS, map(_finding_row, results.findings), ANSWER_COLUMNS, wrapped=["finding"]
-        )
-        book.add_sheet("Items", _ITEM_WIDTHS, islice(_item_rows(results), _ITEM_ROWS))
-        add_flag_sheets(book, results.flags, results.stems, results.verdicts)
-        add_balance_sheet(book, results.balance)
-        book.add_about(_about(results))
-    return path
+def review_book(results: AuditResults) -> AnswerBook:
+    book = AnswerBook()
+    book.add_sheet("Findings", _REVIEW_WIDTHS, map(_finding_row, results.findings), ANSWER_COLUMNS, wrapped=["finding"])
+    book.add_sheet("Items", _ITEM_WIDTHS, islice(_item_rows(results), _ITEM_ROWS))
+    add_flag_sheets(book, results.flags, results.stems, results.verdicts)
+    add_balance_sheet(book, results.balance)
+    book.add_about(_about(results))
+    return book
 
 
 def _finding_row(row: Finding) -> dict[str, Any]:
