@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -12,14 +13,15 @@ from medlex.storage.tables.text import DOCUMENTS, TOKENS
 from medlex.storage.warehouse import Warehouse
 
 CORPUS = DATA / "corpus"
+DIMS = (50, 100, 300)
 TESTS = ("--questions", QUESTIONS, "--pairs", PAIRS)
 
 
-def peers(folder: Path, build: Path, threads: int, epochs_at_300: int) -> list[bool]:
+def peers(folder: Path, build: Path, threads: int, dims: Sequence[int], epochs_at_300: int) -> list[bool]:
     paper = ("embed", CORPUS, "--preset", "paper", "--threads", threads, "--out", "paper", "--warehouse", "w")
     whole = medlex(*paper, "--dim", 100, cwd=folder)
     show("medlex embed --preset paper --dim 100", whole)
-    sizes = medlex(*paper, "--dim", 50, "--dim", 100, "--dim", 300, *TESTS, cwd=folder).summary["models"]
+    sizes = medlex(*paper, *(f"--dim={dim}" for dim in dims), *TESTS, cwd=folder).summary["models"]
     warehouse = Warehouse(folder / "w")
     write_tokens(warehouse, folder / "tokens.txt")
     preparing = _stanford_counts(folder, build)

@@ -17,7 +17,7 @@ from jobs import jobs
 from long_sentence import long_sentence
 from measure import warm_up
 from nights import huge_bank, large_bank, replay
-from peers import peers
+from peers import DIMS, peers
 from predictability import predictability
 from vector_quality import tuned_peers, vectors
 from waits import JOBS, waits
@@ -36,6 +36,9 @@ def main() -> None:
     parser.add_argument("--peer-cache", type=Path, help="a folder that keeps the vectors of `vector-peers`")
     parser.add_argument("--earlier", type=Path, help="the `medlex` program of an earlier build, for `waits`")
     parser.add_argument("--job", action="append", choices=JOBS, help="one row of `waits`; repeat it for more")
+    parser.add_argument(
+        "--dim", action="append", type=int, choices=DIMS, help="one size of `peers`; repeat it for more"
+    )
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument(
         "--epochs-at-300", type=int, default=25, choices=range(2, 26), metavar="2..25", help="Stanford's"
@@ -54,7 +57,9 @@ def main() -> None:
             "classification": lambda: cross_validation(folder),
             "predictability": predictability,
             "entities": lambda: entities(folder),
-            "peers": lambda: peers(folder, arguments.glove.resolve(), arguments.threads, arguments.epochs_at_300),
+            "peers": lambda: peers(
+                folder, arguments.glove.resolve(), arguments.threads, arguments.dim or DIMS, arguments.epochs_at_300
+            ),
             "vectors": lambda: vectors(folder, arguments.threads),
             "vector-peers": lambda: tuned_peers(folder, arguments.threads, arguments.peer_cache),
             "analogies": lambda: analogies(folder),

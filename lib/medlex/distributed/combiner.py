@@ -4,9 +4,11 @@ Pairs travel as lists (a word's key, the keys it occurs with, their weights), so
 and not for each pair.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +16,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from medlex.core.arrays import Longs
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 MAX_WINDOW = 20
 _PAIRS_A_FLUSH = 24_000_000  # about 0.5 GB at the peak, for each task
@@ -80,28 +85,30 @@ def _flush(batches: list[pa.RecordBatch], window: int | None) -> Iterator[pa.Rec
         text = np.repeat(np.arange(len(lists), dtype=np.int32), pc.list_value_length(lists).to_numpy())
         if not len(ids):
             continue
-        parts = _within_text(ids, text) if window is None else [_within_window(ids, text, window, len(keys))]
-        for first, second, weight in parts:
-            yield from _pack(Pairs(keys[first], keys[second], weight * copies), _LONGEST_LIST)
+        parts = _within_text(ids, text) if window is None else [(0, _within_window(ids, text, window, len(keys)))]
+        for first, sums in parts:
+            starts = np.union1d(sums.indptr, np.arange(0, sums.nnz, _LONGEST_LIST))[:-1]
+            words = keys[first:][sums.indptr.searchsorted(starts, "right") - 1]
+            sums.data *= copies
+            yield from _as_lists(words, starts, keys[first:][sums.indices], sums.data)
 
 
-def _within_window(ids: Longs, text: NDArray[np.int32], window: int, words: int) -> tuple[Longs, Longs, Longs]:
+def _within_window(ids: Longs, text: NDArray[np.int32], window: int, words: int) -> sparse.csr_array:
     from medlex.distributed.window_pairs import window_pairs  # It loads numba, which only this count needs.
 
-    pairs = window_pairs(ids, text, weight_unit(window) // np.arange(1, window + 1), words)
-    return pairs.row, pairs.col, pairs.data
+    return window_pairs(ids, text, weight_unit(window) // np.arange(1, window + 1), words)
 
 
-def _within_text(ids: Longs, text: NDArray[np.int32]) -> Iterator[tuple[Longs, Longs, Longs]]:
+def _within_text(ids: Longs, text: NDArray[np.int32]) -> Iterator[tuple[int, sparse.csr_array]]:
+    """A few rows of the upper triangle at a time, with the word at which their rows and columns start."""
     from scipy import sparse
 
     present = sparse.csr_array((np.ones(len(ids), np.int32), (text, ids.astype(np.int32)))).sign()
     by_word = present.T.tocsr()
     most = np.minimum(by_word @ np.diff(present.indptr).astype(np.int64), present.shape[1])
-    for words in np.split(np.arange(len(most)), _run_starts(np.cumsum(most) * 8 // _PAIRS_A_FLUSH)[1:]):
-        first = words[0]
-        together = sparse.triu(by_word[words] @ present[:, first:], k=1, format="csr").sorted_indices().tocoo()
-        yield together.row + first, together.col + first, together.data.astype(np.int64)
+    for words in np.split(np.arange(len(most)), _run_starts(np.cumsum(most) // (_PAIRS_A_FLUSH / 8))[1:]):
+        together = sparse.triu(by_word[words] @ present[:, words[0] :], k=1, format="csr")
+        yield words[0], together.sorted_indices().astype(np.int64)
 
 
 def _summed(pairs: Pairs) -> Pairs:
@@ -136,13 +143,13 @@ def _sum_runs(packed: Longs, weights: Longs) -> tuple[Longs, Longs, Longs]:
     return distinct >> _ID_BITS, distinct & (1 << _ID_BITS) - 1, np.add.reduceat(weights, starts)
 
 
-def _pack(pairs: Pairs, longest: int | None = None) -> Iterator[pa.RecordBatch]:
-    total = len(pairs.first)
-    if not total:
-        return
+def _pack(pairs: Pairs) -> Iterator[pa.RecordBatch]:
     starts = _run_starts(pairs.first)
-    if longest:
-        starts = np.union1d(starts, np.arange(0, total, longest))
-    offsets = pa.array(np.append(starts, total), pa.int32())
-    lists = [pa.ListArray.from_arrays(offsets, pa.array(column, pa.int64())) for column in pairs[1:]]
-    yield pa.record_batch([pairs.first[starts], *lists], names=["word_key", "other_keys", "weights"])
+    return _as_lists(pairs.first[starts], starts, pairs.second, pairs.weight)
+
+
+def _as_lists(words: Longs, starts: Longs, others: Longs, weights: Longs) -> Iterator[pa.RecordBatch]:
+    if len(words):
+        offsets = pa.array(np.append(starts, len(others)), pa.int32())
+        lists = [pa.ListArray.from_arrays(offsets, pa.array(column, pa.int64())) for column in (others, weights)]
+        yield pa.record_batch([words, *lists], names=["word_key", "other_keys", "weights"])

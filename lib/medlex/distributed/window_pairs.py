@@ -7,7 +7,7 @@ from scipy import sparse
 from medlex.core.arrays import Int32s, Longs
 
 
-def window_pairs(ids: Longs, text: Int32s, weights: Longs, words: int) -> sparse.coo_array:
+def window_pairs(ids: Longs, text: Int32s, weights: Longs, words: int) -> sparse.csr_array:
     """Each pair once, with row <= col, in order. `text` numbers each token's text, and `weights` are by distance."""
     every = np.arange(len(ids) + 1)
     places = sparse.csr_array((np.ones(len(ids), bool), ids, every), shape=(len(ids), words)).tocsc()
@@ -15,7 +15,7 @@ def window_pairs(ids: Longs, text: Int32s, weights: Longs, words: int) -> sparse
     sums = _sum_neighbours(
         ids.astype(np.int32), text, firsts, places.indices.astype(np.int64), places.indptr.astype(np.int64), weights
     )
-    return sparse.csc_array(sums, shape=(words, words)).tocsr().tocoo(copy=False)
+    return sparse.csc_array(sums, shape=(words, words)).tocsr()
 
 
 @njit(cache=True, nogil=True)

@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from medlex.core.errors import MedlexError
-from medlex.distributed.combiner import unpack
 from medlex.distributed.counts import partial_counts, total_counts
 from medlex.distributed.text import Tokeniser, tokenising
 from medlex.pipelines.context import Context
@@ -96,7 +95,9 @@ def read_pairs(warehouse: Warehouse, segments: list[int], vocabulary: Vocabulary
     ids = pd.Index(vocabulary.keys)
     batch: pa.RecordBatch
     for batch in warehouse.batches(COOCCURRENCES, _LISTS_A_BATCH, stage_id=segments):
-        pairs = unpack(batch)
-        first, second = (ids.get_indexer(keys).astype(np.int32) for keys in pairs[:2])
+        lengths, weight = pc.list_value_length(batch["weights"]).to_numpy(), batch["weights"].flatten().to_numpy()
+        keys = batch["word_key"], batch["other_keys"].flatten()
+        words, second = (ids.get_indexer(column.to_numpy()).astype(np.int32) for column in keys)
+        first = np.repeat(words, lengths)
         known = (first >= 0) & (second >= 0)
-        yield first[known], second[known], pairs.weight[known]
+        yield (first, second, weight) if known.all() else (first[known], second[known], weight[known])

@@ -59,7 +59,7 @@ class LocalJvm:
             self.options += [f'"-Djava.io.tmpdir={self.temporary}"', f"-XX:ActiveProcessorCount={local_workers()}"]
             self.options += ["-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UseTransparentHugePages", "-XX:-UsePerfData"]
             # While the driver works alone, the JVM hands back the heap that it no longer uses.
-            self.options += ["-XX:G1PeriodicGCInterval=3000", "-XX:MinHeapFreeRatio=10", "-XX:MaxHeapFreeRatio=30"]
+            self.options += ["-XX:G1PeriodicGCInterval=1000", "-XX:MinHeapFreeRatio=10", "-XX:MaxHeapFreeRatio=30"]
             if usable_cores() <= _FEW_CORES:
                 # The work is in Python. The optimising compiler would take a core from it, to little gain.
                 self.options += ["-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256m"]

@@ -83,14 +83,15 @@ def test_the_forest_gives_the_probabilities_of_scikit_learns(seed):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_many_groups_get_the_probabilities_of_scikit_learns_logistic_regression(seed):
+def test_many_groups_get_the_probabilities_of_scikit_learns_logistic_regression(seed, monkeypatch):
+    monkeypatch.setattr("medlex.audit.prediction.multinomial._TOLERANCE", 1e-7)
     random = np.random.default_rng(seed)
     features = sparse.csr_matrix(sparse.random(150, random.choice([1, 30, 400]), 0.2, random_state=seed))
     labels, cost = 2 * random.integers(random.choice([3, 7, 20]), size=120), random.choice([0.01, 1, 10])
     weights = random.random(120) if seed % 2 else None
-    theirs = LogisticRegression(C=cost, solver="newton-cg").fit(features[:120], labels, weights)
+    theirs = LogisticRegression(C=cost, solver="newton-cg", tol=1e-9).fit(features[:120], labels, weights)
     ours = multinomial_probabilities(features[:120], labels, features[120:], cost, weights)
-    assert ours == pytest.approx(theirs.predict_proba(features[120:]), abs=0.002)
+    assert ours == pytest.approx(theirs.predict_proba(features[120:]), abs=1e-4)
 
 
 def test_cells_that_are_measured_together_get_what_each_gets_alone():

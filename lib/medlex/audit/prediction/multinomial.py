@@ -28,7 +28,7 @@ def multinomial_probabilities(
         if abs(gradient).max() <= _TOLERANCE:
             break
         step, before = problem.newton_step(chances, gradient), problem.loss(fitted, logits)
-        change = problem.by_item(step)
+        change: Reals = problem.by_item(step)
         while problem.loss(fitted + step, logits + change) > before + 1e-4 * np.vdot(gradient, step):
             step, change = step / 2, change / 2
         fitted, logits = fitted + step, logits + change

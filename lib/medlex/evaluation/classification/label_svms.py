@@ -42,7 +42,7 @@ def _squared_lengths(starts: Ints, terms: Ints, values: Floats, squares: Floats)
     scales_apart, lengths = width if len(squares) > 1 else 0, np.zeros((len(starts) - 1) * width, np.float32)
     for row in range(len(starts) - 1):
         for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            soon = terms[np.uint64(min(np.int64(at) + _LOOKAHEAD, len(terms) - 1))]
+            soon = terms[np.uint64(min(int(np.int64(at)) + _LOOKAHEAD, len(terms) - 1))]
             for line in range(0, width, LINE):
                 prefetch(scales, soon * scales_apart + line, 1)
                 add_line(lengths, row * width + line, values[at] ** 2, ((scales, terms[at] * scales_apart + line),))
@@ -74,7 +74,7 @@ def _descend(
         own = range(np.uint64(starts[row]), np.uint64(starts[row + 1]))  # unsigned indices skip a test for sign
         for at in own:
             term, value = terms[at], values[at]
-            soon = terms[np.uint64(min(np.int64(at) + _LOOKAHEAD, len(terms) - 1))]
+            soon = terms[np.uint64(min(int(np.int64(at)) + _LOOKAHEAD, len(terms) - 1))]
             for line in range(0, width, LINE):
                 prefetch(flat, soon * width + line, 1)
                 prefetch(scales, soon * scales_apart + line, 1)
