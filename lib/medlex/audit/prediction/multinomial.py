@@ -28,7 +28,7 @@ def multinomial_probabilities(
         if abs(gradient).max() <= _TOLERANCE:
             break
         step, before = problem.newton_step(chances, gradient), problem.loss(fitted, logits)
-        change: Reals = problem.by_item(step)
+        change = problem.by_item(step)
         while problem.loss(fitted + step, logits + change) > before + 1e-4 * np.vdot(gradient, step):
             step, change = step / 2, change / 2
         fitted, logits = fitted + step, logits + change
@@ -45,11 +45,13 @@ class _Problem:
         misfit = -np.vdot(self._shares * self._truth, log_softmax(logits, axis=1))
         return float(misfit + np.vdot(self.penalty * fitted, fitted) / 2)
 
-    def by_item(self, by_word: Doubles) -> Floats:
+    def by_item(self, by_word: Doubles) -> Doubles:
         return _transposed_times(self._columns, by_word)
 
-    def by_word(self, by_item: Doubles) -> Floats:
-        return _transposed_times(self._rows, by_item * self._shares)
+    def by_word(self, by_item: Doubles) -> Doubles:
+        sums = _transposed_times(self._rows, by_item * self._shares)
+        sums[-1] -= sums[-1].mean()  # no penalty would stop rounding from driving all the intercepts off together
+        return sums
 
     def newton_step(self, chances: Doubles, gradient: Doubles) -> Doubles:
         """It is solved the more closely, the smaller the gradient has become."""
@@ -69,11 +71,11 @@ class _Problem:
         return step
 
 
-def _transposed_times(matrix: sparse.csr_matrix, dense: Reals) -> Floats:
+def _transposed_times(matrix: sparse.csr_matrix, dense: Reals) -> Doubles:
     padded = in_lines(dense)
     sums = aligned_zeros((matrix.shape[1], padded.shape[1]))
     _scatter(matrix.indptr, matrix.indices, matrix.data, padded.ravel(), sums.ravel(), padded.shape[1])
-    return sums[:, : dense.shape[1]].copy()
+    return sums[:, : dense.shape[1]].astype(float)
 
 
 @njit(cache=True, nogil=True)
