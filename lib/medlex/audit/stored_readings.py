@@ -7,6 +7,7 @@ import pyarrow as pa
 from medlex.audit.reading import read_stem
 from medlex.audit.wording import Wording
 from medlex.core.fingerprints import code_fingerprint, fingerprint
+from medlex.core.token_lists import python_lists
 from medlex.storage.tables.audit import READINGS
 
 SCHEMA = pa.schema((field.name, field.type) for field in READINGS.schema if field.name != "reader")
@@ -22,8 +23,9 @@ def read_batches(batches: Iterable[pa.RecordBatch], wording: Wording) -> Iterato
     """For the executors: batches of (text_hash, text, tokens) to batches of readings."""
     for batch in batches:
         for first in range(0, len(batch), _BATCH):
-            columns = batch[first : first + _BATCH].select(["text_hash", "text", "tokens"]).to_pydict()
-            yield read_stems(zip(*columns.values(), strict=True), wording)
+            part = batch[first : first + _BATCH]
+            columns = part["text_hash"].to_pylist(), part["text"].to_pylist(), python_lists(part["tokens"])
+            yield read_stems(zip(*columns, strict=True), wording)
 
 
 def read_stems(stems: Iterable[tuple[str, str, list[str]]], wording: Wording) -> pa.RecordBatch:

@@ -1,5 +1,6 @@
 """Arrow lists of words as numbers."""
 
+from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -17,6 +18,13 @@ class NumberedTokens(NamedTuple):
     words: list[str]
     row: Int32s
     word: Int32s
+
+
+def python_lists(lists: pa.Array) -> list[list[str]]:
+    """Each distinct word is one string, which is hashed only once and stays in the cache."""
+    encoded, ends = lists.flatten().dictionary_encode(), np.cumsum(pc.list_value_length(lists).to_numpy())
+    words = np.array(encoded.dictionary.to_pylist(), object)[encoded.indices.to_numpy()].tolist()
+    return [words[start:end] for start, end in pairwise([0, *ends.tolist()])]
 
 
 def number_tokens(lists: TokenLists, rows: Ints | None = None) -> NumberedTokens:

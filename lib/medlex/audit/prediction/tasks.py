@@ -11,14 +11,14 @@ import pyarrow as pa
 from medlex.audit.prediction.grid import Cell, CellOutcome, measure
 from medlex.audit.prediction.settings import PredictabilitySettings
 from medlex.audit.wording import Masking, Wording
+from medlex.core.token_lists import python_lists
 from medlex.distributed.text import add_tokens
 
 
 def clean_at_levels(stems: Iterable[str], wording: Wording, levels: Sequence[Masking]) -> pa.Table:
     [batch] = add_tokens([pa.record_batch({"text": pa.array(stems, pa.string())})], wording.token_rules)
-    tokens = batch["tokens"].to_pylist()
-    cleaned = {level: [" ".join(wording.clean(words, level)) for words in tokens] for level in levels}
-    return pa.table({level: pa.array(texts, pa.string()) for level, texts in cleaned.items()})
+    cleaned = [list(map(" ".join, wording.clean_at_levels(one, levels))) for one in python_lists(batch["tokens"])]
+    return pa.table({level: pa.array([row[at] for row in cleaned], pa.string()) for at, level in enumerate(levels)})
 
 
 class SampleTask(NamedTuple):

@@ -1,6 +1,7 @@
 """Padhee et al.'s cleaning of a stem's tokens, and the deeper levels of masking."""
 
 import re
+from collections.abc import Sequence, Set
 from functools import lru_cache
 from itertools import compress, filterfalse, pairwise
 
@@ -39,7 +40,8 @@ class Cleaner:
             for entries in (lists["gender_terms"] | lists["age_terms"], lists["kin_terms"], lists["sex_specific"])
         ]
         self._pair_starts = frozenset().union(*(mask.first_words for mask in self._masks))
-        self._dropped_from = Memo(self._first_level)
+        self._dropped_from, self._pair_dropped_from = Memo(self._first_level), Memo(self._first_level_of_pair)
+        self._masked_stop_words = self._halves | self._pronouns
 
     def is_measure(self, word: str) -> bool:
         """Whether the word is a number, a unit, or both at once. "b12" and "5ht" are names."""
@@ -52,21 +54,35 @@ class Cleaner:
     def is_demographic(self, word: str) -> bool:
         return self._lemmatise(word) in self._masks[0]
 
-    def clean(self, tokens: list[str], masking: Masking) -> list[str]:
-        if masking not in MASKING_LEVELS:
-            raise InputError(f"There is no masking level '{masking}'.", f"Use one of: {', '.join(MASKING_LEVELS)}.")
-        level = MASKING_LEVELS.index(masking)
-        stop_words = self._halves | self._pronouns if level else self._halves
+    def clean(self, tokens: list[str], maskings: Sequence[Masking]) -> list[list[str]]:
+        """At each of these levels. Those that mask anything share most of the work."""
+        if unknown := [masking for masking in maskings if masking not in MASKING_LEVELS]:
+            raise InputError(f"There is no masking level '{unknown[0]}'.", f"Use one of: {', '.join(MASKING_LEVELS)}.")
         if "t" in tokens:
             tokens = ["not" if word == "t" and last in _CONTRACTED else word for last, word in pairwise(["", *tokens])]
+        cleaned, masked = [], None
+        for level in map(MASKING_LEVELS.index, maskings):
+            if level:
+                lemmas, levels = masked = masked or self._with_pairs(*self._graded(tokens, self._masked_stop_words))
+            else:
+                lemmas, levels = self._graded(tokens, self._halves)
+            kept = [lemma for lemma, dropped_from in zip(lemmas, levels, strict=True) if dropped_from > level]
+            cleaned.append(list(map(_snowball, kept)) if self._stem else kept)
+        return cleaned
+
+    def _graded(self, tokens: list[str], stop_words: Set[str]) -> tuple[list[str], list[int]]:
+        """The lemmas, and the first level that drops each."""
         tokens = list(filterfalse(stop_words.__contains__, tokens))
-        lemmas, levels = self._lemmatise.each(tokens), list(map(self._dropped_from.__getitem__, tokens))
-        for at in compress(range(len(tokens) - 1), map(self._pair_starts.__contains__, lemmas)):
-            pair = f"{lemmas[at]} {lemmas[at + 1]}"
-            if any(mask.names(pair) for mask in self._masks[:level]):
-                levels[at] = levels[at + 1] = 0
-        kept = list(compress(lemmas, map(level.__lt__, levels)))
-        return list(map(_snowball, kept)) if self._stem else kept
+        return self._lemmatise.each(tokens), list(map(self._dropped_from.__getitem__, tokens))
+
+    def _with_pairs(self, lemmas: list[str], levels: list[int]) -> tuple[list[str], list[int]]:
+        for at in compress(range(len(lemmas) - 1), map(self._pair_starts.__contains__, lemmas)):
+            level = self._pair_dropped_from[f"{lemmas[at]} {lemmas[at + 1]}"]
+            levels[at], levels[at + 1] = min(levels[at], level), min(levels[at + 1], level)
+        return lemmas, levels
+
+    def _first_level_of_pair(self, pair: str) -> int:
+        return next((level for level, mask in enumerate(self._masks, 1) if mask.names(pair)), _NEVER)
 
     def _first_level(self, token: str) -> int:
         """The first masking level that drops the token."""

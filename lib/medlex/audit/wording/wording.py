@@ -1,5 +1,6 @@
 """One object that holds the lists and concepts, and answers every question about a stem's wording."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from operator import itemgetter, or_
@@ -87,7 +88,10 @@ class Wording:
         return self._cleaner.token_rules
 
     def clean(self, tokens: list[str], masking: Masking | None = None) -> list[str]:
-        return self._cleaner.clean(tokens, masking or self.settings.masking)
+        return self._cleaner.clean(tokens, [masking or self.settings.masking])[0]
+
+    def clean_at_levels(self, tokens: list[str], levels: Sequence[Masking]) -> list[list[str]]:
+        return self._cleaner.clean(tokens, levels)
 
     def analyse(self, stem: str) -> StemAnalysis:
         """The last stem's analysis is kept, since `mentions` and `occupation` are asked of one stem in turn."""
