@@ -64,22 +64,17 @@ class Tape:
             self._write(records)
         self.size += len(records)
 
-    def read(self, start: int, stop: int) -> Records:
+    def read(self, start: int, stop: int, buffer: Records | None = None) -> Records:
+        """Records from the file go to the start of `buffer`, if one is given. That spares the cost of new pages."""
         if self._file is None:
             if stop > len(self._held):
                 raise ValueError("These cells have been closed.")
             return self._held[start:stop]
-        records = np.empty(stop - start, self._held.dtype)
-        self.read_into(start, records)
-        return records
-
-    def read_into(self, start: int, records: Records) -> None:
-        if self._file is None:
-            records[:] = self.read(start, start + len(records))
-            return
+        records = np.empty(stop - start, self._held.dtype) if buffer is None else buffer[: stop - start]
         self._file.seek(start * records.itemsize)
         if self._file.readinto(records.view(np.uint8)) != records.nbytes:  # type: ignore[attr-defined]
             raise OSError("A temporary file of co-occurrence counts was cut short.")
+        return records
 
     def close(self) -> None:
         file, self._file, self._held = self._file, None, np.empty(0, self._held.dtype)

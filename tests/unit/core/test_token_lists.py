@@ -3,7 +3,7 @@ import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
 
-from medlex.core.token_lists import number_tokens
+from medlex.core.token_lists import number_tokens, python_lists
 
 LISTS = st.lists(st.lists(st.text("abé", max_size=2), max_size=4), max_size=4)
 
@@ -16,6 +16,11 @@ def test_each_token_is_found_again_by_its_numbers_whatever_the_chunks(chunks):
         words, rows, numbers = number_tokens(column)
         assert words == sorted({token for _, token in tokens})
         assert [(row, words[number]) for row, number in zip(rows, numbers, strict=True)] == tokens
+
+
+@given(LISTS, st.integers(0, 2))
+def test_python_lists_are_those_of_any_slice(lists, first):
+    assert python_lists(pa.array(lists, pa.list_(pa.string()))[first:]) == lists[first:]
 
 
 @given(LISTS.filter(len), st.data())

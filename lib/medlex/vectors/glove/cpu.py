@@ -21,6 +21,7 @@ from medlex.core.arrays import LINE, Floats, Longs
 from medlex.vectors import simd
 from medlex.vectors.cells import Cells, Records, Tape, spans
 from medlex.vectors.glove.model import CLIP, Parameters, Trainer
+from medlex.vectors.glove.targets import TARGET
 from medlex.vectors.simd import descend, dot, increment, observe, prefetch
 
 _SPINS = 50_000  # how long a thread waits in compiled code before it gives up its core
@@ -38,6 +39,8 @@ def cpu_trainer(cells: Cells, targets: Tape, parameters: Parameters, rate: float
     workers = min(threads, per_round)
     limit = min(cells.capacity // 2, _WINDOW) if targets.on_disk else targets.size
     windows = [(first, last, _tours(first, last, per_round)) for first, last in spans(offsets, limit)]
+    longest = max(offsets[last] - offsets[first] for first, last, _ in windows)
+    buffers = np.empty((2, longest if targets.on_disk else 0), TARGET)
     table, biases = parameters.table.reshape(-1), parameters.biases.reshape(-1)
     costs = np.zeros(len(grid.blocks))
 
@@ -51,9 +54,9 @@ def cpu_trainer(cells: Cells, targets: Tape, parameters: Parameters, rate: float
     def epoch() -> float:
         rounds = np.zeros(grid.groups, np.int64)
         running: list[Any] = []
-        for first, last, tours in windows:
+        for number, (first, last, tours) in enumerate(windows):
             # Read while the window before is still being trained.
-            records = targets.read(offsets[first], offsets[last])
+            records = targets.read(offsets[first], offsets[last], buffers[number % 2])
             for job in running:
                 job.result()
             bounds, ticket = offsets[first : last + 1] - offsets[first], np.zeros(1, np.int64)
@@ -76,7 +79,7 @@ def _tours(first: int, last: int, per_round: int) -> Longs:
     """
     blocks = np.arange(first, last)
     round_, reach = np.divmod(blocks, per_round)
-    band, depth = np.divmod(round_, _ROUNDS_A_TOUR)
+    band, depth = np.divmod(round_ - first // per_round, _ROUNDS_A_TOUR)
     tour = band * (per_round + _ROUNDS_A_TOUR) + reach + depth
     order = np.argsort(tour, kind="stable")
     return np.column_stack([blocks[order], np.diff(tour[order], append=-1) == 0])
