@@ -1,5 +1,6 @@
 """The JVM that medlex launches when spark-submit has not: its size, its options and its end."""
 
+import logging
 import os
 import shutil
 import tempfile
@@ -100,12 +101,18 @@ class LocalJvm:
         # This thread of pyspark's listens to the JVM, and would print a traceback when that goes.
         if listener := getattr(SparkContext._active_spark_context, "_accumulatorServer", None):
             listener.handle_error = lambda *_: None
+        # So would py4j, through the root logger, if another thread is in a call.
+        logging.getLogger().addFilter(_is_not_py4js)
         for child in psutil.Process().children():
             with suppress(psutil.Error):
                 if "pyspark-shell" in child.cmdline():
                     _kill_tree(child)
         if self.temporary:
             shutil.rmtree(self.temporary, ignore_errors=True)
+
+
+def _is_not_py4js(record: logging.LogRecord) -> bool:
+    return Path(record.pathname).parent.name != "py4j"
 
 
 def _relay_errors(pipe: int) -> None:

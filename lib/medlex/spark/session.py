@@ -224,8 +224,6 @@ def _local_defaults() -> dict[str, str]:
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.sql.shuffle.partitions": str(local_workers()),
         "spark.sql.adaptive.enabled": "false",  # with a partition for each core, it only makes a job of every stage
-        "spark.shuffle.compress": "false",  # nothing crosses a network
-        "spark.shuffle.checksum.enabled": "false",
         "spark.sql.warehouse.dir": tempfile.gettempdir(),  # unused, but otherwise created in the working folder
         "spark.sql.sources.parallelPartitionDiscovery.threshold": "10000",  # a job would list the files no sooner
     }
