@@ -52,4 +52,4 @@ def items_behind(
         columns = [identity, ids.take(items), groups[attribute.name].take(codes[kept]), spans, added[kept]]
         batches.append(pa.record_batch(columns, _SCHEMA))
         rows.append(replace(finding, added_items=int(added.sum())))
-    return rows, pa.Table.from_batches(batches, _SCHEMA).combine_chunks()
+    return rows, pa.Table.from_batches(batches, _SCHEMA)
