@@ -43,10 +43,10 @@ def test_tasks_beside_the_driver_leave_it_a_slot_and_leave_nothing_if_it_fails(c
                 return len(content)
             time.sleep(0.1)
 
-    with context.run_beside(work, [b"a", bytes(20_000)]) as results:
+    with context.run_beside("Waiting", work, [b"a", bytes(20_000)]) as results:
         context.run_tasks("Telling", lambda path: path.touch(), [told])
         assert results() == [1, 20_000]
-    with pytest.raises(KeyError), context.run_beside(work, [bytes(20_000)] * 3):
+    with pytest.raises(KeyError), context.run_beside("Waiting", work, [bytes(20_000)] * 3):
         raise KeyError
     assert not (tmp_path / "w" / "_scratch").exists()
 

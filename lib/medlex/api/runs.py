@@ -29,4 +29,4 @@ def rewrite_report(
 ) -> RewrittenReport:
     from medlex.pipelines.admin import runs
 
-    return runs.rewrite_report(options.context().warehouse, run, name, Path(out), redact)
+    return runs.rewrite_report(options.context(), run, name, Path(out), redact)

@@ -24,14 +24,36 @@ class Spellings:
 
     def among(self, places: Ints) -> dict[str, int]:
         """The texts of these mentions in lower case, commonest first, and the number of items that have each."""
-        _, first, written = np.unique(self._hashes[places], return_index=True, return_inverse=True)
-        spans = zip(*(part[places[first]].tolist() for part in self._spans), strict=True)
+        written, spans = _as_written(self._hashes, *self._spans, places)
         texts = [" ".join(self._stems[item][start:end].lower().split()) for item, start, end in spans]
-        number = {text: at for at, text in enumerate(dict.fromkeys(texts))}
-        spelling = np.array([number[text] for text in texts], np.int64)[written]
-        pairs = np.sort(self._spans[0][places].astype(np.int64) * len(number) + spelling, kind="stable")
-        items = np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] % len(number))
-        return dict(sorted(zip(number, items.tolist(), strict=True), key=lambda pair: (-pair[1], pair[0])))
+        number: dict[str, int] = {}
+        spelling = np.array([number.setdefault(text, len(number)) for text in texts], np.int64)
+        items = _count_items(self._spans[0], places, written, spelling).tolist()
+        return dict(sorted(zip(number, items, strict=False), key=lambda pair: (-pair[1], pair[0])))
+
+
+@njit(cache=True)
+def _as_written(hashes: Ints, item: Ints, start: Ints, end: Ints, places: Ints) -> tuple[Ints, list[tuple[int, ...]]]:
+    """Each mention's text as a number, and a span for each number."""
+    written, seen, spans = np.empty(len(places), np.int32), np.empty(len(places), np.uint32), []
+    for at, place in enumerate(places):
+        number, seen[len(spans)] = 0, hashes[place]
+        while seen[number] != hashes[place]:
+            number += 1
+        if number == len(spans):
+            spans.append((item[place], start[place], end[place]))
+        written[at] = number
+    return written, spans
+
+
+@njit(cache=True)
+def _count_items(item: Ints, places: Ints, written: Ints, spelling: Ints) -> Ints:
+    items, last = np.zeros(len(spelling), np.int64), np.full(len(spelling), -1)
+    for at, place in enumerate(places):
+        own = spelling[written[at]]
+        items[own] += last[own] != item[place]
+        last[own] = item[place]
+    return items
 
 
 @njit(cache=True)

@@ -13,8 +13,7 @@ from medlex.core.used_code import used_code
 
 def fingerprint(*parts: Any) -> str:
     """128 bits, in hex, that depend on the parts' values and not on the order of sets or of dict keys."""
-    canonical = json.dumps(parts, sort_keys=True, default=_plain)
-    return hashlib.sha256(canonical.encode()).hexdigest()[:32]
+    return hashlib.sha256(_canonical(parts).encode()).hexdigest()[:32]
 
 
 def code_fingerprint(*starts: Any) -> str:
@@ -54,3 +53,6 @@ def _plain(value: object) -> object:
     if isinstance(value, Set):
         return sorted(value)
     raise TypeError(f"A {type(value).__name__} has no fingerprint.")
+
+
+_canonical = json.JSONEncoder(sort_keys=True, default=_plain).encode

@@ -41,6 +41,28 @@ class Progress:
         return time.perf_counter() - sum(self.seconds.values())
 
 
+class Countdown:
+    """Work that may be under way before anyone waits for it. Its step is only what is left by then."""
+
+    def __init__(self, progress: Progress, total: int) -> None:
+        self._progress, self._total, self._done = progress, total, 0
+        self._show: Advance = lambda done: None
+
+    def advance(self, done: int) -> None:
+        self._done = done
+        self._show(done)
+
+    @contextmanager
+    def step(self, name: str) -> Iterator[None]:
+        before = self._done
+        with self._progress.step(name, self._total - before or None) as advance:
+            self._show = lambda done: advance(done - before)
+            try:
+                yield
+            finally:
+                self._show = lambda done: None
+
+
 @dataclass
 class _OpenStep:
     name: str

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeVar
 
-from medlex.core.progress import Progress
+from medlex.core.progress import Countdown, Progress
 from medlex.distributed.text import TextEngine
 from medlex.spark.abilities import require_spark_nlp, task_slots
 from medlex.spark.caller_session import require_usable
@@ -34,6 +34,7 @@ class Context:
     placement: str = "driver"
     session: SparkSession | None = None
     text_engine: TextEngine = "arrow"
+    on_driver: bool = False
 
     @cached_property
     def spark(self) -> SparkSession:
@@ -59,36 +60,43 @@ class Context:
         """A large value for the tasks that run within the block, which find it in `.value`."""
         return scratch.shared(self.warehouse.root, value)
 
+    def executors_if(self, is_large: bool) -> Context:
+        """Or else one that runs its tasks in this process, for work that is done before Spark would have begun it."""
+        return self if is_large else replace(self, wanted_partitions=1, on_driver=True)
+
     def run_tasks(self, step: str, work: Callable[[T], R], inputs: Iterable[T], at_once: int | None = None) -> list[R]:
         """`work` on each input, on the executors, as one step. `at_once` bounds how many run side by side."""
-        spark, root = self.spark, self.warehouse.root
-        with (
-            scratch.shared_each(root, inputs) as sent,
-            self.progress.step(step, len(sent)) as advance,
-            scratch.metered(root, advance) as meter,
-        ):
-
-            def counted(one: scratch.Shared[T]) -> R:
-                result = work(one.load())
-                meter.add(1)
-                return result
-
-            return run_tasks(spark, counted, sent, at_once)
-
-    def run_here(self, step: str, work: Callable[[T], R], inputs: Iterable[T]) -> list[R]:
-        """As `run_tasks`, in this process: for work that is done before Spark would have begun it."""
-        with self.progress.step(step):
-            return list(map(work, inputs))
+        with self._sent(work, inputs, at_once) as (run, count), count.step(step):
+            return run()
 
     @contextmanager
-    def run_beside(self, work: Callable[[T], R], inputs: Iterable[T]) -> Iterator[Callable[[], list[R]]]:
+    def run_beside(self, step: str, work: Callable[[T], R], inputs: Iterable[T]) -> Iterator[Callable[[], list[R]]]:
         """As `run_tasks`, while the driver goes on with a core to itself. Yields what waits for the results."""
-        spark, at_once = self.spark, max(self.partitions - 1, 1)
         # If the block fails, the inputs are deleted first, so each task ends at its next one.
-        with ThreadPoolExecutor(1) as thread, scratch.shared_each(self.warehouse.root, inputs) as sent:
-            yield thread.submit(run_tasks, spark, lambda one: work(one.load()), sent, at_once).result
+        with ThreadPoolExecutor(1) as thread, self._sent(work, inputs, max(self.partitions - 1, 1)) as (run, count):
+            wait = run if self.on_driver else thread.submit(run).result
+            yield count.step(step)(wait)
+
+    @contextmanager
+    def _sent(
+        self, work: Callable[[T], R], inputs: Iterable[T], at_once: int | None
+    ) -> Iterator[tuple[Callable[[], list[R]], Countdown]]:
+        if self.on_driver:
+            yield lambda: list(map(work, inputs)), Countdown(self.progress, 0)
+            return
+        spark, root = self.spark, self.warehouse.root
+        with scratch.shared_each(root, inputs) as sent:
+            count = Countdown(self.progress, len(sent))
+            with scratch.metered(root, count.advance) as meter:
+
+                def counted(one: scratch.Shared[T]) -> R:
+                    result = work(one.load())
+                    meter.add(1)
+                    return result
+
+                yield partial(run_tasks, spark, counted, sent, at_once), count
 
     def batches(self, rows: Sequence[T], most: int) -> Iterator[Sequence[T]]:
         """Consecutive ones of at most `most` rows, which are smaller if a core would have none."""
-        size = min(most, -(-len(rows) // self.partitions))
+        size = min(most, -(-len(rows) // self.partitions)) or 1
         return (rows[first : first + size] for first in range(0, len(rows), size))

@@ -5,9 +5,11 @@ import os
 import shutil
 import tempfile
 import threading
+import time
 from contextlib import suppress
 from importlib import resources
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -20,6 +22,7 @@ _DRIVER_GB = 2  # for the driver's Python, and the JVM beyond its heap
 _WORKER_GB = 1
 _FEW_CORES = 4
 _JOBS_WORTH_RECORDING = 5
+_LOOK_SECONDS, _SPELL_SECONDS = 1.0, 3.0
 
 
 def heap_gb() -> int:
@@ -59,11 +62,13 @@ class LocalJvm:
             self.temporary = tempfile.mkdtemp(prefix="medlex-spark-")
             self.options += [f'"-Djava.io.tmpdir={self.temporary}"', f"-XX:ActiveProcessorCount={local_workers()}"]
             self.options += ["-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UseTransparentHugePages", "-XX:-UsePerfData"]
-            # While the driver works alone, the JVM hands back the heap that it no longer uses.
-            self.options += ["-XX:G1PeriodicGCInterval=1000", "-XX:MinHeapFreeRatio=10", "-XX:MaxHeapFreeRatio=30"]
+            self.options += ["-Darrow.enable_unsafe_memory_access=true"]  # or it checks the bounds of every token
+            self.options += ["-Xms400m", "-XX:MetaspaceSize=256m", "-XX:MaxHeapFreeRatio=50", "-XX:-ShrinkHeapInSteps"]
             if usable_cores() <= _FEW_CORES:
                 # The work is in Python. The optimising compiler would take a core from it, to little gain.
                 self.options += ["-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256m"]
+                # So would G1. This picks the serial collector; naming that would clash with one that the user names.
+                self.options += ["-XX:+NeverActAsServerClassMachine", "-Xmn128m"]
             self.options += [self.archive.jvm_options] if self.archive else []
 
     def launch(self) -> None:
@@ -82,6 +87,23 @@ class LocalJvm:
         finally:
             os.environ["SPARK_SUBMIT_OPTS"] = given
             os.close(writing)
+        if self.is_plain:
+            threading.Thread(target=self._shrink_when_idle, daemon=True).start()
+
+    def _shrink_when_idle(self) -> None:
+        """Whenever the JVM has ended a spell of work, have it hand back its heap to the driver. Ends with the JVM."""
+        from py4j.protocol import Py4JError
+        from pyspark import SparkContext
+
+        gateway: Any = SparkContext._gateway
+        with suppress(psutil.Error, Py4JError, OSError):
+            process, collected, now = psutil.Process(gateway.proc.pid), 0.0, 0.0
+            while gateway.proc.poll() is None:
+                time.sleep(_LOOK_SECONDS)
+                before, now = now, sum(process.cpu_times()[:2])
+                if now - before < _LOOK_SECONDS / 20 and now - collected > _SPELL_SECONDS:
+                    gateway.jvm.System.gc()
+                    collected = now = sum(process.cpu_times()[:2])
 
     def record_classes(self) -> None:
         """After a job that has loaded the classes which later jobs will want."""

@@ -193,6 +193,7 @@ def _create_session(launched: LocalJvm | None) -> SparkSession:
         if conf.get("spark.master", "local[*]") == "local[*]":
             conf.setMaster(f"local[{local_workers()}]")
         conf.setIfMissing("spark.python.daemon.module", "medlex.spark.worker_daemon")
+        conf.setIfMissing("spark.buffer.pageSize", "4m")  # every sort clears a page, however few its rows
     local = _is_local(conf.get("spark.master", "local"))
     delta = jars.delta()
     urls = [] if has_class(jvm, delta.marker) else _load_jars(jvm, delta)

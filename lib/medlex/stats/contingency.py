@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # which loads scipy.stats, most of a second, only at its first use
 from numpy.typing import ArrayLike, NDArray
-from scipy import stats
 
 _DRAWS, _MOST_DRAWS, _ENOUGH = 250, 5000, 20
 
@@ -33,7 +33,7 @@ def homogeneity(counts: ArrayLike) -> Homogeneity:
     table = np.asarray(counts)[_filled(counts)]
     if min(table.shape) < 2:
         return Homogeneity(0.0, 0, 1.0, None)
-    test = stats.chi2_contingency(table, correction=False)
+    test = scipy.stats.chi2_contingency(table, correction=False)
     return Homogeneity(float(test.statistic), int(test.dof), float(test.pvalue), float(test.expected_freq.min()))
 
 
@@ -46,7 +46,7 @@ def independence(counts: ArrayLike, seed: int) -> Independence | None:
     table = whole[filled]
     if min(table.shape) < 2:
         return None
-    test, total = stats.chi2_contingency(table, correction=False), table.sum()
+    test, total = scipy.stats.chi2_contingency(table, correction=False), table.sum()
     expected = test.expected_freq
     simulated = bool(expected.min() < 1 or (expected < 5).mean() > 0.2)
     p_value = _simulate(table, expected, test.statistic, seed) if simulated else test.pvalue
@@ -66,7 +66,7 @@ def _filled(counts: ArrayLike) -> tuple[NDArray[np.intp], ...]:
 
 def _simulate(table: NDArray[np.integer], expected: NDArray[np.float64], observed: float, seed: int) -> float:
     """Besag and Clifford's sequential p-value: it stops as soon as enough random tables are as uneven."""
-    tables = stats.random_table(table.sum(axis=1), table.sum(axis=0), seed=seed)
+    tables = scipy.stats.random_table(table.sum(axis=1), table.sum(axis=0), seed=seed)
     as_uneven = np.zeros(0, bool)
     while len(as_uneven) < _MOST_DRAWS:
         statistics = ((tables.rvs(_DRAWS) - expected) ** 2 / expected).sum(axis=(1, 2))

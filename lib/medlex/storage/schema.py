@@ -6,9 +6,10 @@ bulk, as Arrow or Spark columns, is declared with `table`.
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, is_dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, get_type_hints
 
+import numpy as np
 import pyarrow as pa
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ TEXT_MAP = pa.map_(TEXT, TEXT)
 Row = dict[str, Any]
 Rows: TypeAlias = "pa.Table | Iterable[Mapping[str, Any] | DataclassInstance]"
 R = TypeVar("R", bound="DataclassInstance")
+_CHUNK_ROWS = 2**16
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ class Table:
         """The rows, with constant columns added, as declared. Other columns or a repeated key are an error."""
         if isinstance(rows, pa.Table):
             for name, value in constants.items():
-                rows = rows.append_column(name, pa.repeat(value, rows.num_rows))
+                rows = rows.append_column(name, _repeated(value, rows.num_rows))
             self.check_columns(rows.column_names)
             data = rows.select(self.names).cast(self.schema)
         else:
@@ -77,7 +79,7 @@ class Table:
             for names in {frozenset(record) for record in records}:
                 self.check_columns(names)
             data = pa.Table.from_pylist(records, self.schema)
-        if data.num_rows > 1 and data.group_by(self.key).aggregate([]).num_rows < data.num_rows:
+        if data.num_rows > 1 and _has_repeats(data.select([name for name in self.key if name not in constants])):
             raise ValueError(f"The rows for table {self.name} repeat a key.")
         return data
 
@@ -89,9 +91,33 @@ class RowTable(Table, Generic[R]):
     row_type: type[R]
 
 
+def _repeated(value: Any, rows: int) -> pa.ChunkedArray:
+    """Its chunks share their memory."""
+    chunk = pa.repeat(value, min(rows, _CHUNK_ROWS))
+    return pa.chunked_array([chunk[: rows - first] for first in range(0, rows, _CHUNK_ROWS)], chunk.type)
+
+
+def _has_repeats(keys: pa.Table) -> bool:
+    """Each row becomes one number, since grouping by the columns themselves takes some hundred bytes a row."""
+    numbers = np.zeros(keys.num_rows, np.int64)
+    for column in keys.columns:
+        encoded = column.dictionary_encode("encode").combine_chunks()
+        if (int(numbers.max()) + 1) * len(encoded.dictionary) >= 2**63:
+            numbers = np.unique(numbers, return_inverse=True)[1]
+        numbers *= len(encoded.dictionary)
+        numbers += encoded.indices.to_numpy()
+    numbers.sort()
+    return bool((numbers[1:] == numbers[:-1]).any())
+
+
 def cells(row: "Mapping[str, Any] | DataclassInstance") -> Mapping[str, Any]:
     """A row's values by column name."""
-    return {field.name: getattr(row, field.name) for field in fields(row)} if is_dataclass(row) else row
+    return {name: getattr(row, name) for name in _field_names(type(row))} if is_dataclass(row) else row
+
+
+@cache
+def _field_names(row_type: "type[DataclassInstance]") -> list[str]:
+    return [field.name for field in fields(row_type)]
 
 
 def rows_from_json(row_type: type[R], stored: Iterable[Any]) -> list[R]:

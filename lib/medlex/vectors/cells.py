@@ -18,6 +18,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from medlex.core.errors import SetupError
+from medlex.core.threads import in_threads
 
 Batch = tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64]]
 Records = NDArray[Any]
@@ -160,7 +161,7 @@ class Cells:
     def _fill(self, batches: Iterable[Batch], threads: int) -> None:
         sizes = np.zeros(self.grid.buckets, np.int64)
         with closing(Tape(PAIR, 0)) as spill, ThreadPoolExecutor(threads) as pool:
-            runs, held = self._bucket(batches, spill)
+            runs, held = self._bucket(batches, spill, threads)
             bounds = np.sum([run - run[0] for run in runs], axis=0)
             for first, last in spans(bounds, min(self.capacity // 4, _PIECE)):
                 local = bounds[first : last + 1] - bounds[first]
@@ -175,7 +176,7 @@ class Cells:
                     self.pairs.append(merged)
         self.offsets[1:] = np.cumsum(sizes)[1::2]
 
-    def _bucket(self, batches: Iterable[Batch], spill: Tape) -> tuple[list[NDArray[np.int64]], Records]:
+    def _bucket(self, batches: Iterable[Batch], spill: Tape, threads: int) -> tuple[list[NDArray[np.int64]], Records]:
         """Order the input by bucket: as one run in memory if it fits, or else as several in `spill`.
 
         Returns where each run's buckets start, and the run in memory.
@@ -183,8 +184,7 @@ class Cells:
         raw, filled, runs = np.empty(self.capacity, PAIR), 0, []
 
         def run() -> Records:
-            ordered, bounds = np.empty(filled, PAIR), np.zeros(self.grid.buckets + 1, np.int64)
-            _scatter(raw[:filled], self.grid.bucket_of, ordered, bounds)
+            ordered, bounds = _by_bucket(raw[:filled], self.grid, threads)
             runs.append(bounds + spill.size)
             return ordered
 
@@ -226,6 +226,16 @@ def spans(bounds: NDArray[np.int64], limit: int) -> Iterator[tuple[int, int]]:
         first = last
 
 
+def _by_bucket(pairs: Records, grid: Grid, threads: int) -> tuple[Records, NDArray[np.int64]]:
+    """The pairs in the order of their buckets, and where each bucket starts."""
+    parts, ordered = np.array_split(pairs, threads), np.empty_like(pairs)
+    sizes = np.array(in_threads(lambda part: _bucket_sizes(part, grid.bucket_of, grid.buckets), parts, threads))
+    bounds = np.append(0, sizes.sum(axis=0).cumsum())
+    starts = bounds[:-1] + sizes.cumsum(axis=0) - sizes
+    in_threads(lambda at: _scatter(parts[at], grid.bucket_of, ordered, starts[at]), range(threads), threads)
+    return ordered, bounds
+
+
 def _gather(spill: Tape, runs: list[NDArray[np.int64]], first: int, last: int) -> Records:
     """The buckets from `first` up to `last`, each with its records from every run."""
     bounds = np.concatenate([[0], np.cumsum(sum(np.diff(run[first : last + 1]) for run in runs))])
@@ -244,16 +254,20 @@ def _deal(source: Records, bounds: NDArray[np.int64], target: Records, ends: NDA
 
 
 @njit(cache=True, nogil=True)
-def _scatter(pairs: Records, bucket_of: NDArray[np.int32], ordered: Records, bounds: NDArray[np.int64]) -> None:
+def _bucket_sizes(pairs: Records, bucket_of: NDArray[np.int32], buckets: int) -> NDArray[np.int64]:
+    groups, sizes = np.uint32(len(bucket_of)), np.zeros(buckets, np.int64)
+    for pair in pairs:
+        sizes[bucket_of[np.uint32(pair.row) % groups, np.uint32(pair.col) % groups]] += 1
+    return sizes
+
+
+@njit(cache=True, nogil=True)
+def _scatter(pairs: Records, bucket_of: NDArray[np.int32], ordered: Records, starts: NDArray[np.int64]) -> None:
     groups = np.uint32(len(bucket_of))
     for pair in pairs:
-        bounds[bucket_of[np.uint32(pair.row) % groups, np.uint32(pair.col) % groups]] += 1
-    for bucket in range(1, len(bounds)):
-        bounds[bucket] += bounds[bucket - 1]
-    for pair in pairs:
         bucket = bucket_of[np.uint32(pair.row) % groups, np.uint32(pair.col) % groups]
-        bounds[bucket] -= 1
-        ordered[bounds[bucket]] = pair
+        ordered[starts[bucket]] = pair
+        starts[bucket] += 1
 
 
 @njit(cache=True, nogil=True)

@@ -145,7 +145,7 @@ def _factorise(counts: _Counts, dim: int, settings: PpmiSettings, seed: int, thr
         projected = pmi.times(basis)
         axes, values = principal_axes(projected * weights, threads)
         kept = min(dim, len(values))
-        vectors[:, :kept] = projected @ (axes * values ** (settings.power - 1))[:, :kept].astype(np.float32)
+        vectors[:, :kept] = project(projected, (axes * values ** (settings.power - 1))[:, :kept], threads)
     return vectors
 
 
@@ -165,7 +165,14 @@ def principal_axes(matrix: Floats, threads: int = 1) -> tuple[NDArray[np.float64
 
 def _orthonormal(matrix: Floats, threads: int) -> Floats:
     axes, values = principal_axes(matrix, threads)
-    return matrix @ (axes / values).astype(np.float32)
+    return project(matrix, axes / values, threads)
+
+
+def project(matrix: Floats, axes: NDArray[np.float64], threads: int) -> Floats:
+    right, out = axes.astype(np.float32), np.empty((len(matrix), axes.shape[1]), np.float32)
+    parts = (slice(start, start + _BLOCK_ROWS) for start in range(0, len(matrix), _BLOCK_ROWS))
+    in_threads(lambda rows: np.matmul(matrix[rows], right, out=out[rows]), parts, threads)
+    return out
 
 
 def _reciprocal(values: NDArray[np.float64]) -> Floats:

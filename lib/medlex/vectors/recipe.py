@@ -13,7 +13,7 @@ from medlex.core.arrays import Floats
 from medlex.core.config import Settings
 from medlex.vectors.cells import Cells
 from medlex.vectors.glove import GloveSettings, train_glove
-from medlex.vectors.ppmi import PpmiSettings, ppmi_vectors, principal_axes
+from medlex.vectors.ppmi import PpmiSettings, ppmi_vectors, principal_axes, project
 from medlex.vectors.table import unit_rows
 
 
@@ -84,10 +84,11 @@ def train_vectors(
     svd = ppmi_vectors(cells, summed.shape[1], settings.svd, seed=seed, threads=threads)
     glove_share = ((1 - settings.svd_share) * frequencies / (frequencies + settings.rare_count))[:, None]
     parts = [unit_rows(summed) * np.sqrt(glove_share), unit_rows(svd) * np.sqrt(1 - glove_share)]
-    return Trained(reduce_vectors(np.hstack(parts, dtype=np.float32), counts, dim, settings.axis_power), losses, summed)
+    reduced = reduce_vectors(np.hstack(parts, dtype=np.float32), counts, dim, settings.axis_power, threads)
+    return Trained(reduced, losses, summed)
 
 
-def reduce_vectors(matrix: Floats, counts: NDArray[np.int64], dim: int, power: float = 0) -> Floats:
+def reduce_vectors(matrix: Floats, counts: NDArray[np.int64], dim: int, power: float = 0, threads: int = 1) -> Floats:
     """Project on the `dim` principal axes of running text, in which a word counts as often as it occurs.
 
     Counting each word once would spend the axes on rare words' noise. The mean stays in, which helps analogies.
@@ -96,7 +97,7 @@ def reduce_vectors(matrix: Floats, counts: NDArray[np.int64], dim: int, power: f
         return matrix
     reduced = np.zeros((len(matrix), dim), np.float32)
     with threadpool_limits(1):
-        axes, values = principal_axes(matrix * np.sqrt(np.maximum(counts, 1), dtype=np.float32)[:, None])
+        axes, values = principal_axes(matrix * np.sqrt(np.maximum(counts, 1), dtype=np.float32)[:, None], threads)
         axes = (axes * (values / values[:1]) ** power)[:, :dim]
-        reduced[:, : axes.shape[1]] = matrix @ axes.astype(np.float32)
+        reduced[:, : axes.shape[1]] = project(matrix, axes, threads)
     return reduced

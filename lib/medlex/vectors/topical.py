@@ -66,7 +66,8 @@ def train_topical(
     assert vectors.counts is not None
     svd = ppmi_svd(passages, vectors.dim * 3 // 2, seed, PASSAGE_SVD, threads=threads)
     parts = [unit_rows(svd) * settings.share**0.5, unit_rows(vectors.matrix) * (1 - settings.share) ** 0.5]
-    unit = unit_rows(reduce_vectors(np.hstack(parts), np.sqrt(vectors.counts).astype(np.int64), vectors.dim))
+    emphasis = np.sqrt(vectors.counts).astype(np.int64)
+    unit = unit_rows(reduce_vectors(np.hstack(parts), emphasis, vectors.dim, threads=threads))
     unit = _lean_on_relatives(unit, vectors.words, vectors.counts)
     repeats = np.asarray(passages.sum(axis=1)).ravel() / np.diff(passages.indptr).clip(1)
     weights = rarity_weights(vectors.counts) * repeats.clip(1, _MOST_REPEATS).astype(np.float32)

@@ -3,7 +3,7 @@
 from medlex.audit.bank import Bank
 from medlex.audit.findings.attribute_tests import AttributeTests
 from medlex.audit.findings.candidates import Candidate
-from medlex.audit.findings.mention_spans import MentionSpans
+from medlex.audit.findings.mention_spans import touch
 from medlex.audit.findings.term_tests import Evidence
 from medlex.audit.wording import Wording
 from medlex.storage.tables.audit import Finding
@@ -14,12 +14,13 @@ _NEARLY_ALWAYS = 0.8
 def describe(candidate: Candidate, evidence: Evidence, tests: AttributeTests, wording: Wording) -> Finding:
     bank, fewest = tests.bank, tests.settings.min_items
     spellings = dict(bank.spellings(candidate.term))
-    for part in candidate.parts():
+    parts = candidate.parts()
+    for part in parts:
         spellings |= {text: items for text, items in bank.spellings(part.term).items() if text not in spellings}
     label, description = _label(candidate, bank, wording, fewest), wording.describe(candidate.key)
     if not candidate.is_concept:
         description = description.replace(f"“{wording.label(candidate.key)}”", f"“{label}”")
-    merged = [part for one in (candidate, *candidate.parts()) for part in one.merged]
+    merged = [part for one in (candidate, *parts) for part in one.merged]
     neighbours = {one.group for one in merged if one.key == candidate.key}
     other_terms = (_label(one, bank, wording, fewest) for one in merged if one.key != candidate.key)
     return Finding(
@@ -54,5 +55,5 @@ def _fullest(candidate: Candidate, bank: Bank) -> int:
     places = mentions.of(candidate.term)
     pairs = (twin.term for twin in candidate.twins if twin.key.startswith("pair:"))
     enough = int(_NEARLY_ALWAYS * len(places)) + 1
-    fuller = (pair for pair in pairs if MentionSpans(mentions.of(pair), mentions).touch(places, enough))
+    fuller = (pair for pair in pairs if touch(mentions, mentions.of(pair), places, enough))
     return next(fuller, candidate.term)

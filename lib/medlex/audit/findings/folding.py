@@ -6,9 +6,10 @@ import numpy as np
 
 from medlex.audit.findings.attribute_tests import AttributeTests
 from medlex.audit.findings.labels import HEADLINE_KINDS
-from medlex.audit.findings.mention_spans import MentionSpans
+from medlex.audit.findings.mention_spans import in_items, touch
 from medlex.audit.stem_attributes import ADULT_BANDS, AGE
 from medlex.audit.wording import Wording
+from medlex.core.arrays import Ints
 from medlex.core.memo import Memo
 from medlex.stats.adjustment import accounts_for
 
@@ -30,9 +31,8 @@ class Folding:
 
     def _follows_sex_specific(self, term: str, group: str) -> bool:
         """As "ago" does, which differs by gender only because of "last menstrual period was 2 weeks ago"."""
-        places = self._mentions.of(self._mentions.number[term])
-        places = places[self._members[group][self._mentions.item[places]]]
-        return self._sex_specific.touch(places, len(places) // 2 + 1, _PHRASE)
+        places = in_items(self._mentions, self._mentions.number[term], self._members[group])
+        return touch(self._mentions, self._sex_specific, places, len(places) // 2 + 1, _PHRASE)
 
     def _only_tells_adults(self, term: str, group: str) -> bool:
         """As a drink does: the band's excess is gone once children are left out."""
@@ -42,9 +42,9 @@ class Folding:
         return accounts_for(self._tests.tables(term, group), self._tests.tables(term, group, among=ADULT_BANDS))
 
     @cached_property
-    def _sex_specific(self) -> MentionSpans:
+    def _sex_specific(self) -> Ints:
         terms, name, kinds = self._mentions.terms, self._tests.attribute.name, self._wording.kinds
         specific = np.array(
             [term.startswith("word:") and kinds.is_sex_specific(term.removeprefix("word:"), name) for term in terms]
         )
-        return MentionSpans(np.flatnonzero(specific[self._mentions.term]), self._mentions)
+        return np.flatnonzero(specific[self._mentions.term]).astype(self._mentions.term.dtype)

@@ -4,35 +4,38 @@ import numpy as np
 from numba import njit
 
 from medlex.audit.bank import Mentions
-from medlex.core.arrays import Ints, Longs
+from medlex.core.arrays import Bools, Ints
 
 
-class MentionSpans:
-    """The places of some mentions, given in reading order, for asking which other mentions overlap them."""
+def in_items(mentions: Mentions, term: int, items: Bools) -> Ints:
+    """The places of a term's mentions in the marked items."""
+    return _in_items(mentions.item, mentions.of(term), items)
 
-    def __init__(self, mentioned: Ints, mentions: Mentions) -> None:
-        self._mentions = mentions
-        # As offsets into the whole bank, with 2**32 characters for each item.
-        item = mentions.item[mentioned].astype(np.int64) << 32
-        self._starts = item + mentions.start[mentioned]
-        self._furthest = np.append(-(2**62), np.maximum.accumulate(item + mentions.end[mentioned]))
 
-    def touch(self, places: Ints, enough: int, reach: int = 0) -> bool:
-        """Do these overlap, or come within `reach` characters of, `enough` of the mentions in `places`?"""
-        return _touch(self._starts, self._furthest, *self._mentions.spans, places, enough, reach)
+def touch(mentions: Mentions, theirs: Ints, places: Ints, enough: int, reach: int = 0) -> bool:
+    """Do the mentions at `theirs` overlap, or come within `reach` characters of, `enough` of those at `places`?"""
+    return _touch(*mentions.spans, theirs, places, enough, reach)
 
 
 @njit(cache=True)
-def _touch(
-    starts: Longs, furthest: Longs, item: Ints, start: Ints, end: Ints, places: Ints, enough: int, reach: int
-) -> bool:
+def _in_items(item: Ints, places: Ints, marked: Bools) -> Ints:
+    kept, size = np.empty_like(places), 0
+    for place in places:
+        kept[size] = place
+        size += marked[item[place]]
+    return kept[:size]
+
+
+@njit(cache=True)
+def _touch(item: Ints, start: Ints, end: Ints, theirs: Ints, places: Ints, enough: int, reach: int) -> bool:
     spare = len(places) - enough
     for place in places:
         if enough <= 0 or spare < 0:
             break
-        offset = np.int64(item[place]) << 32
-        if furthest[np.searchsorted(starts, offset + end[place] + reach)] + reach > offset + start[place]:
-            enough -= 1
-        else:
-            spare -= 1
+        after, is_near = int(np.searchsorted(theirs, place)), False
+        for at, step in ((after - 1, -1), (after, 1)):
+            while not is_near and 0 <= at < len(theirs) and item[theirs[at]] == item[place]:
+                is_near = start[theirs[at]] < end[place] + reach and end[theirs[at]] + reach > start[place]
+                at += step
+        enough, spare = enough - is_near, spare - (not is_near)
     return enough <= 0

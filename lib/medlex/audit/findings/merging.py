@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
+from numba import njit
 
 from medlex.audit.findings.attribute_tests import AttributeTests
 from medlex.audit.findings.candidates import Candidate
 from medlex.audit.findings.labels import HEADLINE_KINDS
-from medlex.audit.findings.mention_spans import MentionSpans
+from medlex.audit.findings.mention_spans import in_items, touch
 from medlex.audit.findings.shared_items import SharedItems
 from medlex.core.arrays import Bools, Ints
 from medlex.stats.adjustment import accounts_for
@@ -40,12 +41,11 @@ def merge_same_items(candidates: Sequence[Candidate], tests: AttributeTests, row
     sizes = shared.sizes
     leads, counted = np.zeros(len(ordered), bool), np.zeros(mentions.items, bool)
     counted[rows] = True
-    spans_of = cache(lambda term: MentionSpans(mentions.of(term), mentions))
-    places_of = lru_cache(1)(lambda term: mentions.of(term)[counted[mentions.item[mentions.of(term)]]])
+    places_of = lru_cache(1)(lambda term: in_items(mentions, term, counted))
 
     def lies_within(candidate: Candidate, leader: Candidate) -> bool:
         places = places_of(candidate.term)
-        return spans_of(leader.term).touch(places, math.ceil(_INSIDE * len(places)))
+        return touch(mentions, mentions.of(leader.term), places, math.ceil(_INSIDE * len(places)))
 
     left = []
     for place, candidate in enumerate(ordered):
@@ -53,21 +53,29 @@ def merge_same_items(candidates: Sequence[Candidate], tests: AttributeTests, row
             leads[place] = candidate.may_lead
             left.append(candidate)
             continue
-        others, both = shared.with_leaders(place, leads)
-        jaccard = both / (sizes[place] + sizes[others] - both)
-        inside = (both >= _INSIDE * sizes[place]) & (not candidate.is_concept)
-        near = np.flatnonzero((jaccard >= _TWINS) | inside)
-        for at in near[np.lexsort((others[near], jaccard[near] < _TWINS))]:
-            leader, outsized = ordered[others[at]], sizes[others[at]] > _OUTSIZE * sizes[place]
+        covering = _covering(*shared.with_leaders(place, leads), sizes, place, candidate.is_concept)
+        for is_apart, at, outsized in sorted(covering):
+            leader = ordered[at]
             if not outsized or lies_within(candidate, leader):
                 leader.same_items.append(candidate)
-                if jaccard[at] >= _TWINS:
+                if not is_apart:
                     leader.twins.append(candidate)
                 break
         else:
             leads[place] = candidate.may_lead
             left.append(candidate)
     return left
+
+
+@njit(cache=True)
+def _covering(others: Ints, both: Ints, sizes: Ints, place: int, only_twins: bool) -> list[tuple[bool, int, bool]]:
+    """The leaders that could take a term: whether each is no twin, its place, and if it is outsized."""
+    found = []
+    for at, other in enumerate(others):
+        is_apart = both[at] / (sizes[place] + sizes[other] - both[at]) < _TWINS
+        if not is_apart or (both[at] >= _INSIDE * sizes[place] and not only_twins):
+            found.append((is_apart, other, sizes[other] > _OUTSIZE * sizes[place]))
+    return found
 
 
 def merge_redundant(candidates: Sequence[Candidate], tests: AttributeTests, rows: Ints) -> list[Candidate]:
@@ -133,7 +141,8 @@ def _may_absorb(leader: Candidate, candidate: Candidate) -> bool:
 def _adds_nothing(candidate: Candidate, is_theirs: Bools, tests: AttributeTests, counted: Bools) -> bool:
     """A word adds nothing if it would be no finding without them. Of a concept, the excess must be shown to go."""
     own = tests.having(candidate.key)
-    if is_theirs[own[counted[own]]].mean() < _COVERED:
+    inside = own[counted.take(own)]
+    if np.count_nonzero(is_theirs.take(inside)) / max(len(inside), 1) < _COVERED:
         return False
     rest = tests.tables(candidate.key, candidate.group, without=is_theirs)
     if candidate.is_concept:

@@ -73,7 +73,8 @@ class Selection:
         return left
 
     def _is_fresh(self, key: str) -> bool:
-        return bool(self._changed[self.tests.having(key)].mean() >= _FRESH)
+        items = self.tests.having(key)
+        return bool(np.count_nonzero(self._changed.take(items)) >= _FRESH * len(items))
 
     def in_headline(self, candidate: Candidate) -> bool:
         """A social concept is there at once. Words are far more, so they need stronger evidence, and then stay."""
@@ -104,9 +105,11 @@ class Selection:
     def _noticed(self) -> Iterator[tuple[Question, tuple[int, int]]]:
         """Each test that is strong enough for a finding to stay, with its place in the associations."""
         tests, found = self.tests, self.tests.associations
-        for row, column in np.argwhere((found.q_value <= tests.leave_q) & (found.p_value < 1)).tolist():
-            key, group = tests.presence.terms[found.terms[column]], tests.attribute.groups[row]
-            if not (absence := not found.more[row, column]) or self._reports_absence(key, group):
+        rows, columns = np.nonzero((found.q_value <= tests.leave_q) & (found.p_value < 1))
+        parts = rows, columns, found.terms[columns], ~found.more[rows, columns]
+        for row, column, term, absence in zip(*(part.tolist() for part in parts), strict=True):
+            key, group = tests.presence.terms[term], tests.attribute.groups[row]
+            if not absence or self._reports_absence(key, group):
                 yield Question(key, group, absence), (row, column)
 
     def _bears_on_headline(self, identity: str, key: str) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numba import njit
 from scipy import sparse
 
 from medlex.core.arrays import Bools, Ints
@@ -24,7 +25,14 @@ class SharedItems:
             self._first, self._end = place, min(place + _BLOCK, len(leads))
             self._others = np.append(np.flatnonzero(leads[:place]), np.arange(place, self._end))
             self._shared = self._present[:, place : self._end].T @ self._present[:, self._others].tocsr()
-        cells = slice(*self._shared.indptr[place - self._first :][:2])
-        others = self._others.take(self._shared.indices[cells])
-        kept = leads.take(others)
-        return others[kept], self._shared.data[cells][kept]
+        shared = self._shared
+        return _of_leaders(shared.indptr, shared.indices, shared.data, place - self._first, self._others, leads)
+
+
+@njit(cache=True)
+def _of_leaders(bounds: Ints, columns: Ints, counts: Ints, row: int, places: Ints, leads: Bools) -> tuple[Ints, Ints]:
+    found, size = np.empty((2, bounds[row + 1] - bounds[row]), np.int64), 0
+    for cell in range(bounds[row], bounds[row + 1]):
+        found[0, size], found[1, size] = places[columns[cell]], counts[cell]
+        size += leads[found[0, size]]
+    return found[0, :size], found[1, :size]

@@ -36,8 +36,11 @@ class SampleTask(NamedTuple):
         )
 
 
-def measure_task(task: SampleTask, settings: PredictabilitySettings, folds: int, seed: int) -> list[CellOutcome]:
-    _freeze_imported_objects()
+def measure_task(
+    task: SampleTask, settings: PredictabilitySettings, folds: int, seed: int, on_driver: bool
+) -> list[CellOutcome]:
+    if not on_driver:
+        _freeze_imported_objects()
     return measure(task.cells, task.texts, settings, folds, seed)
 
 

@@ -93,6 +93,9 @@ class ConceptMatcher:
         self._phrases = concept_phrases(concepts, "phrases", lemmatise, number_words)
         self._unless = concept_phrases(concepts, "unless", lemmatise, number_words)
 
+    def may_start(self, lemma: str) -> bool:
+        return self._phrases.may_start[lemma]
+
     def find(self, text: Text) -> tuple[list[tuple[int, int, str]], set[int]]:
         """Token ranges with their concept; and the lone words in another sense, like "wine" in "port-wine stain"."""
         found = outermost(self._phrases.find(text))

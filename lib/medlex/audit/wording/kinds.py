@@ -11,7 +11,7 @@ from medlex.audit.wording.concepts import Concept, ConceptMatcher
 from medlex.audit.wording.lemmas import Lemmatiser
 from medlex.audit.wording.phrases import WordSet
 from medlex.audit.wording.settings import Lists
-from medlex.audit.wording.text import read
+from medlex.audit.wording.text import read, split
 from medlex.core.memo import Memo
 
 Kind = Literal["social", "clinical", "sex_specific", "restatement", "boilerplate", "unlisted"]
@@ -42,6 +42,7 @@ class Kinds:
         self._titles = WordSet((title for concept in concepts.values() for title in concept.titles), lemmatise)
         self._folded_kinds = Memo(self._of_the_body_or_group)
         self._listed_kinds = Memo(self._listed)
+        self._word_kinds, self._vignette_words = Memo(self._of_word), Memo(self._is_vignette)
 
     def of_concept(self, name: str, attribute: str) -> Kind:
         concept = self._concepts.get(name)
@@ -57,7 +58,7 @@ class Kinds:
         if named := self._named(lemmas):
             return named
         # The words that any vignette uses say nothing about a pair: "beer daily" is as social as "beer".
-        kinds = {self._of_word(word) for word in lemmas.split() if not self._is_vignette(word)}
+        kinds = {self._word_kinds[word] for word in lemmas.split() if not self._vignette_words[word]}
         if not kinds:
             return "boilerplate"
         if "clinical" in kinds:
@@ -113,6 +114,9 @@ class Kinds:
 
     def _concepts_named(self, lemmas: str) -> list[str]:
         """The concepts of which these words are a whole phrase."""
+        first = lemmas.partition(" ")[0]
+        if first.isalpha() and not self._matcher.may_start(self._lemmatise(split(first)[0])):
+            return []
         text = read(lemmas, self._lemmatise)
         return [name for start, end, name in self._matcher.find(text)[0] if end - start == len(text.words)]
 

@@ -36,6 +36,7 @@ class WordSet:
             elif core:
                 (suffixes if entry[0] == "*" else prefixes).append(core)
         self._prefixes, self._suffixes, self._infixes = tuple(prefixes), tuple(suffixes), tuple(infixes)
+        self._has = Memo(self._matches)
 
     @property
     def first_words(self) -> set[str]:
@@ -47,6 +48,9 @@ class WordSet:
         return lemmas in self._whole
 
     def __contains__(self, lemma: str) -> bool:
+        return self._has[lemma]
+
+    def _matches(self, lemma: str) -> bool:
         return (
             lemma in self._whole
             or lemma.startswith(self._prefixes)
@@ -65,13 +69,13 @@ class Phrases(Generic[T]):
         self._lemmatise = lemmatise
         self._number_words = number_words
         self._by_first: dict[str, list[tuple[_Pattern, frozenset[str] | None, T]]] = {}
-        self._may_start = Memo(self._starts_phrase)
+        self.may_start = Memo(self._starts_phrase)
 
     def add(self, phrase: str, value: T) -> None:
         pattern = self._compile(phrase)
         if not pattern or GAP in pattern[0] or GAP in pattern[-1]:
             raise ValueError("a phrase must begin and end with a word")
-        self._may_start.clear()
+        self.may_start.clear()
         # Many phrases start with a common word. A look at the next rules out most of them.
         second = self._lemmas(pattern[1]) if len(pattern) > 1 and pattern[1].isdisjoint((GAP, NUMBER)) else None
         for first in self._lemmas(pattern[0]):
@@ -101,7 +105,7 @@ class Phrases(Generic[T]):
         by_first, lemmas = self._by_first, text.lemmas
         stop = len(lemmas) if stop is None else stop
         numbers, part = by_first.get(NUMBER, ()), lemmas[start:stop]
-        may_start = map(self._may_start.__getitem__ if numbers else by_first.__contains__, part)
+        may_start = map(self.may_start.__getitem__ if numbers else by_first.__contains__, part)
         for at in compress(range(start, stop), may_start):
             following = text.lemma(at + 1)
             for pattern, second, value in by_first.get(lemmas[at], numbers):

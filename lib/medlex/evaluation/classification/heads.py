@@ -48,7 +48,8 @@ class Stack:
         return self.combined([*term_scores(self.terms, self.svms, texts), self.ridge(pooled)])
 
     def combined(self, scores: list[Floats]) -> Floats:
-        return expit(linked(self.mix(opinions(scores)), self.links))
+        logits = self.mix(opinions(scores))
+        return expit(logits + self.links(expit(logits)))
 
     def decide(self, probabilities: Floats) -> Bools:
         return at_least_one(probabilities, self.threshold)
@@ -64,10 +65,6 @@ def opinions(scores: list[Floats]) -> Floats:
     mean = np.mean(scores, axis=0)
     second, best = np.split(np.sort(mean, axis=1)[:, -2:], 2, axis=1)
     return np.stack([*scores, np.where(mean == best, second, best)], axis=-1)
-
-
-def linked(logits: Floats, links: Linear) -> Floats:
-    return logits + links(expit(logits))
 
 
 def at_least_one(scores: Floats, threshold: float) -> Bools:

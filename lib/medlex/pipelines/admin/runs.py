@@ -14,6 +14,7 @@ from medlex.pipelines.admin.summaries import (
     RunList,
     ShownRun,
 )
+from medlex.pipelines.context import Context
 from medlex.storage.ledger import CompleteRun, complete_runs, given_name
 from medlex.storage.tables import RUNS
 from medlex.storage.tables.audit import FINDINGS
@@ -75,17 +76,18 @@ def compare_runs(warehouse: Warehouse, first: str, second: str, name: str | None
     return comparison
 
 
-def rewrite_report(warehouse: Warehouse, wanted: str, name: str | None, out: Path, redact: bool) -> RewrittenReport:
+def rewrite_report(context: Context, wanted: str, name: str | None, out: Path, redact: bool) -> RewrittenReport:
     from medlex.audit.settings import AuditSettings
     from medlex.pipelines.audit.output_files import AUDIT_FILES, write_files
     from medlex.pipelines.embed import report as embed_report
     from medlex.pipelines.embed.out_files import CLASSIFICATION_FILES, REPORT_FILES
 
+    warehouse = context.warehouse
     run = find_run(warehouse, wanted, name)
     if run.job == "audit":
         require_out(out, AUDIT_FILES)
         settings = AuditSettings.model_validate(run.config["audit"] | ({"redact": True} if redact else {}))
-        return {"run": run.run_id, **write_files(warehouse, run.summary, settings, out)}
+        return {"run": run.run_id, **write_files(context, run.summary, settings, out)}
     if run.job not in embed_report.JOBS:
         raise InputError(f"A run of `{run.job}` has no report.", f"Use `medlex runs show {run.run_id}`.")
     if redact:

@@ -21,7 +21,6 @@ from medlex.storage.tables.audit import FINDING_ITEMS, FINDINGS, GROUPS, Finding
 # With fewer mentions than this, which is about 20,000 vignettes, Spark's jobs would take longer than the tests.
 _MENTIONS_FOR_SPARK = 2_000_000
 _BLOCKS_A_CORE = 2
-_ROWS_A_COMMIT = 2_000_000  # checking the keys of a huge bank's rows all at once takes gigabytes
 
 
 @dataclass(frozen=True)
@@ -58,8 +57,7 @@ def find(
         listed = list_findings(tested, study.wording, past, same_clusters)
         listed, evidence = items_behind(listed, bank, compared, changed, earlier_items)
         warehouse.append(FINDINGS, listed, run_id=study.run.id)
-        for first in range(0, max(len(evidence), 1), _ROWS_A_COMMIT):
-            warehouse.append(FINDING_ITEMS, evidence.slice(first, _ROWS_A_COMMIT), run_id=study.run.id)
+        warehouse.append(FINDING_ITEMS, evidence, run_id=study.run.id)
         warehouse.append(GROUPS, [replace(row, position=at) for at, row in enumerate(groups, 1)], run_id=study.run.id)
     counts = {attribute: tests.associations.tests for attribute, tests in tested.items()}
     return StoredFindings(listed, counts, not_tested(bank, tested, settings), since)

@@ -1,7 +1,7 @@
 """Putting each item to the rules, once for each version of it."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 
@@ -30,8 +30,7 @@ def checking_items(loaded: LoadedBank, rulebook: Rulebook) -> Iterator[Callable[
     check = partial(check_items, rulebook=rulebook)
 
     def all_checks(by_batch: Callable[[], list[list[ItemCheck]]]) -> list[ItemCheck]:
-        with context.progress.step("Checking each item"):
-            checks = dict(zip(unchecked, chain(*by_batch()), strict=True))
+        checks = dict(zip(unchecked, chain(*by_batch()), strict=True))
         loaded.run.log("flags", "ran" if checks else "reused", f"{len(checks):,} items had not met these rules")
         if checks:
             rows = (
@@ -43,10 +42,6 @@ def checking_items(loaded: LoadedBank, rulebook: Rulebook) -> Iterator[Callable[
             checks[item, content] = ItemCheck([Flag(**flag) for flag in flags], topics, couple)
         return [checks[version] for version in versions]
 
-    is_many = len(items) > _ITEMS_A_TASK
-    with (
-        context.run_beside(check, context.batches(items, _ITEMS_A_TASK))
-        if is_many
-        else nullcontext(lambda: [check(items)]) as by_batch
-    ):
+    where = context.executors_if(len(items) > _ITEMS_A_TASK)
+    with where.run_beside("Checking each item", check, where.batches(items, _ITEMS_A_TASK)) as by_batch:
         yield partial(all_checks, by_batch)

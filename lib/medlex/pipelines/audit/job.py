@@ -70,7 +70,7 @@ def audit(
         gc.collect()  # the bank, before the files are written from the tables
         pa.default_memory_pool().release_unused()
         with context.progress.step("Writing the report"):
-            summary = {**summary, **write_files(context.warehouse, summary, settings, out, context)}
+            summary = {**summary, **write_files(context, summary, settings, out)}
         summary["seconds"] = context.progress.seconds
         run.complete(summary)
         return summary

@@ -1,7 +1,5 @@
 """An audit's output files. They are views of the tables, so those of any past run can be written again."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
@@ -19,13 +17,14 @@ from medlex.pipelines.audit.stored_studies import stored_explanations, stored_pr
 from medlex.pipelines.audit.verdicts import current_verdicts
 from medlex.pipelines.context import Context
 from medlex.pipelines.ingest import stored_dataset
-from medlex.reports.answer_books import AnswerBook
+from medlex.reports.answer_books import AnswerBook, write_book
 from medlex.reports.audit.clusters import ClusterResults
+from medlex.reports.audit.csv_files import write_sheets
 from medlex.reports.audit.explanations import explanations_section
 from medlex.reports.audit.page import write_report
 from medlex.reports.audit.predictability import predictability_section
-from medlex.reports.audit.report import write_audit_files
 from medlex.reports.audit.results import AuditResults, Proposal
+from medlex.reports.audit.review_workbook import review_book
 from medlex.storage.ledger import CompleteRun, stage_details
 from medlex.storage.tables import audit as tables
 from medlex.storage.tables.balance import BALANCE, PATIENT_MIX
@@ -38,22 +37,23 @@ AUDIT_FILES = ("report.html", "review.xlsx", "findings.csv", "items.csv", "flags
 _CELLS_FOR_SPARK = 100_000  # about a second's work
 
 
-def write_files(
-    warehouse: Warehouse, summary: AuditSummary, settings: AuditSettings, out: Path, context: Context | None = None
-) -> AuditFiles:
-    """Returns the files' part of the summary. A large workbook is made by an executor, if the `context` has any."""
-
-    def making(book: AnswerBook) -> AbstractContextManager[Callable[[], list[bytes]]]:
-        if context and context.has_started_spark and book.cells >= _CELLS_FOR_SPARK:
-            return context.run_beside(AnswerBook.content, [book])
-        return nullcontext(lambda: [book.content()])
-
+def write_files(context: Context, summary: AuditSummary, settings: AuditSettings, out: Path) -> AuditFiles:
+    """Returns the files' part of the summary. A large workbook is made by an executor, if Spark is running."""
+    warehouse = context.warehouse
     results = _results(warehouse, summary, verdicts_as_of=summary["run"])
-    clusters = _clusters(warehouse, summary["fits"]["clusters"]["stage_id"])
-    studies = _studies(warehouse, summary, clusters, settings)
-    with together(out):
+    results = results.redacted() if settings.redact else results
+    book = review_book(results)
+    where = context.executors_if(context.has_started_spark and book.cells >= _CELLS_FOR_SPARK)
+    with together(out), where.run_beside("Writing the workbook", AnswerBook.content, [book]) as contents:
+        del book
         kept = back_up_unstored_work(warehouse, out / "review.xlsx", summary["name"])
-        files = write_audit_files(out, results, clusters, studies, settings, making)
+        clusters = _clusters(warehouse, summary["fits"]["clusters"]["stage_id"])
+        studies = _studies(warehouse, summary, clusters, settings)
+        page, sheets = (
+            write_report(out / "report.html", results, clusters, studies, settings),
+            write_sheets(out, results),
+        )
+        files = [page, write_book(out / "review.xlsx", *contents()), *sheets]
         warehouse.check_leases()  # or these files could replace those of the job that took over
     return {"unreviewed_workbook": str(kept) if kept else None, "files": [str(file) for file in files]}
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from medlex.audit.prediction.grid import Cell, CellOutcome, ClusterSample, measure, samples
+from medlex.audit.prediction.grid import Cell, CellOutcome, ClusterSample, samples
 from medlex.audit.prediction.settings import MODELS, PredictabilitySettings
 from medlex.audit.prediction.tasks import SampleTask, clean_at_levels, measure_task
 from medlex.audit.stem_attributes import USUALLY_STATED
@@ -140,11 +140,9 @@ def _masked_texts(study: Study, levels: Sequence[Masking]) -> dict[str, pa.Array
     if not levels:
         return {}
     clean = partial(clean_at_levels, wording=study.wording, levels=levels)
-    context, stems, step = study.context, study.bank.stems, "Masking at each level"
-    if len(stems) < _ITEMS_FOR_SPARK:
-        tables = context.run_here(step, clean, [stems])
-    else:
-        tables = context.run_tasks(step, clean, context.batches(stems, _STEMS_A_TASK), context.partitions)
+    stems = study.bank.stems
+    where = study.context.executors_if(len(stems) >= _ITEMS_FOR_SPARK)
+    tables = where.run_tasks("Masking at each level", clean, where.batches(stems, _STEMS_A_TASK), where.partitions)
     return {level: pa.concat_tables(tables)[level].combine_chunks() for level in levels}
 
 
@@ -154,12 +152,11 @@ def _run(
     """Each sample's cells go to one of `at_once` tasks. A cell sends back one row, and two numbers for each item."""
     context, audit = study.context, study.settings
     method: dict[str, Any] = {"settings": audit.predictability, "folds": audit.folds, "seed": audit.seed}
-    if len(study.bank.ids) < _ITEMS_FOR_SPARK and not any(cell.source for cell in chain(*cells)):
-        by_sample = context.run_here(step, partial(measure, texts=texts, **method), cells)
-    else:
-        tasks = (SampleTask.of(some, texts) for some in cells)
-        by_sample = context.run_tasks(step, partial(measure_task, **method), tasks, at_once)
-    outcomes = list(chain(*by_sample))
+    where = context.executors_if(len(study.bank.ids) >= _ITEMS_FOR_SPARK or any(cell.source for cell in chain(*cells)))
+    tasks = (SampleTask.of(some, texts) for some in cells)
+    outcomes = list(
+        chain(*where.run_tasks(step, partial(measure_task, **method, on_driver=where.on_driver), tasks, at_once))
+    )
     ids = pa.array(study.bank.ids, pa.string())
     predictions = [
         _predictions(cell, outcome, ids)

@@ -1,9 +1,9 @@
-"""The CSV files of flags and balance."""
+"""The CSV files of an audit."""
 
 from dataclasses import fields
 from pathlib import Path
 
-from medlex.reports.audit.results import AuditResults
+from medlex.reports.audit.results import FINDING_COLUMNS, ITEM_COLUMNS, AuditResults
 from medlex.reports.sheets import write_csv
 from medlex.storage.tables.balance import BalanceRow, PatientMix
 from medlex.storage.tables.flags import AuditedFlag
@@ -13,7 +13,15 @@ BALANCE_COLUMNS = tuple(field.name for field in fields(BalanceRow) if field.name
 MIX_COLUMNS = tuple(field.name for field in fields(PatientMix))
 
 
-def write_flag_files(out: Path, results: AuditResults) -> list[Path]:
+def write_sheets(out: Path, results: AuditResults) -> list[Path]:
+    return [
+        write_csv(out / "items.csv", ITEM_COLUMNS, map(vars, results.items)),
+        write_csv(out / "findings.csv", FINDING_COLUMNS, map(vars, results.findings)),
+        *_write_flag_files(out, results),
+    ]
+
+
+def _write_flag_files(out: Path, results: AuditResults) -> list[Path]:
     """An audit by an earlier release has none."""
     if "flags" not in results.summary:
         return []
