@@ -26,6 +26,7 @@ Block = tuple[Int32s, Int32s, Floats]
 _SPARE_COLUMNS = 16
 _BLOCK_CELLS = 1 << 19
 _BLOCK_ROWS = 1 << 13
+_PROJECTED_ROWS = 48 * 64  # whole panels of BLAS's kernels, which round a last, partial panel otherwise
 _LOOKAHEAD = 8  # cells
 
 
@@ -170,7 +171,7 @@ def _orthonormal(matrix: Floats, threads: int) -> Floats:
 
 def project(matrix: Floats, axes: NDArray[np.float64], threads: int) -> Floats:
     right, out = axes.astype(np.float32), np.empty((len(matrix), axes.shape[1]), np.float32)
-    parts = (slice(start, start + _BLOCK_ROWS) for start in range(0, len(matrix), _BLOCK_ROWS))
+    parts = (slice(start, start + _PROJECTED_ROWS) for start in range(0, len(matrix), _PROJECTED_ROWS))
     in_threads(lambda rows: np.matmul(matrix[rows], right, out=out[rows]), parts, threads)
     return out
 

@@ -51,3 +51,12 @@ def test_an_hours_step_does_not_flood_the_log(wait, capsys):
 def test_the_files_of_inner_folders_are_counted_and_not_listed(capsys):
     finish({"files": ["tables/a.csv", "report.html", "charts/a.svg", "tables/b.csv"]}, lambda _: [], False)
     assert capsys.readouterr().out == "Wrote:\n  report.html\n  tables/ (2 files)\n  charts/ (1 file)\n"
+
+
+def test_the_time_left_of_work_that_began_earlier_comes_from_its_pace_since_the_wait_began(wait, capsys):
+    count = progress.Countdown(progress.PrintedProgress(), 10)
+    count.advance(6)
+    with count.step("Checking"):
+        count.advance(7)
+        wait(7)
+    assert capsys.readouterr().err.splitlines() == ["Checking...", "Checking: 25%, about 21 s left..."]
