@@ -55,7 +55,7 @@ def scale(folder: Path, threads: int) -> list[bool]:
 
 
 def _counting(summary: dict[str, Any]) -> float:
-    return summary["seconds"]["Tokenising"] + summary["seconds"]["Counting"]
+    return summary["seconds"]["Tokenising and counting"]
 
 
 def _generate(folder: Path, tokens: int) -> None:

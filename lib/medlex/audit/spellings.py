@@ -35,7 +35,8 @@ class Spellings:
 @njit(cache=True)
 def _as_written(hashes: Ints, item: Ints, start: Ints, end: Ints, places: Ints) -> tuple[Ints, list[tuple[int, ...]]]:
     """Each mention's text as a number, and a span for each number."""
-    written, seen, spans = np.empty(len(places), np.int32), np.empty(len(places), np.uint32), []
+    written, seen = np.empty(len(places), np.int32), np.empty(len(places), np.uint32)
+    spans: list[tuple[int, ...]] = []
     for at, place in enumerate(places):
         number, seen[len(spans)] = 0, hashes[place]
         while seen[number] != hashes[place]:

@@ -98,6 +98,12 @@ class TokenRules:
         kept, renames = list(filterfalse(self.stop_words.__contains__, words)), self.renames
         return kept if renames.keys().isdisjoint(kept) else [renames.get(word, word) for word in kept]
 
+    def blanked(self, rewritten: bytes) -> bytes:
+        """UTF-8 with the same tokens in the same places, and spaces for the ASCII that separates them."""
+        if "Σ".encode() in rewritten:  # its lower case depends on what lies beyond a full stop or an apostrophe
+            return rewritten
+        return rewritten.lower().translate(self._blank_ascii_separators)
+
     def dropped(self, text: str) -> list[str]:
         """The stop words and bare numerals that `tokenise` leaves out."""
         everything = replace(self, stop_words=frozenset(), keep_numerals=True).tokenise(text)
@@ -131,7 +137,8 @@ class TokenRules:
 
     @cached_property
     def _blank_ascii_separators(self) -> bytes:
-        return bytes(32 if byte < 128 and self._compiled_separator.match(chr(byte)) else byte for byte in range(256))
+        gap = replace(self, keep_numerals=True)._compiled_separator
+        return bytes(32 if byte < 128 and gap.match(chr(byte)) else byte for byte in range(256))
 
 
 def clinical_rules(stop_words: frozenset[str], keep_numerals: bool = True) -> TokenRules:

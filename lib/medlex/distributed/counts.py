@@ -1,13 +1,13 @@
 """Word and co-occurrence counts of (tokens, copies) rows. `copies` is negative for a text that is taken away.
 
-Both cross one shuffle together. A row there is a pair list, or it has a `word` and its `count`. The lists travel
-as bytes, which the JVM copies whole where it would convert an array number by number.
+Both cross one shuffle together. A row there is a pair list, a `word` and its `count`, or a `file` of tokens. The lists
+travel as bytes, which the JVM copies whole where it would convert an array number by number.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from functools import partial
+import json
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,7 +17,8 @@ import xxhash
 
 from medlex.core.arrays import Longs
 from medlex.distributed.combiner import combine, merge
-from medlex.storage.frame_files import counted
+from medlex.storage.data_files import DataFile, TableWriter
+from medlex.storage.frame_files import Convert, counted
 from medlex.storage.schema import LONG, TEXT, Table
 from medlex.storage.scratch import Meter
 from medlex.storage.tables.text import COOCCURRENCES, WORD_COUNTS
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 _SHUFFLED = pa.schema(
-    {"word_key": LONG, "other_keys": pa.binary(), "weights": pa.binary(), "word": TEXT, "count": LONG}
+    {"word_key": LONG, "other_keys": pa.binary(), "weights": pa.binary(), "word": TEXT, "count": LONG, "file": TEXT}
 )
 _LISTS = ("other_keys", "weights")
 _SPARKS_SEED = 42
@@ -39,17 +40,35 @@ def word_keys(words: Iterable[str]) -> Longs:
     return np.fromiter(digests, np.uint64).view(np.int64)
 
 
-def partial_counts(texts: DataFrame, window: int | None, partitions: int, meter: Meter) -> DataFrame:
-    """Each task's counts, brought together by word for `total_counts`."""
+def partial_counts(texts: DataFrame, count: Convert) -> DataFrame:
+    """Each task's counts. `count` is `count_batches`, or ends in it."""
     from pyspark.sql.pandas.types import from_arrow_schema
 
-    count = partial(count_batches, window=window, meter=meter)
-    return (
-        texts.select("tokens", "copies")
-        .mapInArrow(count, from_arrow_schema(_SHUFFLED))
-        .repartition(partitions, "word_key")
-        .sortWithinPartitions("word_key")
-    )
+    return texts.mapInArrow(count, from_arrow_schema(_SHUFFLED))
+
+
+def by_word(counts: DataFrame, partitions: int) -> DataFrame:
+    """Partial counts, brought together for `total_counts`."""
+    return counts.repartition(partitions, "word_key").sortWithinPartitions("word_key")
+
+
+def store_and_count(
+    batches: Iterable[pa.RecordBatch], add_tokens: Convert, writer: Callable[[], TableWriter], count: Convert
+) -> Iterator[pa.RecordBatch]:
+    """Tokenise (text_hash, text, copies) rows, write their tokens and count them, which spares a trip through the JVM.
+
+    The names of the files cross the shuffle with the counts, so both come from the same attempt of the task.
+    """
+    tokens = writer()
+
+    def written() -> Iterator[pa.RecordBatch]:
+        for batch in add_tokens(batches):
+            tokens.write(batch.select(["text_hash", "tokens"]))
+            yield batch
+
+    yield from count(written())
+    for file in tokens.close():
+        yield _as_shuffled(pa.record_batch({"word_key": [0], "file": [json.dumps(vars(file))]}))
 
 
 def count_batches(
@@ -73,21 +92,22 @@ def count_batches(
     yield from map(_as_shuffled, words.total().to_batches())
 
 
-def total_counts(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[Table, pa.RecordBatch]]:
-    """Rows of both tables, with each unordered pair once, under its smaller key."""
-    words = _WordSums()
+def total_counts(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[Table, pa.RecordBatch] | DataFile]:
+    """Rows of both tables, with each unordered pair once, under its smaller key, and the files of tokens."""
+    words, files = _WordSums(), list[str]()
 
     def pair_lists() -> Iterator[pa.RecordBatch]:
         for batch in batches:
-            is_word = batch["word"].is_valid()
-            words.add(pa.table(batch.select(_WordSums.SCHEMA.names).filter(is_word)))
-            if len(lists := batch.filter(pc.invert(is_word))):
+            files.extend(batch["file"].drop_null().to_pylist())
+            words.add(pa.table(batch.select(_WordSums.SCHEMA.names).filter(batch["word"].is_valid())))
+            if len(lists := batch.filter(batch["weights"].is_valid())):
                 yield pa.record_batch(
                     {"word_key": lists["word_key"], **{name: _as_longs(lists[name]) for name in _LISTS}}
                 )
 
     yield from ((COOCCURRENCES, batch) for batch in merge(pair_lists()))
     yield from ((WORD_COUNTS, batch) for batch in words.total().to_batches())
+    yield from (DataFile(**json.loads(file)) for file in files)
 
 
 class _WordSums:

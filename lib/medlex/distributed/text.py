@@ -37,14 +37,19 @@ def tokenising(texts: DataFrame, tokeniser: Tokeniser, engine: TextEngine) -> tu
 
 
 def add_tokens(batches: Iterable[pa.RecordBatch], rules: TokenRules) -> Iterator[pa.RecordBatch]:
-    """Arrow cuts the texts at white space, and the rules see only the distinct chunks, of which there are few."""
+    """Arrow cuts the texts at ASCII separators, and the rules see only the distinct chunks, of which there are few."""
     tokens_of = lru_cache(_CHUNKS_REMEMBERED)(rules.tokens_of)
     for batch in batches:
         texts = batch["text"]
         if rules.rewrites:
             texts = pa.array(map(rules.rewrite, texts.to_pylist()), TEXT)
-        chunks = pc.ascii_split_whitespace(texts)
+        chunks = pc.ascii_split_whitespace(_blanked(texts, rules))
         distinct = chunks.flatten().dictionary_encode()
         by_chunk = pa.array(map(tokens_of, distinct.dictionary.to_pylist()), TEXTS).take(distinct.indices)
         offsets = by_chunk.offsets.to_numpy()[chunks.offsets.to_numpy()]
         yield batch.append_column("tokens", pa.ListArray.from_arrays(offsets.astype(np.int32), by_chunk.values))
+
+
+def _blanked(texts: pa.Array, rules: TokenRules) -> pa.Array:
+    *shape, content = pa.concat_arrays([texts]).buffers()  # a copy, as a slice has the buffers of the whole
+    return pa.Array.from_buffers(texts.type, len(texts), [*shape, pa.py_buffer(rules.blanked(content.to_pybytes()))])

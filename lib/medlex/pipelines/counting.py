@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,9 +14,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from medlex.core.errors import MedlexError
-from medlex.distributed.counts import partial_counts, total_counts
+from medlex.distributed.counts import by_word, count_batches, partial_counts, store_and_count, total_counts
 from medlex.distributed.text import Tokeniser, tokenising
 from medlex.pipelines.context import Context
+from medlex.storage.data_files import TableWriter
+from medlex.storage.frame_files import Convert
+from medlex.storage.schema import Table
 from medlex.storage.scratch import metered
 from medlex.storage.tables.text import COOCCURRENCES, TOKENS, WORD_COUNTS
 from medlex.storage.warehouse import Warehouse
@@ -35,12 +40,28 @@ class Vocabulary:
     tokens: int
 
 
+class StoredTokens:
+    """The token table as it stands now. Another job may add to it, and a text must then be either in or out."""
+
+    def __init__(self, context: Context, tokeniser: Tokeniser) -> None:
+        self.is_empty, self._partitions = context.warehouse.is_empty(TOKENS), context.partitions
+        self._rows = context.frame(TOKENS).where(f"rules = '{tokeniser.key}'").select("text_hash", "tokens")
+
+    def missing(self, texts: DataFrame) -> DataFrame:
+        return texts if self.is_empty else texts.join(self._rows, "text_hash", "left_anti")
+
+    def of(self, texts: DataFrame) -> DataFrame:
+        """Distinct (text_hash, copies) rows as (tokens, copies), less those that are `missing`."""
+        stored = self._rows.repartition(self._partitions, "text_hash")
+        # Two runs at once may both have stored a text, and it must not count twice.
+        rows = stored.join(texts.select("text_hash", "copies"), "text_hash", "inner").dropDuplicates(["text_hash"])
+        return rows.select("tokens", "copies")
+
+
 def store_tokens(context: Context, texts: DataFrame, tokeniser: Tokeniser, rows: int | None = None) -> None:
     """Tokenise those of the distinct (text_hash, text) rows that the token table lacks. There are about `rows`."""
     with context.progress.step("Tokenising", rows) as advance:
-        new = texts.select("text_hash", "text")
-        if not context.warehouse.is_empty(TOKENS):
-            new = new.join(_stored_tokens(context, tokeniser), "text_hash", "left_anti")
+        new = StoredTokens(context, tokeniser).missing(texts.select("text_hash", "text"))
         frame, add_tokens = tokenising(new, tokeniser, context.text_engine)
 
         def convert(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -49,30 +70,41 @@ def store_tokens(context: Context, texts: DataFrame, tokeniser: Tokeniser, rows:
         context.warehouse.append_frame(TOKENS, frame, convert, advance, rules=tokeniser.key)
 
 
-def with_tokens(context: Context, texts: DataFrame, tokeniser: Tokeniser) -> DataFrame:
-    """Distinct (text_hash, copies) rows as (tokens, copies). Their tokens must be stored."""
-    stored = _stored_tokens(context, tokeniser).repartition(context.partitions, "text_hash")
-    # Two runs at once may both have stored a text, and it must not count twice.
-    rows = stored.join(texts.select("text_hash", "copies"), "text_hash", "inner").dropDuplicates(["text_hash"])
-    return rows.select("tokens", "copies")
-
-
 def write_counts(
     context: Context, texts: DataFrame, window: int | None, stage_id: int, rows: int | None = None
 ) -> None:
     """Store the word and pair counts of (tokens, copies) rows, of which there are about `rows`, as one segment."""
-    segment = {table: {"stage_id": stage_id} for table in (COOCCURRENCES, WORD_COUNTS)}
+    with _counting(context, "Counting", window, rows) as count:
+        _store_counts(context, partial_counts(texts.select("tokens", "copies"), count), stage_id, {})
+
+
+def tokenise_and_count(
+    context: Context, texts: DataFrame, tokeniser: Tokeniser, window: int, stage_id: int, rows: int
+) -> None:
+    """`store_tokens` and `write_counts` in one pass over distinct (text_hash, text, copies) rows."""
+    with _counting(context, "Tokenising and counting", window, rows) as count:
+        stored, constants = StoredTokens(context, tokeniser), {"rules": tokeniser.key}
+        frame, add_tokens = tokenising(stored.missing(texts), tokeniser, context.text_engine)
+        writer = partial(TableWriter, context.warehouse.root, TOKENS, constants)
+        counts = partial_counts(frame, partial(store_and_count, add_tokens=add_tokens, writer=writer, count=count))
+        if not stored.is_empty:
+            counts = counts.unionByName(partial_counts(stored.of(texts), count))
+        _store_counts(context, counts, stage_id, {TOKENS: constants})
+
+
+@contextmanager
+def _counting(context: Context, step: str, window: int | None, rows: int | None) -> Iterator[Convert]:
     # Summing and writing, after the last row was read, take about half as long again.
     with (
-        context.progress.step("Counting", rows and rows * 3 // 2) as advance,
+        context.progress.step(step, rows and rows * 3 // 2) as advance,
         metered(context.warehouse.root, advance) as meter,
     ):
-        counts = partial_counts(texts, window, context.partitions, meter)
-        context.warehouse.append_to_several(segment, counts, total_counts)
+        yield partial(count_batches, window=window, meter=meter)
 
 
-def _stored_tokens(context: Context, tokeniser: Tokeniser) -> DataFrame:
-    return context.frame(TOKENS).where(f"rules = '{tokeniser.key}'").select("text_hash", "tokens")
+def _store_counts(context: Context, counts: DataFrame, stage_id: int, also: Mapping[Table, Mapping[str, Any]]) -> None:
+    segment = {table: {"stage_id": stage_id} for table in (COOCCURRENCES, WORD_COUNTS)}
+    context.warehouse.append_to_several({**also, **segment}, by_word(counts, context.partitions), total_counts)
 
 
 def read_vocabulary(warehouse: Warehouse, segments: list[int], min_count: int) -> Vocabulary:

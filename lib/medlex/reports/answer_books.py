@@ -94,8 +94,10 @@ class _Writer:
             form = self._format(look | ({"num_format": _NUMBERS[name], "align": "right"} if name in _NUMBERS else {}))
             sheet.set_column(column, column, width)
             sheet.write_string(0, column, _literal(name), self._format({"bold": True, "bottom": 2}))
-            cells = enumerate(given.columns[column], 1)
-            written = [self._write(sheet, row, column, value, form) for row, value in cells]
+            written = [
+                "" if value is None and name not in answers else self._write(sheet, row, column, value, form)
+                for row, value in enumerate(given.columns[column], 1)
+            ]
             self.seal.checksums.add(checksum([name, *written]))
             if choices := answers.get(name):
                 choice = {"validate": "list", "source": list(choices), "error_message": f"Choose {', '.join(choices)}."}

@@ -88,22 +88,7 @@ class LocalJvm:
             os.environ["SPARK_SUBMIT_OPTS"] = given
             os.close(writing)
         if self.is_plain:
-            threading.Thread(target=self._shrink_when_idle, daemon=True).start()
-
-    def _shrink_when_idle(self) -> None:
-        """Whenever the JVM has ended a spell of work, have it hand back its heap to the driver. Ends with the JVM."""
-        from py4j.protocol import Py4JError
-        from pyspark import SparkContext
-
-        gateway: Any = SparkContext._gateway
-        with suppress(psutil.Error, Py4JError, OSError):
-            process, collected, now = psutil.Process(gateway.proc.pid), 0.0, 0.0
-            while gateway.proc.poll() is None:
-                time.sleep(_LOOK_SECONDS)
-                before, now = now, sum(process.cpu_times()[:2])
-                if now - before < _LOOK_SECONDS / 20 and now - collected > _SPELL_SECONDS:
-                    gateway.jvm.System.gc()
-                    collected = now = sum(process.cpu_times()[:2])
+            threading.Thread(target=_shrink_when_idle, daemon=True).start()
 
     def record_classes(self) -> None:
         """After a job that has loaded the classes which later jobs will want."""
@@ -131,6 +116,22 @@ class LocalJvm:
                     _kill_tree(child)
         if self.temporary:
             shutil.rmtree(self.temporary, ignore_errors=True)
+
+
+def _shrink_when_idle() -> None:
+    """Whenever the JVM has ended a spell of work, have it hand back its heap to the driver. Ends with the JVM."""
+    from py4j.protocol import Py4JError
+    from pyspark import SparkContext
+
+    gateway: Any = SparkContext._gateway
+    with suppress(psutil.Error, Py4JError, OSError):
+        process, collected, now = psutil.Process(gateway.proc.pid), 0.0, 0.0
+        while gateway.proc.poll() is None:
+            time.sleep(_LOOK_SECONDS)
+            before, now = now, sum(process.cpu_times()[:2])
+            if now - before < _LOOK_SECONDS / 20 and now - collected > _SPELL_SECONDS:
+                gateway.jvm.System.gc()
+                collected = now = sum(process.cpu_times()[:2])
 
 
 def _is_not_py4js(record: logging.LogRecord) -> bool:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 Convert = Callable[[Iterable[pa.RecordBatch]], Iterable[pa.RecordBatch]]
-Produce = Callable[[Iterable[pa.RecordBatch]], Iterable[tuple[Table, pa.RecordBatch]]]
+Produce = Callable[[Iterable[pa.RecordBatch]], Iterable[tuple[Table, pa.RecordBatch] | DataFile]]
 _ROWS_A_REPORT = 2000
 
 
@@ -44,9 +44,13 @@ def _write_partition(
     batches: Iterable[pa.RecordBatch],
 ) -> list[DataFile]:
     writers = {table.name: TableWriter(root, table, values) for table, values in constants.items()}
-    for table, batch in produce(counted(batches, meter) if meter else batches):
-        writers[table.name].write(batch)
-    return [file for writer in writers.values() for file in writer.close()]
+    files = []
+    for made in produce(counted(batches, meter) if meter else batches):
+        if isinstance(made, DataFile):
+            files.append(made)
+        else:
+            writers[made[0].name].write(made[1])
+    return files + [file for writer in writers.values() for file in writer.close()]
 
 
 def counted(batches: Iterable[pa.RecordBatch], meter: Meter) -> Iterator[pa.RecordBatch]:

@@ -197,7 +197,10 @@ class Warehouse:
         produce: Produce,
         advance: Advance | None = None,
     ) -> None:
-        """As `append_frame`, in one pass for all the tables in `constants`. `produce` yields (table, batch)."""
+        """As `append_frame`, in one pass for all the tables in `constants`.
+
+        `produce` yields (table, batch), or a file of one of them that an earlier stage of the frame has written.
+        """
         self._mark_format()
         with full_disk_explained(self.location):
             files = write_frame(self.root, constants, frame, produce, advance)

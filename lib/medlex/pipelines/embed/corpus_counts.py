@@ -10,7 +10,7 @@ from medlex.distributed.phrases import with_phrases
 from medlex.distributed.spark_nlp import UserPipeline
 from medlex.evaluation.settings import EmbedSettings
 from medlex.pipelines.context import Context
-from medlex.pipelines.counting import store_tokens, with_tokens, write_counts
+from medlex.pipelines.counting import StoredTokens, store_tokens, tokenise_and_count, write_counts
 from medlex.pipelines.ingest import Dataset
 from medlex.storage.ledger import Run, Stage, complete_runs
 
@@ -24,7 +24,7 @@ def counting_key(settings: EmbedSettings, pipeline: UserPipeline | None = None) 
     """Segments can be added to each other only if they have the same key."""
     phrases = settings.phrases.passes and settings.phrases
     return fingerprint(
-        (pipeline or settings.tokens.rules()).key, settings.window, phrases, code_fingerprint(write_counts)
+        (pipeline or settings.tokens.rules()).key, settings.window, phrases, code_fingerprint(tokenise_and_count)
     )
 
 
@@ -38,12 +38,13 @@ def count_corpus(
         counted_run, segments = (None, []) if settings.phrases.passes else _counted_before(context, corpus, key)
         counted = _changes(context, corpus, counted_run) if counted_run else corpus.summary["kept"]
         texts = _texts(context, corpus, counted_run)
-        store_tokens(context, texts, tokeniser, counted)
-        tokens = with_tokens(context, texts, tokeniser)
         if settings.phrases.passes:
+            store_tokens(context, texts, tokeniser, counted)
             with context.progress.step("Finding phrases"):
-                tokens = with_phrases(tokens, settings.phrases)
-        write_counts(context, tokens, settings.window, stage_id, counted)
+                tokens = with_phrases(StoredTokens(context, tokeniser).of(texts), settings.phrases)
+            write_counts(context, tokens, settings.window, stage_id, counted)
+        else:
+            tokenise_and_count(context, texts, tokeniser, settings.window, stage_id, counted)
         return {"segments": [*segments, stage_id], "unit": weight_unit(settings.window), "texts": counted}
 
     inputs = {

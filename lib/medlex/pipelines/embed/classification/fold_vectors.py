@@ -9,7 +9,7 @@ from typing import Any
 from medlex.core.errors import InputError
 from medlex.evaluation.settings import EmbedSettings
 from medlex.pipelines.context import Context
-from medlex.pipelines.counting import read_vocabulary, with_tokens, write_counts
+from medlex.pipelines.counting import StoredTokens, read_vocabulary, write_counts
 from medlex.pipelines.embed.corpus_counts import count_corpus, counting_key
 from medlex.pipelines.embed.training import VectorStages
 from medlex.pipelines.ingest import Dataset
@@ -70,7 +70,7 @@ def _subtract(
 ) -> dict[str, Any]:
     lost = [(text_hash, -count) for text_hash, count in copies.items()]
     tested = context.spark.createDataFrame(lost, "text_hash string, copies long").hint("broadcast")
-    texts = with_tokens(context, tested, settings.tokens.rules())
+    texts = StoredTokens(context, settings.tokens.rules()).of(tested)
     write_counts(context, texts, settings.window, stage_id)
     return {"segments": [*whole.details["segments"], stage_id], "unit": whole.details["unit"]}
 
