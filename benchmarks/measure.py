@@ -47,7 +47,8 @@ def measure(*command: object, cwd: Path) -> Measured:
         out.seek(0)
         err.seek(0)
         if status:
-            sys.exit(f"{subprocess.list2cmdline(map(str, command))} failed:\n{err.read()[-2000:]}")
+            said = err.read() or out.read()  # spark-submit sends all to standard output
+            sys.exit(f"{subprocess.list2cmdline(map(str, command))} failed:\n{said[-2000:]}")
         return Measured(seconds, peak / 2**30, out.read(), err.read())
 
 

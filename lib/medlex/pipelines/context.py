@@ -70,10 +70,13 @@ class Context:
             return run()
 
     @contextmanager
-    def run_beside(self, step: str, work: Callable[[T], R], inputs: Iterable[T]) -> Iterator[Callable[[], list[R]]]:
-        """As `run_tasks`, while the driver goes on with a core to itself. Yields what waits for the results."""
+    def run_beside(
+        self, step: str, work: Callable[[T], R], inputs: Iterable[T], at_once: int | None = None
+    ) -> Iterator[Callable[[], list[R]]]:
+        """As `run_tasks`, while the driver goes on, by default with a core to itself. Yields what waits for results."""
+        at_once = at_once or max(self.partitions - 1, 1)
         # If the block fails, the inputs are deleted first, so each task ends at its next one.
-        with ThreadPoolExecutor(1) as thread, self._sent(work, inputs, max(self.partitions - 1, 1)) as (run, count):
+        with ThreadPoolExecutor(1) as thread, self._sent(work, inputs, at_once) as (run, count):
             wait = run if self.on_driver else thread.submit(run).result
             yield count.step(step)(wait)
 

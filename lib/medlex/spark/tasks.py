@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import pickle
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import pyarrow as pa
@@ -67,7 +69,15 @@ def _pickled(
     for _ in batches:  # Spark does not reuse a worker that leaves input unread
         pass
     pa.default_memory_pool().release_unused()  # the worker lives on, idle, while the driver works
+    _freeze_imports(len(sys.modules))
     content, context = cloudpickle.dumps(outcome), TaskContext.get()
     task = pa.array([context.partitionId() if context else 0], pa.int32())
     for first in range(0, len(content), _PIECE_BYTES):
         yield pa.record_batch([task, pa.array([content[first : first + _PIECE_BYTES]])], ["task", "piece"])
+
+
+@cache
+def _freeze_imports(modules: int) -> None:
+    """Spark collects a worker's garbage after every task. Walking the modules again takes as long as a small task."""
+    gc.collect()
+    gc.freeze()

@@ -1,7 +1,8 @@
-"""Testing every term against every group of one attribute."""
+"""Testing every term against every group of an attribute."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -10,7 +11,7 @@ from medlex.audit.attributes import Attribute
 from medlex.audit.findings.blocks import Blocks
 from medlex.audit.settings import FindingSettings
 from medlex.core.arrays import Bools, Doubles, Ints
-from medlex.stats.exact import Tests, stratified_test
+from medlex.stats.exact import stratified_test
 from medlex.stats.fdr import q_values
 from medlex.stats.power import smallest_imbalance
 from medlex.storage.tables.audit import ComparedGroup
@@ -38,35 +39,79 @@ class Associations:
 
 
 def associate(
-    presence: sparse.csc_array,
-    attribute: Attribute,
-    clusters: Ints,
-    settings: FindingSettings,
-    blocks: Blocks | None = None,
+    presence: sparse.csc_array, attribute: Attribute, clusters: Ints, settings: FindingSettings
 ) -> Associations:
     """The exact test within cluster and covariate, and one Benjamini-Hochberg over all terms and groups."""
-    blocks, counted = blocks or Blocks(), np.zeros(presence.shape[0], np.int32)
-    counted[attribute.rows] = 1
-    terms = np.flatnonzero(presence.T @ counted >= settings.min_items)
-    shape = (len(attribute.groups), len(terms))
+    return associate_each(presence, [attribute], clusters, settings, Blocks())[0]
+
+
+def associate_each(
+    presence: sparse.csc_array,
+    compared: Sequence[Attribute],
+    clusters: Ints,
+    settings: FindingSettings,
+    blocks: Blocks,
+) -> list[Associations]:
+    """As `associate` for each attribute, but a block of terms travels once for them all."""
+    enough = np.zeros((len(compared), presence.shape[1]), bool)
+    for row, attribute in zip(enough, compared, strict=True):
+        counted = np.zeros(presence.shape[0], np.int32)
+        counted[attribute.rows] = 1
+        row[:] = presence.T @ counted >= settings.min_items
+    designs = [_Design(one.rows, list(map(one.in_group, one.groups)), one.strata(clusters)) for one in compared]
+    terms = np.flatnonzero(enough[[bool(one.groups) for one in compared]].any(axis=0))
+    dealt = [terms[part] for part in blocks.deal(len(terms))]
+    results = blocks.run_tasks(TESTING, _test_block, ((designs, enough[:, some], presence[:, some]) for some in dealt))
+    return [
+        _joined(
+            np.flatnonzero(own),
+            len(attribute.groups),
+            [(some[own[some]], result[at]) for some, result in zip(dealt, results, strict=True)],
+        )
+        for at, (attribute, own) in enumerate(zip(compared, enough, strict=True))
+    ]
+
+
+class _Outcome(NamedTuple):
+    """Of one group's tests of some terms: no more than the driver needs."""
+
+    p_value: Doubles
+    more: Bools
+    reachable: Bools
+
+
+class _Design(NamedTuple):
+    """The items that an attribute counts, which of them are in each group, and their strata."""
+
+    rows: Ints
+    groups: list[Bools]
+    strata: Ints
+
+    def test(self, presence: sparse.csc_array, terms: Bools) -> list[_Outcome]:
+        if not self.groups:
+            return []
+        counted = presence[:, np.flatnonzero(terms)][self.rows].tocsc()
+        by_group = (stratified_test(counted, in_group, self.strata) for in_group in self.groups)
+        return [_Outcome(one.p_value, one.in_group > one.expected, one.min_p <= _REACHABLE) for one in by_group]
+
+
+def _test_block(block: tuple[list[_Design], Bools, sparse.csc_array]) -> list[list[_Outcome]]:
+    designs, enough, presence = block
+    return [design.test(presence, terms) for design, terms in zip(designs, enough, strict=True)]
+
+
+def _joined(terms: Ints, groups: int, blocks: Sequence[tuple[Ints, list[_Outcome]]]) -> Associations:
+    """Each block has some of the terms, and their tests by group."""
+    shape = (groups, len(terms))
     p, q, more, family = np.ones(shape), np.ones(shape), np.zeros(shape, bool), np.zeros(shape, bool)
-    dealt = blocks.deal(len(terms) if attribute.groups else 0)
-    groups = list(map(attribute.in_group, attribute.groups))
-    test = partial(_test_block, attribute.rows, groups, attribute.strata(clusters))
-    results = blocks.run_tasks(TESTING, test, [presence[:, terms[part]] for part in dealt])
-    for part, by_group in zip(dealt, results, strict=True):
-        for row, tests in enumerate(by_group):
-            p[row, part], more[row, part] = tests.p_value, tests.in_group > tests.expected
-            family[row, part] = tests.min_p <= _REACHABLE
+    for some, by_group in blocks:
+        part = np.searchsorted(terms, some)
+        for row, outcome in enumerate(by_group):
+            p[row, part], more[row, part], family[row, part] = outcome
     size = int(family.sum())
     if size:
         q[family] = q_values(p[family])
     return Associations(terms, p, q, more, size)
-
-
-def _test_block(rows: Ints, groups: list[Bools], strata: Ints, presence: sparse.csc_array) -> list[Tests]:
-    counted = presence[rows].tocsc()
-    return [stratified_test(counted, in_group, strata) for in_group in groups]
 
 
 def detectable(

@@ -1,6 +1,6 @@
 """Dealing terms out in blocks. A block needs only its own terms' items, so a large bank's go to the executors."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
@@ -12,10 +12,10 @@ R = TypeVar("R")
 
 
 class RunTasks(Protocol):
-    def __call__(self, step: str, work: Callable[[T], R], inputs: Sequence[T], /) -> list[R]: ...
+    def __call__(self, step: str, work: Callable[[T], R], inputs: Iterable[T], /) -> list[R]: ...
 
 
-def _here(step: str, work: Callable[[T], R], inputs: Sequence[T]) -> list[R]:
+def _here(step: str, work: Callable[[T], R], inputs: Iterable[T]) -> list[R]:
     return in_threads(work, inputs)
 
 

@@ -1,66 +1,90 @@
 """The list as the editor gets it: each finding's status and verdict, and the order in which to read them."""
 
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
 from scipy.special import bdtrc
 
-from medlex.audit.findings.attribute_tests import AttributeTests, Block, Question
+from medlex.audit.findings.associations import TESTING
+from medlex.audit.findings.attribute_tests import AttributeTests
+from medlex.audit.findings.blocks import Blocks
 from medlex.audit.findings.candidates import Candidate
 from medlex.audit.findings.counts import WordingCounts
 from medlex.audit.findings.describing import describe
 from medlex.audit.findings.labels import FOLDED_KINDS, SECTIONS, in_headline, section
 from medlex.audit.findings.past import Past
+from medlex.audit.findings.questions import Inquiry, Question, ask
+from medlex.audit.findings.screening import screen
 from medlex.audit.findings.selection import Selection
 from medlex.audit.findings.term_tests import Evidence
 from medlex.audit.stem_attributes import AGE, STEM_ATTRIBUTES
 from medlex.audit.wording import Wording
+from medlex.stats.exact import exact_p
 from medlex.storage.tables.audit import Finding
 
 # Wording differs with age for many sound reasons, so by p-value alone age would crowd out the other attributes.
 _FIRST = [name for name in STEM_ATTRIBUTES if name != AGE.name]
 _BY_CHANCE = 0.01
 
+Weighed = tuple[Evidence, float | None]
+
 
 def list_findings(
-    tested: Mapping[str, AttributeTests], wording: Wording, past: Past, same_clusters: bool, headline_only: bool = False
+    tested: Mapping[str, AttributeTests],
+    wording: Wording,
+    past: Past,
+    same_clusters: bool,
+    headline_only: bool = False,
+    blocks: Blocks | None = None,
 ) -> list[Finding]:
     """The findings in reading order. With the `same_clusters` as last time, seed checks are carried over.
 
     With `headline_only`, only those that are or were in the headline or are to be revised, which is much quicker.
     """
-    compared, now = list(tested.values()), datetime.now(UTC)
-    watched = past.watched if headline_only else past.open.keys()
-
-    rows: list[Finding] = []
-    for name, tests in tested.items():
-        selection = Selection(tests, compared, wording, past, headline_only)
-        present, wanted = set[str](), list[tuple[Candidate, Candidate]]()
-        for leader in selection.leaders():
-            present.update(one.finding_id for one in (leader, *leader.parts()))
-            if not headline_only or selection.in_headline(leader) or leader.finding_id in watched:
-                wanted.append((leader, leader))
-            wanted += ((part, leader) for part in leader.parts() if part.answered)
-        rows += _rows(selection, wanted, same_clusters, now)
-        for row in past.open.values():
-            if row.attribute == name and row.finding_id in watched and row.finding_id not in present:
-                evidence = tests.evidence(row.terms[0], row.group, bool(row.absence))
-                rows.append(replace(row, **evidence, status="resolved", merged_groups=[], merged_into=None))
-    listed = (_with_verdict(row, past, tested[row.attribute].settings.stronger) for row in rows)
-    return [replace(row, position=position) for position, row in enumerate(sorted(listed, key=_reading_order), 1)]
+    compared, blocks, now = list(tested.values()), blocks or Blocks(), datetime.now(UTC)
+    selections = [Selection(tests, compared, wording, past, headline_only) for tests in compared]
+    passes = ask(blocks, TESTING, screen, [selection.to_screen for selection in selections])
+    drafts = [_Draft(selection, own) for selection, own in zip(selections, passes, strict=True)]
+    checked = {name: one.known if same_clusters else set() for name, one in zip(tested, drafts, strict=True)}
+    answers = ask(blocks, "Gathering the evidence", partial(_weigh, checked), [draft.inquiry for draft in drafts])
+    rows = (
+        _with_verdict(row, past, draft.selection.tests.settings.stronger)
+        for draft, own in zip(drafts, answers, strict=True)
+        for row in (*_rows(draft, own, same_clusters, now), *_resolved(draft))
+    )
+    return [replace(row, position=position) for position, row in enumerate(sorted(rows, key=_reading_order), 1)]
 
 
-def _rows(
-    selection: Selection, wanted: list[tuple[Candidate, Candidate]], same_clusters: bool, now: datetime
-) -> Iterator[Finding]:
-    """`wanted` has each candidate with its leader."""
-    tests = selection.tests
-    asked = {Question(one.key, one.group, one.absence): one for one, _ in wanted}
-    checked = {question for question, one in asked.items() if one.before and same_clusters}
-    answers = tests.ask("Gathering the evidence", partial(_weigh, checked), list(asked))
-    for (candidate, leader), (evidence, share) in zip(wanted, answers, strict=True):
+class _Draft:
+    """One attribute's findings before their evidence. `wanted` has each candidate that gets a row, with its leader."""
+
+    def __init__(self, selection: Selection, passes: Sequence[bool]) -> None:
+        self.selection, headline_only = selection, selection.headline_only
+        self.watched = selection.past.watched if headline_only else selection.past.open.keys()
+        self.present, self.wanted = set[str](), list[tuple[Candidate, Candidate]]()
+        for leader in selection.leaders(passes):
+            self.present.update(one.finding_id for one in (leader, *leader.parts()))
+            if not headline_only or selection.in_headline(leader) or leader.finding_id in self.watched:
+                self.wanted.append((leader, leader))
+            self.wanted += ((part, leader) for part in leader.parts() if part.answered)
+        asked = {Question(one.key, one.group, one.absence): one for one, _ in self.wanted}
+        self.inquiry = Inquiry(list(asked), selection.tests)
+        self.known = {question for question, one in asked.items() if one.before}
+
+
+def _resolved(draft: _Draft) -> Iterator[Finding]:
+    tests = draft.selection.tests
+    for identity, row in draft.selection.past.open.items():
+        if row.attribute == tests.attribute.name and identity in draft.watched and identity not in draft.present:
+            evidence = tests.evidence(row.terms[0], row.group, bool(row.absence))
+            yield replace(row, **evidence, status="resolved", merged_groups=[], merged_into=None)
+
+
+def _rows(draft: _Draft, answers: Sequence[Weighed], same_clusters: bool, now: datetime) -> Iterator[Finding]:
+    selection, tests = draft.selection, draft.selection.tests
+    for (candidate, leader), (evidence, share) in zip(draft.wanted, answers, strict=True):
         before = candidate.before
         carried = before if same_clusters else None
         row = replace(
@@ -73,13 +97,18 @@ def _rows(
         yield replace(row, status=_status(row, before))
 
 
-def _weigh(checked: Set[Question], block: Block) -> list[tuple[Evidence, float | None]]:
-    """Each question's evidence, and its share of the seeds unless that was `checked` before."""
-    tests = block.tests
+def _weigh(checked: Mapping[str, Set[Question]], block: Inquiry) -> list[Weighed]:
+    """Each question's evidence, and its share of the seeds unless its attribute has `checked` that before."""
+    tests, known = block.tests, checked[block.tests.attribute.name]
     return [
-        (tests.evidence(*one), None if one in checked else tests.seed_share(one.term, one.group))
+        (tests.evidence(*one), None if one in known else tests.seed_share(one.term, one.group))
         for one in block.questions
     ]
+
+
+def load_tests(_: object) -> None:
+    """A task that leaves its worker with this module and numba's compiler loaded, which takes it seconds."""
+    exact_p([[[2, 1], [1, 2]]])
 
 
 def _status(row: Finding, before: Finding | None) -> str:

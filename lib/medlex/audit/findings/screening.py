@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from medlex.audit.findings.attribute_tests import Block
+from medlex.audit.findings.questions import Inquiry
 from medlex.audit.findings.tallies import Tallies
 from medlex.audit.findings.term_tests import as_excess
 from medlex.audit.stem_attributes import ADULT_BANDS, AGE, USUALLY_STATED
@@ -15,7 +15,7 @@ IN_STRATA = [attribute.name for attribute in USUALLY_STATED]
 _RARELY = 1 / 3  # the largest odds ratio that is an absence
 
 
-def screen(block: Block) -> list[bool]:
+def screen(block: Inquiry) -> list[bool]:
     """Whether each question's term passes. The block's `others` are the attributes that the strata lack."""
     passes = _Screen(block)
     return [
@@ -25,7 +25,7 @@ def screen(block: Block) -> list[bool]:
 
 
 class _Screen:
-    def __init__(self, block: Block) -> None:
+    def __init__(self, block: Inquiry) -> None:
         self.tests, own = block.tests, block.tests.attribute
         self._overall = Tallies(own, np.zeros(len(own.values), int))
         # With the clusters as well, few items would share a stratum.

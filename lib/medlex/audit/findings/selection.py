@@ -7,14 +7,14 @@ from itertools import compress
 
 import numpy as np
 
-from medlex.audit.findings.associations import TESTING
-from medlex.audit.findings.attribute_tests import AttributeTests, Question
+from medlex.audit.findings.attribute_tests import AttributeTests
 from medlex.audit.findings.candidates import Candidate
 from medlex.audit.findings.folding import Folding
 from medlex.audit.findings.labels import FOLDED_KINDS, HEADLINE_KINDS, finding_id, in_headline
 from medlex.audit.findings.merging import merge_neighbours, merge_redundant, merge_same_items
 from medlex.audit.findings.past import Past
-from medlex.audit.findings.screening import IN_STRATA, screen
+from medlex.audit.findings.questions import Inquiry, Question
+from medlex.audit.findings.screening import IN_STRATA
 from medlex.audit.stem_attributes import ADULT_BANDS, AGE, STEM_ATTRIBUTES
 from medlex.audit.wording import Wording
 from medlex.core.arrays import Bools
@@ -35,10 +35,18 @@ class Selection:
     headline_only: bool = False
     """Leave out what could hardly bear on the headline. At worst a word is then listed that would have been merged."""
 
-    def leaders(self) -> list[Candidate]:
-        """The findings, each with the candidates that were merged into it."""
+    @cached_property
+    def to_screen(self) -> Inquiry:
+        """What is not a finding yet must pass the screening."""
+        tests, name, q_value = self.tests, self.tests.attribute.name, self.tests.associations.q_value
+        new = [one for key, one, at in self._noticed if key not in self.past.open and q_value[at] < tests.settings.q]
+        others = [one for one in self.compared if one.attribute.name not in (name, *IN_STRATA) and one.attribute.groups]
+        return Inquiry(new, tests, others)
+
+    def leaders(self, passes: Sequence[bool]) -> list[Candidate]:
+        """The findings, each with the candidates that were merged into it. `passes` answers `to_screen`."""
         attribute, found = self.tests.attribute, list[Candidate]()
-        for group, candidates in self._candidates().items():
+        for group, candidates in self._candidates(passes).items():
             rows = attribute.rows[attribute.in_group(group)]
             excesses = [one for one in candidates if not one.absence]
             # Merged apart, so that "nags" never disappears into "husband".
@@ -86,23 +94,23 @@ class Selection:
         same = (candidate, *candidate.twins, *(one for one in candidate.merged if one.key == candidate.key))
         return stays or min(one.q_value for one in same) < self.tests.settings.unlisted_q
 
-    def _candidates(self) -> dict[str, list[Candidate]]:
-        """By group. What is not a finding yet must pass the screening."""
-        tests, name = self.tests, self.tests.attribute.name
-        noticed = [(finding_id(one.term, name, one.group, one.absence), one, cell) for one, cell in self._noticed()]
-        if self.headline_only:
-            noticed = [one for one in noticed if self._bears_on_headline(one[0], one[1].term)]
-        q_value = tests.associations.q_value
-        new = [one for key, one, cell in noticed if key not in self.past.open and q_value[cell] < tests.settings.q]
-        others = [one for one in self.compared if one.attribute.name not in (name, *IN_STRATA) and one.attribute.groups]
-        passed = set(compress(new, tests.ask(TESTING, screen, new, others)))
-        found: dict[str, list[Candidate]] = {group: [] for group in tests.attribute.groups}
-        for identity, question, cell in noticed:
+    def _candidates(self, passes: Sequence[bool]) -> dict[str, list[Candidate]]:
+        """By group."""
+        passed = set(compress(self.to_screen.questions, passes))
+        found: dict[str, list[Candidate]] = {group: [] for group in self.tests.attribute.groups}
+        for identity, question, cell in self._noticed:
             if identity in self.past.open or question in passed:
                 found[question.group].append(self._candidate(identity, question, cell))
         return found
 
-    def _noticed(self) -> Iterator[tuple[Question, tuple[int, int]]]:
+    @cached_property
+    def _noticed(self) -> list[tuple[str, Question, tuple[int, int]]]:
+        """The strong tests that matter here, each after the id that its finding would have."""
+        name = self.tests.attribute.name
+        noticed = [(finding_id(one.term, name, one.group, one.absence), one, cell) for one, cell in self._strong()]
+        return [one for one in noticed if not self.headline_only or self._bears_on_headline(one[0], one[1].term)]
+
+    def _strong(self) -> Iterator[tuple[Question, tuple[int, int]]]:
         """Each test that is strong enough for a finding to stay, with its place in the associations."""
         tests, found = self.tests, self.tests.associations
         rows, columns = np.nonzero((found.q_value <= tests.leave_q) & (found.p_value < 1))

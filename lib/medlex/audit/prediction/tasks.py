@@ -1,8 +1,6 @@
 """What the executors run, apart from the stage, so that they import no more than they use."""
 
-import gc
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -36,15 +34,5 @@ class SampleTask(NamedTuple):
         )
 
 
-def measure_task(
-    task: SampleTask, settings: PredictabilitySettings, folds: int, seed: int, on_driver: bool
-) -> list[CellOutcome]:
-    if not on_driver:
-        _freeze_imported_objects()
+def measure_task(task: SampleTask, settings: PredictabilitySettings, folds: int, seed: int) -> list[CellOutcome]:
     return measure(task.cells, task.texts, settings, folds, seed)
-
-
-@cache
-def _freeze_imported_objects() -> None:
-    """Exempt them from Spark's garbage collection after every task, which would take as long as a small cell."""
-    gc.freeze()

@@ -1,25 +1,28 @@
 """The stage that tests the wording, and stores the findings with their evidence."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
 from medlex.audit.attributes import Attribute
 from medlex.audit.findings.associations import detectable
-from medlex.audit.findings.attribute_tests import AttributeTests
+from medlex.audit.findings.attribute_tests import run_tests
 from medlex.audit.findings.blocks import Blocks
 from medlex.audit.findings.evidence import items_behind
-from medlex.audit.findings.listing import list_findings
+from medlex.audit.findings.listing import list_findings, load_tests
 from medlex.audit.findings.past import Past
 from medlex.audit.findings.untested import not_tested
 from medlex.audit.summary import NotTested, PreviousAudit
 from medlex.core.arrays import Ints
 from medlex.pipelines.audit.history import changed_items, items_before, read_past
 from medlex.pipelines.audit.study import Study
+from medlex.pipelines.context import Context
+from medlex.pipelines.ingest import Dataset
 from medlex.storage.ledger import CompleteRun
 from medlex.storage.tables.audit import FINDING_ITEMS, FINDINGS, GROUPS, Finding
 
-# With fewer mentions than this, which is about 20,000 vignettes, Spark's jobs would take longer than the tests.
-_MENTIONS_FOR_SPARK = 2_000_000
+_ITEMS_FOR_SPARK = 20_000  # with fewer, Spark's jobs would take longer than the tests
 _BLOCKS_A_CORE = 2
 
 
@@ -43,10 +46,9 @@ def find(
 ) -> StoredFindings:
     """`clusters` is items by seeds. `previous` is the last audit of the bank, if it has a `name`."""
     bank, settings, warehouse, progress = study.bank, study.settings, study.context.warehouse, study.context.progress
-    blocks = _blocks(study)
-    tested = {one.name: AttributeTests(bank, one, clusters, settings.findings, blocks) for one in compared}
-    groups = []
+    blocks, groups = _blocks(study), []
     with progress.step("Testing wording", len(compared)) as advance:
+        tested = run_tests(bank, compared, clusters, settings.findings, blocks)
         for done, tests in enumerate(tested.values(), 1):
             groups += detectable(tests.attribute, study.clusters, tests.associations, settings.findings, settings.seed)
             advance(done)
@@ -54,7 +56,7 @@ def find(
         changed, since = changed_items(warehouse, study.dataset, previous) if previous else (set(), None)
         past = replace(read_past(warehouse, name, previous), changed=changed) if name else Past()
         earlier_items = items_before(warehouse, previous, past) if previous else {}
-        listed = list_findings(tested, study.wording, past, same_clusters)
+        listed = list_findings(tested, study.wording, past, same_clusters, blocks=blocks)
         listed, evidence = items_behind(listed, bank, compared, changed, earlier_items)
         warehouse.append(FINDINGS, listed, run_id=study.run.id)
         warehouse.append(FINDING_ITEMS, evidence, run_id=study.run.id)
@@ -63,8 +65,23 @@ def find(
     return StoredFindings(listed, counts, not_tested(bank, tested, settings), since)
 
 
+@contextmanager
+def preparing_tests(context: Context, dataset: Dataset) -> Iterator[None]:
+    """The executors would be idle while the driver loads the bank, so during the block they load the tests' code."""
+    where = _where(context, dataset)
+    workers = range(0 if where.on_driver else where.partitions)
+    with where.run_beside("Preparing the executors", load_tests, workers, where.partitions) as wait:
+        yield
+        if workers:
+            wait()
+
+
 def _blocks(study: Study) -> Blocks:
-    if len(study.bank.mentions.item) < _MENTIONS_FOR_SPARK:
+    where = _where(study.context, study.dataset)
+    if where.on_driver:
         return Blocks()
-    context = study.context
-    return Blocks(_BLOCKS_A_CORE * context.partitions, partial(context.run_tasks, at_once=context.partitions))
+    return Blocks(_BLOCKS_A_CORE * where.partitions, partial(where.run_tasks, at_once=where.partitions))
+
+
+def _where(context: Context, dataset: Dataset) -> Context:
+    return context.executors_if(dataset.summary["current"] >= _ITEMS_FOR_SPARK)

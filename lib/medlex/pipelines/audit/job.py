@@ -28,12 +28,12 @@ from medlex.pipelines.audit.carry_over import CarriedStages
 from medlex.pipelines.audit.clusters import Clustering, cluster_bank
 from medlex.pipelines.audit.encoders import find_encoder
 from medlex.pipelines.audit.explanations import explain, explanation_recipe
-from medlex.pipelines.audit.findings import StoredFindings, find
+from medlex.pipelines.audit.findings import StoredFindings, find, preparing_tests
 from medlex.pipelines.audit.flags import store_flags_and_balance
 from medlex.pipelines.audit.item_checks import checking_items
 from medlex.pipelines.audit.output_files import AUDIT_FILES, write_files
 from medlex.pipelines.audit.predictability import predict, require_transformers
-from medlex.pipelines.audit.read_bank import read_bank
+from medlex.pipelines.audit.read_bank import load_bank, read_new_stems
 from medlex.pipelines.audit.study import LoadedBank, Study
 from medlex.pipelines.config import Config
 from medlex.pipelines.context import Context
@@ -115,12 +115,14 @@ def _start(
     previous = latest_run(context.warehouse, "audit", name) if name else None
     recorded = config.recorded("audit")
     run = Run(context.warehouse, "audit", dataset.name, recorded, content=dataset.fingerprint, lists=wording.key)
-    bank, stems_read = read_bank(context, dataset, wording, settings)
+    stems_read = read_new_stems(context, dataset, wording)
     run.log("readings", "ran" if stems_read else "reused", f"{stems_read:,} stems had not been read by these rules")
+    with preparing_tests(context, dataset):
+        bank = load_bank(context, dataset, wording, settings)
+        with context.progress.step("Finding near-duplicates"):
+            duplicate_sets = near_duplicate_sets(bank.clean_tokens, settings.clone_jaccard)
     carried = CarriedStages(run, settings, None if refit else previous, len(bank.ids))
     clustering = cluster_bank(LoadedBank(context, run, dataset, wording, settings, bank), encoder, carried)
-    with context.progress.step("Finding near-duplicates"):
-        duplicate_sets = near_duplicate_sets(bank.clean_tokens, settings.clone_jaccard)
     code = code_fingerprint(near_duplicate_sets, build_bank)
     key = fingerprint(clustering.stage.key, dataset.fingerprint, reader_key(wording), settings.clone_jaccard, code)
     study = Study(context, run, dataset, wording, settings, bank, clustering.clusters[:, 0], duplicate_sets, key)

@@ -154,9 +154,7 @@ def _run(
     method: dict[str, Any] = {"settings": audit.predictability, "folds": audit.folds, "seed": audit.seed}
     where = context.executors_if(len(study.bank.ids) >= _ITEMS_FOR_SPARK or any(cell.source for cell in chain(*cells)))
     tasks = (SampleTask.of(some, texts) for some in cells)
-    outcomes = list(
-        chain(*where.run_tasks(step, partial(measure_task, **method, on_driver=where.on_driver), tasks, at_once))
-    )
+    outcomes = list(chain(*where.run_tasks(step, partial(measure_task, **method), tasks, at_once)))
     ids = pa.array(study.bank.ids, pa.string())
     predictions = [
         _predictions(cell, outcome, ids)

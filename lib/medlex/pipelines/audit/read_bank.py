@@ -13,25 +13,34 @@ from medlex.pipelines.ingest import Dataset
 from medlex.storage.tables.audit import READINGS
 
 _STEMS_A_TASK = 200
+_LOADING = "Loading the bank"
 
 
-def read_bank(context: Context, dataset: Dataset, wording: Wording, settings: AuditSettings) -> tuple[Bank, int]:
-    """The bank, and the number of its stems that had never been read."""
-    warehouse, reader = context.warehouse, reader_key(wording)
-    with context.progress.step("Loading the bank"):
-        items = dataset.snapshot.read(warehouse, ITEM_FIELDS)
-        hashes = pc.unique(items["text_hash"])
-        known = warehouse.read(READINGS, ["text_hash"], reader=reader)["text_hash"]
+def read_new_stems(context: Context, dataset: Dataset, wording: Wording) -> int:
+    """Returns the number of the bank's stems that had never been read."""
+    warehouse = context.warehouse
+    with context.progress.step(_LOADING):
+        hashes = pc.unique(dataset.snapshot.read(warehouse, ["id", "text_hash"])["text_hash"])
+        known = warehouse.read(READINGS, ["text_hash"], reader=reader_key(wording))["text_hash"]
         if unread := len(hashes) - pc.sum(pc.is_in(hashes, known)).as_py():
-            _read_new_stems(context, dataset, wording, unread)
-        readings = warehouse.read(READINGS, SCHEMA.names, reader=reader, text_hash=hashes.to_pylist())
+            _read_on_executors(context, dataset, wording, unread)
+        return unread
+
+
+def load_bank(context: Context, dataset: Dataset, wording: Wording, settings: AuditSettings) -> Bank:
+    """Its stems must all have been read."""
+    warehouse = context.warehouse
+    with context.progress.step(_LOADING):
+        items = dataset.snapshot.read(warehouse, ITEM_FIELDS)
+        hashes = pc.unique(items["text_hash"]).to_pylist()
+        readings = warehouse.read(READINGS, SCHEMA.names, reader=reader_key(wording), text_hash=hashes)
         bank = build_bank(items, readings, settings)
         del items, readings
         pa.default_memory_pool().release_unused()
-        return bank, unread
+        return bank
 
 
-def _read_new_stems(context: Context, dataset: Dataset, wording: Wording, count: int) -> None:
+def _read_on_executors(context: Context, dataset: Dataset, wording: Wording, count: int) -> None:
     from pyspark.sql import functions as F
 
     reader = reader_key(wording)
