@@ -55,7 +55,7 @@ def scale(folder: Path, threads: int) -> list[bool]:
 
 
 def _counting(summary: dict[str, Any]) -> float:
-    return summary["seconds"]["Tokenising and counting"]
+    return summary["seconds"]["Tokenising"] + summary["seconds"]["Counting"]
 
 
 def _generate(folder: Path, tokens: int) -> None:

@@ -74,17 +74,21 @@ def write_counts(
     context: Context, texts: DataFrame, window: int | None, stage_id: int, rows: int | None = None
 ) -> None:
     """Store the word and pair counts of (tokens, copies) rows, of which there are about `rows`, as one segment."""
-    with _counting(context, "Counting", window, rows) as count:
+    with _counting(context, window, rows) as count:
         _store_counts(context, partial_counts(texts.select("tokens", "copies"), count), stage_id, {})
 
 
 def tokenise_and_count(
     context: Context, texts: DataFrame, tokeniser: Tokeniser, window: int, stage_id: int, rows: int
 ) -> None:
-    """`store_tokens` and `write_counts` in one pass over distinct (text_hash, text, copies) rows."""
-    with _counting(context, "Tokenising and counting", window, rows) as count:
+    """`store_tokens` and `write_counts` in one pass over distinct (text_hash, text, copies) rows.
+
+    A summary's `seconds` has both their steps, and the pass is timed as the second.
+    """
+    with context.progress.step("Tokenising"):
         stored, constants = StoredTokens(context, tokeniser), {"rules": tokeniser.key}
         frame, add_tokens = tokenising(stored.missing(texts), tokeniser, context.text_engine)
+    with _counting(context, window, rows) as count:
         writer = partial(TableWriter, context.warehouse.root, TOKENS, constants)
         counts = partial_counts(frame, partial(store_and_count, add_tokens=add_tokens, writer=writer, count=count))
         if not stored.is_empty:
@@ -93,10 +97,10 @@ def tokenise_and_count(
 
 
 @contextmanager
-def _counting(context: Context, step: str, window: int | None, rows: int | None) -> Iterator[Convert]:
+def _counting(context: Context, window: int | None, rows: int | None) -> Iterator[Convert]:
     # Summing and writing, after the last row was read, take about half as long again.
     with (
-        context.progress.step(step, rows and rows * 3 // 2) as advance,
+        context.progress.step("Counting", rows and rows * 3 // 2) as advance,
         metered(context.warehouse.root, advance) as meter,
     ):
         yield partial(count_batches, window=window, meter=meter)

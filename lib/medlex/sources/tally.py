@@ -14,6 +14,7 @@ from medlex.sources.frames import stream
 from medlex.sources.records import NO_TEXT
 from medlex.sources.rows import DELETED, Reject
 from medlex.sources.totals import Remark, Totals, clash_error
+from medlex.spark.abilities import task_slots
 from medlex.storage.schema import Row
 
 _BROADCAST_IDS = 100_000
@@ -45,6 +46,8 @@ class Tally:
             marks = marks.withColumn("was", F.lit(None).cast("long"))
         else:
             marks = marks.unionByName(self._stored.select("id", version.alias("was")), allowMissingColumns=True)
+            # The ids will be cached, and Spark does not merge a cache's partitions, of which it would make 200.
+            marks = marks.repartition(task_slots(rows.sparkSession), "id")
         by_id = marks.groupBy("id").agg(
             F.count("now").alias("good"),
             F.count("reason").alias("rejected"),

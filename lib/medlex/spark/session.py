@@ -28,8 +28,6 @@ _DEFAULTS = {
     **DELTA_CATALOG,
     "spark.sql.session.timeZone": "UTC",
     "spark.databricks.delta.snapshotPartitions": "2",
-    # Or a cached shuffle keeps all its partitions, by default 200, however few its rows.
-    "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning": "true",
     # A row is a whole document, so the usual thousands of rows a batch can fill the heap.
     "spark.sql.inMemoryColumnarStorage.batchSize": "256",
     "spark.sql.parquet.columnarReaderBatchSize": "256",
