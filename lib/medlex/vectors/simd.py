@@ -4,6 +4,7 @@ Nothing here is marked fast-math, so the order of every sum is the one written a
 `at` arguments count floats from the start of the table. A vector's AdaGrad sums follow it, one padded width later.
 """
 
+from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
@@ -16,6 +17,7 @@ from medlex.core.arrays import LINE
 intrinsic: Any = extending.intrinsic  # numba's annotation counts the typing context, which callers do not pass
 
 _F32, _I32 = ir.FloatType(), ir.IntType(32)
+_LARGEST_VALUE = 50.0  # the components of trained vectors stay below 5
 
 
 class _Vectors:
@@ -94,19 +96,32 @@ def dot(_: Any, table: Any, at: Any, other_at: Any, dim: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def descend(_: Any, table: Any, at: Any, other_at: Any, scale: Any, limit: Any, dim: Any) -> Any:
-    """One AdaGrad step on two vectors. Each one's gradient is `scale` times the other, clipped to `limit`."""
+    """One AdaGrad step on two vectors. Each one's gradient is `scale` times the other, clipped to `limit`.
+
+    Clipping is a third of the arithmetic, so it is left out where `scale` is too small for it to have an effect.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         v = _Vectors(context, builder, dim.literal_value)
         bases = [_element(context, builder, table, args[0], at) for at in args[1:3]]
         factor, bound = v.spread(args[3]), v.spread(args[4])
-        for k in v.steps:
-            values = [v.load(base, k) for base in bases]
-            squares = [v.load(base, v.width + k) for base in bases]
-            for base, value, other, square in zip(bases, values, values[::-1], squares, strict=True):
-                gradient = v.clip(builder.fmul(factor, other), bound)
-                v.store(v.fma(builder.fneg(gradient), v.rsqrt(square), value), base, k)
-                v.store(v.fma(gradient, gradient, square), base, v.width + k)
+
+        def step(clip: Callable[[Any], Any]) -> None:
+            for k in v.steps:
+                values = [v.load(base, k) for base in bases]
+                squares = [v.load(base, v.width + k) for base in bases]
+                for base, value, other, square in zip(bases, values, values[::-1], squares, strict=True):
+                    gradient = clip(builder.fmul(factor, other))
+                    v.store(v.fma(builder.fneg(gradient), v.rsqrt(square), value), base, k)
+                    v.store(v.fma(gradient, gradient, square), base, v.width + k)
+
+        largest = builder.fmul(args[3], _F32(_LARGEST_VALUE))
+        is_small = builder.fcmp_ordered("<", builder.fmul(largest, largest), builder.fmul(args[4], args[4]))
+        with builder.if_else(is_small, likely=True) as (small, large):
+            with small:
+                step(lambda gradient: gradient)
+            with large:
+                step(lambda gradient: v.clip(gradient, bound))
 
     return types.void(table, types.int64, types.int64, types.float32, types.float32, dim), emit
 
