@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 _LISTS_A_BATCH = 2048
+_BROADCAST_TEXTS = 100_000
 
 
 @dataclass(frozen=True)
@@ -50,12 +51,20 @@ class StoredTokens:
     def missing(self, texts: DataFrame) -> DataFrame:
         return texts if self.is_empty else texts.join(self._rows, "text_hash", "left_anti")
 
-    def of(self, texts: DataFrame) -> DataFrame:
-        """Distinct (text_hash, copies) rows as (tokens, copies), less those that are `missing`."""
-        stored = self._rows.repartition(self._partitions, "text_hash")
+    def of(self, texts: DataFrame, count: int | None = None) -> DataFrame:
+        """Distinct (text_hash, copies) rows as (tokens, copies), less those that are `missing`.
+
+        If their `count` is known to be small, the tokens of other texts are not shuffled.
+        """
+        from pyspark.sql import functions as F
+
+        wanted = texts.select("text_hash", "copies")
+        if count is not None and count <= _BROADCAST_TEXTS:
+            rows = self._rows.join(F.broadcast(wanted), "text_hash").repartition(self._partitions, "text_hash")
+        else:
+            rows = self._rows.repartition(self._partitions, "text_hash").join(wanted, "text_hash")
         # Two runs at once may both have stored a text, and it must not count twice.
-        rows = stored.join(texts.select("text_hash", "copies"), "text_hash", "inner").dropDuplicates(["text_hash"])
-        return rows.select("tokens", "copies")
+        return rows.dropDuplicates(["text_hash"]).select("tokens", "copies")
 
 
 def store_tokens(context: Context, texts: DataFrame, tokeniser: Tokeniser, rows: int | None = None) -> None:
@@ -92,7 +101,7 @@ def tokenise_and_count(
         writer = partial(TableWriter, context.warehouse.root, TOKENS, constants)
         counts = partial_counts(frame, partial(store_and_count, add_tokens=add_tokens, writer=writer, count=count))
         if not stored.is_empty:
-            counts = counts.unionByName(partial_counts(stored.of(texts), count))
+            counts = counts.unionByName(partial_counts(stored.of(texts, rows), count))
         _store_counts(context, counts, stage_id, {TOKENS: constants})
 
 
