@@ -199,6 +199,6 @@ def test_findings_do_not_depend_on_row_order_partitions_or_where_terms_are_teste
     (tmp_path / "quick.toml").write_text(FINDINGS_ONLY)
     flags = ("--name", "other", "--partitions", 5, "--attribute", "author", "--config", tmp_path / "quick.toml")
     result = summary("audit", backwards, *flags, "--out", tmp_path, "--warehouse", tmp_path / "w")
-    assert "Testing blocks of terms" in result["seconds"]
+    assert {"Preparing the executors", "Testing blocks of terms"} <= result["seconds"].keys()
     for name in ("items.csv", "findings.csv"):
         assert (tmp_path / name).read_bytes() == (day.out / name).read_bytes()

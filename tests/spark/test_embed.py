@@ -54,6 +54,7 @@ def test_incremental_counts_equal_a_full_recount(tmp_path):
         result = summary(*embed, "o", "--name", "c")
         assert len(result["counts"]["segments"]) == night + 1
         assert result["counts"]["texts_counted"] <= (7 if night else 61)
+        assert {"Tokenising", "Counting"} <= result["seconds"].keys()
 
         texts = [(value.split(), 1) for value in documents.values()]
         words = {word: n for word, n in Counter(w for tokens, _ in texts for w in tokens).items() if n >= 2}
