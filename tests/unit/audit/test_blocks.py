@@ -36,7 +36,8 @@ def test_the_findings_do_not_depend_on_the_blocks_and_no_block_holds_a_stem(coun
         sent.extend(tasks := [pickle.dumps((work, one)) for one in inputs])
         return [work(one) for work, one in map(pickle.loads, tasks)]
 
-    whole = listed()
+    whole = listed(Blocks(1))
     assert len(whole) > 3 and listed(Blocks(count, elsewhere)) == whole
+    assert listed() == whole
     assert len(steps) == 3
     assert sent and not any(b"has a cough" in task for task in sent)

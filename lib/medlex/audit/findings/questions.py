@@ -40,7 +40,7 @@ class Inquiry(NamedTuple):
         return Inquiry(questions, self.tests.only(presence), [one.only(presence) for one in self.others])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Plain tuples are pickled ten times as fast."""
+        """Pickling a named tuple takes a call into Python, and a plain one does not."""
         return _restored, (list(map(tuple, self.questions)), self.tests, self.others)
 
 

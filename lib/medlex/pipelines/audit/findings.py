@@ -69,11 +69,12 @@ def find(
 def preparing_tests(context: Context, dataset: Dataset) -> Iterator[None]:
     """The executors would be idle while the driver loads the bank, so during the block they load the tests' code."""
     where = _where(context, dataset)
-    workers = range(0 if where.on_driver else where.partitions)
-    with where.run_beside("Preparing the executors", load_tests, workers, where.partitions) as wait:
+    if where.on_driver:
         yield
-        if workers:
-            wait()
+        return
+    with where.run_beside("Preparing the executors", load_tests, range(where.partitions), where.partitions) as wait:
+        yield
+        wait()
 
 
 def _blocks(study: Study) -> Blocks:
