@@ -114,6 +114,24 @@ def test_the_network_learns_is_seeded_and_holds_documents_out():
     assert (one.decide(one.probabilities(data.texts, pooled)) == data.truth).mean() > 0.85
 
 
+def test_the_network_takes_the_steps_of_autograd_and_torchs_adam():
+    data, settings = experiment(60), NetworkSettings(batch=60, validation=0, epochs=6)
+    pooled, truth = data.pooled["v"][0], torch.tensor(data.truth, dtype=torch.float32)
+    start, _ = train_network(pooled, data.truth, settings.model_copy(update={"epochs": 0}), 1, "cpu")
+    weight, bias = (torch.tensor(part, requires_grad=True) for part in (start.layer.weight, start.layer.bias))
+    criterion = torch.nn.BCEWithLogitsLoss(weight=1 / truth.sum(0) / (1 / truth.sum(0)).sum())
+    optimiser = torch.optim.Adam([weight, bias], 0.05)
+    schedule = torch.optim.lr_scheduler.StepLR(optimiser, 2, 0.9)
+    for _ in range(6):
+        optimiser.zero_grad()
+        criterion(torch.tensor(pooled) @ weight + bias, truth).backward()
+        optimiser.step()
+        schedule.step()
+    ours, _ = train_network(pooled, data.truth, settings, 1, "cpu")
+    np.testing.assert_allclose(ours.layer.weight, weight.detach(), atol=1e-4)
+    np.testing.assert_allclose(ours.layer.bias, bias.detach(), atol=1e-4)
+
+
 def test_a_gpu_is_used_only_when_asked_for(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     assert [network_device(name).type for name in ("auto", "cpu", "cuda")] == ["cpu", "cpu", "cuda"]

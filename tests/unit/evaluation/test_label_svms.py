@@ -6,7 +6,7 @@ from sklearn.svm import LinearSVC
 from medlex.evaluation.classification.label_svms import fit_svms
 
 
-@pytest.mark.parametrize(("labels", "is_scaled"), [(3, False), (3, True), (19, True)])
+@pytest.mark.parametrize(("labels", "is_scaled"), [(3, False), (3, True), (19, True), (35, False), (35, True)])
 def test_each_label_gets_the_weights_of_linear_svc(labels, is_scaled):
     random = np.random.default_rng(labels)
     rows = random.random((120, 40)) * (random.random((120, 40)) < 0.2)

@@ -48,20 +48,21 @@ def train_network(
         nn.init.uniform_(parameter, -bound, bound, generator)  # torch's own start, from our seed
     layer.to(where)
     rarity = 1 / targets[kept].sum(dim=0).clamp(min=1)
-    criterion = nn.BCEWithLogitsLoss(weight=rarity / rarity.sum())
-    parameters: list[torch.Tensor] = list(layer.parameters())
+    shares = rarity / rarity.sum()
+    weights, biases = parameters = [parameter.detach() for parameter in layer.parameters()]
     means, squares = ([torch.zeros_like(parameter) for parameter in parameters] for _ in range(2))
     steps = [torch.zeros((), device=where) for _ in parameters]
-    with _one_thread():
+    with _one_thread(), torch.no_grad():
         for epoch in range(settings.epochs):
             rate = settings.rate * settings.decay ** (epoch // settings.decay_epochs)
-            for batch in kept[torch.randperm(len(kept), generator=generator)].to(where).split(settings.batch):
-                gradients = torch.autograd.grad(criterion(layer(inputs[batch]), targets[batch]), parameters)
-                with torch.no_grad():
-                    _adam(parameters, list(gradients), means, squares, [], steps, lr=rate)
-        with torch.no_grad():
-            loss = criterion(layer(inputs[held]), targets[held]).item() if len(held) else None
-    weight, bias = (parameter.detach().cpu().numpy() for parameter in layer.parameters())
+            order = kept[torch.randperm(len(kept), generator=generator)].to(where)
+            for rows, wanted in zip(*(part[order].split(settings.batch) for part in (inputs, targets)), strict=True):
+                # The loss's gradient, written out. Autograd takes three times as long on batches this small.
+                errors = nn.functional.linear(rows, weights, biases).sigmoid_().sub_(wanted)
+                errors.mul_(shares).div_(errors.numel())
+                _adam(parameters, [errors.T @ rows, errors.sum(dim=0)], means, squares, [], steps, lr=rate)
+        loss = nn.BCEWithLogitsLoss(weight=shares)(layer(inputs[held]), targets[held]).item() if len(held) else None
+    weight, bias = (parameter.cpu().numpy() for parameter in parameters)
     return Network(Linear(np.ascontiguousarray(weight.T), bias), settings.threshold), loss
 
 

@@ -110,12 +110,13 @@ def _links(logits: Floats, truth: Bools) -> Linear:
     It is a logistic regression that shrinks towards the logits given, which scikit-learn's cannot do.
     """
     shape = (truth.shape[1] + 1, truth.shape[1])
-    inputs, wanted = np.column_stack([expit(logits), np.ones(len(logits))]), truth.astype(float)
+    inputs, wanted = np.column_stack([expit(logits), np.ones(len(logits), np.float32)]), truth.astype(np.float32)
 
     def loss(flat: Floats) -> tuple[float, Floats]:
-        corrected = logits + inputs @ flat.reshape(shape)
-        softplus = np.maximum(corrected, 0) + np.log1p(np.exp(-abs(corrected)))  # these are vectorised, unlike expit
-        value = softplus.sum() - np.vdot(wanted, corrected) + _LINK_PENALTY * flat @ flat / 2
+        # On most processors numpy vectorises only exp and log, and only in single precision.
+        corrected = logits + inputs @ flat.reshape(shape).astype(np.float32)
+        softplus = np.maximum(corrected, 0) + np.log(1 + np.exp(-abs(corrected)))
+        value = (softplus - wanted * corrected).sum(dtype=float) + _LINK_PENALTY * flat @ flat / 2
         return value, (inputs.T @ (np.exp(corrected - softplus) - wanted)).ravel() + _LINK_PENALTY * flat
 
     best = optimize.minimize(loss, np.zeros(shape).ravel(), jac=True, method="L-BFGS-B", options={"maxiter": 60})
