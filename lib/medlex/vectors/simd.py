@@ -23,10 +23,10 @@ _LARGEST_VALUE = 50.0  # the components of trained vectors stay below 5
 class _Vectors:
     """Emits operations on the widest vectors that the target has: AVX-512, AVX, or four lanes elsewhere."""
 
-    def __init__(self, context: Any, builder: Any, dim: int) -> None:
+    def __init__(self, context: Any, builder: Any, dim: int, most_lanes: int = LINE) -> None:
         features = context.codegen().magic_tuple()[2].split(",")
         self.builder = builder
-        self.lanes = 16 if "+avx512dq" in features else 8 if "+avx" in features else 4
+        self.lanes = min(16 if "+avx512dq" in features else 8 if "+avx" in features else 4, most_lanes)
         self.type = ir.VectorType(_F32, self.lanes)
         self.steps = range(0, dim, self.lanes)
         self.width = -(-dim // LINE) * LINE
@@ -126,22 +126,28 @@ def descend(_: Any, table: Any, at: Any, other_at: Any, scale: Any, limit: Any, 
     return types.void(table, types.int64, types.int64, types.float32, types.float32, dim), emit
 
 
-@intrinsic
-def add_line(_: Any, sums: Any, at: Any, scale: Any, factors: Any) -> Any:
-    """To one cache line of `sums`, add `scale` times the product of the `factors`' lines. Each is a (table, at)."""
+def _adder(size: int) -> Any:
+    @intrinsic
+    def add(_: Any, sums: Any, at: Any, scale: Any, factors: Any) -> Any:
+        """To `size` floats of `sums`, add `scale` times the product of the `factors`. Each is a (table, at)."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        v = _Vectors(context, builder, LINE)
-        target = _element(context, builder, sums, *args[:2])
-        pairs = zip(factors, cgutils.unpack_tuple(builder, args[3]), strict=True)
-        *others, last = (
-            _element(context, builder, kind[0], *cgutils.unpack_tuple(builder, one)) for kind, one in pairs
-        )
-        for k in v.steps:
-            product = reduce(builder.fmul, (v.load(other, k) for other in others), v.spread(args[2]))
-            v.store(v.fma(product, v.load(last, k), v.load(target, k)), target, k)
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+            v = _Vectors(context, builder, size, most_lanes=size)
+            target = _element(context, builder, sums, *args[:2])
+            pairs = zip(factors, cgutils.unpack_tuple(builder, args[3]), strict=True)
+            *others, last = (
+                _element(context, builder, kind[0], *cgutils.unpack_tuple(builder, one)) for kind, one in pairs
+            )
+            for k in v.steps:
+                product = reduce(builder.fmul, (v.load(other, k) for other in others), v.spread(args[2]))
+                v.store(v.fma(product, v.load(last, k), v.load(target, k)), target, k)
 
-    return types.void(sums, types.int64, types.float32, factors), emit
+        return types.void(sums, types.int64, types.float32, factors), emit
+
+    return add
+
+
+add_line, add_half_line = _adder(LINE), _adder(LINE // 2)
 
 
 @intrinsic(prefer_literal=True)
