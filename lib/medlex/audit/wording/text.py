@@ -23,6 +23,8 @@ _TOKEN = regex.compile(
     rf"\d++(?:[.,]\d+)+{_WORD}*|[wW]/(?:[oO](?:ut|UT)?(?!{_WORD}))?|{_WORD}+|{PLACEHOLDER}|(?<={_WORD})['’](?i:s|t|d|ll|ve|re|m)(?!{_WORD})"
     rf"|\n(?=\s*+[^\p{{Ll}}])|[^\s\p{{Cf}}\-‐‑–]|(?<!{_WORD})[\-‐‑–]|[\-‐‑–](?!{_WORD})"
 )
+# One match that captures every token takes a third of the time of a match for each.
+_ALL_TOKENS = regex.compile(rf"(?: ?+(?:({_TOKEN.pattern})|[\s\S]))*+")
 _SPELLINGS = {"'t": "not", "’t": "not", "’s": "'s", "cannot": "not", "\n": END, "?": END, "!": END, "’": "'"}
 _SPELLINGS |= {"w/o": "without", "w/out": "without", "w/": "with"}
 _TITLES = frozenset(["mr", "mrs", "ms", "dr", "st", "vs", "approx"])
@@ -73,7 +75,7 @@ def split(text: str) -> list[str]:
 
 
 def read(source: str, lemmatise: Lemmatiser) -> Text:
-    spans = [match.span() for match in _TOKEN.finditer(source)]
+    spans = _ALL_TOKENS.match(source).spans(1)  # type: ignore[union-attr]  # it matches any text
     # Tokens are lowered one by one because lowering can change a string's length, and so the offsets.
     words = [source[start:end].lower() for start, end in spans]
     ends: list[int] = []
