@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from medlex.audit.bank import Bank, metadata_attributes
 from medlex.audit.settings import AuditSettings
 from medlex.audit.stem_attributes import NOT_STATED, STEM_ATTRIBUTES, USUALLY_STATED
-from medlex.core.arrays import Bools, Ints
+from medlex.core.arrays import Bools, Ints, narrowed
 from medlex.core.errors import InputError
 from medlex.sources.columns import column_name
 
@@ -35,7 +36,7 @@ class Attribute:
     def codes(self) -> Ints:
         """Every item's group as its place in `sizes`, or -1."""
         place = {group: place for place, group in enumerate(self.sizes)}
-        return np.fromiter((place.get(value, -1) for value in self.values), np.int32, len(self.values))
+        return np.fromiter(map(place.get, self.values, repeat(-1)), np.int32, len(self.values))
 
     def members(self, group: str) -> Bools:
         """Over the whole bank."""
@@ -46,6 +47,22 @@ class Attribute:
 
     def strata(self, clusters: Ints) -> Ints:
         return (clusters.astype(np.int64) * (self.covariate.max() + 1) + self.covariate)[self.rows]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It travels with every block of terms. Its values are slow to pickle, and its numbers are mostly small."""
+        return _restored, (self.name, *self._packed, self.sizes, self.groups)
+
+    @cached_property
+    def _packed(self) -> tuple[list[str], Ints, Ints, Ints]:
+        place = {value: place for place, value in enumerate(dict.fromkeys(self.values))}
+        places = np.fromiter(map(place.__getitem__, self.values), int, len(self.values))
+        return list(place), narrowed(places), narrowed(self.rows), narrowed(self.covariate)
+
+
+def _restored(
+    name: str, labels: list[str], places: Ints, rows: Ints, covariate: Ints, sizes: dict[str, int], groups: list[str]
+) -> Attribute:
+    return Attribute(name, np.array(labels, object)[places], rows.astype(int), covariate.astype(int), sizes, groups)
 
 
 def attributes(bank: Bank, duplicate_sets: Ints, settings: AuditSettings) -> list[Attribute]:

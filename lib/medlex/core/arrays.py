@@ -1,4 +1,4 @@
-"""The names of array types."""
+"""The names of array types, and how arrays are laid out."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,11 @@ def aligned_zeros(shape: tuple[int, ...]) -> Floats:
     memory = np.zeros(size + LINE, np.float32)
     skip = -memory.ctypes.data // memory.itemsize % LINE
     return memory[skip : skip + size].reshape(shape)
+
+
+def narrowed(numbers: Ints) -> Ints:
+    """In the smallest type that holds them, for sending. None may be negative."""
+    return numbers.astype(np.min_scalar_type(numbers.max(initial=0)))
 
 
 def in_lines(matrix: Floats) -> Floats:

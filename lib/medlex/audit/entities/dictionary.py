@@ -21,6 +21,7 @@ _WORD, _GAP = r"\p{L}\p{M}\p{N}", r"\s\p{Z}\p{Pd}"
 # A hyphen is like a space. Other punctuation is a token, so that no entry matches across it.
 _SEPARATOR = rf"[{_GAP}]+|(?=[^{_WORD}{_GAP}])|(?<=[^{_WORD}{_GAP}])"
 _TOKEN = regex.compile(rf"[{_WORD}]+|[^{_GAP}]")
+_ALL_TOKENS = regex.compile(rf"(?:[{_GAP}]*+({_TOKEN.pattern}))*+")  # much quicker than a match for each
 
 
 def load_dictionary(lists: DictionaryLists) -> dict[str, str]:
@@ -45,14 +46,15 @@ class Matcher:
             self._longest[first] = max(self._longest.get(first, 0), 1 + len(rest))
 
     def find(self, text: str) -> list[Entity]:
-        tokens = list(_TOKEN.finditer(text.replace("’", "'")))
-        words = [token[0].lower() for token in tokens]
+        tokens = _ALL_TOKENS.match(text.replace("’", "'"))
+        assert tokens is not None
+        words, spans = list(map(str.lower, tokens.captures(1))), tokens.spans(1)
         found: list[Entity] = []
         free = 0
         for at in [at for at, word in enumerate(words) if word in self._longest]:
             for end in range(min(at + self._longest[words[at]], len(words)), at, -1) if at >= free else ():
                 if kind := self._entries.get(" ".join(words[at:end])):
-                    found.append(Entity(tokens[at].start(), tokens[end - 1].end(), kind))
+                    found.append(Entity(spans[at][0], spans[end - 1][1], kind))
                     free = end
                     break
         return found

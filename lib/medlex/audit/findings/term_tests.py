@@ -11,7 +11,7 @@ from medlex.audit.findings.associations import Associations, associate
 from medlex.audit.findings.tallies import Tallies
 from medlex.audit.presence import Presence
 from medlex.audit.settings import FindingSettings
-from medlex.core.arrays import Bools, Ints
+from medlex.core.arrays import Bools, Ints, narrowed
 from medlex.stats.exact import exact_p, is_significant, items_to_change, odds_ratio
 
 
@@ -48,9 +48,10 @@ class TermTests:
 
     def only(self, presence: Presence) -> "TermTests":
         """For some of the terms. Their q-values and thresholds stay those among all."""
-        some, found = TermTests(presence, self.attribute, self.clusters, self.settings), self.associations
-        numbers = np.array([number for number, term in enumerate(presence.terms) if term in self._columns], int)
-        columns = [self._columns[presence.terms[number]] for number in numbers]
+        some, found = TermTests(presence, self.attribute, self._small_clusters, self.settings), self.associations
+        columns = self._columns[np.fromiter(map(self.presence.number.__getitem__, presence.terms), int)]
+        numbers = np.flatnonzero(columns >= 0)
+        columns = columns[numbers]
         p, q, more = found.p_value[:, columns], found.q_value[:, columns], found.more[:, columns]
         some.associations = Associations(numbers, p, q, more, found.tests)
         some.enter_p, some.leave_p = self.enter_p, self.leave_p
@@ -114,8 +115,8 @@ class TermTests:
 
     def _cell(self, term: str, group: str) -> tuple[int, int] | None:
         """The test's place in `associations`, if it was made."""
-        column = self._columns.get(term)
-        if column is None or group not in self.attribute.groups:
+        number = self.presence.number.get(term)
+        if number is None or (column := int(self._columns[number])) < 0 or group not in self.attribute.groups:
             return None
         return self.attribute.groups.index(group), column
 
@@ -124,8 +125,15 @@ class TermTests:
         return [self.tallies, *(Tallies(self.attribute, column) for column in self.clusters.T[1:])]
 
     @cached_property
-    def _columns(self) -> dict[str, int]:
-        return {self.presence.terms[term]: column for column, term in enumerate(self.associations.terms.tolist())}
+    def _small_clusters(self) -> Ints:
+        return narrowed(self.clusters)
+
+    @cached_property
+    def _columns(self) -> Ints:
+        """Each term's column in `associations`, or -1."""
+        columns, tested = np.full(len(self.presence.terms), -1), self.associations.terms
+        columns[tested] = np.arange(len(tested))
+        return columns
 
 
 def as_excess(tables: Ints, absence: bool) -> Ints:

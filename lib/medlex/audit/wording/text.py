@@ -75,9 +75,11 @@ def split(text: str) -> list[str]:
 
 
 def read(source: str, lemmatise: Lemmatiser) -> Text:
-    spans = _ALL_TOKENS.match(source).spans(1)  # type: ignore[union-attr]  # it matches any text
+    tokens = _ALL_TOKENS.match(source)
+    assert tokens is not None
+    spans = tokens.spans(1)
     # Tokens are lowered one by one because lowering can change a string's length, and so the offsets.
-    words = [source[start:end].lower() for start, end in spans]
+    words = list(map(str.lower, tokens.captures(1)))
     ends: list[int] = []
     dropped = 0
     for place in [place for place, word in enumerate(words) if not word.isalnum() or word == "cannot"]:
