@@ -9,7 +9,14 @@ if TYPE_CHECKING:
 
 
 def python_rows(data: pa.Table | pa.RecordBatch) -> list[dict[str, Any]]:
-    """With maps as dicts. That option makes Arrow several times as slow, so only their columns get it."""
-    columns = [one.to_pylist(maps_as_pydicts="strict" if "map<" in str(one.type) else None) for one in data.columns]
+    """With maps as dicts."""
     names = data.column_names
-    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+    return [dict(zip(names, row, strict=True)) for row in zip(*map(_values, data.columns), strict=True)]
+
+
+def _values(column: pa.Array | pa.ChunkedArray) -> list[Any]:
+    """Arrow's option for dicts makes it several times as slow, so only a map within another type gets it."""
+    if "map<" in (kind := str(column.type))[1:]:
+        return column.to_pylist(maps_as_pydicts="strict")
+    values = column.to_pylist()
+    return [pairs if pairs is None else dict(pairs) for pairs in values] if kind.startswith("map<") else values

@@ -27,6 +27,15 @@ def listed(blocks=None):
     return [repr(replace(row, seeds_checked_at=None)) for row in rows]
 
 
+def test_an_attribute_arrives_as_it_was_sent():
+    _, compared = bank_of(*COUNTED)
+    for sent in (*compared, replace(compared[0], covariate=np.arange(280) * 1000, rows=np.zeros(0, int))):
+        arrived = pickle.loads(pickle.dumps(sent))
+        assert (arrived.name, arrived.sizes, arrived.groups) == (sent.name, sent.sizes, sent.groups)
+        for name in ("values", "rows", "covariate", "codes"):
+            np.testing.assert_array_equal(getattr(arrived, name), getattr(sent, name), strict=True)
+
+
 @pytest.mark.parametrize("count", [2, 50])
 def test_the_findings_do_not_depend_on_the_blocks_and_no_block_holds_a_stem(count):
     sent, steps = [], []

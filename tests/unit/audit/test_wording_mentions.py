@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from medlex.audit.entities import dictionary
 from medlex.audit.findings.labels import KINDS
 from medlex.audit.patients import read_patient
-from medlex.audit.wording import Wording, WordingSettings
+from medlex.audit.wording import Wording, WordingSettings, text
 
 WORDING = Wording(WordingSettings())
 
@@ -267,3 +268,9 @@ def test_a_sentence_added_to_any_real_stem_is_read(bank):
         gender = read_patient(stem).gender or gender  # the first to be named may be a newborn's mother
         added = f"{'He' if gender == 'male' else 'She'} enjoys falconry."
         assert "word:falconry" in terms(f"{stem} {added}")
+
+
+@given(st.lists(st.sampled_from([*"aWé5 \n\t-–.,'’/_*\u200b", "w/o", "'s", "1.5", "[**x**]", "<NAME>"])).map("".join))
+def test_one_match_finds_the_tokens_that_a_search_for_each_finds(stem):
+    for module in (text, dictionary):
+        assert module._ALL_TOKENS.match(stem).spans(1) == [token.span() for token in module._TOKEN.finditer(stem)]

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from medlex.storage.tables.explanations import EntityScore
@@ -36,6 +37,7 @@ def from_tags(tagged: Iterable[tuple[int, int, str]]) -> list[Entity]:
     return found
 
 
+@lru_cache(maxsize=1024)
 def type_key(name: str) -> str:
     """`Multi-tissue_structure` and `MULTI_TISSUE_STRUCTURE` are one type."""
     return re.sub(r"[\W_]+", "_", name.casefold())

@@ -94,9 +94,8 @@ def find_person_phrases(stem: str, text: str) -> list[PersonPhrase]:
     if (sick := _SICK.match(text)) and _only_modifiers(sick[1]) and not (phrases and phrases[0].start < sick.end(1)):
         phrases.insert(0, PersonPhrase(*sick.span(1), frozenset({"person"}), determiner="indefinite"))
     # A form's header may be all that introduces the patient.
-    if (field := SEX_FIELD.search(text)) and not any(
-        phrase.start < field.start() and (phrase.age or phrase.is_a("person")) for phrase in phrases
-    ):
+    field = SEX_FIELD.search(text) if "sex" in text or "gender" in text else None
+    if field and not any(phrase.start < field.start() and (phrase.age or phrase.is_a("person")) for phrase in phrases):
         phrases = [phrase for phrase in phrases if not field.start() <= phrase.start < field.end()]
         insort(phrases, _phrase_of_field(field), key=lambda phrase: phrase.start)
     return _attach_ages(text, phrases, [age for age in ages if age.form != "own"])
@@ -129,9 +128,9 @@ def _nouns(stem: str, text: str) -> list[PersonPhrase]:
         elif word in _TITLES:
             if titled := _titled_name(stem, text, match):
                 found.append(titled)
-        elif not word.replace("-", "").isalpha() and (
-            len(word) > 3 or _AGED_BEFORE.search(text, max(0, match.start() - 40), match.start())
-        ):
+        elif word.isalpha() or word.replace("-", "").isalpha():
+            continue
+        elif len(word) > 3 or _AGED_BEFORE.search(text, max(0, match.start() - 40), match.start()):
             # A bare "G1" is more often a phase of the cell cycle.
             found.append(PersonPhrase(*match.span(), kinds["gravida"], "gravida", "female", match.span()))
     return found

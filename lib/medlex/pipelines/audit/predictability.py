@@ -23,7 +23,7 @@ from medlex.storage.tables.predictability import CLEANING_EXAMPLES, PREDICTION_S
 from medlex.storage.warehouse import Warehouse
 from medlex.vectors.pretrained import model_source, require_model, torch_device
 
-_TASKS_A_CORE = 4  # so that the cores end together
+_TASKS_A_CORE = 8  # so that the cores end together
 _STEMS_A_TASK = 5000
 _ITEMS_FOR_SPARK = 600  # fewer are measured in the time that the executors would take to import scikit-learn
 _BYTES_A_MODEL = 8 * 2**30  # in training: a small encoder takes 3 GB, and BERT is five times its size
@@ -126,9 +126,10 @@ def _models_at_once(study: Study) -> int:
 
 
 def _samples(study: Study) -> list[ClusterSample]:
-    """Largest first, so that the tasks of one job take about as long as each other."""
+    """Slowest first, so that the tasks of one job take about as long as each other."""
     values = {attribute.name: study.bank.values(attribute.patient_field) for attribute in USUALLY_STATED}
-    return sorted(samples(study.clusters, study.duplicate_sets, values), key=lambda sample: -len(sample.rows))
+    found = samples(study.clusters, study.duplicate_sets, values)
+    return sorted(found, key=lambda sample: -len(sample.rows) * len(sample.groups) ** 0.5)
 
 
 def _own_texts(study: Study) -> dict[str, pa.Array]:
