@@ -23,7 +23,7 @@ def multinomial_probabilities(
 ) -> Doubles:
     """Test items by the distinct `labels`. `cost` is the inverse of the penalty, which the intercepts are spared."""
     truth = np.unique(labels)[:, None] == labels
-    problem = _Problem.of(train, len(truth), cost, np.ones(len(labels)) if weights is None else weights)
+    problem = _Problem.of(train, cost, np.ones(len(labels)) if weights is None else weights)
 
     def loss_and_chances(fitted: Doubles, logits: Doubles) -> tuple[float, Doubles]:
         logs = log_softmax(logits, axis=0)
@@ -46,100 +46,79 @@ def multinomial_probabilities(
     return softmax(test @ fitted[:, :-1].T + fitted[:, -1], axis=1)
 
 
-class _Matrix(NamedTuple):
-    """Compressed rows, and room for the groups' `sums` in each column."""
-
-    bounds: Ints
-    columns: Ints
-    values: Floats
-    sums: Floats
-
-    @classmethod
-    def of(cls, matrix: sparse.csr_matrix, groups: int) -> Self:
-        sums = aligned_zeros((-(-groups // _HALF), matrix.shape[1] * _HALF))
-        return cls(matrix.indptr, matrix.indices, matrix.data, sums)
-
-
 class _Problem(NamedTuple):
     """The last word is the intercept. Dense arrays are groups by items, or groups by words."""
 
-    rows: _Matrix
-    columns: _Matrix
+    rows: sparse.csr_matrix
+    columns: sparse.csr_matrix
     shares: Doubles
     penalty: Doubles
 
     @classmethod
-    def of(cls, train: sparse.csr_matrix, groups: int, cost: float, weights: Reals) -> Self:
+    def of(cls, train: sparse.csr_matrix, cost: float, weights: Reals) -> Self:
         rows = sparse.hstack([train, sparse.csr_matrix(np.ones((len(weights), 1)))], "csr", np.float32)
         penalty = np.append(np.full(train.shape[1], 1 / (cost * weights.sum())), 0)
-        return cls(_Matrix.of(rows, groups), _Matrix.of(rows.T.tocsr(), groups), weights / weights.sum(), penalty)
+        return cls(rows, rows.T.tocsr(), weights / weights.sum(), penalty)
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc"})
 def _newton_step(problem: _Problem, chances: Doubles, gradient: Doubles) -> Doubles:
     """It is solved the more closely, the smaller the gradient has become."""
-    step, direction, left = np.zeros_like(gradient), -gradient, gradient.flatten()
-    steps, directions = step.ravel(), direction.ravel()
-    size, square = np.abs(left).sum(), _dot(left, left)
+    size, square = abs(gradient).sum(), float(np.vdot(gradient, gradient))
+    step, left, direction = np.zeros_like(gradient), gradient.copy(), -gradient
     for _ in range(_MOST_GRADIENTS):
-        change, mean = _transposed_times(problem.columns, direction), np.zeros(chances.shape[1])
-        for group in range(len(chances)):
-            for item in range(len(mean)):
-                mean[item] += chances[group, item] * change[group, item]
-        for group in range(len(chances)):
-            for item in range(len(mean)):
-                change[group, item] = chances[group, item] * (change[group, item] - mean[item])
-        curved = _by_word(problem, change, direction).ravel()
-        length, before = square / _dot(directions, curved), square
-        square = size_left = 0.0
-        for at in range(len(left)):
-            steps[at] += length * directions[at]
-            left[at] += length * curved[at]
-            square, size_left = square + left[at] ** 2, size_left + abs(left[at])
+        change = _transposed_times(problem.columns, direction)
+        change -= np.einsum("gi,gi->i", chances, change)
+        change *= chances
+        curved = _by_word(problem, change, direction)
+        square, size_left = _advance(step.ravel(), left.ravel(), direction.ravel(), curved.ravel(), square)
         if size_left <= min(0.5, np.sqrt(size)) * size:
             break
-        kept = square / before
-        for at in range(len(left)):
-            directions[at] = kept * directions[at] - left[at]
     return step
 
 
-@njit(fastmath={"reassoc"})
-def _dot(one: Doubles, other: Doubles) -> float:
-    total = 0.0
-    for at in range(len(one)):
-        total += one[at] * other[at]
-    return total
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc"})
+def _advance(step: Doubles, left: Doubles, direction: Doubles, curved: Doubles, before: float) -> tuple[float, float]:
+    """One step of conjugate gradients, in place. Returns the sum of squares of what is `left`, and of its sizes."""
+    curvature = square = size = 0.0
+    for at in range(len(step)):
+        curvature += direction[at] * curved[at]
+    length = before / curvature
+    for at in range(len(step)):
+        step[at] += length * direction[at]
+        left[at] += length * curved[at]
+        square, size = square + left[at] ** 2, size + abs(left[at])
+    kept = square / before
+    for at in range(len(step)):
+        direction[at] = kept * direction[at] - left[at]
+    return square, size
 
 
-@njit(cache=True, nogil=True, fastmath=False)
 def _by_word(problem: _Problem, by_item: Doubles, penalised: Doubles) -> Doubles:
-    """Each word's sum of the items' shares of `by_item`, which is overwritten, plus its penalty on `penalised`."""
-    shares, penalty = problem.shares, problem.penalty
-    for group in range(len(by_item)):
-        for item in range(len(shares)):
-            by_item[group, item] *= shares[item]
-    sums = _transposed_times(problem.rows, by_item)
+    """Each word's sum of the items' shares of `by_item`, plus its penalty on `penalised`."""
+    sums = _transposed_times(problem.rows, by_item * problem.shares)
     sums[:, -1] -= sums[:, -1].mean()  # no penalty would stop rounding from driving all the intercepts off together
-    for group in range(len(sums)):
-        for word in range(len(penalty)):
-            sums[group, word] += penalty[word] * penalised[group, word]
+    sums += problem.penalty * penalised
     return sums
 
 
-@njit(cache=True, nogil=True, fastmath=False)
-def _transposed_times(matrix: _Matrix, dense: Doubles) -> Doubles:
-    bounds, columns, values, room = matrix
-    product, part = np.empty((len(dense), room.shape[1] // _HALF)), np.zeros(_HALF, np.float32)
+def _transposed_times(matrix: sparse.csr_matrix, dense: Doubles) -> Doubles:
+    product, part = np.empty((len(dense), matrix.shape[1])), np.zeros(_HALF, np.float32)
     for first in range(0, len(dense), _HALF):
-        sums, groups = room[first // _HALF], min(len(dense) - first, _HALF)
-        sums[:] = 0
-        for row in range(len(bounds) - 1):
-            for group in range(groups):
-                part[group] = dense[first + group, row]
-            for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
-                add_half_line(sums, np.int64(columns[at]) * _HALF, values[at], ((part, 0),))
-        for group in range(groups):
-            for column in range(product.shape[1]):
-                product[first + group, column] = sums[np.uint64(column * _HALF + group)]
+        some, sums = slice(first, first + _HALF), aligned_zeros((matrix.shape[1] * _HALF,))
+        _scatter(matrix.indptr, matrix.indices, matrix.data, dense[some], part, sums, product[some])
     return product
+
+
+@njit(cache=True, nogil=True)
+def _scatter(
+    bounds: Ints, columns: Ints, values: Floats, dense: Doubles, part: Floats, sums: Floats, product: Doubles
+) -> None:
+    """For at most eight groups. `part` is room for one row's, and `sums` for each column's."""
+    for row in range(len(bounds) - 1):
+        for group in range(len(dense)):
+            part[group] = dense[group, row]
+        for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
+            add_half_line(sums, np.int64(columns[at]) * _HALF, values[at], ((part, 0),))
+    for group in range(len(dense)):
+        for column in range(product.shape[1]):
+            product[group, column] = sums[np.uint64(column * _HALF + group)]
