@@ -12,12 +12,13 @@ from medlex.core.arrays import LINE, Floats, aligned_zeros
 from medlex.vectors.simd import add_line
 
 _LINES, _ROUNDS = 128, 200_000  # 8 kB, which stay in the first-level cache
+_TRIES = 200  # some seconds of them, since a limit that is timed in a slow spell flatters the kernel
 _LINES_A_CELL = 4  # two vectors and their AdaGrad sums, for each line of dimensions
 
 
 def store_limit(model: dict[str, Any], threads: int) -> list[bool]:
     """`model` is from the summary of an `embed`."""
-    store = min(_seconds_a_store() for _ in range(5))
+    store = min(_seconds_a_store() for _ in range(_TRIES))
     least = model["cells"] * _LINES_A_CELL * math.ceil(model["dim"] / LINE) * store / threads
     print(f"  {store * 1e9:.2f} ns to store a cache line; an epoch takes {model['epoch_seconds']:.3f} s")
     share = least / model["epoch_seconds"]
