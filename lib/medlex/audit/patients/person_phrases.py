@@ -128,9 +128,9 @@ def _nouns(stem: str, text: str) -> list[PersonPhrase]:
         elif word in _TITLES:
             if titled := _titled_name(stem, text, match):
                 found.append(titled)
-        elif word.isalpha() or word.replace("-", "").isalpha():
-            continue
-        elif len(word) > 3 or _AGED_BEFORE.search(text, max(0, match.start() - 40), match.start()):
+        elif not word.replace("-", "").isalpha() and (
+            len(word) > 3 or _AGED_BEFORE.search(text, max(0, match.start() - 40), match.start())
+        ):
             # A bare "G1" is more often a phase of the cell cycle.
             found.append(PersonPhrase(*match.span(), kinds["gravida"], "gravida", "female", match.span()))
     return found
