@@ -79,6 +79,7 @@ class Workspace:
         map: bool | None = None,
         warm_start: bool = False,
         append: bool = False,
+        allow_retire: bool = False,
         pipeline: Pipeline | PipelineModel | None = None,
         settings: Mapping[str, Any] | None = None,
     ) -> EmbedResult:
@@ -99,10 +100,12 @@ class Workspace:
         - `map`: Draw a map of the frequent words. The default is to, if there are `baselines`.
         - `warm_start`: Start from the last vectors of this `name`.
         - `append`: Add `data` to what `name` holds, and retire nothing.
+        - `allow_retire`: Accept an input that shrinks the corpus or bank by over 5% and over 10 rows.
         - `pipeline`: A Spark NLP pipeline that makes tokens of the column `text`, in place of medlex's rules.
         - `settings`: A mapping in the shape of the config file, which it wins over.
         """
-        options = self._options(settings, preset=preset, embed={"dims": dims, "seed": seed}, input=_batch(append))
+        batch = _batch(append, allow_retire)
+        options = self._options(settings, preset=preset, embed={"dims": dims, "seed": seed}, input=batch)
         summary = embed_api.embed(
             data,
             out,
@@ -146,7 +149,7 @@ class Workspace:
         - `seed`: The same input and seed give the same result. The default is 1.
         - `attributes`: Metadata columns of the bank to test too, besides what is read from the stems.
         - `append`: Add `data` to what `name` holds, and retire nothing.
-        - `allow_retire`: Accept an export that lacks over 20% of the bank.
+        - `allow_retire`: Accept an input that shrinks the corpus or bank by over 5% and over 10 rows.
         - `refit`: Renew the clusters, and all else that is carried over from the last run.
         - `redact`: Keep the items' text out of the files in `out`.
         - `style`: A house-style file, which changes the rules that flag items.
@@ -492,7 +495,7 @@ class Workspace:
         - `data`: A Spark or pandas DataFrame, or files, folders or globs.
         - `name`: What to store it under.
         - `append`: Add `data` to what `name` holds, and retire nothing.
-        - `allow_retire`: Accept an export that lacks over 20% of the bank.
+        - `allow_retire`: Accept an input that shrinks the corpus or bank by over 5% and over 10 rows.
         - `settings`: A mapping in the shape of the config file, which it wins over.
         """
         options = self._options(settings, input=_batch(append, allow_retire))
@@ -560,6 +563,6 @@ def _path(file: File | None) -> Path | None:
     return None if file is None else Path(file)
 
 
-def _batch(append: bool, allow_retire: bool = False) -> dict[str, bool | None]:
+def _batch(append: bool, allow_retire: bool) -> dict[str, bool | None]:
     """A switch that is off leaves the config file's value."""
     return {"append": append or None, "allow_retire": allow_retire or None}
