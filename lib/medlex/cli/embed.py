@@ -57,10 +57,12 @@ def embed(
     text_column: flags.Column = None,
     id_column: flags.Column = None,
     labels_column: flags.Column = None,
+    group_column: flags.GroupColumn = None,
     ignore_ids: flags.IgnoreIds = False,
     encoding: flags.Encoding = None,
     sheet: flags.Sheet = None,
     append: flags.Append = False,
+    allow_retire: flags.AllowRetire = False,
     max_rejected: flags.MaxRejected = None,
     warehouse: flags.Warehouse = None,
     config: flags.ConfigFile = None,
@@ -71,7 +73,8 @@ def embed(
     settings |= {"phrases": {"passes": 2 if phrases else None}, "recipe": {"glove": {"epochs": epochs}}}
     settings["analogies"] = {"method": method}
     columns = (text_column, id_column, labels_column)
-    reading = flags.reading(encoding, ignore_ids, *columns, sheet=sheet, append=append, max_rejected=max_rejected)
+    batch = {"append": append, "allow_retire": allow_retire, "max_rejected": max_rejected}
+    reading = flags.reading(encoding, ignore_ids, *columns, group_column=group_column, sheet=sheet, **batch)
     options = flags.options(
         warehouse,
         config,

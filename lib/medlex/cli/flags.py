@@ -39,6 +39,14 @@ Json = Annotated[bool, Option("--json", help="Print one summary object on standa
 Column = Annotated[
     str | None, Option(metavar="NAME", help="That column, if it has no usual name.", rich_help_panel=_INPUT)
 ]
+GroupColumn = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="The column that says whose note it is, if not patient_id, subject_id or the like.",
+        rich_help_panel=_INPUT,
+    ),
+]
 OptionsColumn = Annotated[
     str | None,
     Option(
@@ -64,7 +72,12 @@ Append = Annotated[
     bool, Option("--append", help="Add a partial batch to --name, and retire nothing.", rich_help_panel=_INPUT)
 ]
 AllowRetire = Annotated[
-    bool, Option("--allow-retire", help="Accept an export that lacks over 20% of the bank.", rich_help_panel=_INPUT)
+    bool,
+    Option(
+        "--allow-retire",
+        help="Accept an input that shrinks the corpus or bank by over 5% and over 10 rows.",
+        rich_help_panel=_INPUT,
+    ),
 ]
 MaxRejected = Annotated[
     float | None,

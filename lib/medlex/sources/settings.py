@@ -15,6 +15,9 @@ class InputSettings(Settings):
     text_column: str | None = None
     id_column: str | None = None
     labels_column: str | None = None
+    group_column: str | None = Field(
+        None, description="The column that says whose note a document is. By default `patient_id` or the like."
+    )
     options_column: str | None = Field(None, description="One column that holds them all, or several with commas.")
     answer_column: str | None = None
     key_base: Literal[0, 1] | None = Field(
@@ -24,8 +27,12 @@ class InputSettings(Settings):
     encoding: str = "utf-8"
     sheet: str | None = Field(None, description="The sheet of a workbook. By default, each that has a column of text.")
     append: bool = Field(False, description="The input is a partial batch, and what it lacks is not retired.")
-    allow_retire: bool = Field(False, description="Accept an export that lacks more than `max_retired` of its bank.")
-    max_retired: float = Field(0.2, ge=0, le=1, description="The share of a named bank that one export may retire.")
+    allow_retire: bool = Field(
+        False, description="Accept an input that shrinks the corpus or bank by over `max_retired` and over 10 rows."
+    )
+    max_retired: float = Field(
+        0.05, ge=0, le=1, description="The share of a named corpus or bank that one input may retire."
+    )
     max_rejected: float = Field(0.1, ge=0, le=1, description="A run stops if a larger share of its rows is faulty.")
 
     @field_validator("encoding")

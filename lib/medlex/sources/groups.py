@@ -1,0 +1,32 @@
+"""Whose note a document is, according to the columns that came with it."""
+
+from collections.abc import Mapping
+
+from medlex.sources.columns import column_name, squashed
+from medlex.sources.settings import InputSettings
+
+# Columns that identify a patient, without their `_`. The first that a document has is used.
+PATIENT_COLUMNS = (
+    *("patientid", "subjectid", "personid", "patid", "ptid", "patientkey", "patientnumber", "patientnum", "patientno"),
+    *("patientnbr", "patientidentifier", "patientuid", "patientuuid", "patientref", "patientmrn", "patmrnid", "patmrn"),
+    *("mrn", "medicalrecordnumber", "medicalrecordno", "nhsnumber", "nhsno", "hospitalnumber", "hospitalno", "empi"),
+    *("participantid", "usubjid", "subjid", "memberid", "clientid", "patient", "patientname"),
+)
+_RANKS = {name: rank for rank, name in enumerate(PATIENT_COLUMNS)}
+
+
+def patient_of(document_id: str, metadata: Mapping[str, str], settings: InputSettings) -> str | None:
+    """Return the patient of a stored document, or None if no column says whose it is.
+
+    The column is the one that `settings.group_column` names, or else a usual one such as `patient_id`.
+    """
+    if settings.group_column:
+        name = column_name(settings.group_column)
+        is_id = name == column_name(settings.id_column or "id")
+        value = metadata.get(name) or (document_id.partition("#")[0] if is_id else "")
+    else:
+        found = [(_RANKS[squashed(name)], value) for name, value in metadata.items() if squashed(name) in _RANKS]
+        value = min(found)[1] if found else ""
+    # A spreadsheet or pandas may have written the same number as 0042, 42 and 42.0.
+    value = value.strip().casefold().removesuffix(".0")
+    return (value.lstrip("0") or "0") if value.isdigit() else value or None
