@@ -5,6 +5,7 @@ import gzip
 import os
 import re
 import shutil
+import tempfile
 import uuid
 import zlib
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from pathlib import Path
 from typing import IO
 
 from medlex.core.errors import InputError, SetupError
+from medlex.core.privacy import make_folder, set_permissions
 
 # For each folder that `outputs.together` is filling, where its files wait.
 DRAFTS: ContextVar[dict[Path, Path]] = ContextVar("drafts")
@@ -58,18 +60,21 @@ def open_text(path: Path, encoding: str | None = None) -> Iterator[IO[str]]:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write to, which takes the place of `path` only once the block has succeeded."""
+    """Yield a path to write a file or a folder to, which takes the place of `path` once the block has succeeded.
+
+    Nobody else can open it before then. It then has the permissions of what it replaces, or else those of a new file.
+    """
     place = path.parent.resolve() / path.name
     for folder, waiting in DRAFTS.get({}).items():
         if place.is_relative_to(folder):
             path = waiting / place.relative_to(folder)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
-    try:
+    make_folder(path.parent)
+    with tempfile.TemporaryDirectory(prefix=".medlex-part-", dir=path.parent) as private:
+        draft = Path(private, path.name)
         yield draft
+        for written in (draft, *draft.rglob("*")):
+            set_permissions(written, place / written.relative_to(draft))
         draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def dated(file: Path) -> Path:

@@ -19,7 +19,8 @@ from pathlib import Path
 from medlex.core.errors import InputError
 from medlex.core.files import DRAFTS, dated, full_disk_explained, require_folder, undated
 from medlex.core.fingerprints import file_digest
-from medlex.core.own_files import OwnFiles
+from medlex.core.own_files import LIST_NAME, OwnFiles
+from medlex.core.privacy import keep_out_of_git, make_folder, set_permissions
 
 _PREFIX = ".medlex-draft-"
 _SAFE_TO_REPLACE: ContextVar[set[str]] = ContextVar("digests of edited files that need no copy")
@@ -54,9 +55,10 @@ def together(folder: Path) -> Iterator[None]:
         draft = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=folder))
         drafts, safe = DRAFTS.set(DRAFTS.get({}) | {folder: draft / "new"}), _SAFE_TO_REPLACE.set(set())
         try:
-            draft.chmod(folder.stat().st_mode)
+            set_permissions(draft, folder)
             yield
             copies = _protect(folder, draft / "new")
+            _keep_out_of_git(folder, draft / "new")
             _switch(folder, draft)
         finally:
             DRAFTS.reset(drafts)
@@ -87,7 +89,15 @@ def _protect(folder: Path, new: Path) -> list[Path]:
             shutil.copy2(file, (new / name).with_name(copies[-1].name))
     if names:
         own.write_list(new, names)
+        set_permissions(new / LIST_NAME, folder / LIST_NAME)
     return copies
+
+
+def _keep_out_of_git(folder: Path, new: Path) -> None:
+    """In a folder that the user made, only medlex's files are ignored. A lone file was placed there by name."""
+    names = [name.as_posix() for name in _names(new)]
+    if len(set(names) - {LIST_NAME}) > 1:
+        keep_out_of_git(folder, names)
 
 
 def _not_ours(file: Path) -> InputError:
@@ -99,7 +109,8 @@ def _not_ours(file: Path) -> InputError:
 
 @contextmanager
 def _alone_in(folder: Path) -> Iterator[None]:
-    folder.mkdir(parents=True, exist_ok=True)
+    if make_folder(folder):
+        keep_out_of_git(folder)
     if sys.platform == "win32":  # it cannot lock a folder
         yield
         return
@@ -121,8 +132,8 @@ def _names(folder: Path) -> list[Path]:
 def _switch(folder: Path, draft: Path) -> None:
     names = _names(draft / "new")
     for name in names:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        with (draft / "new" / name).open("r+b") as written:
+        make_folder((folder / name).parent)
+        with (draft / "new" / name).open("r+b" if sys.platform == "win32" else "rb") as written:
             os.fsync(written.fileno())  # a network disk may say only now that it is full
     try:
         (draft / "now").symlink_to("old")
@@ -135,7 +146,7 @@ def _switch(folder: Path, draft: Path) -> None:
         return
     for name in names:
         file, old = folder / name, draft / "old" / name
-        old.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(old.parent)
         if file.exists():
             try:
                 old.hardlink_to(file.resolve())

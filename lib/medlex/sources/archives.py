@@ -119,6 +119,8 @@ def _tar_entries(archive: tarfile.TarFile, damaged: InputError) -> Iterator[tarf
     archive.fileobj.seek(archive.offset)
     if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
         raise damaged
+    while archive.fileobj.read(limits.MIB):  # a compressed archive's checksum comes at its very end
+        pass
 
 
 def _without_supplements(found: dict[str, File]) -> dict[str, File]:

@@ -16,11 +16,13 @@ from types import ModuleType
 from typing import IO, Any
 from urllib.parse import unquote
 
+from medlex.core.compression import open_bz2, open_xz
 from medlex.core.errors import InputError
 from medlex.sources import limits
 from medlex.sources.limits import UnpackLimit, too_large
 
 _COMPRESSIONS = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
+_READERS: dict[ModuleType, Callable[..., Any]] = {gzip: gzip.open, bz2: open_bz2, lzma: open_xz}
 _TAR_SUFFIXES = {".tgz": gzip, ".tbz2": bz2, ".tbz": bz2, ".txz": lzma}
 
 
@@ -47,7 +49,7 @@ class File:
         try:
             with self.opener() as stream:
                 if compression:
-                    yield io.BufferedReader(_Decompressed(compression.open(stream), self.unpack_limit))
+                    yield io.BufferedReader(_Decompressed(_READERS[compression](stream), self.unpack_limit))
                 else:
                     yield stream
         except (OSError, zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError) as error:
