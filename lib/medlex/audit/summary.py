@@ -46,7 +46,10 @@ class StemCounts(TypedDict):
 
 
 class FlagSummary(TypedDict):
-    """The first five count open flags, and `items` those with an open error or warning. `check` reuses the style."""
+    """The first five count open flags, and `items` those with an open error or warning. `check` reuses the style.
+
+    `resolved` counts the flags that an edit has cleared since the last audit, and `removed` those whose item has gone.
+    """
 
     error: int
     warning: int
@@ -56,6 +59,7 @@ class FlagSummary(TypedDict):
     new: int
     resolved: int
     house_style: dict[str, Any]
+    removed: NotRequired[int]
 
 
 class BalanceSummary(TypedDict):

@@ -48,6 +48,7 @@ def flag_and_balance_lines(summary: AuditSummary) -> Lines:
     yield (
         f"Open flags: {severity_counts(flags)}. Items with an error or a warning: {flags['items']:,}."
         + (f" New: {flags['new']:,}. Resolved: {flags['resolved']:,}." if summary["previous"] else "")
+        + (f" Gone with removed items: {flags['removed']:,}." if flags.get("removed") else "")
     )
     yield from gap_lines(balance["largest"], balance["gaps"])
     for attribute in dict.fromkeys(row["attribute"] for row in balance["patient_mix"]):

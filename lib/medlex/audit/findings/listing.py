@@ -75,9 +75,11 @@ class _Draft:
 
 
 def _resolved(draft: _Draft) -> Iterator[Finding]:
+    """Yield the last audit's findings that have gone. One whose group is now too small to test is not resolved."""
     tests = draft.selection.tests
     for identity, row in draft.selection.past.open.items():
-        if row.attribute == tests.attribute.name and identity in draft.watched and identity not in draft.present:
+        is_tested = row.attribute == tests.attribute.name and row.group in tests.attribute.groups
+        if is_tested and identity in draft.watched and identity not in draft.present:
             evidence = tests.evidence(row.terms[0], row.group, bool(row.absence))
             yield replace(row, **evidence, status="resolved", merged_groups=[], merged_into=None)
 

@@ -18,7 +18,7 @@ def answer_to(flag: Flag, verdicts: Mapping[str, Verdict]) -> tuple[str | None, 
 def with_history(
     flags: Iterable[Flag], earlier: Iterable[AuditedFlag], verdicts: Mapping[str, Verdict]
 ) -> list[AuditedFlag]:
-    """Tonight's flags, and once more those of the last audit that have gone."""
+    """Return tonight's flags with their status and verdict, and as resolved those of `earlier` that have gone."""
     before = {flag.flag_id: flag for flag in earlier if flag.status != "resolved"}
     rows = []
     for flag in flags:

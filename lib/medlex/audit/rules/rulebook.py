@@ -48,8 +48,11 @@ class Rulebook:
         return Rulebook, (self.style,)
 
     def flags(self, item: Item | ItemText) -> list[Flag]:
-        """In reading order."""
-        text = ItemText(item) if isinstance(item, Item) else item
+        """Return the flags in reading order, with the ids that they get if their item has had no flag before."""
+        return [flag for flag, _ in self.judged_flags(ItemText(item) if isinstance(item, Item) else item)]
+
+    def judged_flags(self, text: ItemText) -> list[tuple[Flag, str]]:
+        """Return each flag with the wording that its rule judged. A change to that wording makes it another flag."""
         passages = [text.stem, *text.options]
         hits = [(rule, hit) for rule, hit in self._hits(text) if not self._is_allowed(hit)]
         superseded = {(name, hit.passage, hit.start) for rule, hit in hits for name in rule.supersedes}
@@ -60,7 +63,7 @@ class Rulebook:
                 wording = " ".join((hit.judged or hit.passage.plain[hit.start : hit.end]).split())
                 seen[rule.name, wording] += 1
                 identity = _flag_id(text.item.id, rule.name, wording, seen[rule.name, wording])
-                flags.append(self._flag(identity, text.item, rule, hit))
+                flags.append((self._flag(identity, text.item, rule, hit), wording))
         return flags
 
     def _hits(self, text: ItemText) -> Iterator[tuple[Rule, Hit]]:

@@ -47,7 +47,10 @@ def check(
     wording = Wording(settings.wording) if findings else None
     drafts: list[CheckedDraft] = []
     counted, overruled = [], Counter[str]()
-    for item, found in zip(items, check_items(items, standards.rulebook), strict=True):
+    checks = check_items(items, standards.rulebook)
+    if audit and not isinstance(draft, Item):
+        checks = audit.with_lasting_ids(items, checks, standards.rulebook)
+    for item, found in zip(items, checks, strict=True):
         patient, mentions = _read(item, wording, settings.columns)
         patient, differing = _with_stated(patient, stated)
         overruled.update(differing)

@@ -15,7 +15,8 @@ from medlex.audit.findings.past import Past
 from medlex.audit.findings.untested import not_tested
 from medlex.audit.summary import NotTested, PreviousAudit
 from medlex.core.arrays import Ints
-from medlex.pipelines.audit.history import changed_items, items_before, read_past
+from medlex.pipelines.audit.bank_changes import BankChanges
+from medlex.pipelines.audit.history import items_before, read_past
 from medlex.pipelines.audit.study import Study
 from medlex.pipelines.context import Context
 from medlex.pipelines.ingest import Dataset
@@ -42,6 +43,7 @@ def find(
     clusters: Ints,
     name: str | None,
     previous: CompleteRun | None,
+    changes: BankChanges,
     same_clusters: bool,
 ) -> StoredFindings:
     """`clusters` is items by seeds. `previous` is the last audit of the bank, if it has a `name`."""
@@ -53,16 +55,20 @@ def find(
             groups += detectable(tests.attribute, study.clusters, tests.associations, settings.findings, settings.seed)
             advance(done)
     with progress.step("Listing the findings"):
-        changed, since = changed_items(warehouse, study.dataset, previous) if previous else (set(), None)
-        past = replace(read_past(warehouse, name, previous), changed=changed) if name else Past()
-        earlier_items = items_before(warehouse, previous, past) if previous else {}
+        past = replace(read_past(warehouse, name, previous), changed=changes.changed) if name else Past()
+        touched = {*changes.changed, *changes.successors, *changes.removed}
+        before = items_before(warehouse, previous, past, touched) if previous else {}
+        earlier_items = {key: {changes.successors.get(one, one) for one in ids} for key, ids in before.items()}
         listed = list_findings(tested, study.wording, past, same_clusters, blocks=blocks)
-        listed, evidence = items_behind(listed, bank, compared, changed, earlier_items)
+        listed, evidence = items_behind(listed, bank, compared, changes.changed, earlier_items)
+        listed = [
+            replace(row, removed_items=len(changes.removed & before.get(row.finding_id, set()))) for row in listed
+        ]
         warehouse.append(FINDINGS, listed, run_id=study.run.id)
         warehouse.append(FINDING_ITEMS, evidence, run_id=study.run.id)
         warehouse.append(GROUPS, [replace(row, position=at) for at, row in enumerate(groups, 1)], run_id=study.run.id)
     counts = {attribute: tests.associations.tests for attribute, tests in tested.items()}
-    return StoredFindings(listed, counts, not_tested(bank, tested, settings), since)
+    return StoredFindings(listed, counts, not_tested(bank, tested, settings), changes.counts)
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import chain
 
 from medlex.audit.attributes import one_spelling
@@ -15,6 +15,8 @@ from medlex.audit.rules.history import is_open, with_history
 from medlex.audit.rules.rulebook import Rulebook
 from medlex.audit.standards import Standards
 from medlex.audit.summary import BalanceSummary, FlagSummary
+from medlex.pipelines.audit.bank_changes import BankChanges
+from medlex.pipelines.audit.flag_ids import with_lasting_ids
 from medlex.pipelines.audit.study import LoadedBank
 from medlex.pipelines.audit.verdicts import current_verdicts
 from medlex.storage.ledger import CompleteRun
@@ -25,14 +27,29 @@ _MIX_IN_SUMMARY = 40
 
 
 def store_flags_and_balance(
-    loaded: LoadedBank, checks: list[ItemCheck], standards: Standards, name: str | None, previous: CompleteRun | None
+    loaded: LoadedBank,
+    checks: list[ItemCheck],
+    standards: Standards,
+    name: str | None,
+    previous: CompleteRun | None,
+    changes: BankChanges,
 ) -> tuple[FlagSummary, BalanceSummary]:
     bank, warehouse = loaded.bank, loaded.context.warehouse
     with loaded.context.progress.step("Flags and balance"):
-        # A rule that has been switched off has resolved nothing.
-        earlier = warehouse.load(FLAGS, run_id=previous.run_id, rule=list(standards.rulebook.rules)) if previous else []
+        found, earlier = [check.flags for check in checks], list[AuditedFlag]()
+        if previous:
+            flagged, unchanged = zip(bank.items, found, strict=True), set(bank.ids) - changes.changed
+            found = with_lasting_ids(warehouse, previous, flagged, standards.rulebook, unchanged, changes.successors)
+            earlier = warehouse.load(FLAGS, run_id=previous.run_id, status=["new", "persisting"])
+        removed = sum(flag.id in changes.removed for flag in earlier)
+        earlier = [replace(flag, id=changes.successors.get(flag.id, flag.id)) for flag in earlier]
         verdicts = current_verdicts(warehouse, name) if name else {}
-        flags = with_history(chain.from_iterable(check.flags for check in checks), earlier, verdicts)
+        # Only an edit resolves a flag. Removing its item does not, and nor does a change of the rules.
+        flags = [
+            flag
+            for flag in with_history(chain.from_iterable(found), earlier, verdicts)
+            if flag.status != "resolved" or (flag.id in changes.changed and flag.rule in standards.rulebook.rules)
+        ]
         counted = list(map(ItemCheck.counted, checks, bank.items, bank.patients))
         audited = metadata_attributes(loaded.settings)
         columns = {column: one_spelling([cells.get(column) for cells in bank.metadata]) for column in audited}
@@ -41,7 +58,7 @@ def store_flags_and_balance(
         warehouse.append(FLAGS, map(vars, flags), run_id=loaded.run.id)
         warehouse.append(BALANCE, rows, run_id=loaded.run.id)
         warehouse.append(PATIENT_MIX, mix, run_id=loaded.run.id)
-    return _flag_summary(flags, standards.rulebook), {
+    return _flag_summary(flags, removed, standards.rulebook), {
         "gaps": len(flagged_gaps(rows)),
         "largest": list(map(describe, largest_gaps(rows))),
         "targets": list(map(asdict, standards.targets)),
@@ -49,7 +66,7 @@ def store_flags_and_balance(
     }
 
 
-def _flag_summary(flags: Sequence[AuditedFlag], rulebook: Rulebook) -> FlagSummary:
+def _flag_summary(flags: Sequence[AuditedFlag], removed: int, rulebook: Rulebook) -> FlagSummary:
     still_open = list(filter(is_open, flags))
     severities = Counter(flag.severity for flag in still_open)
     return {
@@ -61,4 +78,5 @@ def _flag_summary(flags: Sequence[AuditedFlag], rulebook: Rulebook) -> FlagSumma
         "new": sum(flag.status == "new" for flag in flags),
         "resolved": sum(flag.status == "resolved" for flag in flags),
         "house_style": rulebook.style.model_dump(mode="json", exclude_defaults=True),
+        "removed": removed,
     }

@@ -1,15 +1,14 @@
 """Reading a named bank's earlier audits and reviews."""
 
-from collections.abc import Iterator
-from dataclasses import fields, replace
+from collections.abc import Iterator, Set
+from dataclasses import fields
 
 import numpy as np
 
 from medlex.audit.findings.counts import WordingCounts
 from medlex.audit.findings.past import Past
-from medlex.audit.summary import AuditSummary, PreviousAudit
+from medlex.audit.summary import AuditSummary
 from medlex.pipelines.audit.verdicts import current_verdicts
-from medlex.pipelines.ingest import Dataset
 from medlex.reports.audit.trends import TrendPoint
 from medlex.storage.ledger import CompleteRun, complete_runs
 from medlex.storage.tables.audit import FINDING_ITEMS, FINDINGS, Finding
@@ -34,27 +33,10 @@ def read_past(warehouse: Warehouse, name: str, previous: CompleteRun | None) -> 
     return Past(findings, verdicts, answered, {name for name, count in tests.items() if count})
 
 
-def changed_items(warehouse: Warehouse, dataset: Dataset, previous: CompleteRun) -> tuple[set[str], PreviousAudit]:
-    """The ids that are new or edited since an audit, and how many items were added, edited and retired."""
-    then = dataset.snapshot.runs[: dataset.snapshot.runs.index(previous.summary["ingest_run"]) + 1]
-    before, now = (
-        dict(zip(*snapshot.read(warehouse, ["id", "content_hash"]).to_pydict().values(), strict=True))
-        for snapshot in (replace(dataset.snapshot, runs=then), dataset.snapshot)
-    )
-    changed = {identity for identity, content in now.items() if before.get(identity) != content}
-    added = len(now.keys() - before.keys())
-    retired = len(before.keys() - now.keys())
-    return changed, PreviousAudit(
-        run=previous.run_id, date=previous.summary["date"], added=added, edited=len(changed) - added, retired=retired
-    )
-
-
-def items_before(warehouse: Warehouse, previous: CompleteRun, past: Past) -> dict[str, set[str]]:
-    """For each finding, the changed items that were among its group's items in that audit."""
+def items_before(warehouse: Warehouse, previous: CompleteRun, past: Past, ids: Set[str]) -> dict[str, set[str]]:
+    """For each finding, return those of these items that were among its group's items in that audit."""
     group, earlier = {finding.finding_id: finding.groups for finding in past.findings}, dict[str, set[str]]()
-    for row in warehouse.rows(
-        FINDING_ITEMS, ["finding_id", "id", "group"], run_id=previous.run_id, id=list(past.changed)
-    ):
+    for row in warehouse.rows(FINDING_ITEMS, ["finding_id", "id", "group"], run_id=previous.run_id, id=list(ids)):
         if row["group"] in group[row["finding_id"]]:
             earlier.setdefault(row["finding_id"], set()).add(row["id"])
     return earlier

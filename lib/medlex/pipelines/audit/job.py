@@ -24,6 +24,7 @@ from medlex.audit.wording import Wording
 from medlex.core.fingerprints import code_fingerprint, fingerprint, user_changes
 from medlex.core.outputs import require_out
 from medlex.pipelines.audit.applied_edits import edits_in_bank
+from medlex.pipelines.audit.bank_changes import bank_changes
 from medlex.pipelines.audit.carry_over import CarriedStages
 from medlex.pipelines.audit.clusters import Clustering, cluster_bank
 from medlex.pipelines.audit.encoders import find_encoder
@@ -83,9 +84,15 @@ def _store_results(
     _predict_and_explain(study, carried, started.entities)
     compared = attributes(study.bank, study.duplicate_sets, study.settings)
     with checking_items(study, standards.rulebook) as checks:
-        found = find(study, compared, started.clustering.clusters, name, previous, carried.is_carried("clusters"))
+        since, same_clusters = (
+            bank_changes(study.context.warehouse, study.dataset, previous),
+            carried.is_carried("clusters"),
+        )
+        found = find(study, compared, started.clustering.clusters, name, previous, since, same_clusters)
         summary = _summarise(started, config, _store_items(study, compared, rates), found)
-        summary["flags"], summary["balance"] = store_flags_and_balance(study, checks(), standards, name, previous)
+        summary["flags"], summary["balance"] = store_flags_and_balance(
+            study, checks(), standards, name, previous, since
+        )
     if edits := edits_in_bank(study.context.warehouse, previous, study.bank.hashes.to_pylist(), found.findings):
         summary["edits"] = edits
     return study.run, summary

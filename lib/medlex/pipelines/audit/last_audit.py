@@ -1,6 +1,6 @@
 """What a bank's last audit, and the reviews since, have to say to a draft. No JVM."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
@@ -8,8 +8,11 @@ import pyarrow.compute as pc
 
 from medlex.audit.findings.labels import is_open, is_shown
 from medlex.audit.item import Item
+from medlex.audit.item_check import ItemCheck
+from medlex.audit.rules.rulebook import Rulebook
 from medlex.core.arrow_rows import python_rows
 from medlex.core.errors import InputError
+from medlex.pipelines.audit.flag_ids import with_lasting_ids
 from medlex.pipelines.audit.verdicts import current_verdicts
 from medlex.storage.ledger import CompleteRun, complete_runs, latest_run
 from medlex.storage.tables.audit import FINDINGS, Finding
@@ -42,6 +45,12 @@ class LastAudit:
         rows = snapshot.read(self.warehouse, ["id", "text", "options", "answer", "metadata"])
         rows = rows.filter(pc.is_in(rows["id"], pa.array(ids)))
         return {row["id"]: Item.from_record(row) for row in python_rows(rows)}
+
+    def with_lasting_ids(self, items: Sequence[Item], checks: Sequence[ItemCheck], rules: Rulebook) -> list[ItemCheck]:
+        """Give the flags of drafts that are items of the bank the ids under which their verdicts are stored."""
+        flagged = zip(items, (check.flags for check in checks), strict=True)
+        lasting = with_lasting_ids(self.warehouse, self.run, flagged, rules)
+        return [replace(check, flags=flags) for check, flags in zip(checks, lasting, strict=True)]
 
     def _as_answered(self, finding: Finding) -> Finding:
         if not (answer := self.verdicts.get(finding.finding_id)):

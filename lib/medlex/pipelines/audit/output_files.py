@@ -87,11 +87,13 @@ def _results(warehouse: Warehouse, summary: AuditSummary, verdicts_as_of: str | 
     assert dataset is not None
     run = summary["run"]
     findings = warehouse.load(tables.FINDINGS, run_id=run)
+    items, flags = warehouse.load(tables.AUDITED_ITEMS, run_id=run), warehouse.load(FLAGS, run_id=run)
+    present = {item.id for item in items}  # earlier releases stored the flags of removed items as resolved
     rejects = warehouse.rows(REJECTS, ["id", "reason"], run_id=summary["input"]["run"])
     return AuditResults(
         summary=summary,
         stems=dict(zip(*dataset.snapshot.read(warehouse, ["id", "text"]).to_pydict().values(), strict=True)),
-        items=warehouse.load(tables.AUDITED_ITEMS, run_id=run),
+        items=items,
         findings=findings,
         finding_items=warehouse.read(tables.FINDING_ITEMS, tables.FINDING_ITEMS.names[1:], run_id=run),
         trends=read_trends(warehouse, summary, findings),
@@ -99,7 +101,7 @@ def _results(warehouse: Warehouse, summary: AuditSummary, verdicts_as_of: str | 
         groups=warehouse.load(tables.GROUPS, run_id=run),
         representation=warehouse.load(tables.REPRESENTATION, run_id=run),
         rates=warehouse.load(tables.RATE_COMPARISONS, run_id=run),
-        flags=in_reading_order(warehouse.load(FLAGS, run_id=run)),
+        flags=in_reading_order(flag for flag in flags if flag.id in present),
         balance=warehouse.load(BALANCE, run_id=run),
         patient_mix=warehouse.load(PATIENT_MIX, run_id=run),
         rejects={row["id"]: row["reason"] for row in rejects if row["id"]},

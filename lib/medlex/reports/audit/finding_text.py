@@ -74,6 +74,8 @@ def notes(finding: Finding, results: AuditResults, settings: AuditSettings) -> l
     found = [certainty(finding, settings.findings.q).meaning]
     if finding.stronger:
         found.append(f"It was in {finding.items_when_answered:,} items when it got the verdict “{finding.verdict}”.")
+    if finding.removed_items:
+        found.append(f"Of the items that had it in the last audit, {finding.removed_items:,} have left the bank.")
     if finding.status != "resolved":
         needed = max(finding.items_to_change, 1)
         change = "more of the group’s items would need it" if finding.absence else None

@@ -93,8 +93,7 @@ def listed_findings(findings: Sequence[Finding]) -> list[Finding]:
 
 def _absent_items(results: AuditResults) -> dict[str, str]:
     """Ids that the editor may look for, though they are no item of this audit."""
-    absent = {flag.id: "This item is no longer in the bank." for flag in results.flags}
-    absent |= {identity: f"Its row could not be read: {reason}." for identity, reason in results.rejects.items()}
+    absent = {identity: f"Its row could not be read: {reason}." for identity, reason in results.rejects.items()}
     return {identity: reason for identity, reason in absent.items() if identity not in results.item_by_id}
 
 

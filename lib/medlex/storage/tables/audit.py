@@ -134,6 +134,9 @@ class Finding:
     merged_into: Annotated[
         str | None, TEXT, "The finding that this one is now part of. It keeps a row because it has a verdict or a note."
     ] = None
+    removed_items: Annotated[
+        int | None, INT, "The group's items that had the wording in the last audit, and have since left the bank."
+    ] = None
 
     @property
     def groups(self) -> list[str]:

@@ -28,7 +28,7 @@ def rule_id(rule: str) -> str:
 class Flag:
     """What a rule found in one item. Only `text`, `suggestion` and `replacement` can quote the item."""
 
-    flag_id: Annotated[str, TEXT, "Depends only on the item's id, the rule and the wording that was flagged."]
+    flag_id: Annotated[str, TEXT, "Stays the same for as long as that wording stands at its place in the item."]
     id: Annotated[str, TEXT, "The item."]
     rule: Annotated[str, TEXT, "The rule's name."]
     family: Annotated[Family, TEXT, "`stigma`, `identity` or `flaw`."]
@@ -45,7 +45,7 @@ class Flag:
 
 @dataclass(frozen=True)
 class AuditedFlag(Flag):
-    """A flag with its history. One that is resolved is listed for one audit, as it stood in the audit before."""
+    """A flag with its history. One that an edit resolved is listed for one audit, as it stood in the audit before."""
 
     status: Annotated[FlagStatus, TEXT, "`new`, `persisting` or `resolved`."]
     verdict: Annotated[str | None, TEXT, "The verdict on the flag, or else on its rule, as it stood at this run."]
