@@ -34,7 +34,8 @@ class CheckedDraft(TypedDict):
 class CheckSummary(TypedDict):
     """`open_flags` counts by severity. A row of `balance` has the fields of `BalanceRow`, and `bank_share`.
 
-    `gaps` puts the flagged rows in words.
+    `gaps` puts the flagged rows in words. If it is `redacted`, a draft has no patient's details and no findings,
+    and only some of its flags, while `open_flags` counts them all.
     """
 
     audit_run: str | None
@@ -44,3 +45,4 @@ class CheckSummary(TypedDict):
     balance: list[dict[str, Any]]
     gaps: list[str]
     warnings: list[str]
+    redacted: bool

@@ -57,7 +57,7 @@ def audit(
         list[FailOn] | None,
         Option(case_sensitive=False, help="Exit with 3 for such a finding, an open error or warning, or a gap."),
     ] = None,
-    redact: Annotated[bool, Option("--redact", help="Write ids and counts, and no item text.")] = False,
+    redact: Annotated[bool, Option("--redact", help="Write ids and counts, and nothing that one item says.")] = False,
     partitions: flags.Partitions = None,
     text_engine: flags.TextEngine = None,
     text_column: flags.Column = None,

@@ -50,7 +50,7 @@ def check(
         list[CheckFailOn] | None,
         Option(case_sensitive=False, help="Exit with 3 for an open error or warning, or for a gap in balance."),
     ] = None,
-    redact: Annotated[bool, Option("--redact", help="Print ids and rules, and no item text.")] = False,
+    redact: Annotated[bool, Option("--redact", help="Print ids and counts, and nothing that one item says.")] = False,
     text_column: flags.Column = None,
     id_column: flags.Column = None,
     options_column: flags.OptionsColumn = None,
@@ -84,11 +84,15 @@ def check_lines(summary: CheckSummary, everything: bool = False) -> Lines:
     for draft in drafts:
         lines = list(_draft_lines(draft, everything, is_form))
         known = f"{draft['gender'] or 'gender unknown'}, {draft['age_band'] or 'age unknown'}"
-        heading = f"{draft['id']} ({_PATIENTS.get(draft['patient'], known)})"
+        heading = draft["id"] if summary["redacted"] else f"{draft['id']} ({_PATIENTS.get(draft['patient'], known)})"
         if lines:
             yield from (f"{heading}:", *lines)
-        elif not is_form:
+        elif not (is_form or summary["redacted"]):
             yield f"{heading}: no flags" + (", and it adds to no open finding." if summary["audit_run"] else ".")
+    if summary["redacted"]:
+        yield "Redacted: findings, and flags that would tell of a patient, an option or a key, are not listed."
+        if not is_form:
+            yield f"Open flags: {severity_counts(summary['open_flags'])}."
     if is_form:
         yield from _form_lines(summary, everything)
 
@@ -133,7 +137,7 @@ def _form_lines(summary: CheckSummary, everything: bool) -> Lines:
     yield f"{len(drafts):,} items. Open flags: {severity_counts(counts)}." + (
         " --all lists the notes." if counts["note"] and not everything else ""
     )
-    if summary["audit_run"]:
+    if summary["audit_run"] and not summary["redacted"]:
         adding, countering = (
             sum(any(row["headline"] for row in rows) for rows in lists)
             for lists in ([draft["adds_to"] for draft in drafts], [draft["counters"] for draft in drafts])

@@ -37,7 +37,8 @@ def gap_lines(largest: Sequence[str], gaps: int) -> Lines:
     if not gaps:
         yield "Balance: no gap is both large and significant."
         return
-    yield f"Balance: {gaps:,} large gap{'s' * (gaps > 1)}" + (", among them:" if gaps > len(largest) else ":")
+    ending = "." if not largest else ", among them:" if gaps > len(largest) else ":"
+    yield f"Balance: {gaps:,} large gap{'s' * (gaps > 1)}{ending}"
     yield from (f"  {sentence}" for sentence in largest)
 
 

@@ -21,15 +21,23 @@ from medlex.core.files import DRAFTS, dated, full_disk_explained, require_folder
 from medlex.core.fingerprints import file_digest
 from medlex.core.own_files import LIST_NAME, OwnFiles
 from medlex.core.privacy import keep_out_of_git, make_folder, set_permissions
+from medlex.core.redacted_folders import refuse_redacted_folder
 
 _PREFIX = ".medlex-draft-"
 _SAFE_TO_REPLACE: ContextVar[set[str]] = ContextVar("digests of edited files that need no copy")
 _log = logging.getLogger("medlex")
 
 
-def require_out(folder: Path, patterns: Iterable[str], inputs: Iterable[object] = ()) -> None:
-    """Refuse now, and not after the work, if a file that matches one of the globs is an input or is not medlex's."""
+def require_out(
+    folder: Path, patterns: Iterable[str], inputs: Iterable[object] = (), *, redacted: bool = False
+) -> None:
+    """Refuse now, and not after the work, if a file that matches one of the globs is an input or is not medlex's.
+
+    Only `redacted` files may go into a redacted folder.
+    """
     require_folder(folder, "--out")
+    if not redacted:
+        refuse_redacted_folder(folder)
     own = OwnFiles(folder)
     read = [Path(path) for path in inputs if isinstance(path, str | Path) and Path(path).is_file()]
     for file in sorted({file for pattern in patterns for file in folder.glob(pattern) if file.exists()}):

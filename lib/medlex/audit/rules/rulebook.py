@@ -7,9 +7,8 @@ import pkgutil
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cache
-from typing import Any, TypeVar, cast, get_args
+from typing import Any, cast, get_args
 
 from medlex.audit import rules
 from medlex.audit.item import Item
@@ -21,8 +20,6 @@ from medlex.audit.rules.rule import GUIDES, CodedRule, Hit, Rule
 from medlex.audit.rules.terms import Term, TermIndex, packaged_terms
 from medlex.core.errors import InputError
 from medlex.storage.tables.flags import Family, Flag, Severity
-
-F = TypeVar("F", bound=Flag)
 
 
 class Rulebook:
@@ -94,11 +91,6 @@ class Rulebook:
             suggestion=hit.advice or hit.replacement or rule.advice,
             replacement=hit.replacement,
         )
-
-
-def redacted(flag: F) -> F:
-    """Without what quotes the item."""
-    return replace(flag, text="", suggestion=None, replacement=None)
 
 
 def _flag_id(item_id: str, rule: str, wording: str, occurrence: int) -> str:

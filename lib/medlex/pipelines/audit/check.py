@@ -16,8 +16,8 @@ from medlex.audit.item import Item
 from medlex.audit.item_check import check_items
 from medlex.audit.patients import Patient, PatientColumns, apply_metadata, read_patient
 from medlex.audit.reading import read_item
+from medlex.audit.redaction import beside_its_item, can_name_item, redacted_balance
 from medlex.audit.rules.history import answer_to
-from medlex.audit.rules.rulebook import redacted
 from medlex.audit.settings import AuditSettings
 from medlex.audit.standards import Standards
 from medlex.audit.stem_attributes import groups_of
@@ -29,7 +29,7 @@ from medlex.pipelines.audit.drafts import items_with_ids, listed_ids, read_draft
 from medlex.sources.settings import InputSettings
 from medlex.storage.tables.audit import Finding
 from medlex.storage.tables.balance import BalanceRow
-from medlex.storage.tables.flags import SEVERITIES
+from medlex.storage.tables.flags import SEVERITIES, Flag
 
 if TYPE_CHECKING:
     from medlex.pipelines.audit.last_audit import LastAudit
@@ -46,7 +46,7 @@ def check(
     items, misreadings = ([draft], []) if isinstance(draft, Item) else _read_form(draft, reading, audit)
     wording = Wording(settings.wording) if findings else None
     drafts: list[CheckedDraft] = []
-    counted, overruled = [], Counter[str]()
+    counted, overruled, severities = [], Counter[str](), Counter[str]()
     checks = check_items(items, standards.rulebook)
     if audit and not isinstance(draft, Item):
         checks = audit.with_lasting_ids(items, checks, standards.rulebook)
@@ -56,7 +56,11 @@ def check(
         overruled.update(differing)
         counted.append(found.counted(item, patient))
         adds_to, counters = touched_findings(findings, {**item.metadata, **groups_of(patient)}, mentions)
-        flags = map(redacted, found.flags) if given.redact else found.flags
+        answered = [(flag, answer_to(flag, verdicts)[0]) for flag in found.flags]
+        severities.update(flag.severity for flag, verdict in answered if verdict not in SETTLED)
+        if given.redact:
+            drafts.append(_redacted_draft(item, patient, answered))
+            continue
         drafts.append(
             {
                 "id": item.id,
@@ -65,20 +69,21 @@ def check(
                 "age_band": patient.age_band,
                 "adds_to": adds_to,
                 "counters": counters,
-                "flags": [vars(flag) | {"verdict": answer_to(flag, verdicts)[0]} for flag in flags],
+                "flags": [vars(flag) | {"verdict": verdict} for flag, verdict in answered],
             }
         )
     levels = given.balance if "balance" in given.model_fields_set else settings.balance
     rows = balance(counted, {}, standards.targets, levels) if len(items) > 1 else []
     lacking = [name for name in target_columns(standards.targets) if not any(name in item.metadata for item in items)]
-    severities = Counter(flag["severity"] for one in drafts for flag in one["flags"] if flag["verdict"] not in SETTLED)
+    shown = redacted_balance(rows) if given.redact else rows
+    gaps = [describe(row) if row in shown else "A gap in a small group is withheld." for row in flagged_gaps(rows)]
     return {
         "audit_run": run.run_id if run else None,
         "name": run.summary["name"] if run else None,
         "drafts": drafts,
         "open_flags": {severity: severities[severity] for severity in SEVERITIES},
-        "balance": _beside_bank(rows, audit.balance() if audit and rows else []),
-        "gaps": list(map(describe, flagged_gaps(rows))),
+        "balance": _beside_bank(shown, audit.balance() if audit and rows else []),
+        "gaps": gaps,
         "warnings": [
             *misreadings,
             *(
@@ -87,6 +92,25 @@ def check(
             ),
             *(f"The targets for '{column}' were not used: no item has that column." for column in lacking if rows),
         ],
+        "redacted": given.redact,
+    }
+
+
+def _redacted_draft(item: Item, patient: Patient, answered: list[tuple[Flag, str | None]]) -> CheckedDraft:
+    """Its flags have no ids, since an id is a hash of the wording."""
+    flags = [
+        vars(beside_its_item(flag, alias_key="")) | {"flag_id": "", "verdict": verdict}
+        for flag, verdict in answered
+        if can_name_item(flag)
+    ]
+    return {
+        "id": item.id,
+        "patient": patient.patient,
+        "gender": None,
+        "age_band": None,
+        "adds_to": [],
+        "counters": [],
+        "flags": flags,
     }
 
 

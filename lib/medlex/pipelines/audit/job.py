@@ -22,7 +22,6 @@ from medlex.audit.stored_readings import reader_key
 from medlex.audit.summary import AuditSummary
 from medlex.audit.wording import Wording
 from medlex.core.fingerprints import code_fingerprint, fingerprint, user_changes
-from medlex.core.outputs import require_out
 from medlex.pipelines.audit.applied_edits import edits_in_bank
 from medlex.pipelines.audit.bank_changes import bank_changes
 from medlex.pipelines.audit.carry_over import CarriedStages
@@ -32,7 +31,7 @@ from medlex.pipelines.audit.explanations import explain, explanation_recipe
 from medlex.pipelines.audit.findings import StoredFindings, find, preparing_tests
 from medlex.pipelines.audit.flags import store_flags_and_balance
 from medlex.pipelines.audit.item_checks import checking_items
-from medlex.pipelines.audit.output_files import AUDIT_FILES, write_files
+from medlex.pipelines.audit.output_files import require_audit_out, shown_summary, write_files
 from medlex.pipelines.audit.predictability import predict, require_transformers
 from medlex.pipelines.audit.read_bank import load_bank, read_new_stems
 from medlex.pipelines.audit.study import LoadedBank, Study
@@ -62,7 +61,9 @@ def audit(
     context: Context, paths: Sequence[str | Path], out: Path, name: str | None, config: Config, refit: bool = False
 ) -> AuditSummary:
     settings = config.audit
-    require_out(out, AUDIT_FILES, [*paths, settings.rates, settings.targets, settings.style])
+    require_audit_out(
+        context.warehouse, out, settings.redact, paths, [settings.rates, settings.targets, settings.style]
+    )
     rates = read_rates(settings.rates) if settings.rates else []
     standards = Standards.of(settings)
     columns = target_columns(standards.targets)
@@ -74,7 +75,7 @@ def audit(
             summary = {**summary, **write_files(context, summary, settings, out)}
         summary["seconds"] = context.progress.seconds
         run.complete(summary)
-        return summary
+        return shown_summary(context.warehouse, summary, settings)
 
 
 def _store_results(

@@ -1,5 +1,6 @@
 """An audit's output files. They are views of the tables, so those of any past run can be written again."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
@@ -7,10 +8,13 @@ from typing import cast
 from markupsafe import Markup
 
 from medlex.audit.details import ClusterDetails
+from medlex.audit.redaction import redacted_balance, redacted_flags, redacted_summary
 from medlex.audit.rules.history import in_reading_order
 from medlex.audit.settings import AuditSettings
 from medlex.audit.summary import AuditFiles, AuditSummary
-from medlex.core.outputs import together
+from medlex.core.outputs import require_out, together
+from medlex.core.redacted_folders import mark_redacted, require_no_secrets
+from medlex.pipelines.audit.flag_aliases import alias_key
 from medlex.pipelines.audit.history import read_trends
 from medlex.pipelines.audit.review import back_up_unstored_work
 from medlex.pipelines.audit.stored_studies import stored_explanations, stored_predictability
@@ -21,6 +25,7 @@ from medlex.reports.answer_books import AnswerBook, write_book
 from medlex.reports.audit.clusters import ClusterResults
 from medlex.reports.audit.csv_files import write_sheets
 from medlex.reports.audit.explanations import explanations_section
+from medlex.reports.audit.item_counts import ItemTotals
 from medlex.reports.audit.page import write_report
 from medlex.reports.audit.predictability import predictability_section
 from medlex.reports.audit.results import AuditResults, Proposal
@@ -37,6 +42,23 @@ AUDIT_FILES = ("report.html", "review.xlsx", "findings.csv", "items.csv", "flags
 _CELLS_FOR_SPARK = 100_000  # about a second's work
 
 
+def require_audit_out(
+    warehouse: Warehouse, out: Path, redact: bool, bank: Sequence[object] = (), settings_files: Sequence[object] = ()
+) -> None:
+    """Refuse, before any work, a folder that an audit's files cannot go into."""
+    require_out(out, AUDIT_FILES, [*bank, *settings_files], redacted=redact)
+    if redact:
+        require_no_secrets(out, AUDIT_FILES, [warehouse.location, *bank])
+
+
+def shown_summary(warehouse: Warehouse, summary: AuditSummary, settings: AuditSettings) -> AuditSummary:
+    """Return the summary as it is printed: under `redact`, it says no more than the files do."""
+    if not settings.redact:
+        return summary
+    flags = redacted_flags(warehouse.load(FLAGS, run_id=summary["run"]), summary["items"], alias_key="")
+    return redacted_summary(summary, flags, redacted_balance(warehouse.load(BALANCE, run_id=summary["run"])))
+
+
 def write_files(context: Context, summary: AuditSummary, settings: AuditSettings, out: Path) -> AuditFiles:
     """Returns the files' part of the summary. A large workbook is made by an executor, if Spark is running."""
     warehouse = context.warehouse
@@ -46,14 +68,19 @@ def write_files(context: Context, summary: AuditSummary, settings: AuditSettings
     where = context.executors_if(context.has_started_spark and book.cells >= _CELLS_FOR_SPARK)
     with together(out), where.run_beside("Writing the workbook", AnswerBook.content, [book]) as contents:
         del book
+        # The folder is locked now, and may have changed while the audit ran.
+        require_audit_out(warehouse, out, settings.redact)
         kept = back_up_unstored_work(warehouse, out / "review.xlsx", summary["name"])
         clusters = _clusters(warehouse, summary["fits"]["clusters"]["stage_id"])
+        clusters = clusters.redacted() if settings.redact else clusters
         studies = _studies(warehouse, summary, clusters, settings)
         page, sheets = (
             write_report(out / "report.html", results, clusters, studies, settings),
             write_sheets(out, results),
         )
         files = [page, write_book(out / "review.xlsx", *contents()), *sheets]
+        if settings.redact:
+            mark_redacted(out, files)
         warehouse.check_leases()  # or these files could replace those of the job that took over
     return {"unreviewed_workbook": str(kept) if kept else None, "files": [str(file) for file in files]}
 
@@ -94,6 +121,8 @@ def _results(warehouse: Warehouse, summary: AuditSummary, verdicts_as_of: str | 
         summary=summary,
         stems=dict(zip(*dataset.snapshot.read(warehouse, ["id", "text"]).to_pydict().values(), strict=True)),
         items=items,
+        totals=ItemTotals.of(items),
+        alias_key=alias_key(warehouse, dataset.name),
         findings=findings,
         finding_items=warehouse.read(tables.FINDING_ITEMS, tables.FINDING_ITEMS.names[1:], run_id=run),
         trends=read_trends(warehouse, summary, findings),

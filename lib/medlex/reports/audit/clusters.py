@@ -1,6 +1,6 @@
 """The clusters' names, their map and the elbow curve."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle
 
 import numpy as np
@@ -8,6 +8,7 @@ from markupsafe import Markup
 from matplotlib import colormaps
 
 from medlex.audit.details import ClusterDetails
+from medlex.audit.redaction import FEWEST_ITEMS, WITHHELD
 from medlex.reports.charts import INK, new_axes, to_svg
 from medlex.storage.tables.clusters import Cluster, ClusterMapPoint, ClusterTrial
 
@@ -22,6 +23,11 @@ class ClusterResults:
     @property
     def names(self) -> dict[int, str]:
         return {row.cluster: row.value or ", ".join(row.terms[:3]) for row in self.clusters}
+
+    def redacted(self) -> "ClusterResults":
+        """Return the clusters without the words and the metadata value of any that has only a few items."""
+        rows = [row if row.items >= FEWEST_ITEMS else replace(row, value=WITHHELD, terms=[]) for row in self.clusters]
+        return replace(self, clusters=rows)
 
 
 def elbow_chart(choice: list[ClusterTrial], k: int) -> Markup:

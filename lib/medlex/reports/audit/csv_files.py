@@ -14,21 +14,19 @@ MIX_COLUMNS = tuple(field.name for field in fields(PatientMix))
 
 
 def write_sheets(out: Path, results: AuditResults) -> list[Path]:
-    return [
-        write_csv(out / "items.csv", ITEM_COLUMNS, map(vars, results.items)),
-        write_csv(out / "findings.csv", FINDING_COLUMNS, map(vars, results.findings)),
-        *_write_flag_files(out, results),
-    ]
-
-
-def _write_flag_files(out: Path, results: AuditResults) -> list[Path]:
-    """An audit by an earlier release has none."""
-    if "flags" not in results.summary:
-        return []
+    """A file that this audit has no rows for is written only to empty the one that an earlier audit left there."""
     balance = (vars(row) | {"flagged": str(row.flagged).lower()} for row in results.balance)
     mix = (vars(row) | {"unbalanced": str(row.unbalanced).lower()} for row in results.patient_mix)
+    has_flags = "flags" in results.summary  # an audit by the first release has neither flags nor balance
+    sheets = (
+        ("items.csv", ITEM_COLUMNS, map(vars, results.items), True),
+        ("findings.csv", FINDING_COLUMNS, map(vars, results.findings), True),
+        ("flags.csv", FLAG_COLUMNS, map(vars, results.flags), has_flags),
+        ("balance.csv", BALANCE_COLUMNS, balance, has_flags),
+        ("patient_mix.csv", MIX_COLUMNS, mix, bool(results.patient_mix)),
+    )
     return [
-        write_csv(out / "flags.csv", FLAG_COLUMNS, map(vars, results.flags)),
-        write_csv(out / "balance.csv", BALANCE_COLUMNS, balance),
-        *([write_csv(out / "patient_mix.csv", MIX_COLUMNS, mix)] if results.patient_mix else []),
+        write_csv(out / name, columns, rows)
+        for name, columns, rows, wanted in sheets
+        if wanted or (out / name).exists()
     ]

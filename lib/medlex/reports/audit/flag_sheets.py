@@ -5,6 +5,7 @@ from typing import Any
 
 from medlex.audit.balance.sentences import describe
 from medlex.audit.findings.labels import VERDICTS
+from medlex.audit.redaction import WITHHELD
 from medlex.audit.rules.history import in_reading_order, is_open
 from medlex.reports.answer_books import FLAGGED, AnswerBook, MarkedText
 from medlex.storage.tables.balance import BalanceRow
@@ -30,11 +31,13 @@ def add_flag_sheets(
 ) -> None:
     """A verdict on the sheet Rules holds for each of that rule's flags that has none of its own."""
     flags = in_reading_order(flags)
-    rows = (vars(flag) | {"wording": _in_context(flag, stems.get(flag.id, ""))} for flag in flags[:FLAG_ROWS])
+    listed = [flag for flag in flags if flag.flag_id][:FLAG_ROWS]  # a redacted flag with no id is only counted
+    rows = (vars(flag) | {"wording": _in_context(flag, stems.get(flag.id, ""))} for flag in listed)
     book.add_sheet("Flags", _FLAG_WIDTHS, rows, ANSWER_COLUMNS, wrapped=("wording", "suggestion", "reason"))
     by_rule: dict[str, list[AuditedFlag]] = {}
     for flag in sorted(flags, key=lambda flag: (SEVERITIES.index(flag.severity), flag.rule)):
-        by_rule.setdefault(rule_id(flag.rule), []).append(flag)
+        if flag.rule != WITHHELD:
+            by_rule.setdefault(rule_id(flag.rule), []).append(flag)
     rules = (_rule_row(identity, own, verdicts.get(identity)) for identity, own in by_rule.items())
     book.add_sheet("Rules", _RULE_WIDTHS, rules, ANSWER_COLUMNS, wrapped=["reason"])
 

@@ -18,7 +18,21 @@ class ItemCounts:
     tested: int
 
 
-def item_counts(items: Sequence[AuditedItem]) -> list[ItemCounts]:
+@dataclass(frozen=True)
+class ItemTotals:
+    """What the page counts from the items. A redacted copy keeps these, though its items have no details."""
+
+    tested: list[ItemCounts]
+    jobs_by_gender: Counter[str]
+    cluster_sizes: Counter[int]
+
+    @classmethod
+    def of(cls, items: Sequence[AuditedItem]) -> "ItemTotals":
+        jobs = Counter(item.gender or "unknown" for item in items if item.occupation)
+        return cls(_item_counts(items), jobs, Counter(item.cluster for item in items))
+
+
+def _item_counts(items: Sequence[AuditedItem]) -> list[ItemCounts]:
     counts = []
     for attribute in (GENDER, AGE):
         unknown = f"of unknown {attribute.name}"

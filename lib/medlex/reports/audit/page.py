@@ -1,7 +1,6 @@
 """The audit's report: one page on which its findings, flags and edits are read and answered."""
 
 import json
-from collections import Counter
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,6 @@ from medlex.audit.balance.sentences import describe, flagged_gaps
 from medlex.audit.settings import AuditSettings
 from medlex.reports.audit.clusters import ClusterResults, elbow_chart, map_chart
 from medlex.reports.audit.finding_text import certainty, group_label
-from medlex.reports.audit.item_counts import item_counts
 from medlex.reports.audit.overview import overview
 from medlex.reports.audit.page_data import page_data
 from medlex.reports.audit.results import AuditResults, sentence
@@ -35,14 +33,14 @@ def write_report(
         results=results,
         settings=settings,
         overview=overview(results),
-        item_counts=item_counts(results.items),
+        item_counts=results.totals.tested,
         gaps=[describe(row) for row in flagged_gaps(results.balance)],
         shares=[describe(row) for row in results.balance if not (row.within or row.flagged)],
         views=views,
-        jobs=Counter(item.gender or "unknown" for item in results.items if item.occupation),
+        jobs=results.totals.jobs_by_gender,
         topics=topics,
         studies=studies,
-        cluster_sizes=Counter(item.cluster for item in results.items),
+        cluster_sizes=results.totals.cluster_sizes,
         cluster_map=map_chart(topics.points),
         elbow=elbow_chart(topics.choice, results.summary["clusters"]) if topics.choice else None,
         data=data,

@@ -98,7 +98,7 @@ def _absent_items(results: AuditResults) -> dict[str, str]:
 
 
 def _patient(results: AuditResults, identity: str) -> str:
-    if not (item := results.item_by_id.get(identity)):
+    if results.is_redacted or not (item := results.item_by_id.get(identity)):
         return ""
     return patient_label(item) or {"none": "no patient", "several": "several patients"}.get(item.patient, "not stated")
 
@@ -159,7 +159,7 @@ def _flags(
     rows = []
     for flag in flags:
         kind = FlagKind(flag.rule, rule_id(flag.rule), flag.family, flag.severity, flag.reason, flag.guide)
-        where = (places[flag.id], kinds.setdefault(kind, len(kinds)), flag.field, flag.start, flag.end)
+        where = (places.get(flag.id), kinds.setdefault(kind, len(kinds)), flag.field, flag.start, flag.end)
         status = flag.status if has_history and flag.status != "persisting" else None
         rows.append(PageFlag(flag.flag_id, *where, flag.text, flag.suggestion, status))
     return rows, list(kinds)
@@ -206,4 +206,6 @@ def _edit(edit: Edit) -> PageEdit:
 
 def _answer(row: Verdict) -> PageAnswer:
     date = f"{row.decided_at or row.at:%Y-%m-%d}"
-    return PageAnswer(verdict=row.verdict, note=row.note, text=row.text, reviewer=row.reviewer, date=date)
+    return PageAnswer(
+        verdict=row.verdict, note=row.note, text=row.text, options=row.options, reviewer=row.reviewer, date=date
+    )

@@ -60,10 +60,10 @@ class FlagKind(NamedTuple):
 
 
 class PageFlag(NamedTuple):
-    """`item` and `kind` are places in the page's `items` and `flag_kinds`."""
+    """`item` and `kind` are places in the page's `items` and `flag_kinds`. A redacted flag may have no item or id."""
 
     id: str
-    item: int
+    item: int | None
     kind: int
     field: str
     start: int
@@ -92,6 +92,7 @@ class PageAnswer(TypedDict):
     verdict: str | None
     note: str | None
     text: str | None
+    options: dict[str, str] | None
     reviewer: str | None
     date: str
 

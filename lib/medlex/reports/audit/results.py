@@ -2,13 +2,24 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from medlex.audit.rules.rulebook import redacted
+from medlex.audit.redaction import (
+    FEWEST_ITEMS,
+    WITHHELD,
+    beside_its_item,
+    can_name_item,
+    redacted_balance,
+    redacted_flags,
+    redacted_summary,
+)
+from medlex.audit.rules.history import in_reading_order
 from medlex.audit.stem_attributes import STEM_ATTRIBUTES, describe_group
 from medlex.audit.summary import AuditSummary
+from medlex.reports.audit.item_counts import ItemTotals
 from medlex.reports.audit.trends import TrendPoint
 from medlex.storage.tables.audit import (
     AuditedItem,
@@ -20,7 +31,7 @@ from medlex.storage.tables.audit import (
 )
 from medlex.storage.tables.balance import BalanceRow, PatientMix
 from medlex.storage.tables.edits import Edit, PredictedFinding
-from medlex.storage.tables.flags import AuditedFlag
+from medlex.storage.tables.flags import AuditedFlag, rule_id
 from medlex.storage.tables.verdicts import Verdict
 
 ITEM_COLUMNS = (
@@ -32,6 +43,9 @@ FINDING_COLUMNS = (
     *("odds_ratio", "q_value", "status", "verdict"),
     *("note", "odds_low", "odds_high", "p_value", "group_size", "others_size", "seed_share", "items_to_change"),
     *("added_items", "stronger", "headline", "absence", "merged_groups", "merged_terms", "merged_into"),
+)
+_NO_DETAILS: dict[str, Any] = dict.fromkeys(
+    ("gender", "age_years", "age_band", "race", "occupation", "companion", "cluster")
 )
 
 
@@ -49,6 +63,7 @@ class AuditResults:
     summary: AuditSummary
     stems: dict[str, str]
     items: list[AuditedItem]
+    totals: ItemTotals
     findings: list[Finding]
     finding_items: pa.Table
     trends: dict[str, list[TrendPoint]]
@@ -63,22 +78,45 @@ class AuditResults:
     rejects: dict[str, str] = field(default_factory=dict, kw_only=True)
     """Why a row could not be read, by its id."""
     proposal: Proposal | None = field(default=None, kw_only=True)
+    alias_key: str = field(kw_only=True, repr=False)
+    """The secret from which a redacted copy's flag ids are made. No file may show it."""
     is_redacted: bool = field(default=False, kw_only=True)
 
     def redacted(self) -> "AuditResults":
-        """Without stems, and without anything else that could quote one: rare wording, jobs, notes, typed metadata."""
-        nowhere = pa.array([[]] * self.finding_items.num_rows, pa.list_(pa.int32()))
+        """Return the counts and the ids, with nothing that tells of one item's text, patient, options or key.
+
+        The findings lose their items too. Each would give a word of those items, and their patients' group.
+        """
+        flags = in_reading_order(redacted_flags(self.flags, len(self.items), self.alias_key))
+        balance = redacted_balance(self.balance)
         return replace(
             self,
             is_redacted=True,
+            summary=redacted_summary(self.summary, flags, balance),
             stems={},
-            flags=[replace(redacted(flag), note=None) for flag in self.flags],
-            verdicts={key: replace(row, note=None, text=None, options=None) for key, row in self.verdicts.items()},
-            items=[replace(item, occupation=None) for item in self.items],
-            findings=[replace(row, wording=row.common_wording, note=None) for row in self.findings],
-            finding_items=self.finding_items.drop_columns("spans").append_column("spans", nowhere),
-            disagreements=[replace(row, metadata="(redacted)") for row in self.disagreements],
+            items=[replace(item, **_NO_DETAILS) for item in self.items],
+            findings=list(map(_redacted_finding, self.findings)),
+            finding_items=self.finding_items[:0],
+            disagreements=[replace(row, metadata=WITHHELD, text=WITHHELD) for row in self.disagreements],
+            groups=[row for row in self.groups if row.items >= FEWEST_ITEMS],
+            representation=[row for row in self.representation if not 0 < row.total < FEWEST_ITEMS],
+            rates=[row for row in self.rates if not 0 < row.items < FEWEST_ITEMS],
+            verdicts=self._redacted_verdicts(flags),
+            flags=flags,
+            balance=balance,
+            patient_mix=[row for row in self.patient_mix if row.items >= FEWEST_ITEMS],
         )
+
+    def _redacted_verdicts(self, shown: list[AuditedFlag]) -> dict[str, Verdict]:
+        """Return the verdicts on what a redacted copy shows. A withheld rule's verdict is shown on its flags."""
+        subjects = [*self.finding_by_id, *(rule_id(flag.rule) for flag in shown)]
+        found = {identity: self.verdicts[identity] for identity in subjects if identity in self.verdicts}
+        for flag in filter(can_name_item, self.flags):
+            row = beside_its_item(flag, self.alias_key)
+            sources = [flag.flag_id, *[rule_id(flag.rule)] * (row.rule == WITHHELD)]
+            if answer := next((one for one in map(self.verdicts.get, sources) if one and one.verdict), None):
+                found[row.flag_id] = answer
+        return {key: replace(row, finding_id=key, note=None) for key, row in found.items()}
 
     def items_of(self, finding: Finding, inside: bool) -> pa.Table:
         """The items that have a finding's wording, the added ones first: those of its group, or the others."""
@@ -110,6 +148,11 @@ class AuditResults:
         for identity, inside, size in sorted(zip(*sizes.to_pydict().values(), strict=True)):
             parts[identity, inside], start = rows.slice(start, size), start + size
         return parts
+
+
+def _redacted_finding(row: Finding) -> Finding:
+    by_group = {group: pair for group, pair in row.by_group.items() if pair[1] >= FEWEST_ITEMS or group in row.groups}
+    return replace(row, wording=row.common_wording, note=None, by_group=by_group)
 
 
 def sentence(finding: Finding) -> str:

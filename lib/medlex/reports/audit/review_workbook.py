@@ -67,5 +67,5 @@ def _about(results: AuditResults) -> dict[str, str]:
     if summary["synthetic"]:
         rows["data"] = "Synthetic: the items were generated, and any pattern in them was planted."
     if results.is_redacted:
-        rows["redacted"] = "Stems and stored notes are left out."
+        rows["redacted"] = "Left out: stems, notes, the items of findings, and whatever else tells what an item says."
     return rows

@@ -10,7 +10,7 @@ from medlex.audit.item import Item
 from medlex.audit.rules.history import is_open, with_history
 from medlex.audit.rules.house_style import read_house_style
 from medlex.audit.rules.rule import GUIDES
-from medlex.audit.rules.rulebook import Rulebook, redacted
+from medlex.audit.rules.rulebook import Rulebook
 from medlex.audit.rules.terms import _context, packaged_terms
 from medlex.core.errors import InputError
 from medlex.storage.tables.verdicts import Verdict
@@ -125,7 +125,6 @@ def test_any_text_gives_flags_with_true_spans_and_distinct_ids():
         for flag in flags:
             text = stem if flag.field == "stem" else item.options[flag.field[-1]]
             assert flag.text == text[flag.start : flag.end] != ""
-            assert not (redacted(flag).text or redacted(flag).suggestion or redacted(flag).replacement)
 
 
 def test_every_term_is_well_formed():

@@ -14,7 +14,7 @@ export const items = page.items.map(([id, patient, leftOut, stem], place) => ({
 export const flags = page.flags.map(([id, item, kind, field, start, end, text, suggestion, status]) => ({
   ...page.flag_kinds[kind],
   id,
-  item: items[item],
+  item: items[item] ?? { id: "", patient: "" },
   field,
   start,
   end,

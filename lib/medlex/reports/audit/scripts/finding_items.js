@@ -61,10 +61,10 @@ function whereTheRestIs({ inside, inside_total: total }) {
     inside.length < total &&
     `This page lists ${number(inside.length)} of the ${counted(total, "item")}. The table finding_items has them all.`;
   const bare =
-    !page.redacted &&
     inside.some(([place]) => !items[place].stem) &&
     "The bank is too large for this page to hold every stem, so some items have only their id.";
-  return [missing, bare].map((text) => text && element("p", { class: "soft" }, text));
+  const withheld = page.redacted && "This copy is redacted, and does not name the finding’s items.";
+  return [missing, bare, withheld].map((text) => text && element("p", { class: "soft" }, text));
 }
 
 export function findingItems(finding) {

@@ -56,7 +56,12 @@ export function flagRow(flag) {
     { class: "row flag", id: flag.id },
     element("p", {}, element("strong", {}, itemLink(flag.item)), tags, verdictTags(flag.id), " ", wording(flag)),
     element("p", {}, flag.reason, flag.suggestion && [" ", element("strong", {}, "Suggestion: "), flag.suggestion]),
-    element("p", { class: "soft" }, link({ view: "flags", open: flag.id }, ruleName(flag.rule)), ` · ${flag.guide}`),
+    element(
+      "p",
+      { class: "soft" },
+      link({ view: "flags", open: flag.id }, ruleName(flag.rule)),
+      flag.guide && ` · ${flag.guide}`,
+    ),
     answerControl(flag.id, `${ruleName(flag.rule)} in ${flag.item.id}`),
   );
 }
@@ -72,13 +77,19 @@ function ruleSection(rule, rows, wanted, open) {
     element("span", { class: "tags" }, severities, tag(family)),
     verdictTags(id),
   ];
+  // A redacted copy only counts some flags, and files those of many rules under one name, which takes no answer.
+  const listed = rows.filter((flag) => flag.id);
+  const unlisted = rows.length - listed.length;
   return fold({ class: "section", id, open: open || rows.includes(wanted) }, heading, () => [
-    fold(
-      { class: "whole-rule", open: Boolean(current(id).verdict) },
-      "Answer every flag of this rule at once, now and later",
-      () => answerControl(id, `the rule ${ruleName(rule)}`),
-    ),
-    paged(rows, flagRow, { step: 10, through: rows.indexOf(wanted) }),
+    !(page.redacted && rule === "withheld") &&
+      fold(
+        { class: "whole-rule", open: Boolean(current(id).verdict) },
+        "Answer every flag of this rule at once, now and later",
+        () => answerControl(id, `the rule ${ruleName(rule)}`),
+      ),
+    unlisted > 0 &&
+      element("p", {}, `${rows[0].reason} This redacted copy does not name the items of ${counted(unlisted, "flag")}.`),
+    listed.length > 0 && paged(listed, flagRow, { step: 10, through: listed.indexOf(wanted) }),
   ]);
 }
 

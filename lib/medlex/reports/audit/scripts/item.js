@@ -24,7 +24,8 @@ export function noSuchItem(id) {
 
 function stemOf(item, spans) {
   if (item.stem) return element("p", { class: "stem" }, marked(item.stem, spans, true));
-  if (page.redacted) return paragraph("This copy is redacted, and has no stems.");
+  if (page.redacted)
+    return paragraph("This copy is redacted: it has no item’s stem, patient or findings, and only some of its flags.");
   return (
     item.patient &&
     paragraph(
@@ -66,16 +67,19 @@ export function showItem({ q: id = "" }) {
       item,
       leading.flatMap(({ spans }) => spans),
     ),
-    element("h3", {}, `Findings (${found.length})`),
-    found.length ? findingLinks(found) : paragraph("It adds to none of the findings on this page."),
+    !page.redacted && [
+      element("h3", {}, `Findings (${found.length})`),
+      found.length ? findingLinks(found) : paragraph("It adds to none of the findings on this page."),
+    ],
     cut > 0 &&
+      !page.redacted &&
       element(
         "p",
         { class: "soft" },
         `The items of ${counted(cut, "finding")} did not all fit in this page. The table finding_items has them.`,
       ),
     element("h3", {}, `Flags (${own.length})`),
-    own.length ? own.map(flagRow) : paragraph("It has no flag."),
+    own.length ? own.map(flagRow) : paragraph(page.redacted ? "None is listed." : "It has no flag."),
     edits.length > 0 && [element("h3", {}, "Proposed edit"), edits.map(editRow)],
   );
 }

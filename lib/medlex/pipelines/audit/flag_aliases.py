@@ -1,0 +1,29 @@
+"""The ids that a redacted report shows for flags, and the way back from them when answers are handed in."""
+
+from dataclasses import replace
+
+from medlex.audit.answers.model import AnswerFile, subject_of
+from medlex.audit.redaction import flag_alias
+from medlex.core.fingerprints import fingerprint
+from medlex.storage.ledger import complete_runs
+from medlex.storage.tables.flags import FLAGS
+from medlex.storage.warehouse import Warehouse
+
+
+def alias_key(warehouse: Warehouse, bank: str) -> str:
+    """Return a secret that stays the same for a bank's life: a digest of the files from which it was first read."""
+    return fingerprint([run.fingerprints for run in complete_runs(warehouse, "ingest items", bank)[:1]])
+
+
+def with_real_flag_ids(warehouse: Warehouse, name: str | None, file: AnswerFile) -> AnswerFile:
+    """Put each flag's own id in place of its alias. An answer that names no run is to the bank's last audit."""
+    issuers = {one.issued_by for identity, one in file.answers.items() if subject_of(identity) == "flag"}
+    audits = complete_runs(warehouse, "audit") if issuers else []
+    last = [run for run in audits if run.name == name][-1:]
+    real = {}
+    for run in audits:
+        if run.run_id in issuers or run in last:
+            key = alias_key(warehouse, run.name or "")
+            ids = warehouse.read(FLAGS, ["flag_id"], run_id=run.run_id)["flag_id"].to_pylist()
+            real |= {flag_alias(flag_id, key): flag_id for flag_id in ids}
+    return replace(file, answers={real.get(identity, identity): one for identity, one in file.answers.items()})
