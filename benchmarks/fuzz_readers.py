@@ -28,7 +28,7 @@ with atheris.instrument_imports(include=["medlex"]):
     from medlex.sources.records import Record
     from medlex.sources.settings import InputSettings
     from medlex.sources.web.pages import robots_rules, sitemap_links
-    from medlex.sources.write_back import ItemEdit, write_edited_bank
+    from medlex.sources.write_back import BankFile, ItemEdit
 
 FOLDER = Path(*sys.argv[1:3])
 SLOW, ENOUGH = 3, 600  # seconds of CPU
@@ -55,7 +55,7 @@ def reading(name: str, kind: str = "items", pack: Callable[[bytes], bytes] = byt
             one = found[-1]
             options = {label: f"{text} x" for label, text in one.options.items()}
             edit = ItemEdit(one.id, one.text, f"x {one.text[1:]}", one.options, options)
-            write_edited_bank(path, FOLDER / f"copy-{name}", [edit], InputSettings())
+            BankFile(path, InputSettings()).write_copy(FOLDER / f"copy-{name}", [edit])
 
     return run
 

@@ -11,16 +11,21 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from medlex.audit.item import Item
 from medlex.core.outputs import together
-from medlex.pipelines.audit.edit_files import write_edit_files
+from medlex.pipelines.audit.edit_files import edits_to_list, write_edit_files
+from medlex.pipelines.audit.known_edits import editors_edits
 from medlex.pipelines.audit.output_files import _results
 from medlex.pipelines.audit.review import back_up_unstored_work, review
 from medlex.pipelines.audit.verdicts import current_verdicts
 from medlex.reports.audit.review_workbook import review_book
+from medlex.sources.readers import read_records
+from medlex.sources.settings import InputSettings
 from medlex.storage.ledger import Run, complete_runs
 from medlex.storage.tables.audit import FINDINGS
 from medlex.storage.tables.edits import EDITS
 from medlex.storage.tables.flags import FLAGS
+from medlex.storage.tables.text import ITEMS
 from medlex.storage.warehouse import Warehouse
 from servers import ROOT
 
@@ -63,7 +68,18 @@ def released_results():
 class Desk:
     def __init__(self, folder):
         self.warehouse, self.folder, self.out = MemoryWarehouse(), folder, folder / "out"
-        self.workbook = self.out / "review.xlsx"
+        self.workbook, self.ingest_run, self.items = self.out / "review.xlsx", None, {}
+
+    def ingest(self, bank):
+        """Makes this file's items those of the next audit."""
+        records = [record for _, record in read_records([bank], "items", InputSettings())]
+        name = f"bank {len(complete_runs(self.warehouse, 'ingest items'))}"  # so that no version has to be retired
+        run = Run(self.warehouse, "ingest items", name, {})
+        rows = [{key: vars(record).get(key) for key in ITEMS.names} for record in records]
+        self.warehouse.append(ITEMS, rows, name=name, first_run=run.id)
+        run.complete({})
+        self.ingest_run = {"ingest_run": run.id, "input": released_results().summary["input"] | {"name": name}}
+        self.items = {record.id: Item.from_record(vars(record)) for record in records}
 
     def audit(self, stronger=(), redact=False, **parts):
         """Returns the copy of the workbook that it replaced, if one was kept."""
@@ -77,7 +93,7 @@ class Desk:
         self.warehouse.append(FINDINGS, findings, run_id=run.id)
         self.warehouse.append(FLAGS, parts.get("flags", []), run_id=run.id)
         parts |= {"findings": findings, "verdicts": current_verdicts(self.warehouse, "bank")}
-        results = replace(results, summary=results.summary | {"run": run.id}, **parts)
+        results = replace(results, summary=results.summary | {"run": run.id} | (self.ingest_run or {}), **parts)
         with together(self.out):
             kept = back_up_unstored_work(self.warehouse, self.workbook, "bank")
             self.workbook.write_bytes(review_book(results.redacted() if redact else results).content())
@@ -85,6 +101,9 @@ class Desk:
         return kept
 
     def fix(self, edits):
+        """Lists these proposals, and the editors' own edits as `fix` does."""
+        standing, _ = editors_edits(self.warehouse, "bank", self.items.values())
+        self.listed = edits = edits_to_list(self.warehouse, "bank", edits, standing)
         run = Run(self.warehouse, "fix", "bank", {})
         self.warehouse.append(EDITS, edits, run_id=run.id)
         self.run, files = run.id, write_edit_files(self.warehouse, "bank", run.id, edits, self.out)

@@ -41,6 +41,8 @@ def apply_lines(summary: ApplySummary) -> Lines:
         f"Undecided: {summary['undecided']:,}. Skipped: {len(summary['skipped']):,}."
     )
     yield from (f"  Item {one['id']} {one['reason']}." for one in summary["skipped"])
+    if any("waits" in one["reason"] for one in summary["skipped"]):
+        yield "To settle an edit that waits, hand in a changed decision, or add --overwrite to take this file's."
     if elsewhere := summary["accepted_elsewhere"]:
         yield f"Of the undecided, {elsewhere:,} were accepted in another copy. Apply that copy to the new file."
 

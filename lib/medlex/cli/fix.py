@@ -45,6 +45,8 @@ def fix_lines(summary: FixSummary) -> Lines:
     yield f"Edits proposed for '{summary['name']}': {summary['edits']:,} of {summary['items']:,} items" + (
         f" ({actions})." if actions else "."
     )
+    if summary["lapsed"]:
+        yield f"Editors' texts that are left out, because their items have changed: {', '.join(summary['lapsed'])}."
     if summary["without_key"]:
         yield f"Items with no key, of which only the stem could be checked: {summary['without_key']:,}."
     yield f"Findings that would be resolved: {summary['resolved']:,} of {len(findings):,}."

@@ -90,6 +90,7 @@ def _history(summary: VerdictList) -> Lines:
     for one in summary["verdicts"]:
         when, about = one["at"][:16].replace("T", " "), f" {one['about']}" if one["about"] else ""
         note = f", note {_quoted(one['note'])}" if one["note"] else ""
+        note += f" by {one['noted_by']}" if one["noted_by"] not in (None, one["reviewer"]) else ""
         answer = f"{one['verdict'] or 'no verdict'}{note}"
         yield f"  {when}  {one['state']:8}  {one['reviewer'] or '(unknown)':14}  {one['id']}{about}: {answer}"
 

@@ -5,7 +5,7 @@ item, is left out and named.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from medlex.sources.records import Record
 from medlex.sources.rows import notes_of
 from medlex.sources.settings import InputSettings
 
-__all__ = ["ItemEdit", "UnwritableFormat", "WrittenBank", "write_edited_bank"]
+__all__ = ["BankFile", "ItemEdit", "UnwritableFormat", "WrittenBank"]
 
 
 @dataclass(frozen=True)
@@ -28,27 +28,47 @@ class WrittenBank:
     """For each id, a reason that reads on from it and quotes no text."""
 
 
-def write_edited_bank(bank: Path, out: Path, edits: Sequence[ItemEdit], settings: InputSettings) -> WrittenBank:
-    """Copy a file, an archive or a folder to `out`, with the edits. Raises `UnwritableFormat` before writing."""
-    _require_other_place(bank, out)
-    copy = BankCopy(bank, Layout("items", settings))
-    items = list(copy.items({}))
-    targets, skipped = _match(items, edits)
-    while True:
-        contents, failed = copy.edited([(items[at], edit) for at, edit in targets.items()])
-        if contents and not failed:
-            failed = _misread(items, list(copy.items(contents)), targets)
-        if not failed:
-            break
-        skipped |= failed
-        targets = {at: edit for at, edit in targets.items() if edit.id not in failed}
-    copy.write(contents, out)
-    return WrittenBank([edit.id for edit in edits if edit.id not in skipped], skipped)
+class BankFile:
+    """A bank's file, archive or folder, read once. Raises `UnwritableFormat` for a Delta table.
+
+    `suits` says whether an edit is still right for the item that has its stem and options.
+    """
+
+    def __init__(
+        self, bank: Path, settings: InputSettings, suits: Callable[[ItemEdit, Record], bool] = lambda edit, record: True
+    ) -> None:
+        if not bank.exists():
+            raise InputError(f"Nothing exists at {bank}.", "Give the bank's file or folder on this machine.")
+        self._bank, self._suits = bank, suits
+        self._copy = BankCopy(bank, Layout("items", settings))
+        self._items = list(self._copy.items({}))
+
+    @property
+    def records(self) -> list[Record]:
+        return [item.record for item in self._items]
+
+    def unmatched(self, edits: Sequence[ItemEdit]) -> dict[str, str]:
+        """The reason for each edit whose item is missing or has changed, by the item's id."""
+        return _match(self._items, edits, self._suits)[1]
+
+    def write_copy(self, out: Path, edits: Sequence[ItemEdit]) -> WrittenBank:
+        """Copy the bank to `out`, with the edits. Raises `UnwritableFormat` before writing."""
+        _require_other_place(self._bank, out)
+        copy, items = self._copy, self._items
+        targets, skipped = _match(items, edits, self._suits)
+        while True:
+            contents, failed = copy.edited([(items[at], edit) for at, edit in targets.items()])
+            if contents and not failed:
+                failed = _misread(items, list(copy.items(contents)), targets)
+            if not failed:
+                break
+            skipped |= failed
+            targets = {at: edit for at, edit in targets.items() if edit.id not in failed}
+        copy.write(contents, out)
+        return WrittenBank([edit.id for edit in edits if edit.id not in skipped], skipped)
 
 
 def _require_other_place(bank: Path, out: Path) -> None:
-    if not bank.exists():
-        raise InputError(f"Nothing exists at {bank}.", "Give the bank's file or folder on this machine.")
     if (out.exists() and out.samefile(bank)) or out.resolve().is_relative_to(bank.resolve()):
         raise InputError(
             f"{out} is the bank itself, or is in it, and that is never written over.", "Give another --out."
@@ -59,7 +79,9 @@ def _require_other_place(bank: Path, out: Path) -> None:
         )
 
 
-def _match(items: list[FileItem], edits: Sequence[ItemEdit]) -> tuple[dict[int, ItemEdit], dict[str, str]]:
+def _match(
+    items: list[FileItem], edits: Sequence[ItemEdit], suits: Callable[[ItemEdit, Record], bool]
+) -> tuple[dict[int, ItemEdit], dict[str, str]]:
     """The edit of each item, by its position, and the edits that have none. A repeated row is edited each time."""
     by_id: dict[str, list[int]] = defaultdict(list)
     by_text: dict[str, list[int]] = defaultdict(list)
@@ -71,7 +93,8 @@ def _match(items: list[FileItem], edits: Sequence[ItemEdit]) -> tuple[dict[int, 
     def is_as_proposed(at: int, edit: ItemEdit) -> bool:
         record = items[at].record
         options = [(record.options.get(label, ""), text) for label, text in edit.options_before.items()]
-        return all(_words(now) == _words(then) for now, then in [(record.text, edit.before), *options])
+        is_same = all(_words(now) == _words(then) for now, then in [(record.text, edit.before), *options])
+        return is_same and suits(edit, record)
 
     targets: dict[int, ItemEdit] = {}
     skipped: dict[str, str] = {}

@@ -49,6 +49,7 @@ def desk(tmp_path):
         for item, stem in STEMS.items()
     ]
     desk.bank, desk.fixed = write_rows(tmp_path / "bank.csv", desk.rows), tmp_path / "fixed.csv"
+    desk.ingest(desk.bank)
     desk.audit()
     desk.edits = [swap(*pair) for pair in enumerate(STEMS, 1)]
     desk.sheet, desk.table = desk.fix(desk.edits)

@@ -16,7 +16,7 @@ from bank_files import BANK_FILES, ITEMS, RANDOM_ITEMS, WORDS, aiken, delimited,
 from medlex.core.errors import InputError
 from medlex.sources.editing.item_edit import CHANGED, NOT_FOUND, NOT_WRITABLE, SHARED
 from medlex.sources.settings import InputSettings
-from medlex.sources.write_back import ItemEdit, UnwritableFormat, write_edited_bank
+from medlex.sources.write_back import BankFile, ItemEdit, UnwritableFormat
 from reading import records, write, write_zip
 
 
@@ -30,7 +30,7 @@ def swap(record):
 
 def apply(bank, edits, **reading):
     out = bank.parent / "out" / bank.name
-    return out, write_edited_bank(bank, out, edits, InputSettings(**reading))
+    return out, BankFile(bank, InputSettings(**reading)).write_copy(out, edits)
 
 
 def parts(path):
@@ -167,7 +167,7 @@ def test_other_formats_say_that_they_cannot_be_written_and_the_bank_is_never_wri
     assert not (tmp_path / "out").exists()
     (tmp_path / "link.jsonl").symlink_to(line)
     with pytest.raises(InputError, match="never written over"):
-        write_edited_bank(line, tmp_path / "link.jsonl", [], InputSettings())
+        BankFile(line, InputSettings()).write_copy(tmp_path / "link.jsonl", [])
 
 
 def test_every_question_of_the_real_exam_files_takes_an_edit(shared, tmp_path):

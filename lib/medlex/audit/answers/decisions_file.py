@@ -1,9 +1,9 @@
 """The JSON file of decisions that a report's page saves."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
+from pydantic import AwareDatetime, BaseModel, ConfigDict, NonNegativeInt, StringConstraints, ValidationError
 
 from medlex.audit.answers.model import (
     Answer,
@@ -28,6 +28,7 @@ class _DecisionEntry(BaseModel):
     note: str | None = None
     text: str | None = None
     options: dict[str, str] | None = None
+    patches: list[tuple[NonNegativeInt, NonNegativeInt, Annotated[str, StringConstraints(strip_whitespace=False)]]] = []
     at: AwareDatetime | None = None
     run: str | None = None
 
@@ -64,8 +65,13 @@ def read_decisions(path: Path) -> AnswerFile:
             problem = "repeats an earlier one's id" if identity in answers else "has no valid id"
             raise InputError(f"{where} {problem}.", "Save the file again from the report's page.")
         decision = Decision(spelled_verdict(entry.verdict, identity, where), entry.text or None, entry.options or None)
-        if (decision.text or decision.options) and subject_of(identity) != "edit":
+        if (decision.text or decision.options or entry.patches) and subject_of(identity) != "edit":
             raise InputError(f"{where} has a new text, and is not about an edit.", "Put the text in its note.")
-        answer, has_decision = Answer(decision, entry.note or None), "verdict" in given or any(decision)
-        answers[identity] = TypedAnswer(where, answer, has_decision, "note" in given, entry.run or file.run, entry.at)
+        answer, has_decision = (
+            Answer(decision, entry.note or None),
+            "verdict" in given or any([*decision, entry.patches]),
+        )
+        answers[identity] = TypedAnswer(
+            where, answer, has_decision, "note" in given, entry.run or file.run, entry.at, patches=entry.patches
+        )
     return AnswerFile(answers, "page", file.bank or None, file.run, file.copy_id, file.reviewer or None, file.saved)

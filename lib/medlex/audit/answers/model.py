@@ -1,14 +1,16 @@
 """What an answer is, whether it is to a finding, a flag, a rule or a proposed edit."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple
 
 from medlex.audit.findings.labels import VERDICTS
 from medlex.core.errors import InputError
+from medlex.core.fingerprints import fingerprint
 from medlex.sources.columns import column_name
+from medlex.storage.tables.edits import Edit
 from medlex.storage.tables.verdicts import ReturnedAnswer, Verdict
 
 Subject = Literal["finding", "flag", "rule", "edit"]
@@ -55,7 +57,8 @@ class Answer:
 class TypedAnswer:
     """One row of a file. A part that the file has no column for is no answer, while a blank cell can withdraw one.
 
-    An edit's row that has no `edit_id` says which `item` it is for.
+    An edit's row that has no `edit_id` says which `item` it is for. `cells` are all of a sheet's row, by column.
+    `patches` are a page's changes to the proposed stem, where that page no longer had the stem.
     """
 
     where: str
@@ -65,6 +68,8 @@ class TypedAnswer:
     issued_by: str | None = None
     decided_at: datetime | None = None
     item: ItemStem | None = None
+    cells: Mapping[str, str] = field(default_factory=dict)
+    patches: Sequence[tuple[int, int, str]] = ()
 
     def over(self, other: Answer) -> Answer:
         """The parts that the file has, and the other answer's for the rest."""
@@ -77,7 +82,8 @@ class AnswerFile:
     """A workbook, CSV file, decisions file or DataFrame that was handed in.
 
     `issued_by` is the run that wrote it. `copy_id` is random, and made when a workbook is written or a browser first
-    keeps decisions. `other_cells` says where something was typed that is no answer.
+    keeps decisions. `other_cells` says where something was typed that is no answer. `rows` are a sheet's rows with their
+    ids, before those of one subject are joined into `answers`. `edits` are those that it answers, by id.
     """
 
     answers: dict[str, TypedAnswer]
@@ -90,6 +96,13 @@ class AnswerFile:
     without_notes: bool = False
     is_for_edits: bool = False
     other_cells: list[str] = field(default_factory=list)
+    rows: list[tuple[str, TypedAnswer]] = field(default_factory=list)
+    edits: dict[str, Edit] = field(default_factory=dict)
+
+
+def own_edit_id(item_id: str, stem: str) -> str:
+    """The id of an editor's own edit. It does not depend on the new text, so two editors' edits of an item meet."""
+    return f"E{fingerprint(item_id, stem)[:12]}"
 
 
 def subject_of(identity: str) -> Subject | None:

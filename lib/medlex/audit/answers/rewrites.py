@@ -1,7 +1,7 @@
 """Reading what an editor made of a proposed edit's text."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from medlex.audit.answers.model import ACCEPT, REWRITE, Decision
 from medlex.core.errors import InputError
@@ -14,6 +14,14 @@ ALL_OPTIONS = "*"
 
 def options_cell(options: Mapping[str, str]) -> str:
     return "\n".join(f"{letter}. {text}" for letter, text in options.items())
+
+
+def patched(stem: str, patches: Sequence[tuple[int, int, str]]) -> str:
+    """The stem with a page's patches, whose places count UTF-16 code units as a browser does."""
+    units = stem.encode("utf-16-le")
+    for start, end, typed in sorted(patches, reverse=True):
+        units = units[: 2 * start] + typed.encode("utf-16-le") + units[2 * end :]
+    return units.decode("utf-16-le", errors="replace").strip()
 
 
 def against_proposal(typed: Decision, edit: Edit, where: str) -> Decision:
@@ -30,10 +38,15 @@ def against_proposal(typed: Decision, edit: Edit, where: str) -> Decision:
     options = {letter: new for letter, new in options.items() if _differs(new, proposed[letter])}
     if not all(map(str.strip, options.values())):
         raise InputError(f"{where}: an option is empty.", "Give each option its text.")
+    if edit.action == "own" and typed.verdict in (ACCEPT, REWRITE) and not text and not options:
+        raise InputError(
+            f"{where} is an editor's own edit of item {edit.id}, and changes nothing.",
+            "Type the new stem under `after`, or reject it.",
+        )
     if typed.verdict == REWRITE and not text and not options:
         raise InputError(
-            f"{where} says rewrite, and its text is as it was proposed.",
-            "Type the new stem over the one under `after`, or choose accept.",
+            f"{where} says rewrite, and the text of item {edit.id} is as it was proposed.",
+            "Type the new stem under `after` or in the page's box, or choose accept.",
         )
     return Decision(REWRITE if typed.verdict == ACCEPT and (text or options) else typed.verdict, text, options or None)
 

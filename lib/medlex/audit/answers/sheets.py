@@ -1,16 +1,18 @@
 """Answers in review.xlsx or edits.xlsx, in a CSV file made from one of their sheets, or in a DataFrame."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from medlex.audit.answers.model import (
+    REJECT,
     Answer,
     AnswerFile,
     Decision,
     ItemStem,
     TypedAnswer,
+    own_edit_id,
     spelled_id,
     spelled_verdict,
     subject_of,
@@ -18,7 +20,6 @@ from medlex.audit.answers.model import (
 from medlex.audit.answers.rewrites import ALL_OPTIONS
 from medlex.core.errors import InputError
 from medlex.core.files import open_text
-from medlex.core.fingerprints import fingerprint
 from medlex.sources.columns import column_name
 from medlex.sources.tables.answer_sheets import Form, Sheets
 from medlex.sources.tables.seals import REVIEWER, other_typed_cells, read_seal, saved_by
@@ -40,29 +41,39 @@ def read_answer_sheets(path: Path) -> AnswerFile:
         copy_id=seal.copy_id if seal else None,
         reviewer=file.reviewer or saved.person,
         saved_at=saved.at,
-        other_cells=other_typed_cells(path, sheets),
+        other_cells=other_typed_cells(path, sheets, [row.cells for _, row in file.rows if row.item]),
     )
 
 
 def answers_in(source: Path | str, sheets: Sheets) -> AnswerFile:
+    """Of two rows with one id, `answers` has only the last until they are joined."""
     described = next((rows for title, rows in sheets.items() if column_name(title) == "about"), [])
     about = {column_name(row[0]): row[1] or None for row in described if len(row) > 1}
-    answers: dict[str, TypedAnswer] = {}
-    for identity, typed in _rows(source, sheets, about.get("run")):
-        answers[identity] = _joined(answers[identity], typed, identity) if identity in answers else typed
-    if not answers and not about.get("run"):  # a run with nothing to answer issues a workbook with no rows
+    rows = list(_rows(source, sheets, about.get("run")))
+    issued_by = about.get("run") or next((row.issued_by for _, row in rows if row.issued_by), None)
+    rows = [(identity, row if row.issued_by else replace(row, issued_by=issued_by)) for identity, row in rows]
+    if not rows and not about.get("run"):  # a run with nothing to answer issues a workbook with no rows
         raise InputError(
             f"{source} has no rows under the columns finding_id and verdict, or edit_id and decision.",
             "Use the review.xlsx that an audit wrote, or the edits.xlsx or edits.csv of `medlex fix`.",
         )
     return AnswerFile(
-        answers,
+        dict(rows),
         "sheet",
         bank=about.get("bank"),
-        issued_by=about.get("run") or next((one.issued_by for one in answers.values() if one.issued_by), None),
+        issued_by=issued_by,
         reviewer=about.get(REVIEWER),
         without_notes=bool(about.get("redacted")),
+        rows=rows,
     )
+
+
+def joined_answers(rows: Iterable[tuple[str, TypedAnswer]]) -> dict[str, TypedAnswer]:
+    """One answer for each id, from rows that have been checked."""
+    answers: dict[str, TypedAnswer] = {}
+    for identity, typed in rows:
+        answers[identity] = _joined(answers[identity], typed, identity) if identity in answers else typed
+    return answers
 
 
 def _rows(source: Path | str, sheets: Sheets, issued_by: str | None) -> Iterator[tuple[str, TypedAnswer]]:
@@ -72,7 +83,7 @@ def _rows(source: Path | str, sheets: Sheets, issued_by: str | None) -> Iterator
         identity, item = row[column], None
         if not row.get("edit_id") and row.get("before") and row.get("after") and row.get("id"):
             item = ItemStem(_unguarded(row["id"]) or "", _unguarded(row["before"]) or "")
-            identity = f"E{fingerprint(*item)[:12]}"
+            identity = own_edit_id(*item)
         if not subject_of(identity):
             column = "edit_id, nor id, before and after" if "after" in row else column
             if typed or note:
@@ -85,7 +96,7 @@ def _rows(source: Path | str, sheets: Sheets, issued_by: str | None) -> Iterator
         if subject_of(identity) == "edit":
             options = {ALL_OPTIONS: row["options_after"]} if row.get("options_after") else None
             decision, run = Decision(decision.verdict, _unguarded(row.get("after")), options), row.get("run") or run
-        yield identity, TypedAnswer(where, Answer(decision, note), has_note="note" in row, issued_by=run, item=item)
+        yield identity, TypedAnswer(where, Answer(decision, note), True, "note" in row, run, item=item, cells=row)
 
 
 def _unguarded(cell: str | None) -> str | None:
@@ -94,7 +105,10 @@ def _unguarded(cell: str | None) -> str | None:
 
 
 def _joined(first: TypedAnswer, second: TypedAnswer, identity: str) -> TypedAnswer:
-    """Two rows for one subject may complete each other."""
+    """Two rows for one subject may complete each other. An editor's new edit replaces their rejected one."""
+    for listed, added in ((first, second), (second, first)):
+        if added.item and not listed.item and listed.answer.decision.verdict == REJECT:
+            return added
     (decision, note), (other_decision, other_note) = ((one.answer.decision, one.answer.note) for one in (first, second))
     for part, clash in (
         ("verdict", any(decision) and any(other_decision) and decision != other_decision),

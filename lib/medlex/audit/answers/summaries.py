@@ -41,7 +41,10 @@ class ReviewSummary(ReviewCounts):
 
 
 class ListedVerdict(TypedDict):
-    """`about` is the finding's wording and group, or the item with its rule or its edit's action."""
+    """`about` is the finding's wording and group, or the item with its rule or its edit's action.
+
+    `reviewer` gave the verdict, and `noted_by` wrote the note.
+    """
 
     id: str
     subject: str | None
@@ -52,6 +55,7 @@ class ListedVerdict(TypedDict):
     at: str
     state: Literal["current", "replaced", "conflict"]
     run: str
+    noted_by: str | None
 
 
 class VerdictList(TypedDict):

@@ -43,12 +43,16 @@ class ChosenEdit:
 
 @dataclass(frozen=True)
 class Constraints:
-    """Edits that an editor has `rejected`, and items whose edit was `accepted` or that have near-duplicates."""
+    """Edits that an editor has `rejected`, and items whose edit was `accepted` or that have near-duplicates.
+
+    The items in `taken` have an editor's own edit, and get no other.
+    """
 
     rejected: Set[str] = frozenset()
     accepted: Set[str] = frozenset()
     duplicated: Set[str] = frozenset()
     limit: int | None = None
+    taken: Set[str] = frozenset()
 
 
 class _Option(NamedTuple):
@@ -95,7 +99,7 @@ class EditChooser:
                 }
                 self.add(option.row, ChosenEdit(proposal, helped, balance=self._balance_note(option)))
                 margins.over += shift
-        return {one.finding_id: max(margins.over[at], 0) / gaps[at] for at, one in enumerate(findings)}
+        return {one.finding_id: max(margins.over[at], 0) / (gaps[at] or 1) for at, one in enumerate(findings)}
 
     @property
     def is_full(self) -> bool:
@@ -150,7 +154,8 @@ class EditChooser:
         term, test = finding.terms[0], tests[finding.attribute]
         changes = possible_changes(finding)
         for row in test.having(term).tolist():
-            if test.attribute.values[row] == finding.group and test.stratum[row] >= 0:
+            is_free = self.bank.ids[row] not in self._constraints.taken
+            if is_free and test.attribute.values[row] == finding.group and test.stratum[row] >= 0:
                 # Changing a detail in one of two near-duplicates would hide the other from the test, and no more.
                 is_duplicated = self.bank.ids[row] in self._constraints.duplicated
                 yield from (_Option(row, change) for change in changes if change == SWAP or not is_duplicated)

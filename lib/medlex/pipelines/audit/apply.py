@@ -1,31 +1,43 @@
 """Writing a copy of the user's bank file with the edits that an editor accepted. No JVM."""
 
 import glob
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from medlex.audit.answers.model import ACCEPT, REJECT, REWRITE, Answer, AnswerFile, Decision
 from medlex.audit.answers.rewrites import options_cell
 from medlex.audit.answers.summaries import ApplySummary, SkippedEdit
+from medlex.audit.edits.changed_items import ChangeCheck, item_of, question
+from medlex.audit.item import Item
 from medlex.audit.patients import read_patient
+from medlex.audit.settings import AuditSettings
+from medlex.core.config import layered
 from medlex.core.errors import InputError
 from medlex.core.fingerprints import fingerprint
 from medlex.core.outputs import require_out, together
 from medlex.pipelines.audit.applied_edits import APPLY_JOB
+from medlex.pipelines.audit.disputes import describe_dispute, disputed_edits
+from medlex.pipelines.audit.known_edits import FIX_JOB, answered_edits, audit_behind, audited_items
 from medlex.pipelines.audit.review import read_answers, store_answers
 from medlex.pipelines.audit.review_plan import ReviewPlan, plan_review
 from medlex.pipelines.audit.verdicts import current_verdicts
 from medlex.reports.sheets import write_csv
+from medlex.sources.editing.item_edit import NOT_FOUND
+from medlex.sources.records import Record
 from medlex.sources.settings import InputSettings
-from medlex.sources.write_back import ItemEdit, UnwritableFormat, WrittenBank, write_edited_bank
+from medlex.sources.tables.seals import comparable
+from medlex.sources.write_back import BankFile, ItemEdit, UnwritableFormat, WrittenBank
 from medlex.storage.ledger import Run, complete_runs, latest_run
 from medlex.storage.tables.edits import EDITS, Edit
-from medlex.storage.tables.verdicts import APPLIED_EDITS, AppliedEdit
+from medlex.storage.tables.verdicts import APPLIED_EDITS, AppliedEdit, Verdict
 from medlex.storage.warehouse import Warehouse
 
 _TAKEN_BY_ALL = "all"
+_ACCEPTING = (ACCEPT, REWRITE)
 _IN_CONFLICT = "has a decision that conflicts with the stored one"
+_TWO_EDITS = "has two edits, and waits until one is accepted and the other rejected"
 _TABLE_COLUMNS = ("id", "before", "after", "options", "options_after", "metadata_changes")
 
 
@@ -45,7 +57,7 @@ class ApplyRequest:
 
 @dataclass
 class _Selection:
-    """What becomes of each proposed edit. `taken` has the change to make, and its record, by the item's id."""
+    """What becomes of each edit. `taken` has the change to make, and its record, by the item's id."""
 
     taken: dict[str, tuple[ItemEdit, AppliedEdit]] = field(default_factory=dict)
     skipped: list[SkippedEdit] = field(default_factory=list)
@@ -60,18 +72,18 @@ def apply(warehouse: Warehouse, request: ApplyRequest) -> ApplySummary:
     file, name = read_answers(warehouse, request.edits, request.name, request.reviewer)
     with warehouse.writing(name):
         plan = plan_review(warehouse, name, file, request.edits, request.overwrite)
-        proposed = _proposed(warehouse, name, file, plan, request.edits)
-        selection = _select(warehouse, name, file, plan, proposed, request.take_all)
-        changes = [change for change, _ in selection.taken.values()]
+        listed = _listed(warehouse, name, file, request.edits)
+        bank = _open_bank(warehouse, name, file, listed, request)
         reviewed = store_answers(warehouse, name, file, request.edits, plan)
-        written = _write(request, changes, _reading(warehouse, name, request.reading))
+        selection = _select(warehouse, name, file, plan, listed, request)
+        written = _write(request, bank, [change for change, _ in selection.taken.values()])
         recorded = {"edits": str(request.edits), "bank": str(request.bank), "all": request.take_all}
         run = Run(warehouse, APPLY_JOB, name, recorded | {"review_run": reviewed["run"]})
         warehouse.append(APPLIED_EDITS, [selection.taken[item][1] for item in written.applied], run_id=run.id)
         summary: ApplySummary = {
             "run": run.id,
             "name": name,
-            "edits": len(proposed),
+            "edits": len(listed),
             "applied": written.applied,
             "rejected": selection.rejected,
             "undecided": selection.undecided,
@@ -98,47 +110,113 @@ def _require_places(request: ApplyRequest) -> None:
     require_out(request.out.parent, [glob.escape(request.out.name)], [request.bank, request.edits])
 
 
-def _proposed(warehouse: Warehouse, name: str, file: AnswerFile, plan: ReviewPlan, path: Path) -> list[Edit]:
+def _listed(warehouse: Warehouse, name: str, file: AnswerFile, path: Path) -> list[Edit]:
     """A sheet has a row for each edit. A page's file has only those that were touched, so its run gives the rest."""
-    from_fix = file.issued_by in [run.run_id for run in complete_runs(warehouse, "fix", name)]
-    if not (from_fix or plan.edits or file.is_for_edits):
+    from_fix = file.issued_by in [run.run_id for run in complete_runs(warehouse, FIX_JOB, name)]
+    if not (from_fix or file.edits or file.is_for_edits):
         raise InputError(
             f"{path} has no edits.",
             "Give edits.xlsx, edits.csv or the decisions saved from the page of `medlex fix`. Verdicts go to `review`.",
         )
-    whole_run = from_fix and file.kind == "page"
-    edits = warehouse.load(EDITS, run_id=file.issued_by) if whole_run else list(plan.edits.values())
-    if repeated := [item for item, count in Counter(edit.id for edit in edits).items() if count > 1]:
-        raise InputError(f"{path} has two edits of the item {repeated[0]}.", "Keep one of them.")
-    return sorted(edits, key=lambda edit: edit.position)
+    accepted = Counter(
+        edit.id for key, edit in file.edits.items() if file.answers[key].answer.decision.verdict in _ACCEPTING
+    )
+    if file.kind == "sheet" and (repeated := [item for item, count in accepted.items() if count > 1]):
+        raise InputError(f"{path} accepts two edits of the item {repeated[0]}.", "Reject one of them.")
+    on_page = warehouse.load(EDITS, run_id=file.issued_by) if from_fix and file.kind == "page" else []
+    return sorted(({edit.edit_id: edit for edit in on_page} | file.edits).values(), key=lambda edit: edit.position)
+
+
+def _open_bank(
+    warehouse: Warehouse, name: str, file: AnswerFile, listed: list[Edit], request: ApplyRequest
+) -> BankFile | UnwritableFormat:
+    """The bank's file once it is known to be the right one, or the reason why it cannot be read for editing."""
+    audit = audit_behind(warehouse, name, file.issued_by)
+    audited, edits = audited_items(warehouse, audit), {edit.edit_id: edit for edit in listed}
+    check = ChangeCheck(layered(AuditSettings, audit.config["audit"] if audit else {}))
+
+    def suits(change: ItemEdit, record: Record) -> bool:
+        # Where ids change, an item is found by its text. That must not find its twin, for which nothing was accepted.
+        is_twin = record.id != change.id and record.id in audited and change.id in audited
+        return not is_twin and check.still_suits(edits[change.edit_id], Item.from_record(vars(record)))
+
+    try:
+        bank = BankFile(request.bank, _reading(warehouse, name, request.reading), suits)
+    except UnwritableFormat as error:
+        return error
+    _require_same_bank(warehouse, name, bank, audited, listed, request.bank)
+    return bank
+
+
+def _require_same_bank(
+    warehouse: Warehouse, name: str, bank: BankFile, audited: Mapping[str, Item], listed: list[Edit], path: Path
+) -> None:
+    """A part of the bank will do, and so will one that has grown or has had some of the edits applied."""
+    runs = [run.run_id for run in complete_runs(warehouse, APPLY_JOB, name)]
+    hashes, stems = {one.text_hash for one in bank.records}, {comparable(one.text) for one in bank.records}
+    edited = {edit.id for edit in warehouse.load(APPLIED_EDITS, run_id=runs) if edit.text_hash in hashes}
+    shared = sum(item.id in edited or comparable(item.stem) in stems for item in audited.values())
+    remedy = "Give the file that was audited, or a later export of the same bank. Nothing was stored or written."
+    if 2 * shared < min(len(audited), len(stems)) or (audited and not shared):
+        raise InputError(
+            f"{path} is not the bank '{name}': it has {shared:,} of the {len(audited):,} items that were audited.",
+            remedy,
+        )
+    unmatched = bank.unmatched([_item_edit(edit, Decision()) for edit in {edit.id: edit for edit in listed}.values()])
+    is_missing = (unmatched.get(edit.id) == NOT_FOUND and edit.id not in edited for edit in listed)
+    has_other_ids = not any(record.id in audited for record in bank.records)
+    if listed and all(is_missing) and (has_other_ids or 2 * shared < len(audited)):
+        raise InputError(f"{path} has none of the items of '{name}' that these edits are for.", remedy)
 
 
 def _select(
-    warehouse: Warehouse, name: str, file: AnswerFile, plan: ReviewPlan, proposed: list[Edit], take_all: bool
+    warehouse: Warehouse, name: str, file: AnswerFile, plan: ReviewPlan, listed: list[Edit], request: ApplyRequest
 ) -> _Selection:
+    """The file's decisions have been stored by now."""
     planned, selection = {one.id: one for one in plan.answers}, _Selection()
     stored, shown = current_verdicts(warehouse, name), current_verdicts(warehouse, name, file.issued_by)
-    for edit in proposed:
+    disputes, wanted = disputed_edits(warehouse, name), defaultdict[str, list[Edit]](list)
+    for edit in listed:
         one, row = planned.get(edit.edit_id), stored.get(edit.edit_id)
         in_file = (one.sides.typed if one else Answer.of(shown.get(edit.edit_id))).decision
-        decision = (one.merged.answer if one else Answer.of(row)).decision
-        is_new = not row or decision != Answer.of(row).decision
-        if one and "decision" in one.merged.conflicts:
+        verdict = row.verdict if row else None
+        if objections := disputes.get(edit.edit_id):
+            reason = f"waits, because editors disagree ({describe_dispute(row, objections)})"
+            selection.skipped.append({"id": edit.id, "reason": reason})
+        elif one and "decision" in one.merged.conflicts and not verdict == in_file.verdict == REJECT:
             selection.skipped.append({"id": edit.id, "reason": _IN_CONFLICT})
-        elif decision.verdict == REJECT:
+        elif verdict == REJECT:
             selection.rejected += 1
-        elif take_all or (decision.verdict and in_file.verdict in (ACCEPT, REWRITE)):
-            change = _item_edit(edit, decision)
-            by = row.reviewer if row and decision.verdict and not is_new else file.reviewer
-            how = decision.verdict or _TAKEN_BY_ALL
-            selection.taken[edit.id] = (
-                change,
-                AppliedEdit(edit.edit_id, edit.id, how, by, edit.findings, fingerprint(change.after)),
-            )
+        elif request.take_all or (verdict and in_file.verdict in _ACCEPTING):
+            wanted[edit.id].append(edit)
         else:
             selection.undecided += 1
-            selection.accepted_elsewhere += bool(decision.verdict)
+            selection.accepted_elsewhere += bool(verdict)
+    accepted = defaultdict[str, list[Edit]](list)
+    for edit in answered_edits(warehouse, name, {key: row for key, row in stored.items() if row.verdict}):
+        accepted[edit.id].append(edit)
+    for item, edits in wanted.items():
+        decided = [edit for edit in edits if Answer.of(stored.get(edit.edit_id)).decision.verdict]
+        edit, *others = decided or edits
+        selection.undecided += len(edits) - len(decided or edits)
+        if others or (not request.overwrite and any(_are_rivals(edit, other, stored) for other in accepted[item])):
+            selection.skipped.append({"id": item, "reason": _TWO_EDITS})
+        else:
+            selection.taken[item] = _taken(edit, stored.get(edit.edit_id), file.reviewer)
     return selection
+
+
+def _are_rivals(edit: Edit, other: Edit, stored: Mapping[str, Verdict]) -> bool:
+    """Whether `other`, which is accepted, is a different edit of the same question, and an editor wrote either."""
+    decisions = [Answer.of(stored.get(one.edit_id)).decision for one in (edit, other)]
+    is_written = any(decision.text or decision.options for decision in decisions)
+    return is_written and other.edit_id != edit.edit_id and question(item_of(other)) == question(item_of(edit))
+
+
+def _taken(edit: Edit, row: Verdict | None, reviewer: str | None) -> tuple[ItemEdit, AppliedEdit]:
+    change = _item_edit(edit, Answer.of(row).decision)
+    how, by = (row.verdict, row.reviewer) if row and row.verdict else (_TAKEN_BY_ALL, reviewer)
+    return change, AppliedEdit(edit.edit_id, edit.id, how, by, edit.findings, fingerprint(change.after))
 
 
 def _item_edit(edit: Edit, decision: Decision) -> ItemEdit:
@@ -147,7 +225,7 @@ def _item_edit(edit: Edit, decision: Decision) -> ItemEdit:
         before, rewritten = map(read_patient, (edit.before, decision.text))
         metadata = {} if (before.gender, before.race) == (rewritten.gender, rewritten.race) else metadata
     options = edit.options_after | dict(decision.options or {})
-    return ItemEdit(edit.id, edit.before, decision.text or edit.after, edit.options, options, metadata)
+    return ItemEdit(edit.id, edit.before, decision.text or edit.after, edit.options, options, metadata, edit.edit_id)
 
 
 def _reading(warehouse: Warehouse, name: str, given: InputSettings) -> InputSettings:
@@ -159,18 +237,23 @@ def _reading(warehouse: Warehouse, name: str, given: InputSettings) -> InputSett
     )
 
 
-def _write(request: ApplyRequest, changes: list[ItemEdit], reading: InputSettings) -> WrittenBank:
-    bank, out = request.bank, request.out
+def _write(request: ApplyRequest, bank: BankFile | UnwritableFormat, changes: list[ItemEdit]) -> WrittenBank:
+    out = request.out
     try:
-        if bank.is_dir():  # its copy is a new folder, and replaces nothing
-            return write_edited_bank(bank, out, changes, reading)
+        if isinstance(bank, UnwritableFormat):
+            raise bank
+        if request.bank.is_dir():  # its copy is a new folder, and replaces nothing
+            return bank.write_copy(out, changes)
         with together(out.parent):
-            return write_edited_bank(bank, out, changes, reading)
+            return bank.write_copy(out, changes)
     except UnwritableFormat as error:
+        changed = bank.unmatched(changes) if isinstance(bank, BankFile) else {}
+        changes = [change for change in changes if change.id not in changed]
         with together(out.parent):
             table = write_csv(out.with_name(f"{out.stem}.edits.csv"), _TABLE_COLUMNS, map(_table_row, changes))
+        left_out = f" Left out, because they are missing or have changed: {', '.join(changed)}." if changed else ""
         raise InputError(
-            str(error), f"Your decisions are stored, and the {len(changes):,} edits are in {table}."
+            str(error), f"Your decisions are stored, and the {len(changes):,} edits are in {table}.{left_out}"
         ) from None
 
 

@@ -6,29 +6,31 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypedDict, get_args
 
+from medlex.audit.answers.model import ACCEPT, REWRITE
+from medlex.audit.edits.changed_items import item_of
 from medlex.audit.edits.choosing import Constraints, EditChooser
 from medlex.audit.edits.details import DetailEditor
 from medlex.audit.edits.planning import EditPlan, EditPlanner
 from medlex.audit.edits.targets import edit_flags, select_findings, select_flags
 from medlex.audit.findings.labels import SETTLED
+from medlex.audit.item import Item
 from medlex.audit.rules.history import answer_to
 from medlex.audit.rules.rulebook import Rulebook
 from medlex.core.errors import InputError
 from medlex.core.outputs import require_out, together
-from medlex.pipelines.audit.edit_files import EDIT_FILES, write_edit_files
+from medlex.pipelines.audit.edit_files import EDIT_FILES, edits_to_list, write_edit_files
 from medlex.pipelines.audit.history import read_past
+from medlex.pipelines.audit.known_edits import FIX_JOB, editors_edits, rejected_proposals
 from medlex.pipelines.audit.output_files import write_fix_page
-from medlex.pipelines.audit.verdicts import current_verdicts, rejected_edits
+from medlex.pipelines.audit.verdicts import current_verdicts
 from medlex.pipelines.audit.what_if import StoredAudit
 from medlex.pipelines.context import Context
 from medlex.reports.audit.results import Proposal
 from medlex.storage.ledger import CompleteRun, Run, complete_runs, latest_run, require_name
 from medlex.storage.tables.audit import AUDITED_ITEMS, Finding
-from medlex.storage.tables.edits import EDITS, PREDICTED_FINDINGS
+from medlex.storage.tables.edits import EDITS, PREDICTED_FINDINGS, Edit
 from medlex.storage.tables.flags import FLAGS, Family, Flag
 from medlex.storage.warehouse import Warehouse
-
-FIX_JOB = "fix"
 
 
 class FlagCounts(TypedDict):
@@ -39,7 +41,10 @@ class FlagCounts(TypedDict):
 
 
 class FixSummary(TypedDict):
-    """`findings` has the rows of `predicted_findings`, and `created` the ids of findings that would be new."""
+    """`findings` has the rows of `predicted_findings`, and `created` the ids of findings that would be new.
+
+    `lapsed` are the items for which an editor's text was listed or handed in last time, and that have since changed.
+    """
 
     run: str
     name: str
@@ -54,6 +59,7 @@ class FixSummary(TypedDict):
     flags: FlagCounts
     files: list[str]
     seconds: dict[str, float]
+    lapsed: list[str]
 
 
 def fix(
@@ -78,12 +84,18 @@ def fix(
         with progress.step("Loading the audit"):
             audit = StoredAudit.load(warehouse, last)
         with progress.step("Choosing edits"):
-            constraints = _constraints(warehouse, name, last, limit)
+            standing, lapsed = editors_edits(warehouse, name, audit.bank.items)
+            own = _with_own_edits(warehouse, name, standing)
+            constraints = replace(_constraints(warehouse, name, last, limit), taken={item.id for item in own})
             chooser = EditChooser(audit.bank, audit.wording, audit.settings.columns, constraints)
             details = DetailEditor(audit.wording, audit.settings.columns)
-            cleared = edit_flags(chooser, flags, details, constraints.rejected)
+            cleared = edit_flags(
+                chooser, [one for one in flags if one.id not in constraints.taken], details, constraints.rejected
+            )
             named = {one.finding_id for one in targets if findings}
-            plan = EditPlanner(chooser, audit.retest, targets, named).plan()
+            plan = EditPlanner(chooser, lambda edited: audit.retest([*own, *edited]), targets, named).plan()
+        proposed = {edit.id for edit in plan.edits if edit.rules}
+        plan = replace(plan, edits=edits_to_list(warehouse, name, plan.edits, standing))
         asked = {"findings": list(findings), "rules": list(rules), "limit": limit}
         run = Run(warehouse, FIX_JOB, name, asked, audit=last.run_id)
         warehouse.append(EDITS, plan.edits, run_id=run.id)
@@ -91,8 +103,8 @@ def fix(
         with progress.step("Writing the edits"), together(out):
             files = write_edit_files(warehouse, name, run.id, plan.edits, out)
             files.append(write_fix_page(warehouse, last, Proposal(run.id, plan.edits, plan.predicted), out))
-        counts = FlagCounts(open=len(flags), cleared=sum(cleared.get(edit.id, 0) for edit in plan.edits if edit.rules))
-        summary = _summarise(run.id, name, last, plan, counts, files, progress.seconds)
+        counts = FlagCounts(open=len(flags), cleared=sum(cleared.get(item, 0) for item in proposed))
+        summary = _summarise(run.id, name, last, plan, counts, files, progress.seconds, lapsed)
         run.complete(summary)
         return summary
 
@@ -123,11 +135,21 @@ def _open_flags(warehouse: Warehouse, name: str, last: CompleteRun, rules: Seque
     return select_flags((flag for flag in flags if answer_to(flag, answers)[0] not in SETTLED), rules, known)
 
 
+def _with_own_edits(warehouse: Warehouse, name: str, edits: Sequence[Edit]) -> list[Item]:
+    """The items as editors' own accepted edits would leave them, so that the predictions count those edits too."""
+    verdicts = current_verdicts(warehouse, name)
+    return [
+        replace(item_of(edit), stem=row.text or edit.before, options=edit.options | (row.options or {}))
+        for edit in edits
+        if edit.action == "own" and (row := verdicts[edit.edit_id]).verdict
+    ]
+
+
 def _constraints(warehouse: Warehouse, name: str, last: CompleteRun, limit: int | None) -> Constraints:
-    accepted = [identity for identity, row in current_verdicts(warehouse, name).items() if row.verdict == "accept"]
+    accepted = [key for key, row in current_verdicts(warehouse, name).items() if row.verdict in (ACCEPT, REWRITE)]
     items = warehouse.read(AUDITED_ITEMS, ["id", "duplicate_of"], run_id=last.run_id).drop_null()
     return Constraints(
-        rejected=rejected_edits(warehouse, name),
+        rejected=rejected_proposals(warehouse, name),
         accepted=set(warehouse.read(EDITS, ["id"], edit_id=accepted)["id"].to_pylist()),
         duplicated={*items["id"].to_pylist(), *items["duplicate_of"].to_pylist()},
         limit=limit,
@@ -142,6 +164,7 @@ def _summarise(
     flags: FlagCounts,
     files: list[Path],
     seconds: dict[str, float],
+    lapsed: list[Edit],
 ) -> FixSummary:
     return {
         "run": run,
@@ -157,4 +180,5 @@ def _summarise(
         "flags": flags,
         "files": [str(file) for file in files],
         "seconds": seconds,
+        "lapsed": sorted({edit.id for edit in lapsed}),
     }

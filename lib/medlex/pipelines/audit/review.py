@@ -20,9 +20,10 @@ from medlex.core.errors import InputError
 from medlex.core.files import keep_copy
 from medlex.core.outputs import needs_no_copy
 from medlex.core.own_files import OwnFiles
+from medlex.pipelines.audit.issued_rows import checked_answers
 from medlex.pipelines.audit.review_plan import PlannedAnswer, ReviewPlan, plan_review
-from medlex.pipelines.audit.verdicts import REVIEW_JOB, current_verdicts
-from medlex.sources.tables.seals import comparable, saved_by
+from medlex.pipelines.audit.verdicts import REVIEW_JOB, credited, current_verdicts
+from medlex.sources.tables.seals import saved_by
 from medlex.storage.ledger import Run, complete_runs, latest_run, require_name
 from medlex.storage.tables.audit import FINDINGS
 from medlex.storage.tables.edits import EDITS
@@ -53,9 +54,9 @@ def read_answers(
     if isinstance(source, Path):
         file = read_decisions(source) if source.suffix.lower() == ".json" else read_answer_sheets(source)
         name = _bank_of(warehouse, source, file, name)
-        file = _with_edit_ids(warehouse, name, file)
     else:
         file, name = _frame_answers(warehouse, source, name)
+    file = checked_answers(warehouse, name, file)
     return replace(file, reviewer=(reviewer or "").strip() or file.reviewer or _login()), name
 
 
@@ -63,13 +64,19 @@ def store_answers(
     warehouse: Warehouse, name: str, file: AnswerFile, path: Path | None, plan: ReviewPlan
 ) -> ReviewSummary:
     """The caller holds the bank's lease, and did when it made the plan."""
-    run = Run(warehouse, REVIEW_JOB, name, {"file": path and str(path), "audit_run": file.issued_by, "copy": plan.copy})
+    recorded = {"file": path and str(path), "audit_run": file.issued_by, "copy": plan.copy, "settled": plan.settled}
+    run = Run(warehouse, REVIEW_JOB, name, recorded)
     changes, now = [one for one in plan.answers if one.is_change], datetime.now(UTC)
     verdicts = [_verdict(one, run.id, now, file.reviewer) for one in changes]
-    returned = [_returned(one, run.id) for one in plan.answers if one.sides.typed != one.sides.issued]
+    # A page's file has only what was touched, so there an answer that is as it was issued has been taken back.
+    touched = [one for one in plan.answers if file.kind == "page" or one.sides.typed != one.sides.issued]
+    returned = [_returned(one, run.id) for one in touched]
     returned += [replace(row, run_id=run.id, outcome="already stored") for row in plan.unmentioned]
     current = current_verdicts(warehouse, name) | {row.finding_id: row for row in verdicts}
     standing = Counter(subject_of(identity) for identity, row in current.items() if row.verdict)
+    added = {identity: file.edits[identity] for identity, row in file.rows if row.item}
+    if own := [edit for edit in added.values() if edit.action == "own"]:
+        warehouse.append(EDITS, [replace(edit, position=at) for at, edit in enumerate(own, 1)], run_id=run.id)
     warehouse.append(VERDICTS, verdicts, name=name)
     warehouse.append(RETURNED_ANSWERS, returned, name=name)
     corrections = [_difference(one, part) for one in changes for part in _replaced_parts(one)]
@@ -117,6 +124,7 @@ def _unstored_work(warehouse: Warehouse, path: Path, name: str | None) -> str | 
     try:
         file = read_answer_sheets(path)
         name = file.bank or name or ""
+        file = checked_answers(warehouse, name, file)
         plan = plan_review(warehouse, name, replace(file, reviewer=file.reviewer or _login()), path)
     except InputError:
         return "could not be read, and may hold answers"
@@ -150,24 +158,6 @@ def _bank_of(warehouse: Warehouse, path: Path, file: AnswerFile, name: str | Non
     return name
 
 
-def _with_edit_ids(warehouse: Warehouse, name: str, file: AnswerFile) -> AnswerFile:
-    """A row that has lost its `edit_id` answers the edit that was proposed with its item and texts, if there is one."""
-    if not (items := [one.item.id for one in file.answers.values() if one.item]):
-        return file
-    fixes = [run.run_id for run in complete_runs(warehouse, "fix", name)]
-    proposed = {
-        (edit.id, comparable(edit.before), comparable(edit.after)): edit.edit_id
-        for edit in warehouse.load(EDITS, run_id=fixes, id=items)
-    }
-    answers = {}
-    for identity, one in file.answers.items():
-        if one.item:
-            texts = (comparable(one.item.stem), comparable(one.answer.decision.text or ""))
-            identity = proposed.get((one.item.id, *texts), identity)
-        answers[identity] = one
-    return replace(file, answers=answers)
-
-
 def _frame_answers(warehouse: Warehouse, frame: pd.DataFrame, name: str | None) -> tuple[AnswerFile, str]:
     """Each cell that is filled in, as an answer to the bank's latest audit."""
     from medlex.sources.tables.pandas_cells import text_cells
@@ -176,7 +166,8 @@ def _frame_answers(warehouse: Warehouse, frame: pd.DataFrame, name: str | None) 
     if not audit or not audit.given_name:
         raise InputError("Verdicts are kept by the bank's name.", "Give the `name` of a bank that has been audited.")
     header, rows = text_cells(frame)
-    answers = answers_in("The DataFrame", {"": [header, *rows]}).answers
+    typed = answers_in("The DataFrame", {"": [header, *rows]})
+    answers = typed.answers
     for subject, table, column in (("finding", FINDINGS, "finding_id"), ("flag", FLAGS, "flag_id")):
         listed = warehouse.read(table, [column], run_id=audit.run_id)[column].to_pylist()
         if unknown := {identity for identity in answers if subject_of(identity) == subject} - set(listed):
@@ -186,8 +177,8 @@ def _frame_answers(warehouse: Warehouse, frame: pd.DataFrame, name: str | None) 
     rules = set(map(rule_id, warehouse.read(FLAGS, ["rule"], run_id=audit.run_id)["rule"].unique().to_pylist()))
     if unknown := {identity for identity in answers if subject_of(identity) == "rule"} - rules:
         raise InputError(f"The latest audit of '{audit.name}' has no flag of {min(unknown)}.", "Use its `flags`.")
-    answers = {identity: replace(one, issued_by=audit.run_id) for identity, one in answers.items()}
-    return AnswerFile(answers, "frame", audit.given_name, audit.run_id), audit.given_name
+    issued = [(identity, replace(one, issued_by=audit.run_id)) for identity, one in typed.rows]
+    return AnswerFile(dict(issued), "frame", audit.given_name, audit.run_id, rows=issued), audit.given_name
 
 
 def _login() -> str | None:
@@ -201,7 +192,7 @@ def _verdict(one: PlannedAnswer, run_id: str, now: datetime, reviewer: str | Non
     # A note alone is no new answer to a finding that has grown.
     only_note = one.stored and not one.renewed and one.merged.answer.decision == one.sides.stored.decision
     audit_run = one.stored.audit_run if one.stored and only_note else one.audit_run
-    return Verdict(
+    row = Verdict(
         one.id,
         run_id,
         verdict,
@@ -213,6 +204,7 @@ def _verdict(one: PlannedAnswer, run_id: str, now: datetime, reviewer: str | Non
         text,
         dict(options) if options else None,
     )
+    return credited(row, one.stored)
 
 
 def _returned(one: PlannedAnswer, run_id: str) -> ReturnedAnswer:
@@ -248,6 +240,6 @@ def _difference(one: PlannedAnswer, part: Part) -> AnswerDifference:
         "part": "note" if part == "note" else "verdict",
         "stored": shown(one.sides.stored),
         "in_file": shown(one.sides.typed),
-        "stored_by": one.stored.reviewer if one.stored else None,
+        "stored_by": ((part == "note" and one.stored.noted_by) or one.stored.reviewer) if one.stored else None,
         "stored_at": one.stored.at.isoformat(timespec="seconds") if one.stored else None,
     }

@@ -3,31 +3,36 @@
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from itertools import takewhile
 from pathlib import Path
 from typing import TypedDict
 
 from medlex.audit.answers.merging import Merged, Sides, merge
-from medlex.audit.answers.model import Answer, AnswerFile, Decision, TypedAnswer, subject_of
-from medlex.audit.answers.rewrites import against_proposal
-from medlex.core.errors import InputError
+from medlex.audit.answers.model import Answer, AnswerFile, Decision, TypedAnswer
+from medlex.audit.answers.rewrites import against_proposal, patched
 from medlex.core.files import undated
 from medlex.core.own_files import OwnFiles
-from medlex.pipelines.audit.verdicts import REVIEW_JOB, current_verdicts, verdict_history
+from medlex.pipelines.audit.verdicts import REVIEW_JOB, copies_of_reviews, current_verdicts, verdict_history
 from medlex.storage.ledger import CompleteRun, complete_runs
 from medlex.storage.tables.audit import FINDINGS
-from medlex.storage.tables.edits import EDITS, Edit
+from medlex.storage.tables.edits import Edit
 from medlex.storage.tables.flags import FLAGS
 from medlex.storage.tables.verdicts import RETURNED_ANSWERS, ReturnedAnswer, Verdict
 from medlex.storage.warehouse import Warehouse
 
 
 class CopyMarks(TypedDict):
-    """What the ledger keeps of a file, by which the same copy is known when it is handed in again."""
+    """What the ledger keeps of a file, by which the same copy is known when it is handed in again.
+
+    `follows` is the review that last read this copy. `is_earlier` marks a page's file of which a later one was read.
+    """
 
     place: str | None
     copy_id: str | None
     reviewer: str | None
     saved_at: float | None
+    follows: str | None
+    is_earlier: bool
 
 
 @dataclass(frozen=True)
@@ -50,12 +55,28 @@ class PlannedAnswer:
 
 @dataclass(frozen=True)
 class ReviewPlan:
-    """`unmentioned` are this copy's earlier answers whose rows it no longer has. `edits` are those that it answers."""
+    """`unmentioned` are this copy's earlier answers whose rows it no longer has.
+
+    `settled` are the edits on which the file's decision wins over those of other editors.
+    """
 
     answers: list[PlannedAnswer]
     unmentioned: list[ReturnedAnswer]
-    edits: dict[str, Edit]
     copy: CopyMarks
+    settled: list[str]
+
+
+@dataclass(frozen=True)
+class _LastTime:
+    """The review that last read a copy, the rows that it read, and the ids of all the reviews of that copy.
+
+    If the same browser's later file has been read already, there is only `saved_later`, with that file's rows.
+    """
+
+    review: CompleteRun | None = None
+    rows: dict[str, ReturnedAnswer] = field(default_factory=dict)
+    reviews: set[str] = field(default_factory=set)
+    saved_later: dict[str, ReturnedAnswer] | None = None
 
 
 @dataclass(frozen=True)
@@ -78,28 +99,35 @@ def plan_review(
         history[row.finding_id].append(row)
     issuers = {one.issued_by for one in file.answers.values()}
     issues = {run_id: _issue(warehouse, name, runs, run_id, file.without_notes) for run_id in issuers}
-    edits = _edits_answered(warehouse, name, file)
-    typed = {identity: _as_meant(one, edits.get(identity), file) for identity, one in file.answers.items()}
+    typed = {identity: _as_meant(one, file.edits.get(identity), file) for identity, one in file.answers.items()}
     issued = {identity: issues[one.issued_by].shown.get(identity, Answer()) for identity, one in typed.items()}
     touched = {identity: one.over(issued[identity]) for identity, one in typed.items()}
     touched = {identity: answer for identity, answer in touched.items() if answer != issued[identity]}
     copy = _copy_marks(file, path)
-    last_time = _last_returned(warehouse, name, file, path, copy, touched)
+    last_time = _last_time(warehouse, name, path, copy, touched)
+    copy["follows"] = last_time.review.run_id if last_time.review else None
+    copy["is_earlier"] = last_time.saved_later is not None
 
     planned = []
     for identity, one in typed.items():
         issue, earlier = issues[one.issued_by], history.get(identity, [])
         stored = earlier[-1] if earlier else None
-        last = (last_time or {}).get(identity)
-        last_returned = Answer.of(last) if last and last.issued_by == one.issued_by else issued[identity]
+        last, last_returned = last_time.rows.get(identity), issued[identity]
+        # A browser's decisions go on from page to page, and a page cannot show what was handed in after it.
+        is_unshown = last and issue.run and runs[last.run_id].sequence > issue.run.sequence
+        if last and (last.issued_by == one.issued_by or is_unshown):
+            last_returned = Answer.of(last)
+        known = _without_others_parts(last_returned, issued[identity], earlier, last_time.reviews, file.reviewer)
         since = [row for row in earlier if issue.run and runs[row.run_id].sequence > issue.run.sequence]
-        sides = Sides(one.over(last_returned), Answer.of(stored), issued[identity], last_returned)
+        sides = Sides(one.over(last_returned), Answer.of(stored), issued[identity], known)
         if file.kind == "frame":  # it is written against what is stored now
             sides = Sides(one.over(sides.stored), sides.stored, sides.stored, sides.stored)
         elif issue.run:
-            superseded = [Answer.of(row) for row in since] if last_time is None else []
+            superseded = [Answer.of(row) for row in since] if not last_time.review else []
+            if identity in (later := last_time.saved_later or {}) and Answer.of(later[identity]) != sides.typed:
+                superseded.append(sides.typed)
             sides = replace(sides, replaceable=[issue.stored_then.get(identity, Answer())], superseded=superseded)
-        elif stored and path and datetime.fromtimestamp(path.stat().st_mtime, UTC) > stored.at:
+        elif stored and path and identity not in file.edits and _modified(path) > stored.at:
             sides = replace(sides, replaceable=[sides.stored])  # what it showed is not known, but it is the newer
         merged = merge(sides, overwrite)
         # Nothing is outdated where the file had no column for it, or left it blank on purpose.
@@ -115,7 +143,17 @@ def plan_review(
         planned.append(
             PlannedAnswer(identity, sides, merged, stored, one.issued_by, issue.audit_run, decided_at, renewed)
         )
-    return ReviewPlan(planned, [row for key, row in (last_time or {}).items() if key not in typed], edits, copy)
+    settled = [
+        one.id
+        for one in planned
+        if (overwrite or file.kind == "frame") and one.id in file.edits and typed[one.id].answer.decision.verdict
+        if one.merged.answer.decision == typed[one.id].answer.decision
+    ]
+    return ReviewPlan(planned, [row for key, row in last_time.rows.items() if key not in typed], copy, settled)
+
+
+def _modified(path: Path) -> datetime:
+    return datetime.fromtimestamp(path.stat().st_mtime, UTC)
 
 
 def _issue(
@@ -137,29 +175,12 @@ def _issue(
     return _Issue(run, audits[-1].run_id if audits else None, shown, stored_then, asked_again)
 
 
-def _edits_answered(warehouse: Warehouse, name: str, file: AnswerFile) -> dict[str, Edit]:
-    wanted = [identity for identity in file.answers if subject_of(identity) == "edit"]
-    if not wanted:
-        return {}
-    fixes = [run.run_id for run in complete_runs(warehouse, "fix", name)]
-    edits = {edit.edit_id: edit for edit in warehouse.load(EDITS, run_id=fixes, edit_id=wanted)}
-    for identity in wanted:
-        if identity not in edits and (item := file.answers[identity].item):  # the editor's own: all of it is a rewrite
-            edits[identity] = Edit(
-                0, identity, item.id, "reword", item.stem, {}, None, (), [], [], "", "", None, {}, {}
-            )
-    if missing := [identity for identity in wanted if identity not in edits]:
-        raise InputError(
-            f"{file.answers[missing[0]].where} is no edit that was proposed for '{name}' in {warehouse.location}.",
-            "Check --name and --warehouse, or restore the row's edit_id.",
-        )
-    return edits
-
-
 def _as_meant(typed: TypedAnswer, edit: Edit | None, file: AnswerFile) -> TypedAnswer:
     """An edit's text counts only where it was changed, and an empty cell of a DataFrame is no answer."""
     if edit:
-        decision = against_proposal(typed.answer.decision, edit, typed.where)
+        decision = typed.answer.decision
+        decision = decision._replace(text=patched(edit.after, typed.patches)) if typed.patches else decision
+        decision = against_proposal(decision, edit, typed.where)
         typed = replace(typed, answer=replace(typed.answer, decision=decision))
     if file.kind == "frame":
         typed = replace(typed, has_decision=any(typed.answer.decision), has_note=bool(typed.answer.note))
@@ -173,32 +194,49 @@ def _copy_marks(file: AnswerFile, path: Path | None) -> CopyMarks:
         "copy_id": file.copy_id or file.issued_by,
         "reviewer": file.reviewer,
         "saved_at": file.saved_at.timestamp() if file.saved_at else None,
+        "follows": None,
+        "is_earlier": False,
     }
 
 
-def _last_returned(
-    warehouse: Warehouse, name: str, file: AnswerFile, path: Path | None, copy: CopyMarks, touched: dict[str, Answer]
-) -> dict[str, ReturnedAnswer] | None:
-    """What this same copy held when it was last handed in, or None if this is not a later state of such a copy.
+def _last_time(
+    warehouse: Warehouse, name: str, path: Path | None, copy: CopyMarks, touched: dict[str, Answer]
+) -> _LastTime:
+    """What this same copy held when it was last handed in, if this file is a later state of such a copy.
 
     Only then does a cell that is back as it was issued take an answer back. Two editors' copies may arrive under one
     name, so a file that has dropped the earlier answers for others is a new copy, unless it lies where medlex wrote it.
     """
+    reviews = complete_runs(warehouse, REVIEW_JOB, name)
     same = [
         run
-        for run in complete_runs(warehouse, REVIEW_JOB, name)
+        for run in reviews
         if (marks := run.config.get("copy")) and (marks["place"], marks["copy_id"]) == (copy["place"], copy["copy_id"])
     ]
     if not path or not same:
-        return None
+        return _LastTime()
     latest = max(reversed(same), key=lambda run: run.config["copy"]["saved_at"] or 0)
     marks = latest.config["copy"]
-    if (copy["saved_at"] or 0) < (marks["saved_at"] or 0):
-        return None
     rows = {row.subject_id: row for row in warehouse.load(RETURNED_ANSWERS, name=name, run_id=latest.run_id)}
-    if not copy["place"]:
-        return rows
-    kept = sum(touched.get(identity) == Answer.of(row) for identity, row in rows.items())
-    as_issued = OwnFiles(path.parent).lists(undated(path).name)
-    goes_on = as_issued or not rows or touched.keys() <= rows.keys()
-    return rows if kept > len(rows) / 2 or (goes_on and marks["reviewer"] == copy["reviewer"]) else None
+    if (copy["saved_at"] or 0) < (marks["saved_at"] or 0):
+        return _LastTime(saved_later=None if copy["place"] else rows)
+    if copy["place"]:
+        kept = sum(touched.get(identity) == Answer.of(row) for identity, row in rows.items())
+        as_issued = OwnFiles(path.parent).lists(undated(path).name)
+        goes_on = as_issued or not rows or touched.keys() <= rows.keys()
+        if kept <= len(rows) / 2 and not (goes_on and marks["reviewer"] == copy["reviewer"]):
+            return _LastTime()
+    copies = copies_of_reviews(reviews)
+    return _LastTime(latest, rows, {run_id for run_id, first in copies.items() if first == copies[latest.run_id]})
+
+
+def _without_others_parts(
+    last: Answer, issued: Answer, earlier: list[Verdict], own: set[str], by: str | None
+) -> Answer:
+    """An editor who only agreed with what another had stored cannot correct it, so that part counts as never given."""
+    for part, author in (("decision", "reviewer"), ("note", "noted_by")):
+        value = getattr(last, part)
+        holding = list(takewhile(lambda row: getattr(Answer.of(row), part) == value, reversed(earlier)))  # noqa: B023
+        if holding and holding[-1].run_id not in own and getattr(holding[-1], author) not in (by, None):
+            last = replace(last, **{part: getattr(issued, part)})
+    return last

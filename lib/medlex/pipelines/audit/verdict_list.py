@@ -38,16 +38,20 @@ def list_verdicts(warehouse: Warehouse, name: str | None, ids: Sequence[str], on
         identity: str, row: Verdict | ReturnedAnswer, state: Literal["current", "replaced", "conflict"]
     ) -> ListedVerdict:
         run = reviews[row.run_id]
+        reviewer = noted_by = run.summary.get("reviewer")
+        if isinstance(row, Verdict):
+            reviewer, noted_by = row.reviewer, row.noted_by
         return {
             "id": identity,
             "subject": subject_of(identity),
             "about": about.get(identity),
             "verdict": row.verdict,
             "note": row.note,
-            "reviewer": run.summary.get("reviewer"),
+            "reviewer": reviewer,
             "at": run.at.isoformat(timespec="seconds"),
             "state": state,
             "run": row.run_id,
+            "noted_by": noted_by if row.note else None,
         }
 
     rows = [listed(row.finding_id, row, "current" if row is current[row.finding_id] else "replaced") for row in history]

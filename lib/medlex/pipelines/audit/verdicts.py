@@ -1,6 +1,9 @@
 """A bank's stored answers: to findings, flags, rules and proposed edits. Light enough for `check` to import."""
 
-from medlex.storage.ledger import complete_runs
+from collections.abc import Sequence
+from dataclasses import replace
+
+from medlex.storage.ledger import CompleteRun, complete_runs
 from medlex.storage.tables.verdicts import VERDICTS, Verdict
 from medlex.storage.warehouse import Warehouse
 
@@ -13,7 +16,37 @@ def verdict_history(warehouse: Warehouse, name: str, as_of: str | None = None) -
     if as_of and (then := [run for run in complete_runs(warehouse, None, name) if run.run_id == as_of]):
         runs = [run for run in runs if run.sequence < then[0].sequence]
     order = {run.run_id: run.sequence for run in runs}
-    return sorted(warehouse.load(VERDICTS, name=name, run_id=list(order)), key=lambda row: order[row.run_id])
+    rows = sorted(warehouse.load(VERDICTS, name=name, run_id=list(order)), key=lambda row: order[row.run_id])
+    last: dict[str, Verdict] = {}
+    for at, row in enumerate(rows):  # older rows name only whoever handed in the file
+        rows[at] = last[row.finding_id] = credited(row, last.get(row.finding_id))
+    return rows
+
+
+def credited(row: Verdict, before: Verdict | None) -> Verdict:
+    """The row with the right names on it: a part that is as it was `before` stays with whoever gave it then."""
+    if row.note and not row.noted_by:
+        row = replace(row, noted_by=before.noted_by if before and before.note == row.note else row.reviewer)
+    if before and before.verdict and _decision(before) == _decision(row):
+        row = replace(row, reviewer=before.reviewer, decided_at=before.decided_at or before.at)
+    return row
+
+
+def _decision(row: Verdict) -> tuple[object, ...]:
+    """The same verdict in answer to a later audit is a new decision."""
+    return row.verdict, row.text, row.options or None, row.audit_run
+
+
+def copies_of_reviews(reviews: Sequence[CompleteRun]) -> dict[str, str]:
+    """For each review, the first review of the same copy of a file. `reviews` are oldest first."""
+    first: dict[str, str] = {}
+    latest: dict[tuple[str | None, ...], str] = {}
+    for run in reviews:
+        marks = run.config.get("copy") or {}
+        key = marks.get("place"), marks.get("copy_id"), marks.get("reviewer")
+        follows = marks.get("follows", latest.get(key))  # older reviews did not record it
+        first[run.run_id], latest[key] = first.get(follows or "", run.run_id), run.run_id
+    return first
 
 
 def current_verdicts(warehouse: Warehouse, name: str, as_of: str | None = None) -> dict[str, Verdict]:

@@ -41,13 +41,24 @@ def write_edit_sheets(
                 "run": run_id,
                 REVIEWER: "",
                 "how": "On the Edits sheet, choose accept or reject for each row. To rewrite one, edit its text under "
-                "`after` or `options_after` and choose rewrite. Type your name above. Save, then run: medlex apply "
+                "`after` or `options_after` and choose rewrite. For an edit of your own, add a row with id, before and "
+                "after. Sort all columns together, or none. Type your name above. Save, then run: medlex apply "
                 "edits.xlsx YOUR_BANK_FILE --out NEW_FILE",
                 "care": "No clinician has checked these edits. Make sure that each item's key is still right.",
             }
         )
-    plain = ({key: cell.text if isinstance(cell, MarkedText) else cell for key, cell in row.items()} for row in rows)
-    return [out / "edits.xlsx", write_csv(out / "edits.csv", list(widths), plain)]
+    return [out / "edits.xlsx", write_csv(out / "edits.csv", list(widths), map(_plain, rows))]
+
+
+def edit_cells(edit: Edit) -> dict[str, Any]:
+    """An edit's row as plain text, before it is answered."""
+    own = {_header(key): value for key, value in edit.metadata.items()}
+    row = _row(edit, "", Answer())
+    return own | _plain({column: row[column] for column in _WIDTHS})
+
+
+def _plain(row: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: cell.text if isinstance(cell, MarkedText) else cell for key, cell in row.items()}
 
 
 def _header(metadata_column: str) -> str:

@@ -22,6 +22,7 @@ class ItemEdit:
     options_after: Mapping[str, str] = field(default_factory=dict)
     metadata: Mapping[str, str] = field(default_factory=dict)
     """New values for columns that the item has, by the names that they are stored under."""
+    edit_id: str = ""
 
     def applied_to(self, record: Record) -> Record:
         """A key that is the text of an option follows that option."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from medlex.core.errors import InputError
@@ -49,8 +50,14 @@ class Form:
         return not names.isdisjoint(self.identities) and not names.isdisjoint(self.answers)
 
 
+@lru_cache(maxsize=1024)
+def header_name(header: str) -> str:
+    """The name under which a row has this column: `Notes` and `note` are the same."""
+    return column_name(header).removesuffix("s")
+
+
 def _names(cells: list[str]) -> list[str]:
-    return [column_name(cell).removesuffix("s") for cell in cells]
+    return list(map(header_name, cells))
 
 
 def _delimited(path: Path, encoding: str | None, is_header: Callable[[list[str]], bool]) -> Iterator[list[str]]:

@@ -8,7 +8,7 @@ import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -16,7 +16,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from medlex.sources.columns import column_name
-from medlex.sources.tables.answer_sheets import Sheets
+from medlex.sources.tables.answer_sheets import Sheets, header_name
 
 SEAL_SHEET, ABOUT_SHEET, REVIEWER = "medlex", "About", "reviewer"
 _COPY, _COLUMN, _ANSWERS = "copy", "checksum", "answers"
@@ -55,15 +55,20 @@ def comparable(text: str) -> str:
     return " ".join(text.split())
 
 
+def comparable_cell(cell: str) -> str:
+    """As `comparable`, with a number cut to six digits, since programs store numbers to different lengths."""
+    text = comparable(cell)
+    if text[-1:].isdigit():
+        with suppress(ValueError):
+            return f"{float(format(float(text), '.15g')):.6g}"  # a workbook keeps 15
+    return text
+
+
 def checksum(cells: Iterable[object]) -> str:
-    """Of a column's cells in any order. Numbers count to six digits, since programs store them to different lengths."""
+    """Of a column's cells in any order."""
     total = 0
     for cell, times in Counter(map(str, cells)).items():
-        text = comparable(cell)
-        if text[-1:].isdigit():
-            with suppress(ValueError):
-                text = f"{float(format(float(text), '.15g')):.6g}"  # a workbook keeps 15
-        total += times * zlib.crc32(text.encode(errors="replace"))
+        total += times * zlib.crc32(comparable_cell(cell).encode(errors="replace"))
     return f"c{total:x}"
 
 
@@ -75,8 +80,11 @@ def read_seal(sheets: Sheets) -> Seal | None:
     return Seal(copy_id, {row[1] for row in rows if row[0] == _COLUMN}, answer_columns)
 
 
-def other_typed_cells(path: Path, sheets: Sheets) -> list[str]:
-    """Where a workbook differs from the one issued, answers aside. Empty for one with no seal, which cannot tell."""
+def other_typed_cells(path: Path, sheets: Sheets, added_rows: Sequence[Mapping[str, str]] = ()) -> list[str]:
+    """Where a workbook differs from the one issued, answers aside. Empty for one with no seal, which cannot tell.
+
+    `added_rows` are the editor's own edits, whose `id` and `before` are answers too.
+    """
     from openpyxl.utils import get_column_letter
 
     places = []
@@ -86,7 +94,7 @@ def other_typed_cells(path: Path, sheets: Sheets) -> list[str]:
             letters = [
                 get_column_letter(number)
                 for number, column in enumerate(zip_longest(*cells, fillvalue=""), 1)
-                if any(column) and not _is_issued(seal, title, column)
+                if any(column) and not _is_issued(seal, title, column, added_rows)
             ]
             if letters and title != SEAL_SHEET:
                 places.append(f"sheet '{title}', column{'s' * (len(letters) > 1)} {', '.join(letters)}")
@@ -99,9 +107,16 @@ def other_typed_cells(path: Path, sheets: Sheets) -> list[str]:
     return places
 
 
-def _is_issued(seal: Seal, title: str, column: tuple[str, ...]) -> bool:
+def _is_issued(seal: Seal, title: str, column: tuple[str, ...], added_rows: Sequence[Mapping[str, str]]) -> bool:
     headers = {(title, column_name(cell)) for cell in column[:_ROWS_ABOVE_HEADER]}
-    return not headers.isdisjoint(seal.answer_columns) or checksum(column) in seal.checksums
+    if not headers.isdisjoint(seal.answer_columns) or checksum(column) in seal.checksums:
+        return True
+    cells = Counter(column)
+    for name in set(map(header_name, column[:_ROWS_ABOVE_HEADER])):
+        # An added row often starts as a copy of another, whose cells are not typing either.
+        added = (row[name] for row in added_rows if name in row)
+        cells.subtract([cell for cell in added if name in ("id", "before") or cells[cell] > 1])
+    return checksum(cells.elements()) in seal.checksums
 
 
 def saved_by(path: Path) -> Saved:

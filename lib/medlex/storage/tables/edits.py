@@ -9,7 +9,7 @@ import pyarrow as pa
 from medlex.storage.schema import INT, REAL, TEXT, TEXT_MAP, TEXTS, table_of
 from medlex.storage.tables.ledger import RUN_ID
 
-Action = Literal["swap_gender", "replace_detail", "remove_detail", "reword"]
+Action = Literal["swap_gender", "replace_detail", "remove_detail", "reword", "own"]
 Outcome = Literal["resolved", "reduced", "unchanged"]
 
 STEM = ""
@@ -40,9 +40,11 @@ _CHANGES = pa.list_(pa.struct([("option", TEXT), ("start", INT), ("end", INT), (
 @dataclass(frozen=True)
 class Edit:
     position: Annotated[int, INT, "The order in which to read them, from 1."]
-    edit_id: Annotated[str, TEXT, "Depends only on the item's id, its stem and options, and the changes."]
-    id: Annotated[str, TEXT, "The item. A run proposes at most one edit for it."]
-    action: Annotated[Action, TEXT, "`swap_gender`, `replace_detail`, `remove_detail` or `reword`."]
+    edit_id: Annotated[
+        str, TEXT, "Depends on the item's id, stem and options and on the changes. It is new for a new key."
+    ]
+    id: Annotated[str, TEXT, "The item. `fix` proposes at most one edit for it, beside any with an editor's text."]
+    action: Annotated[Action, TEXT, "`swap_gender`, `replace_detail`, `remove_detail`, `reword`, or an editor's `own`."]
     before: Annotated[str, TEXT, "The stem as it was audited."]
     options: Annotated[dict[str, str], TEXT_MAP, "The options as they were audited, by their letter."]
     key: Annotated[str | None, TEXT, "The item's key, as the bank gives it."]
@@ -94,7 +96,13 @@ class PredictedFinding:
     reason: Annotated[str | None, TEXT, "Why it cannot be resolved safely. It quotes no item."]
 
 
-EDITS = table_of(Edit, "edits", "The edits that `fix` proposed. `edits.csv` is a view of this.", 2, RUN_ID)
+EDITS = table_of(
+    Edit,
+    "edits",
+    "The edits that `fix` listed, and those that editors added. `edits.csv` is a view of this.",
+    2,
+    RUN_ID,
+)
 PREDICTED_FINDINGS = table_of(
     PredictedFinding, "predicted_findings", "Each finding before and after the edits that `fix` proposed.", 2, RUN_ID
 )

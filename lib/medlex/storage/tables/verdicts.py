@@ -25,10 +25,11 @@ class Verdict:
     note: Annotated[str | None, TEXT, "The editor's note."]
     audit_run: Annotated[str | None, TEXT, "The audit that the verdict answered."]
     at: Annotated[datetime, TIME, "When it was stored."]
-    reviewer: Annotated[str | None, TEXT, "Who gave it."] = None
+    reviewer: Annotated[str | None, TEXT, "Who gave the verdict."] = None
     decided_at: Annotated[datetime | None, TIME, "When it was given on the page, or when its file was saved."] = None
     text: Annotated[str | None, TEXT, "The stem, where the editor rewrote an edit."] = None
     options: Annotated[dict[str, str] | None, TEXT_MAP, "The options that the editor rewrote, by their letter."] = None
+    noted_by: Annotated[str | None, TEXT, "Who wrote the note."] = None
 
 
 @dataclass(frozen=True)

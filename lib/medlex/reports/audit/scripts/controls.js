@@ -27,17 +27,18 @@ export const verdictTags = (id) =>
   );
 
 function storedLine(id) {
-  const { verdict, reviewer, date } = stored(id);
-  return verdict && `Stored: ${verdict}${reviewer ? `, by ${reviewer}` : ""}, on ${date}.`;
+  const { verdict, reviewer, date, note, noted_by: writer } = stored(id);
+  const aboutNote = note && writer && writer !== reviewer ? ` The note is by ${writer}.` : "";
+  return verdict && `Stored: ${verdict}${reviewer ? `, by ${reviewer}` : ""}, on ${date}.${aboutNote}`;
 }
 
-/** `about` names the thing for a screen reader. `valuesFor` gives what a choice stores. */
-export function answerControl(id, about, choices = VERDICTS, valuesFor = (verdict) => ({ verdict })) {
+/** `about` names the thing for a screen reader. */
+export function answerControl(id, about, choices = VERDICTS) {
   const buttons = Object.entries(choices).map(([verdict, label]) =>
     live(
       element(
         "button",
-        { type: "button", onclick: () => decide(id, valuesFor(current(id).verdict === verdict ? null : verdict)) },
+        { type: "button", onclick: () => decide(id, { verdict: current(id).verdict === verdict ? null : verdict }) },
         label,
       ),
       (button) => button.setAttribute("aria-pressed", current(id).verdict === verdict),

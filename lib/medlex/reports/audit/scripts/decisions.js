@@ -1,6 +1,6 @@
 // What the editor has decided on this page, kept in the browser until a later page shows that it was handed in.
 import { page } from "medlex/audit/data";
-import { patched } from "medlex/audit/patches";
+import { patched, patchesBetween } from "medlex/audit/patches";
 
 const KEY = `medlex:${page.bank ?? page.run}`;
 const edits = new Map(page.edits.map((edit) => [edit.id, edit]));
@@ -39,44 +39,81 @@ export const stored = (id) => page.answers[id] ?? { verdict: null, note: null };
 const asksAgain = new Set(page.findings.filter((one) => one.section === "stronger").map((one) => one.id));
 const shown = (id) => (asksAgain.has(id) ? { ...stored(id), verdict: null } : stored(id));
 
+/** An entry's values as the file has them. An edit's verdict, stem and options stand or fall together. */
 function typedValues(id, { values: { patches, ...values } }) {
-  return patches ? { ...values, text: patched(edits.get(id).after, patches) } : values;
+  if (!patches) return values;
+  // A later `fix` may no longer list the edit. The warehouse still has the stem that the patches change.
+  const text = edits.has(id) && patches.length ? patched(edits.get(id).after, patches).trim() || null : null;
+  const typed = edits.has(id) ? { text } : { patches };
+  const isRewritten = Boolean(text || typed.patches?.length || values.options);
+  const verdict = "verdict" in values ? values.verdict : shown(id).verdict;
+  return { ...values, ...typed, verdict: verdict === "accept" && isRewritten ? "rewrite" : verdict };
 }
 
-const isOnPage = (id, entry) => !entry.isEdit || edits.has(id);
-const isAsShown = (id, entry) =>
-  Object.entries(typedValues(id, entry)).every(([key, value]) => (shown(id)[key] ?? null) === value);
+const spaced = (value) => (typeof value === "string" ? value.trim().replace(/\s+/g, " ") : JSON.stringify(value));
+
+function isAsShown(id, entry) {
+  const { patches, ...values } = typedValues(id, entry);
+  // Without the edit's stem, a saved text is taken to be the stored one.
+  if (patches?.length && !(entry.saved && shown(id).text)) return false;
+  return Object.entries(values).every(([key, value]) => spaced(shown(id)[key] ?? null) === spaced(value ?? null));
+}
+
 const runOf = (id) => (edits.has(id) ? page.fix_run : page.run);
 
-/** The verdict, note and rewritten text as they stand now. */
-export const current = (id) => ({ ...shown(id), ...(state.entries[id] && typedValues(id, state.entries[id])) });
+/** The values that leave a decision as the page showed it. */
+function shownDecision(id) {
+  const { verdict = null, text, options = null } = shown(id);
+  if (!id.startsWith("E")) return { verdict };
+  return { verdict, patches: text && edits.has(id) ? patchesBetween(edits.get(id).after, text) : [], options };
+}
+
+/** The verdict, note and rewritten text as they stand now. The verdict is the button that was pressed. */
+export function current(id) {
+  const entry = state.entries[id];
+  const pressed = entry && "verdict" in entry.values && { verdict: entry.values.verdict };
+  return { ...shown(id), ...(entry && typedValues(id, entry)), ...pressed };
+}
 
 /** "unsaved", "saved", or null if nothing is waiting to be handed in. */
 export const progress = (id) => (state.entries[id] ? (state.entries[id].saved ? "saved" : "unsaved") : null);
 
-export const pending = () => Object.keys(state.entries).filter((id) => isOnPage(id, state.entries[id]));
+/** Whether the entry only takes back what an earlier file said. */
+export const isTakenBack = (id) => Boolean(state.entries[id]?.isTakenBack);
 
-/** `values` has any of `verdict`, `note` and `patches`. */
+export const pending = () => Object.keys(state.entries);
+
+/** `values` has any of `verdict`, `note`, `patches` and `options`. What it leaves out stays as it is. */
 export function decide(id, values) {
   change(() => {
     const before = state.entries[id];
+    const isOnEdit = edits.has(id) && Object.keys(values).some((key) => key !== "note");
     const entry = {
-      values: { ...before?.values, ...values },
+      values: { ...(isOnEdit && shownDecision(id)), ...before?.values, ...values },
       at: new Date().toISOString(),
       run: runOf(id),
-      isEdit: edits.has(id),
       wasSaved: before?.wasSaved,
     };
-    if (!entry.values.patches) delete entry.values.patches;
     // Once a file has gone out, putting an answer back is a correction that must be handed in too.
     if (isAsShown(id, entry) && !entry.wasSaved) delete state.entries[id];
     else state.entries[id] = entry;
   });
 }
 
-export function discard(...ids) {
+/** Forgets a decision. One that is in a saved file is taken back by the next file. */
+export function discard(id) {
   change(() => {
-    for (const id of ids) delete state.entries[id];
+    const entry = state.entries[id];
+    if (!entry?.wasSaved) return delete state.entries[id];
+    const { note, ...decision } = entry.values;
+    const values = {
+      ...(Object.keys(decision).length > 0 && shownDecision(id)),
+      ...(note !== undefined && { note: shown(id).note ?? null }),
+    };
+    // A page that does not list the edit has the stored stem, but not the proposal that patches would change.
+    if (values.patches && !edits.has(id)) Object.assign(values, { patches: undefined, text: shown(id).text ?? null });
+    const run = id.startsWith("E") && !edits.has(id) ? (page.fix_run ?? page.run) : runOf(id);
+    state.entries[id] = { values, at: new Date().toISOString(), run, wasSaved: true, isTakenBack: true };
   });
 }
 
@@ -106,11 +143,16 @@ export function handIn() {
   );
 }
 
-// Run ids start with their time. What a later page already shows has been handed in.
-const handedIn = pending().filter(
-  (id) => state.entries[id].run < (page.fix_run ?? page.run) && isAsShown(id, state.entries[id]),
-);
-if (handedIn.length) discard(...handedIn);
+// Run ids start with their time. What a later page already shows has been handed in. A correction must be saved first,
+// because the file that it corrects may still be on its way.
+const handedIn = pending().filter((id) => {
+  const entry = state.entries[id];
+  return entry.run < (page.fix_run ?? page.run) && isAsShown(id, entry) && (entry.saved || !entry.wasSaved);
+});
+if (handedIn.length)
+  change(() => {
+    for (const id of handedIn) delete state.entries[id];
+  });
 
 addEventListener("storage", (event) => {
   if (event.key !== KEY || !event.newValue) return;

@@ -39,15 +39,35 @@ const filter = filtering(byId("edits-filters"), byId("edits-status"), FILTERS, "
 
 const textOf = (edit) => current(edit.id).text ?? edit.after;
 
+/** The editor's own text stays, whichever button is pressed, until they ask for the proposal again. */
 function rewriteBox(edit) {
   const box = element("textarea", {
     rows: 7,
     autocomplete: "off",
     oninput: () => decide(edit.id, { patches: patchesBetween(edit.after, box.value) }),
   });
-  return live(element("label", { class: "rewrite" }, "Your stem", box), (label) => {
-    label.hidden = current(edit.id).verdict !== "rewrite";
-    if (box !== document.activeElement) box.value = textOf(edit);
+  const options = element("ul", { class: "options" });
+  const effect = element("span");
+  function useProposal() {
+    const { verdict } = current(edit.id);
+    decide(edit.id, { patches: [], options: null, verdict: verdict === "rewrite" ? null : verdict });
+    byId(edit.id).querySelector(".answer button").focus();
+  }
+  const undo = element("button", { type: "button", class: "screen", onclick: useProposal }, "Drop this text");
+  const label = element("label", { class: "rewrite" }, "Your stem", box);
+  return live(element("div", {}, label, options, element("p", { class: "soft" }, effect, " ", undo)), (part) => {
+    const { verdict, text, options: rewritten } = current(edit.id);
+    const isTyping = box === document.activeElement;
+    undo.hidden = !text && !rewritten;
+    part.hidden = undo.hidden && verdict !== "rewrite" && !isTyping;
+    if (!isTyping) box.value = textOf(edit);
+    fill(
+      options,
+      Object.entries(rewritten ?? {}).map(([letter, own]) => element("li", {}, `Your option ${letter}: ${own}`)),
+    );
+    if (undo.hidden) effect.textContent = "Change this stem, or choose Accept to take it as it is.";
+    else if (verdict === "accept" || verdict === "rewrite") effect.textContent = "Your text goes into the bank.";
+    else effect.textContent = "Your text is kept, and is used if you accept the edit.";
   });
 }
 
@@ -56,10 +76,6 @@ export function editRow(edit) {
   const options = edit.options.map(([letter, text, changes]) =>
     element("li", {}, `${letter}. `, withChanges(text, changes), letter === edit.key && [" ", tag("key")]),
   );
-  const valuesFor = (verdict) => ({
-    verdict,
-    patches: verdict === "rewrite" && patchesBetween(edit.after, textOf(edit)),
-  });
   return element(
     "div",
     { class: "row edit", id: edit.id },
@@ -75,7 +91,7 @@ export function editRow(edit) {
     element("p", {}, element("strong", {}, "Helps: "), edit.helps),
     element("p", {}, element("strong", {}, "Why it is thought safe: "), edit.why_safe),
     edit.caution && element("p", {}, element("strong", {}, "Caution: "), edit.caution),
-    answerControl(edit.id, `the edit of ${edit.item}`, DECISIONS, valuesFor),
+    answerControl(edit.id, `the edit of ${edit.item}`, DECISIONS),
     rewriteBox(edit),
   );
 }

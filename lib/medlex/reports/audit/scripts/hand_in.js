@@ -7,6 +7,7 @@ import {
   discard,
   handIn,
   isKept,
+  isTakenBack,
   onDecision,
   pending,
   progress,
@@ -47,7 +48,9 @@ function decisionRow(id) {
     current(id).note && ` Note: ${current(id).note}`,
     differs && ` The stored answer is “${verdict}”${who ? `, by ${who}` : ""}.`,
     " ",
-    element("button", { type: "button", class: "screen", onclick: forget }, "Discard"),
+    isTakenBack(id)
+      ? "Discarded. An earlier file has this decision, so save again and hand in the new file too."
+      : element("button", { type: "button", class: "screen", onclick: forget }, "Discard"),
   );
 }
 

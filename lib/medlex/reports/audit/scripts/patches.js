@@ -31,6 +31,7 @@ export function patchesBetween(base, text) {
 function withoutSharedStart(base, [start, end, typed]) {
   let same = 0;
   while (start + same < end && base[start + same] === typed[same]) same++;
+  if (/[\ud800-\udbff]/.test(typed[same - 1] ?? "")) same--; // the two halves of a character stay together
   return [start + same, end, typed.slice(same)];
 }
 
