@@ -80,6 +80,7 @@ class Workspace:
         warm_start: bool = False,
         append: bool = False,
         allow_retire: bool = False,
+        group_column: str | None = None,
         pipeline: Pipeline | PipelineModel | None = None,
         settings: Mapping[str, Any] | None = None,
     ) -> EmbedResult:
@@ -101,10 +102,11 @@ class Workspace:
         - `warm_start`: Start from the last vectors of this `name`.
         - `append`: Add `data` to what `name` holds, and retire nothing.
         - `allow_retire`: Accept an input that shrinks the corpus or bank by over 5% and over 10 rows.
+        - `group_column`: The column that says whose note a document is, if it has no usual name.
         - `pipeline`: A Spark NLP pipeline that makes tokens of the column `text`, in place of medlex's rules.
         - `settings`: A mapping in the shape of the config file, which it wins over.
         """
-        batch = _batch(append, allow_retire)
+        batch = {**_batch(append, allow_retire), "group_column": group_column}
         options = self._options(settings, preset=preset, embed={"dims": dims, "seed": seed}, input=batch)
         summary = embed_api.embed(
             data,

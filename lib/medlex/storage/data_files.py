@@ -3,19 +3,22 @@
 import json
 import time
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
+from medlex.storage.integrity import damage_explained
 from medlex.storage.locations import Location
 from medlex.storage.schema import Table
 
 # In memory. A reader holds a row group at a time, and retiring one row rewrites its whole file.
 _ROW_GROUP_BYTES, _FILE_BYTES = 16 * 2**20, 128 * 2**20
+_ROWS_A_BATCH = 1024
 
 
 @dataclass(frozen=True)
@@ -72,12 +75,28 @@ def write_rows(root: Location, table: Table, parts: Iterable[pa.Table]) -> list[
     return writer.close()
 
 
+def read_file(root: Location, table: Table, name: str) -> Iterator[pa.Table]:
+    """Yield a file's rows, some at a time, with all the declared columns."""
+    with damage_explained(root, table.name):
+        stored = ds.dataset((root / table.name / name).path, table.schema, "parquet", root.files)
+        yield from map(pa.table, stored.to_batches(**scan_options(_ROWS_A_BATCH)))
+
+
+def scan_options(batch_size: int | None = None) -> dict[str, Any]:
+    """Return the options of a scan that verifies checksums. With `batch_size`, it holds about so many rows at once."""
+    checked = ds.ParquetFragmentScanOptions(pre_buffer=not batch_size, page_checksum_verification=True)
+    bounded = {"batch_size": batch_size, "batch_readahead": 1, "fragment_readahead": 1} if batch_size else {}
+    return {"fragment_scan_options": checked, **bounded}
+
+
 class _OpenFile:
     def __init__(self, folder: Location, table: Table) -> None:
-        self._table, self._name = table, f"part-{uuid.uuid4()}.snappy.parquet"
+        self._folder, self._table, self._name = folder, table, f"part-{uuid.uuid4()}.snappy.parquet"
         self._stream = (folder / self._name).create()
         flat = [field.name for field in table.schema if not pa.types.is_nested(field.type) and field.name != "text"]
-        self._writer = pq.ParquetWriter(self._stream, table.schema, write_statistics=flat, store_schema=False)
+        self._writer = pq.ParquetWriter(
+            self._stream, table.schema, write_statistics=flat, store_schema=False, write_page_checksum=True
+        )
         self._extremes: list[Any] = []
         self._rows = self.bytes = 0
 
@@ -91,6 +110,7 @@ class _OpenFile:
         self._writer.close()
         size, first = self._stream.tell(), self._table.names[0]
         self._stream.close()
+        self._folder.sync_files([self._name])
         # Statistics of later columns would prune nothing, and would copy item text into the log.
         stats: dict[str, Any] = {"numRecords": self._rows, "nullCount": {first: 0}}
         if isinstance(self._extremes[0], str | int):

@@ -67,6 +67,12 @@ def complete_runs(warehouse: Warehouse, job: str | None = None, name: str | None
     return sorted(map(_parsed, rows), key=lambda run: run.sequence)
 
 
+def name_of_run(warehouse: Warehouse, run_id: str | None) -> str | None:
+    """Return the name that a run's corpus or bank has today, which `rename` may have changed since the run."""
+    rows = warehouse.rows(RUNS, ["name"], run_id=run_id) if run_id else []
+    return given_name(rows[0]["name"]) if rows else None
+
+
 def _parsed(row: Row) -> CompleteRun:
     parsed = row | {column: json.loads(row[column]) for column in _JSON_COLUMNS}
     parsed["stage_log"] = [StageLogEntry(**entry) for entry in json.loads(row["stage_log"] or "[]")]
@@ -90,7 +96,12 @@ def find_stage(warehouse: Warehouse, key: str) -> Stage | None:
 
 
 def stage_details(warehouse: Warehouse, stage_id: int) -> dict[str, Any]:
-    return json.loads(warehouse.rows(STAGES, stage_id=stage_id)[0]["details"])
+    if not (rows := warehouse.rows(STAGES, stage_id=stage_id)):
+        raise InputError(
+            "`medlex forget` has erased results of that run, since they were made from text that was forgotten.",
+            "Run the audit or embed again with its --name. It needs no input file.",
+        )
+    return json.loads(rows[0]["details"])
 
 
 class Run:

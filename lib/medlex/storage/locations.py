@@ -5,7 +5,11 @@ A `Location` carries the S3 endpoint and keys that the driver found, so it can b
 
 from __future__ import annotations
 
+import errno
+import os
 import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +19,7 @@ from urllib.request import url2pathname
 from pyarrow import fs
 
 from medlex.core.errors import InputError, SetupError
+from medlex.core.privacy import keep_out_of_git, make_file, permissions_for_new_files, set_permissions
 from medlex.spark import jars
 from medlex.spark.abilities import RESTART, has_delta_tables, provide
 from medlex.storage.s3_access import S3Access
@@ -119,8 +124,42 @@ class Location:
     def create(self) -> Any:
         """A stream that writes this file, in a folder that is made if need be."""
         if not self.s3:
-            Path(self.path).parent.mkdir(parents=True, exist_ok=True)
+            make_file(Path(self.path))
         return self.files.open_output_stream(self.path, compression=None)
+
+    def write_whole(self, content: bytes) -> None:
+        """Write this file to the disk, so that it is either whole or absent after a kill or a power cut."""
+        draft = self if self.s3 else replace(self, path=f"{self.path}.draft")
+        with draft.create() as stream:
+            stream.write(content)
+        if not self.s3:
+            _sync(draft.path)
+            _sync(str(Path(draft.path).replace(self.path).parent))
+
+    def sync_files(self, names: Iterable[str]) -> None:
+        """Wait until these files of this folder, and its list of files, are on the disk. S3 needs no such step."""
+        if not self.s3:
+            for name in names:
+                with suppress(FileNotFoundError):  # another job has cleaned the log meanwhile
+                    _sync(f"{self.path}/{name}")
+            _sync(self.path)
+
+    @contextmanager
+    def private_new_files(self) -> Iterator[None]:
+        """Give what deltalake creates in this folder during the block the permissions of medlex's own files."""
+        if self.s3:
+            yield
+            return
+        pointer = Path(self.path, "_delta_log", "_last_checkpoint")  # the one file that deltalake replaces
+        before = pointer.stat() if pointer.exists() else None
+        with permissions_for_new_files(Path(self.path)):
+            yield
+        if before and pointer.stat().st_ino != before.st_ino:
+            set_permissions(pointer)
+
+    def keep_out_of_git(self) -> None:
+        if not self.s3:
+            keep_out_of_git(Path(self.path))
 
     def delete(self) -> None:
         """Remove this file, if it is there."""
@@ -129,3 +168,14 @@ class Location:
         except OSError:
             if self.info().is_file:
                 raise
+
+
+def _sync(path: str) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS):  # some network shares cannot sync a folder
+            raise
+    finally:
+        os.close(descriptor)

@@ -1,12 +1,12 @@
-"""Compaction and vacuum of one table, with no JVM. Neither changes a row. The caller holds the table's lease."""
+"""Deleting one table's old files, and merging its small ones. No row changes. The caller holds the table's lease."""
 
 import re
 import time
 from pathlib import Path
-from typing import Any
 
 from deltalake import DeltaTable, WriterProperties
 
+from medlex.storage.integrity import LOG, data_files, log_version, mark_commit
 from medlex.storage.locations import Location
 
 KEEP_HOURS = 48  # for a job or a reader that is still using the files which a later commit replaced
@@ -18,20 +18,25 @@ _WRITER = WriterProperties(compression="ZSTD", compression_level=3, dictionary_p
 _CHECKSUM, _DRAFT = re.compile(r"\.(.+)\.crc"), re.compile(r".*#\d+|\..*\.tmp")
 
 
-def tidy(delta: DeltaTable, folder: Location, thorough: bool = False) -> None:
+def tidy(delta: DeltaTable, root: Location, table: str, thorough: bool = False) -> None:
     """Do what is due. `thorough` does all that can be done, and keeps no replaced file."""
-    sizes: Any = delta.get_add_actions().column("size_bytes").to_pylist() if delta.file_uris() else []
-    merge = sum(size < _TARGET / 2 for size in sizes) >= (2 if thorough else _SMALL_FILES)
+    folder, sizes = root / table, data_files(delta)
+    merge = sum(size < _TARGET / 2 for size in sizes.values()) >= (2 if thorough else _SMALL_FILES)
     if merge:
-        delta.optimize.compact(target_size=_TARGET, max_concurrent_tasks=1, writer_properties=_WRITER)
+        with folder.private_new_files():
+            delta.optimize.compact(target_size=_TARGET, max_concurrent_tasks=1, writer_properties=_WRITER)
+        folder.sync_files(data_files(delta).keys() - sizes)
+        mark_commit(root, table, delta)
     hours = 0 if thorough else KEEP_HOURS
     before = time.time() - hours * 3600
     live = {uri.rpartition("/")[2] for uri in delta.file_uris()}
     unused = [file for file in folder.listing() if file.base_name not in live and file.base_name[0] not in "._"]
     if vacuum := any(file.mtime_ns / 1e9 <= before for file in unused):
-        delta.vacuum(hours, dry_run=False, enforce_retention_duration=False, full=True)
+        with folder.private_new_files():
+            delta.vacuum(hours, dry_run=False, enforce_retention_duration=False, full=True)
+        mark_commit(root, table, delta)
     if merge or thorough:
-        delta.create_checkpoint()
+        _checkpoint(delta, folder)
         delta.cleanup_metadata()
     if folder.s3:
         return
@@ -39,6 +44,30 @@ def tidy(delta: DeltaTable, folder: Location, thorough: bool = False) -> None:
     Path(folder.path, "_delta_log", "._last_checkpoint.crc").unlink(missing_ok=True)
     if merge or vacuum or thorough:
         _sweep(Path(folder.path))
+
+
+def erase_history(delta: DeltaTable | None, folder: Location) -> None:
+    """Delete every file in the table's folder that its current version does not need, with the log's older entries."""
+    needed = set(data_files(delta))
+    if delta:
+        needed |= {f"{LOG}/{name}" for name in _checkpoint(delta, folder)}
+    # In this order the log loses its oldest entries first, and so never has a gap.
+    for name in sorted(file.path.removeprefix(f"{folder.path}/") for file in folder.listing(recursive=True)):
+        if name not in needed:
+            (folder / name).delete()
+    if delta:
+        (folder / LOG).sync_files([])
+        folder.sync_files([])
+
+
+def _checkpoint(delta: DeltaTable, folder: Location) -> list[str]:
+    """Write a checkpoint to the disk, and return the names of the log's files that the current version then needs."""
+    with folder.private_new_files():
+        delta.create_checkpoint()
+    names = (file.base_name for file in (folder / LOG).listing())
+    needed = [name for name in names if name == "_last_checkpoint" or log_version(name) == delta.version()]
+    (folder / LOG).sync_files(needed)
+    return needed
 
 
 def _sweep(folder: Path) -> None:

@@ -15,7 +15,7 @@ from medlex.core.arrow_rows import python_rows
 from medlex.spark.abilities import task_slots
 from medlex.spark.tasks import run_tasks
 from medlex.storage import scratch
-from medlex.storage.data_files import DataFile, write_rows
+from medlex.storage.data_files import DataFile, read_file, write_rows
 from medlex.storage.locations import Location
 from medlex.storage.schema import TEXT, Row, Table
 from medlex.storage.warehouse import Warehouse
@@ -102,7 +102,7 @@ def _retire_in_file(
             rows = rows.set_column(at, table.schema.field(at), pc.if_else(is_gone, value, rows[column]))
         return rows
 
-    return write_rows(root, table, (retired(pa.table(batch)) for batch in stored.to_batches(batch_size=1024)))
+    return write_rows(root, table, map(retired, read_file(root, table, name)))
 
 
 def _keys(rows: pa.Table, table: Table) -> pa.Array:

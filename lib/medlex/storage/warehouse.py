@@ -16,12 +16,11 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.dataset as ds
 from deltalake import CommitProperties, DeltaTable, Schema
-from deltalake.exceptions import CommitFailedError, DeltaError, DeltaProtocolError
+from deltalake.exceptions import CommitFailedError, DeltaProtocolError
 from deltalake.transaction import AddAction, RemoveAction, create_table_with_add_actions
 from pyarrow import fs
 
@@ -31,13 +30,14 @@ from medlex.core.files import full_disk_explained
 from medlex.core.fingerprints import fingerprint
 from medlex.core.progress import Advance
 from medlex.spark.abilities import has_delta_tables, is_databricks
-from medlex.storage import scratch, upkeep
-from medlex.storage.data_files import DataFile, write_rows
+from medlex.storage import integrity, scratch, upkeep
+from medlex.storage.data_files import DataFile, read_file, scan_options, write_rows
 from medlex.storage.frame_files import Convert, Produce, write_frame
 from medlex.storage.leases import EVERYTHING, Holder, Lease
 from medlex.storage.locations import Location
 from medlex.storage.schema import R, Row, Rows, RowTable, Table
 from medlex.storage.tables import FORMAT, FORMAT_VERSION, RUNS
+from medlex.storage.unmarked_tables import LedgerWitness
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -48,6 +48,7 @@ _PROPERTIES = {
 }
 _COMMIT_TRIES = 5
 UNFINISHED_COPY = "_unfinished_copy"
+UNFINISHED_REWRITE = "_unfinished_rewrite"
 
 
 class Warehouse:
@@ -67,6 +68,10 @@ class Warehouse:
             raise InputError(f"{self.location} is a copy that was never finished.", "Make the copy again.")
         self._leases: list[Lease] = []
         self.versions_read: dict[str, int] = {}
+        self.is_half_rewritten = (self.root / UNFINISHED_REWRITE).info().is_file
+        # The table `format` is marked when the warehouse is made, or once all of an older one's tables are.
+        self._witness = None if integrity.last_mark(self.root, FORMAT.name) else LedgerWitness(self.root)
+        self._witnessed: set[str] = set()
         self._format = max((row["format_version"] for row in self.rows(FORMAT)), default=None)
         if self._format is not None and self._format > FORMAT_VERSION:
             raise InputError(
@@ -95,6 +100,7 @@ class Warehouse:
         with self._holding(table.name, f"the table {table.name}", lambda rival: False):
             if is_outermost:
                 self.check_leases()
+                self.root.keep_out_of_git()
                 self.tidy(table)
             yield
 
@@ -105,8 +111,31 @@ class Warehouse:
 
     def tidy(self, table: Table, thorough: bool = False) -> None:
         """Compact and vacuum, under the table's lease or alone."""
+        integrity.drop_torn_commit(self.root, table.name)
         if delta := self._open(table):
-            upkeep.tidy(delta, self.root / table.name, thorough)
+            upkeep.tidy(delta, self.root, table.name, thorough)
+
+    def erase_history(self, table: Table) -> None:
+        """Delete all of the table's files and log entries but those of its current version. The caller is alone."""
+        self.check_leases()
+        upkeep.erase_history(self._open(table), self.root / table.name)
+
+    def verify(self, table: Table, every_row: bool = True) -> None:
+        """Raise `DamagedTableError` unless the table's log and files are whole, and with `every_row` can be decoded."""
+        for name in self.file_names(table):
+            for _ in read_file(self.root, table, name) if every_row else ():
+                pass
+
+    def mark_tables(self, tables: Iterable[Table]) -> None:
+        """Sync and mark the current version of tables that have been verified. The caller is their only writer."""
+        for table in sorted(tables, key=lambda table: table == FORMAT):
+            if delta := self._open(table):
+                (self.root / table.name).sync_files(integrity.data_files(delta))
+                integrity.mark_commit(self.root, table.name, delta)
+
+    def file_names(self, table: Table) -> list[str]:
+        """Return the names of the data files of the table's current version."""
+        return list(integrity.data_files(self._open(table)))
 
     def path(self, table: Table) -> str:
         return f"{self.location}/{table.name}"
@@ -117,7 +146,8 @@ class Warehouse:
 
     def read(self, table: Table, columns: Sequence[str] | None = None, **where: Any) -> pa.Table:
         """Rows whose columns equal the given values, or are among them where a list is given. No JVM."""
-        return self._scanner(table, columns, where).to_table()
+        with integrity.damage_explained(self.root, table.name):
+            return self._scanner(table, columns, where).to_table()
 
     def rows(self, table: Table, columns: Sequence[str] | None = None, **where: Any) -> list[Row]:
         """As `read`, as dicts in the order of the key."""
@@ -133,16 +163,15 @@ class Warehouse:
 
     def batches(self, table: Table, size: int, **where: Any) -> Iterator[pa.RecordBatch]:
         """As `read`, holding only about `size` rows at a time."""
-        options = {"batch_size": size, "batch_readahead": 1, "fragment_readahead": 1}
-        options["fragment_scan_options"] = ds.ParquetFragmentScanOptions(pre_buffer=False)
-        return self._scanner(table, None, where, **options).to_batches()
+        with integrity.damage_explained(self.root, table.name):
+            yield from self._scanner(table, None, where, size).to_batches()
 
     def append(self, table: Table, rows: Rows, **constants: Any) -> None:
         """Add rows from the driver in one commit. `constants` are columns that are the same in all."""
         data = table.conform(rows, constants)
         self._mark_format()
         with self.committing(table):
-            self._commit(table, write_rows(self.root, table, [data]))
+            self.commit(table, write_rows(self.root, table, [data]))
 
     def frame(self, spark: SparkSession, table: Table, lasting: bool = False) -> DataFrame:
         """The table as it stands now. Later commits do not change the frame.
@@ -168,7 +197,7 @@ class Warehouse:
             version = {} if follows else {"versionAsOf": delta.version()}
             return folder.delta_frame(spark, **version).withColumns(added)
         # Delta's own reader takes several Spark jobs to list these same files.
-        files = (re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", (folder / name).spark_uri) for name in _file_names(delta))
+        files = (re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", (folder / name).spark_uri) for name in integrity.data_files(delta))
         return folder.spark_reader(spark).schema(schema).parquet(*files)
 
     def append_frame(
@@ -209,41 +238,48 @@ class Warehouse:
             with self.committing(table):
                 if {file.name for file in own} - {file.base_name for file in (self.root / table.name).listing()}:
                     raise scratch.unshared_warehouse()
-                self._commit(table, own)
+                self.commit(table, own)
 
     def replace_files(self, table: Table, rewrite: Callable[[list[str]], Mapping[str, list[DataFile]]]) -> None:
         """Change rows in one commit. Given the table's file names, `rewrite` returns what replaces some of them."""
         with self.committing(table):
-            delta = self._open(table)
-            replaced = rewrite(_file_names(delta) if delta else [])
-            self._commit(table, [file for files in replaced.values() for file in files], list(replaced))
+            replaced = rewrite(self.file_names(table))
+            self.commit(table, [file for files in replaced.values() for file in files], list(replaced))
 
-    def _commit(self, table: Table, added: Sequence[DataFile], removed: Sequence[str] = ()) -> None:
+    def commit(self, table: Table, added: Sequence[DataFile], removed: Sequence[str] = ()) -> None:
         """Commit as the very next version after one that was read before the leases were checked.
 
-        So a job that stands still after the check cannot commit once `_fence` has taken that version.
+        So a job that stands still after the check cannot commit once `_fence` has taken that version. The
+        caller holds the table's lease, or is alone.
         """
         adds = [AddAction(file.name, file.size, {}, file.modified, True, file.stats) for file in added]
         removes = [RemoveAction(name, True, time.time_ns() // 10**6) for name in removed]
-        once = CommitProperties(max_commit_retries=0)
+        once, folder = CommitProperties(max_commit_retries=0), self.root / table.name
         for tries_left in reversed(range(_COMMIT_TRIES)):
             delta = self._open_widened(table)
             self.check_leases()
+            if removed and not set(removed) <= set(integrity.data_files(delta)):
+                raise MedlexError(f"Another program changed the table {table.name}.", "Run this job again.")
+            if delta and not (adds or removes):
+                return
             try:
-                if delta is None:
-                    create_table_with_add_actions(
-                        self.path(table),
-                        Schema.from_arrow(table.schema),
-                        adds,
-                        description=table.description,
-                        configuration=_PROPERTIES,
-                        storage_options=self.root.delta_options,
-                        commit_properties=once,
-                    )
-                elif removed and not set(removed) <= set(_file_names(delta)):
-                    raise MedlexError(f"Another program changed the table {table.name}.", "Run this job again.")
-                elif adds or removes:
-                    delta.create_write_transaction([*adds, *removes], "append", delta.schema(), commit_properties=once)
+                with folder.private_new_files():
+                    if delta:
+                        actions: list[Any] = [*adds, *removes]
+                        delta.create_write_transaction(actions, "append", delta.schema(), commit_properties=once)
+                        delta.update_incremental()
+                    else:
+                        create_table_with_add_actions(
+                            self.path(table),
+                            Schema.from_arrow(table.schema),
+                            adds,
+                            description=table.description,
+                            configuration=_PROPERTIES,
+                            storage_options=self.root.delta_options,
+                            commit_properties=once,
+                        )
+                        delta = DeltaTable(folder.uri, storage_options=folder.delta_options)
+                integrity.mark_commit(self.root, table.name, delta)
                 return
             except CommitFailedError:
                 if not tries_left:
@@ -252,8 +288,9 @@ class Warehouse:
     def _fence(self, holder: Holder) -> None:
         """Commit nothing to the ledger, and to the table whose lease this was, to fail a commit that is under way."""
         for name in {RUNS.name, holder.key}:
-            if delta := self._open_folder(name):
-                delta.create_write_transaction([], "append", delta.schema())
+            if delta := integrity.open_table(self.root, name):
+                with (self.root / name).private_new_files():
+                    delta.create_write_transaction([], "append", delta.schema())
 
     def _holds(self, key: str) -> bool:
         return any(lease.holder.key == key for lease in self._leases)
@@ -265,6 +302,8 @@ class Warehouse:
             return
         lease = Lease(self.root, key, what, self._leases, refuses, self._fence)
         with full_disk_explained(self.location), lease:
+            if not self._leases:  # a rewrite may have been killed while this job waited for it
+                self.is_half_rewritten = (self.root / UNFINISHED_REWRITE).info().is_file
             self._leases.append(lease)
             try:
                 yield
@@ -272,32 +311,31 @@ class Warehouse:
                 self._leases.remove(lease)
 
     def _open(self, table: Table) -> DeltaTable | None:
-        return self._open_folder(table.name)
-
-    def _open_folder(self, name: str) -> DeltaTable | None:
-        folder = self.root / name
-        if (folder / "_delta_log").info().type == fs.FileType.NotFound:
-            return None
-        try:
-            return DeltaTable(folder.uri, storage_options=folder.delta_options)
-        except DeltaError:
-            if DeltaTable.is_deltatable(folder.uri, folder.delta_options):
-                raise
-            return None  # a job was killed before the first commit
+        if self.is_half_rewritten and table != FORMAT:
+            raise InputError(
+                f"`medlex forget` or `medlex rename` has not finished changing the warehouse {self.location}.",
+                "If it was stopped, run the same command again, or `medlex compact`. Either finishes its work.",
+            )
+        if self._witness and table.name not in self._witnessed:
+            if not integrity.last_mark(self.root, table.name):
+                self._witness.check(table)
+            self._witnessed.add(table.name)
+        return integrity.open_table(self.root, table.name)
 
     def _open_widened(self, table: Table) -> DeltaTable | None:
         """Open it for a write, first adding the columns that were declared after it was made."""
         if (delta := self._open(table)) and (missing := _missing_columns(table, delta)):
-            delta.alter.add_columns(Schema.from_arrow(pa.schema(missing)).fields)
+            with (self.root / table.name).private_new_files():
+                delta.alter.add_columns(Schema.from_arrow(pa.schema(missing)).fields)
         return delta
 
     def _mark_format(self) -> None:
         if self._format is None:
-            self._format = FORMAT_VERSION
+            self._format, self._witness = FORMAT_VERSION, None
             self.append(FORMAT, [{"format_version": FORMAT_VERSION}])
 
     def _scanner(
-        self, table: Table, columns: Sequence[str] | None, where: dict[str, Any], **options: Any
+        self, table: Table, columns: Sequence[str] | None, where: dict[str, Any], batch_size: int | None = None
     ) -> ds.Scanner:
         if delta := self._open(table):
             self.versions_read[table.name] = delta.version()
@@ -320,13 +358,9 @@ class Warehouse:
             for name, value in where.items()
         ]
         condition = functools.reduce(operator.and_, tests) if tests else None
-        return dataset.scanner(columns=columns and list(columns), filter=condition, **options)
+        return dataset.scanner(columns=columns and list(columns), filter=condition, **scan_options(batch_size))
 
 
 def _missing_columns(table: Table, delta: DeltaTable) -> list[pa.Field]:
     stored = {field.name for field in delta.schema().fields}
     return [field for field in table.schema if field.name not in stored]
-
-
-def _file_names(delta: DeltaTable) -> list[str]:
-    return [unquote(path) for path in delta.get_add_actions().column("path").to_pylist()] if delta.file_uris() else []

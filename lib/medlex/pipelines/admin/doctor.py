@@ -19,6 +19,7 @@ from medlex.spark.java import ensure_java, find_java
 from medlex.spark.local_jvm import heap_gb, local_workers
 from medlex.spark.releases import installed_release, release_of, spark_version
 from medlex.spark.session import start_session
+from medlex.storage.tables import declared
 from medlex.storage.warehouse import Warehouse
 
 _COMFORTABLE_GB = 4
@@ -139,6 +140,9 @@ def _gpu() -> Check:
 
 def _warehouse(location: str | Path) -> Check:
     try:
-        return Check("warehouse", "ok", Warehouse(location).location)
+        warehouse = Warehouse(location)
+        for table in declared():
+            warehouse.verify(table, every_row=False)
+        return Check("warehouse", "ok", warehouse.location)
     except MedlexError as error:
         return Check("warehouse", "problem", error.cause, error.remedy)

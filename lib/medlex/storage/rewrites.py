@@ -1,0 +1,91 @@
+"""Changing the rows of many tables as one step, and erasing every earlier state of them. No JVM.
+
+All the new files are written first. A journal then lists which files replace which, and only then are the tables
+committed. A kill before the journal changes nothing. After it, the warehouse is refused until `finish_rewrite` has run.
+"""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from medlex.core.progress import Advance
+from medlex.storage import scratch
+from medlex.storage.data_files import DataFile, read_file, write_rows
+from medlex.storage.schema import Table
+from medlex.storage.tables import declared
+from medlex.storage.warehouse import UNFINISHED_REWRITE, Warehouse
+
+
+@dataclass(frozen=True)
+class TableChange:
+    """`rows` is given some of the table's rows and returns what takes their place. `added` gives further rows.
+
+    `rows` returns the same object if it changes nothing. It may be called twice with the same rows.
+    """
+
+    rows: Callable[[pa.Table], pa.Table]
+    added: Callable[[], Iterable[pa.Table]] = tuple
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """`request` is a fingerprint of what was asked for, and `summary` is what the command is to print."""
+
+    request: str
+    summary: Any
+
+
+def rewrite_tables(
+    warehouse: Warehouse, changes: Mapping[Table, TableChange], rewrite: Rewrite, advance: Advance
+) -> None:
+    """Apply the changes, and leave no file or log entry with an earlier row. The caller holds `Warehouse.alone`."""
+    commits = {}
+    for done, (table, change) in enumerate(changes.items(), 1):
+        removed = [name for name in warehouse.file_names(table) if _is_changed(warehouse, table, name, change)]
+        added = write_rows(warehouse.root, table, _new_rows(warehouse, table, removed, change))
+        if added or removed:
+            commits[table.name] = {"added": list(map(asdict, added)), "removed": removed}
+        advance(done)
+    warehouse.check_leases()
+    (warehouse.root / UNFINISHED_REWRITE).write_whole(json.dumps({**asdict(rewrite), "commits": commits}).encode())
+    finish_rewrite(warehouse)
+
+
+def finish_rewrite(warehouse: Warehouse) -> Rewrite | None:
+    """Carry out the journal, if there is one, and return what it was for. The caller holds `Warehouse.alone`."""
+    file = warehouse.root / UNFINISHED_REWRITE
+    if not file.info().is_file:
+        return None
+    with file.files.open_input_file(file.path) as stream:
+        journal = json.loads(stream.read())
+    warehouse.is_half_rewritten = False
+    for table in declared():
+        if commit := journal["commits"].get(table.name):
+            added, current = [DataFile(**one) for one in commit["added"]], set(warehouse.file_names(table))
+            if current.intersection(commit["removed"]) or not current.issuperset(one.name for one in added):
+                warehouse.commit(table, added, commit["removed"])
+    erase_old_files(warehouse)
+    file.delete()
+    warehouse.root.sync_files([])
+    return Rewrite(journal["request"], journal["summary"])
+
+
+def erase_old_files(warehouse: Warehouse) -> None:
+    """Delete all that is not a table's current version. The caller holds `Warehouse.alone`."""
+    for table in declared():
+        warehouse.erase_history(table)
+    for file in (warehouse.root / scratch.FOLDER).listing(recursive=True):
+        warehouse.root.files.delete_file(file.path)
+
+
+def _is_changed(warehouse: Warehouse, table: Table, name: str, change: TableChange) -> bool:
+    return any(change.rows(rows) is not rows for rows in read_file(warehouse.root, table, name))
+
+
+def _new_rows(warehouse: Warehouse, table: Table, names: list[str], change: TableChange) -> Iterator[pa.Table]:
+    for name in names:
+        yield from map(change.rows, read_file(warehouse.root, table, name))
+    yield from change.added()
