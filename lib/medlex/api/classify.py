@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def classify(
     text: str, options: Options, *, model: str | Path | None = None, name: str | None = None
 ) -> ClassifiedText:
-    """With a classifier's file, or else with the warehouse's newest."""
+    """With a classifier's file, or else with the newest of a corpus in the warehouse."""
     from medlex.pipelines.embed.classification.classify import classify_text
 
     return classify_text(options.context(), text, Path(model) if model else None, name)

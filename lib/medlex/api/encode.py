@@ -25,7 +25,7 @@ def encode(
     lines: bool = False,
     store: bool = False,
 ) -> EncodeSummary:
-    """With a model's file, or else with the warehouse's newest model."""
+    """With a model's file, or else with the newest model of a corpus in the warehouse."""
     from medlex.pipelines.embed import encode as pipeline
     from medlex.pipelines.embed.models import choose_model
     from medlex.vectors.blend import BLEND_SHARE, Blend, TextEncoder

@@ -58,6 +58,11 @@ class LoadedModel:
         return self._model.dim
 
     @property
+    def fingerprint(self) -> str:
+        """A name for all that it holds. Files of vectors carry it, and only those of one model can be compared."""
+        return self._model.fingerprint
+
+    @property
     def counts(self) -> dict[str, int]:
         """Each word's occurrences in the corpus, most frequent first. For a file that has none, they are estimates."""
         return dict(zip(self._model.vectors.words, self._model.counts.tolist(), strict=True))

@@ -29,6 +29,7 @@ class NeighboursSummary(TypedDict):
     neighbours: list[Neighbour]
     terms: list[str]
     notes: list[str]
+    model_fingerprint: str
 
 
 def neighbours(
@@ -40,7 +41,7 @@ def neighbours(
     dim: int | None = None,
     top: int = 10,
 ) -> NeighboursSummary:
-    """From a model or vector file, or else from the warehouse's newest vectors."""
+    """From a model or vector file, or else from the newest vectors of a corpus in the warehouse."""
     from medlex.pipelines.embed.models import choose_model
 
     terms = as_terms(word, "word")
@@ -61,6 +62,7 @@ def neighbours_in(model: Model, terms: list[str], top: int) -> NeighboursSummary
         ],
         "terms": terms,
         "notes": list(dict.fromkeys(note for one in found.values() for note in one.notes)),
+        "model_fingerprint": model.fingerprint,
     }
 
 

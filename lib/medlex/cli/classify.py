@@ -23,8 +23,8 @@ def classify(
     given: Annotated[
         list[str], Argument(metavar="TEXT | PATH...", help="One text, - for standard input, or tables of texts.")
     ],
-    model: Annotated[Path | None, Option(metavar="FILE", help="Default: the warehouse's newest classifier.")] = None,
-    name: Annotated[str | None, Option(help="Use the newest classifier of this corpus.")] = None,
+    model: Annotated[Path | None, Option(metavar="FILE", help="Default: the corpus's newest classifier.")] = None,
+    name: Annotated[str | None, Option(help="Which corpus, if several have a classifier.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="For a table's labels.csv.")] = None,
     partitions: flags.Partitions = None,
     text_column: flags.Column = None,

@@ -24,7 +24,7 @@ def encode(
     out: Annotated[
         Path | None, Option(metavar="FILE.parquet", help="Default: the warehouse's Delta table `encoded`.")
     ] = None,
-    name: Annotated[str | None, Option(help="Use the newest model of this corpus.")] = None,
+    name: Annotated[str | None, Option(help="Which corpus, if several have a model.")] = None,
     vectors: model_flags.ModelFile = None,
     dim: model_flags.Dim = None,
     blend: Annotated[
@@ -57,6 +57,7 @@ def encode(
 def encode_lines(summary: EncodeSummary) -> Lines:
     texts = f"{summary['texts']:,} text{'s' * (summary['texts'] != 1)}"
     yield f"Encoded {texts} at {summary['dim']}-d. The model knew {summary['known_share']:.0%} of their tokens."
+    yield f"The model's fingerprint is {summary['model_fingerprint']}."
     if summary["empty"]:
         yield f"With no token, and so a vector of zeros: {summary['empty']:,}."
     if summary["rejected"]:

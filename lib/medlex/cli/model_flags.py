@@ -9,7 +9,7 @@ from typer import Option
 
 ModelFile = Annotated[
     Path | None,
-    Option(metavar="PATH", help="A model, its folder, or a vector file. Default: the warehouse's newest vectors."),
+    Option(metavar="PATH", help="A model, its folder, or a vector file. Default: the corpus's newest model."),
 ]
 Dim = Annotated[int | None, Option(help="Which size. Default: the largest.")]
 

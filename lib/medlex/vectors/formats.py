@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
 
@@ -16,10 +17,12 @@ from medlex.core.errors import InputError
 from medlex.core.files import replacing
 from medlex.vectors.foreign_formats import refuse_foreign_format
 from medlex.vectors.locations import VectorFile, locate
+from medlex.vectors.stamps import file_checksum, require_as_stamped
 from medlex.vectors.table import WordVectors
 from medlex.vectors.text_format import HEADER, read_lines, require_plausible_size, write_lines
 
 _log = logging.getLogger(__name__)
+FINGERPRINT_KEY = "medlex.model_fingerprint"  # in the metadata of a Parquet file
 _AGAIN = "Copy or export the file again."
 _TEXT_ROW = re.compile(rb"\s*[^\x00-\x1f]*?([ \t]+[-+.\deE]+){2}[ \t]*[\r\n]")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\ufffd]")
@@ -32,7 +35,10 @@ def read_vectors(path: Path) -> WordVectors:
     A repeated word keeps its first row. Rows with a blank word, or that are not UTF-8, are left out with a warning.
     """
     location = locate(Path(path))
-    if pair := location.projector_pair():
+    pair = location.projector_pair()
+    for file in pair or [location]:
+        require_as_stamped(file.path)
+    if pair:
         return _usable(location, *_read_projector(*pair))
     with location.open() as stream:
         start = stream.read(1 << 16)
@@ -51,11 +57,23 @@ def read_vectors(path: Path) -> WordVectors:
 
 def write_vectors(vectors: WordVectors, folder: Path, format: str = "glove") -> list[Path]:
     """Write `vectors.<D>d.*` into `folder`, and return the files. Rows keep their order."""
-    if format not in _WRITERS:
+    return list(write_with_checksums(vectors, folder, format, ""))
+
+
+def write_with_checksums(vectors: WordVectors, folder: Path, format: str, fingerprint: str) -> dict[Path, str]:
+    """As `write_vectors`, with each file's checksum. Only Parquet has a place for the model's `fingerprint`."""
+    if format not in _SUFFIXES:
         raise InputError(f"'{format}' is not a vector format.", f"Use one of: {', '.join(FORMATS)}.")
     if not np.isfinite(vectors.matrix).all():
         raise ValueError("Vectors with non-finite numbers must not reach a file.")
-    return _WRITERS[format](vectors, Path(folder) / f"vectors.{vectors.dim}d")
+    paths = [Path(folder) / f"vectors.{vectors.dim}d.{suffix}" for suffix in _SUFFIXES[format]]
+    with ExitStack() as stack:
+        drafts = [stack.enter_context(replacing(path)) for path in paths]
+        if format == "parquet":
+            _write_parquet(vectors, drafts[0], fingerprint)
+        else:
+            _WRITERS[format](vectors, *drafts)
+        return dict(zip(paths, map(file_checksum, drafts), strict=True))
 
 
 def _usable(location: VectorFile, vectors: WordVectors, undecodable: list[str]) -> WordVectors:
@@ -136,7 +154,7 @@ def _read_binary(stream: IO[bytes], header: re.Match[bytes], location: VectorFil
 
 def _read_parquet(stream: IO[bytes], location: VectorFile) -> tuple[WordVectors, list[str]]:
     try:
-        table = pq.ParquetFile(pa.BufferReader(stream.read())).read()
+        table = pq.ParquetFile(pa.BufferReader(stream.read()), page_checksum_verification=True).read()
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         raise InputError(f"{location} is not a whole Parquet file.", _AGAIN) from error
     columns = {name.lower(): table[name] for name in table.column_names}
@@ -186,32 +204,25 @@ def _joined(vectors: WordVectors) -> list[str]:
     return [_WHITE_SPACE.sub("_", word) for word in vectors.words]
 
 
-def _write_glove(vectors: WordVectors, stem: Path) -> list[Path]:
-    path = Path(f"{stem}.txt")
-    with replacing(path) as draft, draft.open("wb") as stream:
+def _write_glove(vectors: WordVectors, path: Path) -> None:
+    with path.open("wb") as stream:
         write_lines(stream, _joined(vectors), vectors.matrix)
-    return [path]
 
 
-def _write_word2vec(vectors: WordVectors, stem: Path) -> list[Path]:
-    path = Path(f"{stem}.vec")
-    with replacing(path) as draft, draft.open("wb") as stream:
+def _write_word2vec(vectors: WordVectors, path: Path) -> None:
+    with path.open("wb") as stream:
         stream.write(b"%d %d\n" % vectors.matrix.shape)
         write_lines(stream, _joined(vectors), vectors.matrix)
-    return [path]
 
 
-def _write_binary(vectors: WordVectors, stem: Path) -> list[Path]:
-    path = Path(f"{stem}.bin")
-    with replacing(path) as draft, draft.open("wb") as stream:
+def _write_binary(vectors: WordVectors, path: Path) -> None:
+    with path.open("wb") as stream:
         stream.write(b"%d %d\n" % vectors.matrix.shape)
         for word, row in zip(_joined(vectors), vectors.matrix.astype("<f4", copy=False), strict=True):
             stream.write(b"%b %b\n" % (word.encode(), row.tobytes()))
-    return [path]
 
 
-def _write_parquet(vectors: WordVectors, stem: Path) -> list[Path]:
-    path = Path(f"{stem}.parquet")
+def _write_parquet(vectors: WordVectors, path: Path, fingerprint: str) -> None:
     numbers = pa.array(vectors.matrix.ravel(), pa.float32())
     columns = {
         "word": pa.array(vectors.words, pa.string()),
@@ -219,25 +230,27 @@ def _write_parquet(vectors: WordVectors, stem: Path) -> list[Path]:
     }
     if vectors.counts is not None:
         columns["count"] = pa.array(vectors.counts, pa.int64())
-    with replacing(path) as draft:
-        pq.write_table(pa.table(columns), draft, use_dictionary=False)
-    return [path]
+    table = pa.table(columns, metadata={FINGERPRINT_KEY: fingerprint} if fingerprint else None)
+    pq.write_table(table, path, use_dictionary=False, write_page_checksum=True)
 
 
-def _write_projector(vectors: WordVectors, stem: Path) -> list[Path]:
-    tensor, metadata = Path(f"{stem}.tensor.tsv"), Path(f"{stem}.metadata.tsv")
-    with replacing(tensor) as tensor_draft, replacing(metadata) as metadata_draft:
-        with tensor_draft.open("wb") as stream:
-            write_lines(stream, None, vectors.matrix, gap="\t")
-        metadata_draft.write_bytes("".join(f"{word}\n" for word in _joined(vectors)).encode())
-    return [tensor, metadata]
+def _write_projector(vectors: WordVectors, tensor: Path, metadata: Path) -> None:
+    with tensor.open("wb") as stream:
+        write_lines(stream, None, vectors.matrix, gap="\t")
+    metadata.write_bytes("".join(f"{word}\n" for word in _joined(vectors)).encode())
 
 
-_WRITERS: dict[str, Callable[[WordVectors, Path], list[Path]]] = {
+_SUFFIXES = {
+    "glove": ["txt"],
+    "word2vec": ["vec"],
+    "word2vec-binary": ["bin"],
+    "parquet": ["parquet"],
+    "projector": ["tensor.tsv", "metadata.tsv"],
+}
+_WRITERS: dict[str, Callable[..., None]] = {
     "glove": _write_glove,
     "word2vec": _write_word2vec,
     "word2vec-binary": _write_binary,
-    "parquet": _write_parquet,
     "projector": _write_projector,
 }
-FORMATS = tuple(_WRITERS)
+FORMATS = tuple(_SUFFIXES)

@@ -1,6 +1,5 @@
 """Finding and opening a vector file: plain, compressed, or inside a zip."""
 
-import bz2
 import gzip
 import lzma
 import re
@@ -12,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+from medlex.core.compression import open_bz2, open_xz
 from medlex.core.errors import InputError
 from medlex.core.files import require_file
 from medlex.vectors.foreign_formats import refuse_foreign_zip
@@ -19,8 +19,8 @@ from medlex.vectors.foreign_formats import refuse_foreign_zip
 _NOTES = re.compile(r"(^|/)(\.|__macosx/|readme|licen[cs]e|notice|meta\.json$)|\.(md|html|pdf)$", re.IGNORECASE)
 _COMPRESSIONS: tuple[tuple[bytes, Callable[[IO[bytes]], Any]], ...] = (
     (rb"\x1f\x8b", gzip.open),
-    (rb"BZh\d1AY&SY", bz2.open),
-    (rb"\xfd7zXZ", lzma.open),
+    (rb"BZh\d1AY&SY", open_bz2),
+    (rb"\xfd7zXZ", open_xz),
 )
 _METADATA = re.compile(r"(meta|metadata|labels|words)\.tsv(\.gz)?$", re.IGNORECASE)
 _TENSOR = re.compile(r"(tensors?|vectors|vecs)\.tsv(\.gz)?$", re.IGNORECASE)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from medlex.core.array_files import array_checksum
 from medlex.core.arrays import Floats, Longs
 from medlex.core.fingerprints import fingerprint
 from medlex.core.tokens import TokenRules, TokenSettings
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _TEXTS_AT_ONCE = 2048
 _NEW_WORD_WEIGHT, _NEW_NUMBER_WEIGHT = 1.5, 0.2  # a word that the corpus lacks is likely to be what a text is about
 _OWN_DIRECTION = 0.3
+_LENGTH_TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +63,30 @@ class Model:
     def dim(self) -> int:
         return self.vectors.dim
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
-        table = self.topical.unit if self.topical else self.vectors.matrix
-        return fingerprint(self.rules.key, self.vectors.words, hashlib.sha256(table.tobytes()).hexdigest())
+        """A name for all that the model holds. Stored models are checked against it, so it must never change."""
+        tables = [
+            self.counts,
+            self.vectors.matrix,
+            *([self.topical.unit, self.topical.weights] if self.topical else []),
+        ]
+        rules = {key: value for key, value in self.rules.stored().items() if value}  # a later rule starts empty
+        return fingerprint(rules, self.has_phrases, self.vectors.words, list(map(array_checksum, tables)))
+
+    @property
+    def is_consistent(self) -> bool:
+        """Whether its tables have a row for each word, and numbers that training can have given."""
+        words, matrix, topical = len(self.vectors.words), self.vectors.matrix, self.topical
+        if matrix.ndim != 2 or len(matrix) != words or self.counts.shape != (words,) or not np.isfinite(matrix).all():
+            return False
+        if topical is None:
+            return True
+        if topical.unit.shape != matrix.shape or topical.weights.shape != (words,):
+            return False
+        squares = np.einsum("ij,ij->i", topical.unit, topical.unit)
+        has_unit_rows = ((abs(squares - 1) < _LENGTH_TOLERANCE) | (squares == 0)).all()
+        return bool(has_unit_rows and np.isfinite(topical.weights).all() and (topical.weights >= 0).all())
 
     @cached_property
     def counts(self) -> Longs:

@@ -3,21 +3,39 @@
 import json
 import re
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from medlex.core.array_files import read_arrays
 from medlex.core.errors import InputError
 from medlex.core.files import replacing
 from medlex.core.tokens import TokenRules
 from medlex.vectors.composition import WeightedVectors
 from medlex.vectors.model import Model
+from medlex.vectors.stamps import Stamp, read_stamp, stamp_of, write_stamp
 from medlex.vectors.table import WordVectors
 
 _FORMAT = 1
 _DESCRIPTION = "medlex_model"
 _FILE_NAME = re.compile(r"(model|vectors)\.(\d+)d\.(npz|txt)")
+
+
+def write_model_files(model: Model, folder: Path, formats: Sequence[str], name: str | None) -> list[Path]:
+    """Write the word vectors as GloVe text and in the other `formats`, then the model, and then their stamp."""
+    from medlex.vectors.formats import write_with_checksums  # It loads pyarrow.
+
+    checksums: dict[Path, str] = {}
+    for form in dict.fromkeys(("glove", *formats)):
+        checksums |= write_with_checksums(model.vectors, folder, form, model.fingerprint)
+    earlier = read_stamp(folder, model.dim)
+    # A format that only an earlier run wrote stays in the folder. Unless it is this model's, it is refused from now on.
+    is_same = earlier and earlier.model_fingerprint == model.fingerprint
+    left = {file: checksum if is_same else "" for file, checksum in (earlier.xxh128 if earlier else {}).items()}
+    stamp = Stamp(model.fingerprint, name, left | {file.name: checksum for file, checksum in checksums.items()})
+    return [*checksums, write_model(model, folder), write_stamp(stamp, folder, model.dim)]
 
 
 def write_model(model: Model, folder: Path) -> Path:
@@ -27,6 +45,7 @@ def write_model(model: Model, folder: Path) -> Path:
         "token_rules": model.rules.stored(),
         "has_phrases": model.has_phrases,
         "words": model.vectors.words,
+        "fingerprint": model.fingerprint,
     }
     arrays: dict[str, Any] = {
         _DESCRIPTION: np.frombuffer(json.dumps(description).encode(), np.uint8),
@@ -44,11 +63,16 @@ def write_model(model: Model, folder: Path) -> Path:
 def open_model(path: Path) -> Model:
     """A model's file, the largest model in a folder that `embed` wrote, or any file of word vectors."""
     path = _largest_in(path) if path.is_dir() else path
-    if path.is_file() and (path.suffix == ".npz" or _is_model(path)):
+    if _is_model(path):
         return _read_model(path)
     from medlex.vectors.formats import read_vectors  # It loads pyarrow.
 
     return Model.from_vectors(read_vectors(path))
+
+
+def is_from_medlex(path: Path) -> bool:
+    """Whether `embed` is known to have written this model, folder or vector file."""
+    return _is_model(file := _largest_in(path) if path.is_dir() else path) or stamp_of(file) is not None
 
 
 def _largest_in(folder: Path) -> Path:
@@ -56,30 +80,53 @@ def _largest_in(folder: Path) -> Path:
     named = [match for file in folder.iterdir() if (match := _FILE_NAME.fullmatch(file.name))]
     if not named:
         raise InputError(f"{folder} holds no model.", "Name the --out folder of `medlex embed`, or a vector file.")
-    return folder / max(named, key=lambda match: (match[1] == "model", int(match[2])))[0]
+    stamps = {dim: stamp for dim in sorted({int(match[2]) for match in named}) if (stamp := read_stamp(folder, dim))}
+    if len({stamp.name for stamp in stamps.values()}) > 1:
+        models = ", ".join(f"model.{dim}d.npz ({stamp.name or 'no name'})" for dim, stamp in stamps.items())
+        raise InputError(f"{folder} holds the models of several corpora: {models}.", "Name one of the files.")
+    largest = max(
+        named, key=lambda match: (match[1] == "model" or int(match[2]) in stamps, int(match[2]), match[3] == "npz")
+    )
+    if largest[1] != "model" and int(largest[2]) in stamps:
+        raise InputError(
+            f"{folder} has lost its model.{largest[2]}d.npz.",
+            f"Copy it again, or name {folder / largest[0]}, which gives texts other vectors than the model does.",
+        )
+    return folder / largest[0]
 
 
 def _is_model(path: Path) -> bool:
+    if path.suffix == ".npz":
+        return path.is_file()
     try:
         with zipfile.ZipFile(path) as archive:
             return f"{_DESCRIPTION}.npy" in archive.namelist()
-    except (zipfile.BadZipFile, OSError):
+    except (zipfile.BadZipFile, NotImplementedError, OSError, ValueError):
         return False
 
 
 def _read_model(path: Path) -> Model:
+    """The first files of format 1 have no fingerprint. The zip's own checksums and the tables' sizes guard those."""
     try:
-        with path.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as arrays:
-            description = json.loads(arrays[_DESCRIPTION].tobytes())
-            if description["format"] > _FORMAT:
-                raise InputError(f"{path} was saved by a later medlex.", "Upgrade medlex.")
-            counts, topical = arrays["counts"], None
-            if "topical_vectors" in arrays:
-                topical = WeightedVectors(arrays["topical_vectors"], arrays["topical_weights"], counts)
-            vectors = WordVectors(description["words"], arrays["vectors"], counts)
-            rules = TokenRules.from_stored(description["token_rules"])
-            return Model(vectors, rules, description["has_phrases"], topical)
+        with path.open("rb") as stream:
+            arrays = read_arrays(stream)
+        description = json.loads(arrays[_DESCRIPTION].tobytes())
+        if description["format"] > _FORMAT:
+            raise InputError(f"{path} was saved by a later medlex.", "Upgrade medlex.")
+        counts, topical = arrays["counts"], None
+        if "topical_vectors" in arrays or "topical_weights" in arrays:
+            topical = WeightedVectors(arrays["topical_vectors"], arrays["topical_weights"], counts)
+        vectors = WordVectors(description["words"], arrays["vectors"], counts)
+        model = Model(vectors, TokenRules.from_stored(description["token_rules"]), description["has_phrases"], topical)
+        if not (
+            model.fingerprint == description["fingerprint"] if "fingerprint" in description else model.is_consistent
+        ):
+            raise ValueError("The tables are not those that were saved.")
     except PermissionError as error:
         raise InputError(f"{path} may not be read.", "Check its permissions.") from error
-    except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path} is not a whole medlex model.", "Give a model file that `embed` wrote.") from error
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{path} is not a whole medlex model: it is damaged, lacks a table, or is another kind of file.",
+            "Copy it again, or give a model file that `embed` wrote.",
+        ) from error
+    return model

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import IO, Any
-from zipfile import BadZipFile
 
 import numpy as np
 
+from medlex.core.array_files import array_checksum, read_arrays
 from medlex.core.errors import InputError
+from medlex.core.fingerprints import fingerprint
 from medlex.core.tokens import Rewrite, TokenRules
 from medlex.evaluation.classification.bag import Bag
 from medlex.evaluation.classification.heads import Linear, Network, Stack
@@ -30,6 +31,8 @@ class Classifier:
     # The rest of its token rules, which files of format 1 lack.
     rewrites: list[list[str]] = field(default_factory=list)
     capitals: list[str] = field(default_factory=list)
+    fingerprint: str = ""
+    """A name for all that its file holds. Only a classifier that was loaded has one."""
 
     @property
     def rules(self) -> TokenRules:
@@ -51,30 +54,44 @@ class Classifier:
 _PARTS = {part.__name__: part for part in (Classifier, Bag, Network, Stack, Terms, Linear)}
 
 
-def save_classifier(classifier: Classifier, stream: IO[bytes]) -> None:
+def save_classifier(classifier: Classifier, stream: IO[bytes]) -> str:
+    """Write the classifier, and return its fingerprint."""
     arrays: dict[str, Any] = {}
 
     def plain(value: Any) -> dict[str, Any]:
         if is_dataclass(value):
-            return {"part": type(value).__name__} | {one.name: getattr(value, one.name) for one in fields(value)}
-        arrays[name := f"array{len(arrays)}"] = value
+            saved = (one.name for one in fields(value) if one.name != "fingerprint")
+            return {"part": type(value).__name__} | {name: getattr(value, name) for name in saved}
+        arrays[name := f"array{len(arrays)}"] = np.asarray(value)
         return {"array": name}
 
     layout = json.dumps(classifier, default=plain).encode()
-    np.savez(stream, allow_pickle=False, format=_FORMAT, layout=np.frombuffer(layout, np.uint8), **arrays)
+    arrays |= {"format": np.asarray(_FORMAT), "layout": np.frombuffer(layout, np.uint8)}
+    stamp = _fingerprint(arrays)
+    np.savez(stream, allow_pickle=False, fingerprint=stamp, **arrays)
+    return stamp
 
 
 def load_classifier(stream: IO[bytes], where: str) -> Classifier:
+    """Earlier files have no fingerprint. The zip's own checksums guard those, and their layout names every table."""
     try:
-        with np.lib.npyio.NpzFile(stream, allow_pickle=False) as arrays:
-            if arrays["format"] > _FORMAT:
-                raise InputError(f"{where} was saved by a later medlex.", "Upgrade medlex.")
+        arrays = read_arrays(stream)
+        if arrays["format"] > _FORMAT:
+            raise InputError(f"{where} was saved by a later medlex.", "Upgrade medlex.")
+        saved, found = arrays.pop("fingerprint", None), _fingerprint(arrays)
+        if saved is not None and str(saved) != found:
+            raise ValueError("The tables are not those that were saved.")
 
-            def part(value: dict[str, Any]) -> Any:
-                return arrays[value["array"]] if "array" in value else _PARTS[value.pop("part")](**value)
+        def part(value: dict[str, Any]) -> Any:
+            return arrays[value["array"]] if "array" in value else _PARTS[value.pop("part")](**value)
 
-            return json.loads(arrays["layout"].tobytes(), object_hook=part)
-    except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
+        return replace(json.loads(arrays["layout"].tobytes(), object_hook=part), fingerprint=found)
+    except (KeyError, TypeError, ValueError) as error:
         raise InputError(
-            f"{where} is not a whole medlex classifier.", "Give the classifier.npz that an evaluation wrote."
+            f"{where} is not a whole medlex classifier: it is damaged, lacks a table, or is another kind of file.",
+            "Give a whole copy of the classifier.npz that an evaluation wrote.",
         ) from error
+
+
+def _fingerprint(arrays: dict[str, Any]) -> str:
+    return fingerprint({name: array_checksum(array) for name, array in arrays.items()})

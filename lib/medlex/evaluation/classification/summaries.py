@@ -53,6 +53,7 @@ class CrossValidationDetails(DocumentCounts):
     models: list[ClassifierScores]
     comparisons: list[object]
     saved: str
+    model_fingerprint: NotRequired[str]
 
 
 def classifier_comparisons(details: CrossValidationDetails) -> list[ClassifierComparison]:
@@ -102,6 +103,7 @@ class TextLabels(TypedDict):
 
 class ClassifiedText(TextLabels):
     model: str
+    model_fingerprint: str
 
 
 class ClassifiedTable(TypedDict):
@@ -111,4 +113,5 @@ class ClassifiedTable(TypedDict):
     documents: int
     no_label: int
     labels: dict[str, int]
+    model_fingerprint: str
     files: NotRequired[list[str]]

@@ -19,6 +19,7 @@ import pyarrow.parquet as pq
 
 from medlex.core.errors import InputError
 from medlex.core.files import replacing
+from medlex.core.fingerprints import fingerprint
 from medlex.core.outputs import require_out, together
 from medlex.pipelines.context import Context
 from medlex.pipelines.embed.encode_input import TextLayout, local_batches, spark_rows
@@ -28,13 +29,14 @@ from medlex.storage.ledger import Run
 from medlex.storage.schema import FLOATS
 from medlex.storage.tables.model import ENCODED
 from medlex.vectors.blend import TextEncoder
+from medlex.vectors.formats import FINGERPRINT_KEY
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
     from medlex.storage.scratch import Shared
 
-_SCHEMA = pa.schema(column for column in ENCODED.schema if column.name != "run_id")
+_SCHEMA = pa.schema(column for column in ENCODED.schema if column.name not in ("run_id", "model_fingerprint"))
 _FILE_COLUMNS = ["id", "vector", "known_share", "source"]
 _LONGEST_OWN_ID = 100
 _TEXTS_AT_ONCE = 2048
@@ -50,6 +52,12 @@ class EncodeRequest:
     lines: bool = False
     store: bool = False
 
+    @property
+    def fingerprint(self) -> str:
+        """The model's, or with a blend another one, since its vectors cannot be compared with the model's own."""
+        model, blend = self.encoder.model, self.encoder.blend
+        return fingerprint(model.fingerprint, blend.source, blend.share) if blend else model.fingerprint
+
 
 class EncodeSummary(TypedDict):
     """`run` and `table` are None if nothing went to the warehouse. `empty` texts have no token, and a zero vector."""
@@ -64,6 +72,7 @@ class EncodeSummary(TypedDict):
     known_share: float
     files: list[str]
     seconds: dict[str, float]
+    model_fingerprint: str
 
 
 @dataclass
@@ -114,8 +123,10 @@ def encode(context: Context, request: EncodeRequest, settings: InputSettings) ->
             totals.require_enough(settings)
         if request.store or not out:
             run = _start(context, request, settings)
-            context.warehouse.append(ENCODED, pa.Table.from_batches(encoded, _SCHEMA), run_id=run.id)
-        _write(out, encoded)
+            context.warehouse.append(
+                ENCODED, pa.Table.from_batches(encoded, _SCHEMA), run_id=run.id, model_fingerprint=request.fingerprint
+            )
+        _write(out, encoded, request.fingerprint)
     else:
         with spark_rows(context, request.data, layout) as rows:
             run = _start(context, request, settings)
@@ -124,7 +135,7 @@ def encode(context: Context, request: EncodeRequest, settings: InputSettings) ->
         for batch in stored():
             totals.add(batch)
         totals.require_enough(settings)
-        _write(out, stored())
+        _write(out, stored(), request.fingerprint)
     summary: EncodeSummary = {
         "run": run.id if run else None,
         "table": context.warehouse.path(ENCODED) if run else None,
@@ -136,6 +147,7 @@ def encode(context: Context, request: EncodeRequest, settings: InputSettings) ->
         "known_share": round(totals.shares / (totals.texts - totals.empty), 4),
         "files": [str(out)] if out else [],
         "seconds": context.progress.seconds,
+        "model_fingerprint": request.fingerprint,
     }
     if run:
         run.complete(summary)
@@ -165,7 +177,9 @@ def _encode_on_spark(context: Context, run: Run, rows: DataFrame, request: Encod
     totals.check(row.asDict() for row in unread.select("source", "reason", "remedy", "fault", "problem").collect())
     with context.progress.step("Encoding", rows.count()) as advance, context.shared(encoder) as shared:
         numbered, work = rows.withColumn("task", F.spark_partition_id()), partial(_encode_task, shared, request.lines)
-        context.warehouse.append_frame(ENCODED, numbered, work, advance, run_id=run.id)
+        context.warehouse.append_frame(
+            ENCODED, numbered, work, advance, run_id=run.id, model_fingerprint=request.fingerprint
+        )
 
 
 def _encode_task(
@@ -201,13 +215,14 @@ def _named_texts(
     return [(text if text and is_own_id else id or "", text or "", source)]
 
 
-def _write(out: Path | None, encoded: Iterable[pa.RecordBatch]) -> None:
+def _write(out: Path | None, encoded: Iterable[pa.RecordBatch], stamp: str) -> None:
     if out:
-        schema = pa.schema(_SCHEMA.field(name) for name in _FILE_COLUMNS)
+        schema = pa.schema(map(ENCODED.schema.field, [*_FILE_COLUMNS, "model_fingerprint"]), {FINGERPRINT_KEY: stamp})
         with (
             together(out.parent),
             replacing(out) as draft,
             pq.ParquetWriter(draft, schema, use_dictionary=False) as file,
         ):
             for batch in filter(len, encoded):
-                file.write_batch(batch.select(_FILE_COLUMNS).cast(schema))
+                stamped = batch.select(_FILE_COLUMNS).append_column("model_fingerprint", pa.repeat(stamp, len(batch)))
+                file.write_batch(stamped.cast(schema))

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict
-
-import pyarrow.compute as pc
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
 from medlex.core.errors import InputError
 from medlex.core.tokens import StoredRules, TokenRules, TokenSettings
-from medlex.pipelines.stored_vectors import latest_trained, read_stored
+from medlex.pipelines.stored_vectors import as_matrix, damaged, latest_trained, rank_order, read_stored
 from medlex.storage.ledger import CompleteRun, stage_details
+from medlex.storage.tables import STAGES
+from medlex.storage.tables.embed import VECTORS
 from medlex.storage.tables.model import TOPICAL_VECTORS
 from medlex.storage.warehouse import Warehouse
 from medlex.vectors.composition import WeightedVectors
@@ -29,29 +29,67 @@ class ModelDetails(TypedDict):
     vectors_stage: int
     token_rules: StoredRules
     has_phrases: bool
+    fingerprint: NotRequired[str]
 
 
 def choose_model(warehouse: Warehouse, file: Path | None, name: str | None, dim: int | None) -> Model:
-    """The model in a file, or else the warehouse's newest of that name and size."""
+    """The model in a file, or else the warehouse's newest of that name and size. The only name may be left out."""
     if file and (name or dim):
         raise InputError("--name and --dim choose among the warehouse's vectors.", "Leave them out with --vectors.")
     return open_model(file) if file else trained_model(warehouse, *latest_trained(warehouse, name, dim))
 
 
 def trained_model(warehouse: Warehouse, run: CompleteRun, trained: TrainedModel) -> Model:
-    if "composition" in trained:
-        return stored_model(warehouse, trained["composition"]["stage_id"])
-    return _released_model(read_stored(warehouse, trained["stage_id"]), run)
+    """Return one of a run's models, or refuse it if it is not as the run left it.
+
+    The models of earlier releases have no fingerprint, and are held against what their run says of them.
+    """
+    what, topical = (
+        f"the model of {repr(run.given_name) if run.given_name else f'run {run.run_id}'}",
+        run.config["embed"].get("topical"),
+    )
+    if topical is None:
+        model = _released_model(read_stored(warehouse, trained["stage_id"]), run)
+    else:
+        model = stored_model(warehouse, trained["composition"]["stage_id"], what)
+    if model.vectors.matrix.shape != (run.summary["words"], trained["dim"]):
+        raise damaged(warehouse, VECTORS, what)
+    if bool(model.topical) != bool(topical and topical["share"]):
+        raise damaged(warehouse, TOPICAL_VECTORS, what)
+    return model
 
 
-def stored_model(warehouse: Warehouse, stage_id: int) -> Model:
-    details: Mapping[str, Any] = stage_details(warehouse, stage_id)
-    vectors, topical = read_stored(warehouse, details["vectors_stage"]), None
+def stored_model(warehouse: Warehouse, stage_id: int, what: str = "this corpus's model") -> Model:
+    """Return the model of a stage. A refusal calls it `what`."""
+    try:
+        details: Mapping[str, Any] = stage_details(warehouse, stage_id)
+        rules, has_phrases = TokenRules.from_stored(details["token_rules"]), details["has_phrases"]
+        vectors, topical = read_stored(warehouse, details["vectors_stage"]), None
+    except (LookupError, TypeError, ValueError) as error:
+        raise damaged(warehouse, STAGES, what) from error
+    if not vectors.words:
+        raise damaged(warehouse, VECTORS, what)
     assert vectors.counts is not None
-    if rows := warehouse.read(TOPICAL_VECTORS, stage_id=stage_id).sort_by("rank"):
-        unit = pc.list_flatten(rows["vector"]).to_numpy().reshape(len(rows), -1)
-        topical = WeightedVectors(unit, rows["weight"].to_numpy().astype("float32"), vectors.counts)
-    return Model(vectors, TokenRules.from_stored(details["token_rules"]), details["has_phrases"], topical)
+    try:
+        if rows := warehouse.read(TOPICAL_VECTORS, stage_id=stage_id):
+            order = rank_order(rows)
+            weights = rows["weight"].to_numpy()[order].astype("float32")
+            topical = WeightedVectors(as_matrix(rows["vector"])[order], weights, vectors.counts)
+        model = Model(vectors, rules, has_phrases, topical)
+        if not (model.fingerprint == details["fingerprint"] if "fingerprint" in details else model.is_consistent):
+            raise ValueError("The model is not the one that was stored.")
+    except ValueError as error:
+        raise damaged(warehouse, TOPICAL_VECTORS, what) from error
+    return model
+
+
+def model_details(vectors_stage: int, model: Model) -> ModelDetails:
+    return {
+        "vectors_stage": vectors_stage,
+        "token_rules": model.rules.stored(),
+        "has_phrases": model.has_phrases,
+        "fingerprint": model.fingerprint,
+    }
 
 
 def _released_model(vectors: WordVectors, run: CompleteRun) -> Model:

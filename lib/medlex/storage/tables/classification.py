@@ -210,4 +210,5 @@ CLASSIFIED = table(
     ("source", TEXT, "Its file and line."),
     ("labels", TEXTS, "Its labels, the likeliest first."),
     ("probabilities", pa.list_(REAL), "Theirs."),
+    ("model_fingerprint", TEXT, "The classifier's."),
 )

@@ -19,6 +19,7 @@ VECTORS = table(
     ("count", LONG, "Its occurrences in the corpus."),
     ("vector", FLOATS, "Its vector."),
     ("glove_vector", FLOATS, "The GloVe part, for warm starts, where the vector is not plain GloVe."),
+    ("checksum", TEXT, "Of all the stage's words, counts and vectors. Empty in the rows of earlier releases."),
 )
 
 LOSSES = table(

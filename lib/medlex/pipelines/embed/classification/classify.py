@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import io
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +16,7 @@ from medlex.core.outputs import require_out, together
 from medlex.evaluation.classification.saved import Classifier, load_classifier
 from medlex.evaluation.classification.summaries import ClassifiedTable, ClassifiedText
 from medlex.pipelines.context import Context
-from medlex.pipelines.embed.classification.stored_classifiers import classifier_bytes, latest_classification
+from medlex.pipelines.embed.classification.stored_classifiers import latest_classification, stored_classifier
 from medlex.storage.ledger import Run
 from medlex.storage.scratch import Shared
 from medlex.storage.tables.classification import CLASSIFIED
@@ -27,16 +25,17 @@ if TYPE_CHECKING:
     from medlex.pipelines.config import Config
 
 _SCHEMA = pa.schema(field for field in CLASSIFIED.schema if field.name != "run_id")
+_FILE_COLUMNS = ("id", "labels", "probabilities", "source", "model_fingerprint")
 _TEXTS_AT_ONCE = 2000
 
 
 def classify_text(context: Context, text: str, model: Path | None, name: str | None) -> ClassifiedText:
     """Nothing is stored: the text may be confidential."""
-    classifier, _ = _open(context, model, name)
+    classifier = _open(context, model, name)
     (row,) = classifier.classify([text])
     if not row["tokens"]:
         raise InputError("The text has no word that the token rules keep.", "Give a text, or the path of a table.")
-    return {"model": classifier.name, **row}
+    return {"model": classifier.name, **row, "model_fingerprint": classifier.fingerprint}
 
 
 def classify_table(
@@ -54,9 +53,9 @@ def classify_table(
 
     if out:
         require_out(out, ["labels.csv"], paths)
-    classifier, content = _open(context, model, name)
+    classifier = _open(context, model, name)
     corpus = ingest(context, "corpus", paths, None, config.input)
-    fingerprints = {"content": corpus.fingerprint, "classifier": sha256(content).hexdigest()}
+    fingerprints = {"content": corpus.fingerprint, "classifier": classifier.fingerprint}
     run = Run(context.warehouse, "classify", corpus.name, {"model": str(model or classifier.name)}, **fingerprints)
     documents = corpus.snapshot.frame(context.warehouse, context.spark).select("id", "source", "text")
     with context.progress.step("Classifying", corpus.summary["kept"]) as advance, context.shared(classifier) as shared:
@@ -77,24 +76,24 @@ def classify_table(
         "documents": stored.num_rows,
         "no_label": no_label,
         "labels": dict(counts.most_common()),
+        "model_fingerprint": classifier.fingerprint,
     }
     if out:
         with together(out):
-            summary["files"] = [str(write_csv(out / "labels.csv", ("id", "labels", "probabilities", "source"), rows()))]
+            summary["files"] = [str(write_csv(out / "labels.csv", _FILE_COLUMNS, rows()))]
     run.complete(summary)
     return summary
 
 
-def _open(context: Context, model: Path | None, name: str | None) -> tuple[Classifier, bytes]:
+def _open(context: Context, model: Path | None, name: str | None) -> Classifier:
     if model and name:
         raise InputError("--name chooses among the warehouse's classifiers.", "Leave it out with --model.")
-    if model:
-        model = model / "classifier.npz" if model.is_dir() else model
-        require_file(model)
-        content = model.read_bytes()
-    else:
-        content = classifier_bytes(context.warehouse, latest_classification(context.warehouse, name)["stage_id"])
-    return load_classifier(io.BytesIO(content), str(model or "The stored classifier")), content
+    if not model:
+        return stored_classifier(context.warehouse, latest_classification(context.warehouse, name))[0]
+    model = model / "classifier.npz" if model.is_dir() else model
+    require_file(model)
+    with model.open("rb") as stream:
+        return load_classifier(stream, str(model))
 
 
 def _label(shared: Shared[Classifier], batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -104,4 +103,5 @@ def _label(shared: Shared[Classifier], batches: Iterable[pa.RecordBatch]) -> Ite
             rows = shared.value.classify(part["text"].to_pylist())
             labels = [row["labels"] for row in rows]
             probabilities = [[row["probabilities"][label] for label in row["labels"]] for row in rows]
-            yield pa.record_batch([part["id"], part["source"], labels, probabilities], schema=_SCHEMA)
+            stamps = pa.repeat(shared.value.fingerprint, len(part))
+            yield pa.record_batch([part["id"], part["source"], labels, probabilities, stamps], schema=_SCHEMA)

@@ -143,7 +143,7 @@ class _CrossValidation:
             ]
             self._store(stage_id, experiment, list(measured.values()), tests)
             classifier = Classifier(saved, self.data.labels, bag=bags[best], head=heads[best], **rules.stored())
-            store_classifier(self.context.warehouse, stage_id, classifier)
+            stamp = store_classifier(self.context.warehouse, stage_id, classifier)
         return {
             **self.data.counts,
             "labels": len(self.data.labels),
@@ -152,6 +152,7 @@ class _CrossValidation:
             "models": models,
             "comparisons": [asdict(test) for test in tests],
             "saved": saved,
+            "model_fingerprint": stamp,
         }
 
     def _texts(self) -> Texts:

@@ -7,7 +7,7 @@ from medlex.evaluation.classification.confusions import confusions
 from medlex.evaluation.classification.errors import analyse_errors
 from medlex.evaluation.classification.summaries import CrossValidationSummary
 from medlex.pipelines.embed.classification.error_review import back_up_unstored_reviews, reviewed_errors
-from medlex.pipelines.embed.classification.stored_classifiers import classifier_bytes
+from medlex.pipelines.embed.classification.stored_classifiers import stored_classifier
 from medlex.reports.embed.classification import ClassificationResults
 from medlex.reports.embed.error_sheet import write_error_sheet
 from medlex.storage.tables.classification import (
@@ -44,5 +44,5 @@ def write_classification_files(warehouse: Warehouse, results: ClassificationResu
     models = [one["model"] for one in results.summary["models"]]
     kept = back_up_unstored_reviews(warehouse, sheet)
     with replacing(model) as draft:
-        draft.write_bytes(classifier_bytes(warehouse, results.summary["stage_id"]))
+        draft.write_bytes(stored_classifier(warehouse, results.summary)[1])
     return [model, write_error_sheet(sheet, results.samples, models), *kept]

@@ -3,8 +3,9 @@
 import io
 
 from medlex.core.errors import InputError
-from medlex.evaluation.classification.saved import Classifier, save_classifier
+from medlex.evaluation.classification.saved import Classifier, load_classifier, save_classifier
 from medlex.evaluation.classification.summaries import CrossValidationSummary
+from medlex.pipelines.stored_vectors import damaged, require_one_name
 from medlex.storage.ledger import CompleteRun, complete_runs
 from medlex.storage.tables.classification import CLASSIFIERS
 from medlex.storage.warehouse import Warehouse
@@ -13,16 +14,25 @@ JOB = "classification"
 _PART = 2**23
 
 
-def store_classifier(warehouse: Warehouse, stage_id: int, classifier: Classifier) -> None:
+def store_classifier(warehouse: Warehouse, stage_id: int, classifier: Classifier) -> str:
+    """Store the classifier, and return its fingerprint."""
     stream = io.BytesIO()
-    save_classifier(classifier, stream)
+    fingerprint = save_classifier(classifier, stream)
     stream.seek(0)
     parts = enumerate(iter(lambda: stream.read(_PART), b""))
     warehouse.append(CLASSIFIERS, [{"part": at, "bytes": part} for at, part in parts], stage_id=stage_id)
+    return fingerprint
 
 
-def classifier_bytes(warehouse: Warehouse, stage_id: int) -> bytes:
-    return b"".join(row["bytes"] for row in warehouse.rows(CLASSIFIERS, stage_id=stage_id))
+def stored_classifier(warehouse: Warehouse, summary: CrossValidationSummary) -> tuple[Classifier, bytes]:
+    """Return a cross-validation's classifier and the bytes of its file, or refuse them if they are damaged."""
+    content = b"".join(row["bytes"] or b"" for row in warehouse.rows(CLASSIFIERS, stage_id=summary["stage_id"]))
+    try:
+        return load_classifier(io.BytesIO(content), "The stored classifier"), content
+    except InputError as error:
+        if error.__cause__ is None:  # it is whole, and from a later release
+            raise
+        raise damaged(warehouse, CLASSIFIERS, f"the classifier {summary['saved']!r}") from error
 
 
 def classification_of(run: CompleteRun) -> CrossValidationSummary | None:
@@ -31,7 +41,10 @@ def classification_of(run: CompleteRun) -> CrossValidationSummary | None:
 
 
 def latest_classification(warehouse: Warehouse, name: str | None) -> CrossValidationSummary:
-    for run in reversed(complete_runs(warehouse, None, name)):
+    """Return the newest cross-validation of that corpus. The name may be left out if only one has a classifier."""
+    runs = list(filter(classification_of, complete_runs(warehouse, None, name)))
+    require_one_name(warehouse, runs, "classifier")
+    for run in reversed(runs):
         if found := classification_of(run):
             return found
     raise InputError(
