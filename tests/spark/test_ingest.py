@@ -108,16 +108,24 @@ def test_batches_add_up_to_the_whole_and_only_a_confirmed_export_retires_much(tm
 
     before = contents(tmp_path / "medlex-warehouse")
     rows = [{"Item ID": key, "Question": "edited", "Sex": "F", "Topic": "x"} for key in stems]
-    write_jsonl(tmp_path / "short.jsonl", rows[:7])
     write_jsonl(tmp_path / "enough.jsonl", rows[:8])
-    refused = run("ingest", "items", "short.jsonl", "--name", "bank")
-    assert refused.status == 2
-    assert all(part in refused.err for part in ("retire 3 of the 10 items", "--allow-retire", "--append"))
     dry = run("ingest", "items", "enough.jsonl", "--name", "bank", "--dry-run", "--json")
     seen = json.loads(dry.out)
     assert (dry.status, seen["added"], seen["retired"], seen["current"]) == (0, 8, 10, 8)
     assert seen["columns"] == {"text": ["Question"], "id": ["Item ID"], "gender": ["Sex"], "metadata": ["Topic"]}
     assert contents(tmp_path / "medlex-warehouse") == before
+
+
+@pytest.mark.parametrize(("kind", "job", "what"), [("corpus", "embed", "documents"), ("items", "audit", "items")])
+def test_a_job_refuses_an_input_that_shrinks_its_name_until_that_is_confirmed(tmp_path, kind, job, what):
+    rows = [{"id": number, "text": f"A man has had a cough for {number} days."} for number in range(100)]
+    summary("ingest", kind, write_jsonl(tmp_path / "all.jsonl", rows), "--name", "mine")
+    before, cut = contents(tmp_path / "medlex-warehouse"), write_jsonl(tmp_path / "cut.jsonl", rows[:82])
+    refused = run(job, cut, "--name", "mine", "--out", "out")
+    assert refused.status == 2
+    assert all(part in refused.err for part in (f"retire 18 of the 100 {what}", "--allow-retire", "--append"))
+    assert contents(tmp_path / "medlex-warehouse") == before
+    assert summary("ingest", kind, cut, "--name", "mine", "--allow-retire")["current"] == 82
 
 
 def as_the_dry_run_says(*arguments):

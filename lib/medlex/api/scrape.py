@@ -31,4 +31,4 @@ def scrape(
     if sample:
         return pipeline.preview(context, name, site, settings, offline, sample)
     with context.warehouse.writing(name):
-        return pipeline.scrape(context, str(name), site, settings, offline)
+        return pipeline.scrape(context, str(name), site, settings, offline, config.input)

@@ -31,13 +31,16 @@ def scrape(
     contact: Annotated[str | None, Option(help="Your e-mail address or URL, for the User-Agent.")] = None,
     depth: Annotated[int | None, Option(help="The most links to follow from a start URL.")] = None,
     max_pages: Annotated[int | None, Option(help="The most URLs to visit. Default: 100,000.")] = None,
+    append: flags.Append = False,
+    allow_retire: flags.AllowRetire = False,
     warehouse: flags.Warehouse = None,
     config: flags.ConfigFile = None,
     json: flags.Json = False,
 ) -> None:
     """Crawl a web site politely into a corpus. The site's terms and licence are yours to check."""
     settings = {"rate": rate, "contact": contact, "depth": depth, "max_pages": max_pages}
-    options = flags.options(warehouse, config, scrape=settings)
+    reading = {"append": append or None, "allow_retire": allow_retire or None}
+    options = flags.options(warehouse, config, scrape=settings, input=reading)
     summary = api.scrape(urls or (), name, options, profile, host or (), offline, sample)
     if sample:
         finish(cast(SampleSummary, summary), sample_lines, json)

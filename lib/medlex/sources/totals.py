@@ -6,6 +6,9 @@ from medlex.core.errors import InputError
 from medlex.sources.columns import Layout
 from medlex.sources.summary import InputCounts
 
+_FEW_ROWS = 10
+_MOST_REPLACED = 0.2
+
 
 @dataclass(frozen=True)
 class Remark:
@@ -67,7 +70,7 @@ class Totals:
         """Why this input must not be stored, if it must not."""
         settings = layout.settings
         if self.deleted and self.current and not self.kept and not self.faults:  # an update that only deletes
-            return None
+            return self._shrinking(layout, name)
         if not self.read or self.empty == self.read:
             return InputError("The input is empty: no row has any text.", "Check the path, and --text-column.")
         if not self.kept or self.faults / self.read > settings.max_rejected:
@@ -78,14 +81,24 @@ class Totals:
                 f"{worst}. Nothing was changed.",
                 worst.remedy + (" To go on without them, raise --max-rejected." if self.kept else ""),
             )
-        share = self.missing / max(self.stored, 1)
-        if layout.kind == "items" and share > settings.max_retired and not settings.allow_retire:
-            return InputError(
-                f"This export would retire {self.missing:,} of the {self.stored:,} items of '{name}' ({share:.0%}), "
-                f"which is more than {settings.max_retired * 100:g}%. Nothing was changed.",
-                "If it is only a batch, give --append. If those items are really gone, confirm with --allow-retire.",
-            )
-        return None
+        return self._shrinking(layout, name)
+
+    def _shrinking(self, layout: Layout, name: str | None) -> InputError | None:
+        """Refuse an input that leaves the corpus or bank much smaller, or that replaces much of it.
+
+        Replacing has the wider limit because, where rows have no ids, each edit removes one row and adds another.
+        """
+        settings, shrinkage = layout.settings, min(self.missing, self.stored - self.current)
+        limits = [(shrinkage, settings.max_retired), (self.missing, max(settings.max_retired, _MOST_REPLACED))]
+        passed = [share for rows, share in limits if rows > max(_FEW_ROWS, share * self.stored)]
+        if settings.allow_retire or not passed:
+            return None
+        what = "items" if layout.kind == "items" else "documents"
+        return InputError(
+            f"This input would retire {self.missing:,} of the {self.stored:,} {what} of '{name}' "
+            f"({self.missing / self.stored:.0%}), which is more than {passed[0] * 100:g}%. Nothing was changed.",
+            f"If it is only a batch, give --append. If those {what} are really gone, confirm with --allow-retire.",
+        )
 
 
 def clash_error(identity: str, sources: tuple[str, str], has_other_text: bool, clashes: int) -> InputError:

@@ -16,6 +16,7 @@ from medlex.pipelines.context import Context
 from medlex.pipelines.ingest import ingest_frame
 from medlex.pipelines.scrape.crawl_log import CrawlLog, host_history
 from medlex.pipelines.scrape.summary import SampleArticle, SampleSummary, ScrapeSummary
+from medlex.sources.settings import InputSettings
 from medlex.sources.summary import IngestSummary
 from medlex.sources.web.crawler import Crawler
 from medlex.sources.web.fetching import take_turn
@@ -57,7 +58,9 @@ def plan(
     return site | {"hosts": list(hosts) or site["hosts"]}, settings
 
 
-def scrape(context: Context, name: str, site: Row, settings: ScrapeSettings, offline: bool) -> ScrapeSummary:
+def scrape(
+    context: Context, name: str, site: Row, settings: ScrapeSettings, offline: bool, reading: InputSettings
+) -> ScrapeSummary:
     scope, log = _scope(site), CrawlLog(context.warehouse, name)
     frontier = _frontier(log, scope, settings, offline)
     resumed = 0 if offline else len(frontier.history.fresh)
@@ -66,7 +69,7 @@ def scrape(context: Context, name: str, site: Row, settings: ScrapeSettings, off
         outcomes = Counter[str]() if offline else _download(context, frontier, log, run.id)
         with nullcontext() if offline else log.finishing():
             _require_articles(frontier)
-            corpus = _store_corpus(context, frontier, name, run.id)
+            corpus = _store_corpus(context, frontier, name, run.id, reading)
     finally:
         context.warehouse.append(WEB_FAILURES, map(asdict, frontier.failures.values()), name=name, run_id=run.id)
     summary: ScrapeSummary = {
@@ -178,7 +181,9 @@ def _require_articles(frontier: Frontier) -> None:
     raise InputError(f"{pages[0]} leads to no page that can be taken.{why}", "Check the URL, and the profile if any.")
 
 
-def _store_corpus(context: Context, frontier: Frontier, name: str, run_id: str) -> IngestSummary:
+def _store_corpus(
+    context: Context, frontier: Frontier, name: str, run_id: str, reading: InputSettings
+) -> IngestSummary:
     """One short row for each article comes to the driver, and no text."""
     import pandas as pd
     from pyspark.sql import functions as F
@@ -196,7 +201,8 @@ def _store_corpus(context: Context, frontier: Frontier, name: str, run_id: str) 
             kept = _distinct(frontier, [row.asDict() for row in found])
             urls = spark.createDataFrame(pd.DataFrame({"url": [row["url"] for row in kept]}))
             documents = articles.join(F.broadcast(urls), "url", "left_semi").withColumn("id", F.col("url"))
-            corpus = ingest_frame(context, "corpus", documents, name, label="the crawl").summary
+            limits = InputSettings(**reading.model_dump(include={"append", "allow_retire", "max_retired"}))
+            corpus = ingest_frame(context, "corpus", documents, name, limits, label="the crawl").summary
         finally:
             articles.unpersist()
     origins = [
