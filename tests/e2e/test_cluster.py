@@ -18,6 +18,8 @@ from medlex.storage.warehouse import Warehouse
 from servers import BIN, QUICK_JVM, ROOT, bare_environment, free_port, kill, serving, wait_for
 from support import QUICK, read_csv, read_jsonl, run, summary, write_jsonl
 
+SECRET = "spark.authenticate.secret=for-this-test"
+
 
 @pytest.fixture(scope="module")
 def cluster(make, s3, tmp_path_factory):
@@ -26,7 +28,8 @@ def cluster(make, s3, tmp_path_factory):
     master = f"spark://127.0.0.1:{port}"
     environment = {name: value for name, value in bare_environment().items() if not name.startswith("AWS_")}
     environment |= {"SPARK_LOCAL_IP": "127.0.0.1", "AWS_EC2_METADATA_DISABLED": "true"}
-    environment |= {"SPARK_DAEMON_JAVA_OPTS": QUICK_JVM, "SPARK_LOCAL_DIRS": str(folder)}
+    encrypted = f"{QUICK_JVM} -D{SECRET} -Dspark.authenticate=true -Dspark.network.crypto.enabled=true"
+    environment |= {"SPARK_DAEMON_JAVA_OPTS": encrypted, "SPARK_LOCAL_DIRS": str(folder)}
     with ExitStack() as running:
 
         def daemon(name, kind, ready, *arguments):
@@ -58,6 +61,7 @@ def submit(cluster, properties, job, data, *flags):
     if job == "audit":  # the other way to name the server
         smaller["hadoop.fs.s3a.endpoint"] = environment.pop("AWS_ENDPOINT_URL")
     command = [BIN / "spark-submit", "--properties-file", f"conf/spark/{properties}.conf", "--master", cluster.master]
+    command += ["--conf", SECRET]
     command += [part for key, value in smaller.items() for part in ("--conf", f"spark.{key}={value}")]
     command += [
         f"jobs/{job}.py",

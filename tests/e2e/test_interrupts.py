@@ -50,3 +50,33 @@ def test_ctrl_c_prints_one_line_and_leaves_nothing(program, spark, sample, tmp_p
         with suppress(psutil.NoSuchProcess):
             wait_for(lambda process=process: process.status() == psutil.STATUS_ZOMBIE, None)
     assert [path.name for path in tmp_path.rglob("*")] == ["tmp"]
+
+
+SWALLOWING_JOB = """
+import signal, time
+from medlex.cli.interrupts import stopping_cleanly
+
+class Finalised:
+    def __del__(self):
+        signal.raise_signal(signal.SIGTERM)
+        time.sleep(60)
+
+with stopping_cleanly():
+    try:
+        Finalised()
+        try:
+            time.sleep(60)
+        except BaseException:
+            pass
+        time.sleep(60)
+        print("went on")
+    finally:
+        time.sleep(0.2)
+        print("cleaned up")
+"""
+
+
+def test_a_job_stops_and_cleans_up_even_where_the_first_exceptions_are_swallowed():
+    done = subprocess.run([sys.executable, "-c", SWALLOWING_JOB], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (143, "cleaned up\n")
+    assert [line[:16] for line in done.stderr.splitlines()] == ["medlex: stopped."]

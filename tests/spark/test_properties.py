@@ -23,3 +23,12 @@ def test_spark_knows_each_property_and_takes_its_value(spark, name):
             entry = jvm.org.apache.spark.internal.config.ConfigEntry.findEntry(key)
             assert entry, key
             entry.valueConverter().apply(value)
+
+
+@pytest.mark.parametrize("name", ["standalone", "gpu", "yarn", "kubernetes"])
+def test_each_cluster_is_encrypted_and_has_no_published_secret(name):
+    properties = dict(
+        re.findall(r"^spark\.(\S+) +(\S+)$", (ROOT / f"conf/spark/{name}.conf").read_text(), re.MULTILINE)
+    )
+    assert {properties[key] for key in ("authenticate", "network.crypto.enabled", "io.encryption.enabled")} == {"true"}
+    assert "authenticate.secret" not in properties

@@ -1,5 +1,8 @@
 """The JVM that medlex launches when spark-submit has not: its size, its options and its end."""
 
+# Python runs each module's hooks before and after it forks the JVM. If the main thread imported this one in between,
+# only its second hook would run, which prints a traceback.
+import concurrent.futures.thread  # noqa: F401
 import logging
 import os
 import shutil

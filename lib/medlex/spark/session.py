@@ -194,6 +194,8 @@ def _create_session(launched: LocalJvm | None) -> SparkSession:
             conf.setMaster(f"local[{local_workers()}]")
         conf.setIfMissing("spark.python.daemon.module", "medlex.spark.worker_daemon")
         conf.setIfMissing("spark.buffer.pageSize", "4m")  # every sort clears a page, however few its rows
+    else:  # the temporary folder is not medlex's own, and Spark lets every user of a machine read its shuffle files
+        conf.setIfMissing("spark.io.encryption.enabled", "true")
     local = _is_local(conf.get("spark.master", "local"))
     delta = jars.delta()
     urls = [] if has_class(jvm, delta.marker) else _load_jars(jvm, delta)
