@@ -101,7 +101,9 @@ def _recognised(
                 is_only = len(rivals) == 1 and sum(other.rule == flag.rule for other in flags) == 1
                 likeness = (0.0, 0.0) if is_only and one.flag.text == flag.text else None
             if likeness:
-                pairs[one.in_last_audit, *likeness, one.flag.field == flag.field].append((flag, one.flag.flag_id))
+                # An unchanged sentence from any audit comes before a rewritten one from the last.
+                rank = (likeness[0] == 1, one.in_last_audit, *likeness, one.flag.field == flag.field)
+                pairs[rank].append((flag, one.flag.flag_id))
     ids: dict[Flag, str] = {}
     settled: set[Flag | str] = set()
     for rank in sorted(pairs, reverse=True):
