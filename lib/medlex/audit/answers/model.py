@@ -82,8 +82,8 @@ class AnswerFile:
     """A workbook, CSV file, decisions file or DataFrame that was handed in.
 
     `issued_by` is the run that wrote it. `copy_id` is random, and made when a workbook is written or a browser first
-    keeps decisions. `other_cells` says where something was typed that is no answer. `rows` are a sheet's rows with their
-    ids, before those of one subject are joined into `answers`. `edits` are those that it answers, by id.
+    keeps decisions. `other_cells` says where something was typed that is no answer. `rows` are a sheet's rows with
+    their ids, before those of one subject are joined into `answers`. `edits` are those that it answers, by id.
     """
 
     answers: dict[str, TypedAnswer]

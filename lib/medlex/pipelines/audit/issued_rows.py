@@ -32,6 +32,7 @@ from medlex.storage.warehouse import Warehouse
 
 _ANSWER_COLUMNS = ("verdict", "decision", "note", "after", "options_after", "run")
 _SAME_EVERY_NIGHT = ("id", "rule", "term", "attribute", "group")
+_NEVER_REDACTED = ("id", "severity", "term", "finding", "kind", "attribute", "group")
 
 
 def checked_answers(warehouse: Warehouse, name: str, file: AnswerFile) -> AnswerFile:
@@ -134,10 +135,11 @@ def _audit_rows(warehouse: Warehouse, name: str, file: AnswerFile, subject: str 
     if not (run := run or audit_behind(warehouse, name, None)):
         return {}
     rows = dict(_listed(warehouse, run, subject))
-    if is_known:
+    if is_known and not file.without_notes:
         return rows
+    sure = _NEVER_REDACTED if is_known else _SAME_EVERY_NIGHT
     return {
-        identity: IssuedRow({key: cell for key, cell in row.cells.items() if key in _SAME_EVERY_NIGHT}, row.cells)
+        identity: IssuedRow({key: cell for key, cell in row.cells.items() if key in sure}, row.cells)
         for identity, row in rows.items()
     }
 

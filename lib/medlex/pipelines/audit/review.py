@@ -20,6 +20,7 @@ from medlex.core.errors import InputError
 from medlex.core.files import keep_copy
 from medlex.core.outputs import needs_no_copy
 from medlex.core.own_files import OwnFiles
+from medlex.pipelines.audit.flag_aliases import with_real_flag_ids
 from medlex.pipelines.audit.issued_rows import checked_answers
 from medlex.pipelines.audit.review_plan import PlannedAnswer, ReviewPlan, plan_review
 from medlex.pipelines.audit.verdicts import REVIEW_JOB, credited, current_verdicts
@@ -54,6 +55,7 @@ def read_answers(
     if isinstance(source, Path):
         file = read_decisions(source) if source.suffix.lower() == ".json" else read_answer_sheets(source)
         name = _bank_of(warehouse, source, file, name)
+        file = with_real_flag_ids(warehouse, name, file)
     else:
         file, name = _frame_answers(warehouse, source, name)
     file = checked_answers(warehouse, name, file)
@@ -124,7 +126,7 @@ def _unstored_work(warehouse: Warehouse, path: Path, name: str | None) -> str | 
     try:
         file = read_answer_sheets(path)
         name = file.bank or name or ""
-        file = checked_answers(warehouse, name, file)
+        file = checked_answers(warehouse, name, with_real_flag_ids(warehouse, name, file))
         plan = plan_review(warehouse, name, replace(file, reviewer=file.reviewer or _login()), path)
     except InputError:
         return "could not be read, and may hold answers"
@@ -166,7 +168,7 @@ def _frame_answers(warehouse: Warehouse, frame: pd.DataFrame, name: str | None) 
     if not audit or not audit.given_name:
         raise InputError("Verdicts are kept by the bank's name.", "Give the `name` of a bank that has been audited.")
     header, rows = text_cells(frame)
-    typed = answers_in("The DataFrame", {"": [header, *rows]})
+    typed = with_real_flag_ids(warehouse, audit.given_name, answers_in("The DataFrame", {"": [header, *rows]}))
     answers = typed.answers
     for subject, table, column in (("finding", FINDINGS, "finding_id"), ("flag", FLAGS, "flag_id")):
         listed = warehouse.read(table, [column], run_id=audit.run_id)[column].to_pylist()

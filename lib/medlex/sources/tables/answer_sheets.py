@@ -61,12 +61,12 @@ def _names(cells: list[str]) -> list[str]:
 
 
 def _delimited(path: Path, encoding: str | None, is_header: Callable[[list[str]], bool]) -> Iterator[list[str]]:
-    """The header and the rows, each at the number of its line."""
-    number = 0
+    """The header and the rows, each at the number that a spreadsheet gives it, where a cell may have many lines."""
+    lines_read = 0
     for place, row in read_delimited(path, lambda cells: 2 * is_header(cells), encoding):
-        if not number:
-            number = 1
+        if not lines_read:
+            lines_read = 1
             yield list(row)
-        yield from [[]] * ((place.line or 0) - number - 1)
-        number = place.line or 0
+        yield from [[]] * ((place.line or 0) - lines_read - 1)
+        lines_read = (place.line or 0) + sum(str(cell).count("\n") for cell in row.values())
         yield list(map(as_text, row.values()))
