@@ -27,8 +27,8 @@ def refuse_redacted_folder(place: Path) -> None:
 
 def require_no_secrets(folder: Path, replaced: Collection[str], inputs: Iterable[object]) -> None:
     """Raise an InputError if the folder would still hold item text after a redacted run has replaced these names."""
-    places = (Path(place).resolve() for place in inputs if isinstance(place, str | Path))
-    secret = [place for place in places if place.is_relative_to(folder.resolve()) and place.exists()]
+    places = (Path(place).resolve() for place in inputs if isinstance(place, str | Path) and "://" not in str(place))
+    secret = [place for place in places if place.is_relative_to(folder.resolve())]
     if secret := secret or list(_unredacted_files(folder, replaced)):
         more = f" and {len(secret) - _FILES_NAMED:,} more" if len(secret) > _FILES_NAMED else ""
         raise InputError(

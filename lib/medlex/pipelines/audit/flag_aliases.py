@@ -26,4 +26,5 @@ def with_real_flag_ids(warehouse: Warehouse, name: str | None, file: AnswerFile)
             key = alias_key(warehouse, run.name or "")
             ids = warehouse.read(FLAGS, ["flag_id"], run_id=run.run_id)["flag_id"].to_pylist()
             real |= {flag_alias(flag_id, key): flag_id for flag_id in ids}
-    return replace(file, answers={real.get(identity, identity): one for identity, one in file.answers.items()})
+    answers = {real.get(identity, identity): one for identity, one in file.answers.items()}
+    return replace(file, answers=answers, rows=[(real.get(identity, identity), one) for identity, one in file.rows])

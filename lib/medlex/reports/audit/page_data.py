@@ -207,5 +207,11 @@ def _edit(edit: Edit) -> PageEdit:
 def _answer(row: Verdict) -> PageAnswer:
     date = f"{row.decided_at or row.at:%Y-%m-%d}"
     return PageAnswer(
-        verdict=row.verdict, note=row.note, text=row.text, options=row.options, reviewer=row.reviewer, date=date
+        verdict=row.verdict,
+        note=row.note,
+        text=row.text,
+        options=row.options,
+        reviewer=row.reviewer,
+        noted_by=row.noted_by,
+        date=date,
     )

@@ -94,6 +94,7 @@ class PageAnswer(TypedDict):
     text: str | None
     options: dict[str, str] | None
     reviewer: str | None
+    noted_by: str | None
     date: str
 
 
