@@ -17,6 +17,7 @@ import xxhash
 
 from medlex.core.arrays import Longs
 from medlex.distributed.combiner import combine, merge
+from medlex.distributed.text import token_rows
 from medlex.storage.data_files import DataFile, TableWriter
 from medlex.storage.frame_files import Convert, counted
 from medlex.storage.schema import LONG, TEXT, Table
@@ -63,7 +64,7 @@ def store_and_count(
 
     def written() -> Iterator[pa.RecordBatch]:
         for batch in add_tokens(batches):
-            tokens.write(batch.select(["text_hash", "tokens"]))
+            tokens.write(token_rows(batch))
             yield batch
 
     yield from count(written())

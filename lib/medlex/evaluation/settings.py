@@ -10,6 +10,7 @@ from medlex.distributed.combiner import MAX_WINDOW
 from medlex.distributed.phrases import PhraseSettings
 from medlex.evaluation.analogies import AnalogySettings
 from medlex.evaluation.projection import MapSettings
+from medlex.text.withheld_words import PrivacySettings
 from medlex.vectors.recipe import RecipeSettings
 from medlex.vectors.topical import TopicalSettings
 
@@ -26,6 +27,7 @@ class EmbedSettings(Settings):
     threads: int | None = Field(None, ge=1, description="Training threads. By default, one for each core.")
     buffer_mb: int = Field(1024, ge=1, description="Counts beyond this are streamed from disk.")
     tokens: TokenSettings = TokenSettings()
+    privacy: PrivacySettings = PrivacySettings()
     phrases: PhraseSettings = PhraseSettings()
     recipe: RecipeSettings = RecipeSettings()
     topical: TopicalSettings = TopicalSettings()

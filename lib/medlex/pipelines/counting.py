@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from medlex.core.errors import MedlexError
 from medlex.distributed.counts import by_word, count_batches, partial_counts, store_and_count, total_counts
-from medlex.distributed.text import Tokeniser, tokenising
+from medlex.distributed.text import Tokeniser, token_rows, tokenising
 from medlex.pipelines.context import Context
 from medlex.storage.data_files import TableWriter
 from medlex.storage.frame_files import Convert
@@ -39,6 +39,8 @@ class Vocabulary:
     keys: NDArray[np.int64]
     counts: NDArray[np.int64]
     tokens: int
+    withheld: int = 0
+    """How many words were frequent enough, and were left out as identifiers."""
 
 
 class StoredTokens:
@@ -74,7 +76,7 @@ def store_tokens(context: Context, texts: DataFrame, tokeniser: Tokeniser, rows:
         frame, add_tokens = tokenising(new, tokeniser, context.text_engine)
 
         def convert(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            return (batch.select(["text_hash", "tokens"]) for batch in add_tokens(batches))
+            return map(token_rows, add_tokens(batches))
 
         context.warehouse.append_frame(TOKENS, frame, convert, advance, rules=tokeniser.key)
 
@@ -120,8 +122,13 @@ def _store_counts(context: Context, counts: DataFrame, stage_id: int, also: Mapp
     context.warehouse.append_to_several({**also, **segment}, by_word(counts, context.partitions), total_counts)
 
 
-def read_vocabulary(warehouse: Warehouse, segments: list[int], min_count: int) -> Vocabulary:
-    """Every distinct word comes to the driver: about 100 bytes each."""
+def read_vocabulary(
+    warehouse: Warehouse, segments: list[int], min_count: int, keeps: Callable[[str], bool] | None = None
+) -> Vocabulary:
+    """Return the words that are frequent enough and that `keeps` accepts.
+
+    Every distinct word comes to the driver: about 100 bytes each.
+    """
     rows = warehouse.read(WORD_COUNTS, ["word", "word_key", "count"], stage_id=segments)
     summed = rows.group_by(["word", "word_key"]).aggregate([("count", "sum")])
     if pc.count_distinct(summed["word_key"]).as_py() < summed.num_rows:
@@ -129,8 +136,12 @@ def read_vocabulary(warehouse: Warehouse, segments: list[int], min_count: int) -
     kept = summed.filter(pc.field("count_sum") >= min_count).sort_by(
         [("count_sum", "descending"), ("word", "ascending")]
     )
+    frequent = len(kept)
+    if keeps:
+        kept = kept.filter(pa.array(map(keeps, kept["word"].to_pylist()), pa.bool_()))
     tokens = pc.sum(summed["count_sum"]).as_py() or 0
-    return Vocabulary(kept["word"].to_pylist(), kept["word_key"].to_numpy(), kept["count_sum"].to_numpy(), tokens)
+    words, keys, counts = kept["word"].to_pylist(), kept["word_key"].to_numpy(), kept["count_sum"].to_numpy()
+    return Vocabulary(words, keys, counts, tokens, frequent - len(words))
 
 
 def read_pairs(warehouse: Warehouse, segments: list[int], vocabulary: Vocabulary) -> Iterator[tuple[Any, Any, Any]]:

@@ -28,10 +28,13 @@ class InputSettings(Settings):
     sheet: str | None = Field(None, description="The sheet of a workbook. By default, each that has a column of text.")
     append: bool = Field(False, description="The input is a partial batch, and what it lacks is not retired.")
     allow_retire: bool = Field(
-        False, description="Accept an input that shrinks the corpus or bank by over `max_retired` and over 10 rows."
+        False, description="Accept an input that shrinks its corpus or bank by more than `max_retired`."
     )
     max_retired: float = Field(
-        0.05, ge=0, le=1, description="The share of a named corpus or bank that one input may retire."
+        0.05,
+        ge=0,
+        le=1,
+        description="The share by which one input may shrink a named corpus or bank. Ten rows may always go.",
     )
     max_rejected: float = Field(0.1, ge=0, le=1, description="A run stops if a larger share of its rows is faulty.")
 

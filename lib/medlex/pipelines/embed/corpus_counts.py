@@ -11,6 +11,7 @@ from medlex.distributed.spark_nlp import UserPipeline
 from medlex.evaluation.settings import EmbedSettings
 from medlex.pipelines.context import Context
 from medlex.pipelines.counting import StoredTokens, store_tokens, tokenise_and_count, write_counts
+from medlex.pipelines.embed.privacy import corpus_tokeniser
 from medlex.pipelines.ingest import Dataset
 from medlex.storage.ledger import Run, Stage, complete_runs
 
@@ -24,7 +25,7 @@ def counting_key(settings: EmbedSettings, pipeline: UserPipeline | None = None) 
     """Segments can be added to each other only if they have the same key."""
     phrases = settings.phrases.passes and settings.phrases
     return fingerprint(
-        (pipeline or settings.tokens.rules()).key, settings.window, phrases, code_fingerprint(tokenise_and_count)
+        corpus_tokeniser(settings, pipeline).key, settings.window, phrases, code_fingerprint(tokenise_and_count)
     )
 
 
@@ -32,7 +33,7 @@ def count_corpus(
     context: Context, run: Run, corpus: Dataset, settings: EmbedSettings, pipeline: UserPipeline | None = None
 ) -> Stage:
     """The stage's details list its `segments`, their weight `unit`, and how many `texts` it had to count."""
-    key, tokeniser = counting_key(settings, pipeline), pipeline or settings.tokens.rules()
+    key, tokeniser = counting_key(settings, pipeline), corpus_tokeniser(settings, pipeline)
 
     def build(stage_id: int) -> dict[str, Any]:
         counted_run, segments = (None, []) if settings.phrases.passes else _counted_before(context, corpus, key)

@@ -3,6 +3,7 @@
 import glob
 from collections.abc import Iterator
 from dataclasses import asdict, fields
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import TypedDict, cast
@@ -16,12 +17,18 @@ from medlex.pipelines.embed.models import trained_model
 from medlex.pipelines.ingest import stored_dataset
 from medlex.pipelines.stored_vectors import latest_trained
 from medlex.reports.sheets import write_csv
+from medlex.storage.ledger import CompleteRun
 from medlex.storage.schema import TEXT
+from medlex.text.identifiers import shown
+from medlex.vectors.expansion.corpus import Shown
+from medlex.vectors.expansion.definitions import DEFINING_WORDS
 from medlex.vectors.expansion.term_list import ListedPhrase, TermLister
+from medlex.vectors.model import Model
 from medlex.vectors.neighbours import describe_reading
 
 COLUMNS = [field.name for field in fields(ListedPhrase)]
 _TEXTS_AT_ONCE = 4096
+_TEXTS_REMEMBERED = 20_000
 _HELD_BYTES = 256 * 2**20  # a corpus up to this size is read only once
 
 
@@ -65,10 +72,18 @@ def expand(
 
     with context.progress.step("Finding the corpus's phrases"):
         held = list(read()) if run.summary["tokens"] * 10 <= _HELD_BYTES else None
-        lister = TermLister(model, read if held is None else held.__iter__)
+        lister = TermLister(model, read if held is None else held.__iter__, _shown(model, run))
     with context.progress.step("Listing"):
         rows = [asdict(row) for term in terms for row in lister.list_for(term, top)]
     if out:
         with together(out.parent):
             write_csv(out, COLUMNS, rows)
     return {"terms": terms, "phrases": cast(list[PhraseRow], rows), "notes": notes, "files": [str(out)] if out else []}
+
+
+def _shown(model: Model, run: CompleteRun) -> Shown:
+    """Hide identifiers and every word that the model lacks, unless it was trained with its identifiers kept."""
+    if run.config["embed"].get("privacy", {}).get("keep_identifiers"):
+        return str
+    words = DEFINING_WORDS | {part for word in model.rows for part in word.lower().split("_")}
+    return lru_cache(_TEXTS_REMEMBERED)(partial(shown, rules=model.rules, keeps=words.__contains__))

@@ -13,13 +13,14 @@ from medlex.evaluation.settings import EmbedSettings
 from medlex.evaluation.summaries import EmbedSummary
 from medlex.pipelines.config import Config
 from medlex.pipelines.context import Context
-from medlex.pipelines.counting import read_vocabulary
+from medlex.pipelines.counting import Vocabulary, read_vocabulary
 from medlex.pipelines.embed.corpus_counts import count_corpus, counting_key
 from medlex.pipelines.embed.evaluate import run_header
 from medlex.pipelines.embed.evaluator import Evaluator, WantedEvaluations
 from medlex.pipelines.embed.model_stage import ModelBuilder
 from medlex.pipelines.embed.models import stored_model
 from medlex.pipelines.embed.out_files import CLASSIFICATION_FILES, REPORT_FILES
+from medlex.pipelines.embed.privacy import Screen, require_group_column, screen_corpus, with_last_group_column
 from medlex.pipelines.embed.report import write_embed_report
 from medlex.pipelines.embed.scoring import EvaluationSets
 from medlex.pipelines.embed.training import VectorStages, require_trainer
@@ -49,6 +50,7 @@ def embed(context: Context, request: EmbedRequest, config: Config) -> EmbedSumma
     vector_files = [name for dim in config.embed.dims for name in (f"vectors.{dim}d.*", f"model.{dim}d.npz")]
     require_out(request.out, [*report, *vector_files], [*request.paths, request.questions, request.pairs])
     _refuse_to_replace_baselines(request)
+    config = with_last_group_column(context, request.name, config)
     if request.pipeline and request.wanted.within_fold:
         raise InputError("Vectors are trained within the folds only by medlex's own token rules.", "Leave one out.")
     require_trainer(context, config.embed)
@@ -68,7 +70,7 @@ def _embed(context: Context, request: EmbedRequest, config: Config, evaluator: E
         request.paths,
         request.name,
         config.input,
-        lambda rows: _require_enough_text(rows, rules, settings),
+        lambda rows: _require_enough_text(require_group_column(rows, config.input), rules, settings),
     )
     evaluator.find_labels(corpus)
 
@@ -78,10 +80,12 @@ def _embed(context: Context, request: EmbedRequest, config: Config, evaluator: E
     run = Run(warehouse, "embed", corpus.name, recorded, **fingerprints)
     counts = count_corpus(context, run, corpus, settings, request.pipeline)
     counted = 0 if run.reused else counts.details["texts"]
-    vocabulary = read_vocabulary(warehouse, counts.details["segments"], settings.min_count)
+    screen = screen_corpus(context, corpus, config, request.pipeline)
+    vocabulary = read_vocabulary(warehouse, counts.details["segments"], settings.min_count, screen.keeps)
+    _require_words(vocabulary, screen, settings)
     with VectorStages(context, run, counts, vocabulary, settings) as trainer:
         stages = {dim: trainer.train(dim, start) for dim, start in starts.items()}
-    builder = ModelBuilder(context, run, corpus, tokeniser.key, vocabulary, settings)
+    builder = ModelBuilder(context, run, corpus, screen.tokeniser.key, vocabulary, settings)
     models = {dim: builder.build(stage) for dim, stage in stages.items()}
 
     summary: EmbedSummary = {
@@ -132,6 +136,15 @@ def _warm_starts(context: Context, request: EmbedRequest, settings: EmbedSetting
         dim: latest_stage(context.warehouse, request.name, dim) if request.warm_start else None
         for dim in sorted(settings.dims)
     }
+
+
+def _require_words(vocabulary: Vocabulary, screen: Screen, settings: EmbedSettings) -> None:
+    if screen.withheld and len(vocabulary.words) < 2:
+        raise InputError(
+            "Too few words are left to train on, once names, numbers and the words of fewer than "
+            f"{settings.privacy.min_patients} patients are left out.",
+            "Add other patients' notes. If the corpus is public, set embed.privacy.keep_identifiers = true.",
+        )
 
 
 def _require_enough_text(rows: Iterable[Row], rules: TokenRules, settings: EmbedSettings) -> None:

@@ -141,6 +141,7 @@ class VectorStages(ExitStack):
         inputs = {
             "counts": self.counts.key,
             "minimum count": settings.min_count,
+            "vocabulary": fingerprint(self.vocabulary.words),
             "size": dim,
             "recipe": settings.recipe,
             "seed": settings.seed,

@@ -48,6 +48,7 @@ TOKENS = table(
     ("rules", TEXT, "Fingerprint of the token rules, or of the user's pipeline."),
     ("text_hash", TEXT, "The text."),
     ("tokens", TEXTS, "Its tokens, in order."),
+    ("clues", TEXTS, "What it shows about which words are names. Empty where identifiers were kept."),
 )
 
 WORD_COUNTS = table(

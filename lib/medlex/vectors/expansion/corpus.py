@@ -17,6 +17,7 @@ _CONTEXT = 60  # characters on each side of an example
 _POSSESSIVE = "['’]s"
 
 Texts = Callable[[], Iterable[pa.Array]]
+Shown = Callable[[str], str]  # gives a text as it may be shown
 
 
 @dataclass
@@ -71,15 +72,15 @@ def count_runs(texts: Texts, most_characters: int) -> Counter[str]:
     return Counter(dict(zip(counted.field("values").to_pylist(), counted.field("counts").to_pylist(), strict=True)))
 
 
-def find_usage(texts: Texts, phrases: Sequence[str]) -> dict[str, Usage]:
-    """Each phrase as whole words, in the whole corpus."""
+def find_usage(texts: Texts, phrases: Sequence[str], shown: Shown = str) -> dict[str, Usage]:
+    """Find each phrase as whole words in the whole corpus, as far as `shown` leaves it in the texts."""
     usage = {phrase: Usage(Counter()) for phrase in phrases}
     whole = {phrase: re.compile(rf"(?<![^\W_]){pattern_of(phrase)}(?![^\W_])") for phrase in phrases}
     either = "|".join(map(pattern_of, phrases))
     for batch in texts() if phrases else ():
         likely = batch.filter(pc.match_substring_regex(batch, either))
         for phrase, use in usage.items():
-            for text in likely.filter(pc.match_substring_regex(likely, pattern_of(phrase))).to_pylist():
+            for text in map(shown, likely.filter(pc.match_substring_regex(likely, pattern_of(phrase))).to_pylist()):
                 if found := list(whole[phrase].finditer(text)):
                     use.documents += 1
                     use.spellings.update(" ".join(match[0].split()) for match in found)

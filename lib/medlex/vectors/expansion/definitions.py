@@ -10,6 +10,7 @@ from medlex.vectors.expansion.corpus import LONGEST_PHRASE, STOP_WORDS, pattern_
 
 _ARTICLE = r"(?:(?:an?|the) )?"
 _NAMED = r"(?:(?:also|sometimes|often|commonly|formerly|previously) )+(?:called|known as|termed|referred to as) "
+DEFINING_WORDS = frozenset(re.findall("[a-z]+", _NAMED))
 _IS_NAMED = rf"(?:,| \(|,? (?:which )?(?:is|are))? ?{_NAMED}{_ARTICLE}"
 _NAME = r"[\w'’ -]{2,60}"
 # What follows the term, and what comes before it.

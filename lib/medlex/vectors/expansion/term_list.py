@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from medlex.core.arrays import Floats
-from medlex.vectors.expansion.corpus import Texts, count_runs, find_usage, mentions, words_of
+from medlex.vectors.expansion.corpus import Shown, Texts, count_runs, find_usage, mentions, words_of
 from medlex.vectors.expansion.definitions import find_definitions
 from medlex.vectors.expansion.variants import possible_variants
 from medlex.vectors.model import Model
@@ -38,8 +38,10 @@ class ListedPhrase:
 
 
 class TermLister:
-    def __init__(self, model: Model, texts: Texts) -> None:
-        self._model, self._texts = model, texts
+    """Lists only what `shown` leaves of the texts, so a hidden word has no count and no example."""
+
+    def __init__(self, model: Model, texts: Texts, shown: Shown = str) -> None:
+        self._model, self._texts, self._shown = model, texts, shown
         self._runs = count_runs(texts, _MOST_CHARACTERS)
         self._word_counts = dict.fromkeys(" ".join(self._runs).split(), 1)
         self._word_counts |= dict(zip(model.vectors.words, model.counts.tolist(), strict=True))
@@ -48,7 +50,7 @@ class TermLister:
     def list_for(self, term: str, top: int) -> list[ListedPhrase]:
         """The term first, even if the corpus lacks it, and then up to `top` phrases, surest kinds first."""
         kinds: dict[str, PhraseKind] = {term: "term"}
-        variants = find_usage(self._texts, sorted(set(possible_variants(term, self._word_counts))))
+        variants = find_usage(self._texts, sorted(set(possible_variants(term, self._word_counts))), self._shown)
         counts = {variant: use.spellings.total() for variant, use in variants.items() if use.documents}
         _add(kinds, _commonest(counts), "variant")
         abbreviations, synonyms = self._names(term)
@@ -58,7 +60,7 @@ class TermLister:
             _add(kinds, self._names(synonym)[0][:1], "abbreviation")
         _add(kinds, self._related(term, synonyms[:1], list(kinds), top), "related")
         phrases = list(kinds)
-        usage, vectors = find_usage(self._texts, phrases), self._vectors(phrases)
+        usage, vectors = find_usage(self._texts, phrases, self._shown), self._vectors(phrases)
         rows = []
         for phrase, cosine in zip(phrases, vectors @ vectors[0], strict=True):
             use = usage[phrase]
@@ -73,7 +75,7 @@ class TermLister:
 
         What stands in brackets is a synonym if it is found both ways round, and otherwise counts by its cosine.
         """
-        found = find_definitions(term, mentions(self._texts, [term]), self._runs)
+        found = find_definitions(term, map(self._shown, mentions(self._texts, [term])), self._runs)
         evidence: dict[str, float] = dict(found.long_forms + found.named)
         bracketed = found.asides + found.aside_of
         asides = [aside for aside in bracketed if not _overlaps(aside, term)]

@@ -1,0 +1,1 @@
+"""Reading clinical text in plain Python, with no JVM."""
