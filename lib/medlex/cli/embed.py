@@ -38,7 +38,8 @@ def embed(
         list[str] | None, Option(metavar="PATH", help="Classify these documents, and not the corpus. Repeat for more.")
     ] = None,
     within_fold: Annotated[
-        bool, Option("--within-fold", help="Also classify with vectors trained in each fold: ten more trainings.")
+        bool,
+        Option("--within-fold", help="Test vectors trained without each fold's test half. `recommended` always does."),
     ] = False,
     map: Annotated[bool | None, Option(help="Draw a map of the frequent words. Default: with --baseline.")] = None,
     format: Annotated[

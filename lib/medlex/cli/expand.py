@@ -21,7 +21,7 @@ app = typer.Typer()
 @app.command(epilog='Example: medlex expand "heart attack" --name articles --out terms.csv')
 def expand(
     terms: Annotated[list[str], Argument(metavar="TERM...", help="Words, abbreviations, or phrases in quotes.")],
-    name: Annotated[str | None, Option(help="Use this corpus and its newest model.")] = None,
+    name: Annotated[str | None, Option(help="Which corpus, if several have a model.")] = None,
     dim: model_flags.Dim = None,
     top: Annotated[int, Option(help="How many phrases for each term.")] = 20,
     out: Annotated[Path | None, Option(metavar="FILE.csv", help="Write the table to this file too.")] = None,

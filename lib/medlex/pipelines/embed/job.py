@@ -20,7 +20,13 @@ from medlex.pipelines.embed.evaluator import Evaluator, WantedEvaluations
 from medlex.pipelines.embed.model_stage import ModelBuilder
 from medlex.pipelines.embed.models import stored_model
 from medlex.pipelines.embed.out_files import CLASSIFICATION_FILES, REPORT_FILES
-from medlex.pipelines.embed.privacy import Screen, require_group_column, screen_corpus, with_last_group_column
+from medlex.pipelines.embed.privacy import (
+    Screen,
+    corpus_tokeniser,
+    require_group_column,
+    screen_corpus,
+    with_last_group_column,
+)
 from medlex.pipelines.embed.report import write_embed_report
 from medlex.pipelines.embed.scoring import EvaluationSets
 from medlex.pipelines.embed.training import VectorStages, require_trainer
@@ -29,8 +35,7 @@ from medlex.pipelines.stored_vectors import latest_stage
 from medlex.reports.embed.answer import embed_answer
 from medlex.storage.ledger import Run
 from medlex.storage.schema import Row
-from medlex.vectors.formats import write_vectors
-from medlex.vectors.model_file import write_model
+from medlex.vectors.model_file import write_model_files
 
 
 @dataclass(frozen=True)
@@ -51,8 +56,6 @@ def embed(context: Context, request: EmbedRequest, config: Config) -> EmbedSumma
     require_out(request.out, [*report, *vector_files], [*request.paths, request.questions, request.pairs])
     _refuse_to_replace_baselines(request)
     config = with_last_group_column(context, request.name, config)
-    if request.pipeline and request.wanted.within_fold:
-        raise InputError("Vectors are trained within the folds only by medlex's own token rules.", "Leave one out.")
     require_trainer(context, config.embed)
     evaluator = Evaluator(
         context, EvaluationSets.read(config, request.questions, request.pairs), request.wanted, config
@@ -74,7 +77,7 @@ def _embed(context: Context, request: EmbedRequest, config: Config, evaluator: E
     )
     evaluator.find_labels(corpus)
 
-    counting, tokeniser = counting_key(settings, request.pipeline), request.pipeline or rules
+    counting, tokeniser = counting_key(settings, request.pipeline), corpus_tokeniser(settings, request.pipeline)
     fingerprints = {"content": corpus.fingerprint, "token_rules": tokeniser.key, "counting": counting}
     recorded = config.recorded("embed") | (config.recorded("classification") if request.wanted.may_classify else {})
     run = Run(warehouse, "embed", corpus.name, recorded, **fingerprints)
@@ -85,7 +88,7 @@ def _embed(context: Context, request: EmbedRequest, config: Config, evaluator: E
     _require_words(vocabulary, screen, settings)
     with VectorStages(context, run, counts, vocabulary, settings) as trainer:
         stages = {dim: trainer.train(dim, start) for dim, start in starts.items()}
-    builder = ModelBuilder(context, run, corpus, screen.tokeniser.key, vocabulary, settings)
+    builder = ModelBuilder(context, run, corpus, tokeniser.key, vocabulary, settings)
     models = {dim: builder.build(stage) for dim, stage in stages.items()}
 
     summary: EmbedSummary = {
@@ -111,9 +114,7 @@ def _embed(context: Context, request: EmbedRequest, config: Config, evaluator: E
     with together(request.out):
         with context.progress.step("Writing the vectors"):
             for model in (stored_model(warehouse, stage.id) for stage in models.values()):
-                for form in dict.fromkeys(("glove", *settings.formats)):
-                    files += write_vectors(model.vectors, request.out, form)
-                files.append(write_model(model, request.out))
+                files += write_model_files(model, request.out, settings.formats, request.name)
         with context.progress.step("Writing the report"):
             files += write_embed_report(warehouse, summary, settings, request.out)
         warehouse.check_leases()  # or these files could replace those of the job that took over

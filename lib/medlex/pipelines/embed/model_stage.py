@@ -13,13 +13,14 @@ from medlex.core.machine import usable_cores
 from medlex.evaluation.settings import EmbedSettings
 from medlex.pipelines.context import Context
 from medlex.pipelines.counting import Vocabulary
-from medlex.pipelines.embed.models import ModelDetails
+from medlex.pipelines.embed.models import ModelDetails, model_details
 from medlex.pipelines.ingest import Dataset
 from medlex.pipelines.stored_vectors import as_lists, read_stored
 from medlex.storage.ledger import Run, Stage
 from medlex.storage.schema import TEXT, TEXTS
 from medlex.storage.tables.model import TOPICAL_VECTORS
 from medlex.storage.tables.text import TOKENS
+from medlex.vectors.model import Model
 from medlex.vectors.phrases import PhraseJoiner
 from medlex.vectors.topical import count_passages, train_topical
 
@@ -43,9 +44,10 @@ class ModelBuilder:
 
     def _build(self, vectors_stage: int, stage_id: int) -> ModelDetails:
         settings, warehouse = self.settings, self.context.warehouse
+        vectors, topical = read_stored(warehouse, vectors_stage), None
         if settings.topical.share:
             with self.context.progress.step("Training topical vectors"):
-                vectors, threads = read_stored(warehouse, vectors_stage), settings.threads or usable_cores()
+                threads = settings.threads or usable_cores()
                 topical = train_topical(self._passages, vectors, settings.topical, seed=settings.seed, threads=threads)
                 rows = {
                     "rank": np.arange(len(topical.unit)),
@@ -53,8 +55,8 @@ class ModelBuilder:
                     "vector": as_lists(topical.unit),
                 }
                 warehouse.append(TOPICAL_VECTORS, pa.table(rows), stage_id=stage_id)
-        rules, has_phrases = settings.tokens.rules().stored(), bool(settings.phrases.passes)
-        return {"vectors_stage": vectors_stage, "token_rules": rules, "has_phrases": has_phrases}
+        model = Model(vectors, settings.tokens.rules(), bool(settings.phrases.passes), topical)
+        return model_details(vectors_stage, model)
 
     @cached_property
     def _passages(self) -> sparse.csr_matrix:
