@@ -96,7 +96,7 @@ class Office:
         copy, before = self.rng.choice(self.copies), self.stored()
         if copy.path.suffix == ".json" or len({edit.id for edit in copy.edits.values()}) < 2:
             return
-        moved = self.rng.sample(["id", "before", "after", "edit_id"], self.rng.randint(1, 3)) + ["decision"]
+        moved = [*self.rng.sample(["id", "before", "after", "edit_id"], self.rng.randint(1, 3)), "decision"]
         file = change_sheet(copy.path, lambda rows: rotate(rows, moved), copy.path.with_stem("scrambled"))
         with pytest.raises(InputError, match=r"rows? \d"):
             self.desk.apply(file, take_all=True, out=self.desk.folder / "never.csv")
