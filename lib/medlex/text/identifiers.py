@@ -23,6 +23,7 @@ class Clue(StrEnum):
     SUSPECTED = "s"  # it stands where a name would
     TERM = "t"  # it stands where a name would not, as in "Wilson disease" or "the rash"
     CAPITALISED = "c"  # it has a capital letter
+    PROPER = "m"  # it has a capital letter within a sentence, which in a note is suspect
     CASELESS = "l"  # the text is all in one case, so capitals say nothing
     ABOUT_A_PERSON = "p"  # the text has a name or a record number; the word is a hash of that number, if it has one
 
@@ -46,7 +47,7 @@ _LOWER = rf"{_INITIALS}[wgMZz](?:{_INITIALS}[wgMZz]){{0,2}}"
 _NAME = rf"(?:{_PROPER}|{_LOWER})"
 _LISTED = rf"(?:{_PROPER}(?:,{_PROPER})?|{_LOWER}(?:,{_LOWER})?)"  # also "Surname, First"
 _AN_AGE = "(?:A|n-?y|nI/I)"
-_NOT_EPONYM = "(?![CUGYwg]{0,2}s?E)"
+_NOT_EPONYM = "(?![CUGYwg]{0,2}(?:[s~]?E|X))"
 _PLACE = "[CUGYMwgqIO]"
 _TOWN = rf"(?:[,\n]?z\.?№?[nk#])?(?:[,\n]{_PLACE}{{1,3}}(?=[,.\n#k]|$)){{0,3}}"
 
@@ -93,18 +94,27 @@ _NAMES_IN_NOTES = _patterns(
 )
 _SUSPECTS = _patterns(("G", rf"(?<!d)(G+){_NOT_EPONYM}"))
 _SUSPECTS_IN_NOTES = _patterns(
-    r"(?:T\.?|N:)([oEVPuhf])(?!:)",
+    r"(?:T\.?|N:)([oEXVPuh])(?!:)",
     rf"(?<=[CG])([Oq])(?![:oO{_ANY[1:-1]}])",
-    rf"(?:t\.?|[PN][,:(-]?|L,?\n*|B|Sb:?|Qj|V[ij](?=[CG]))({_LISTED}){_NOT_EPONYM}",
-    rf"(?<![d{_ANY[1:-1]}])({_LISTED})(?:[,(|:-]?(?:x?[aI]?{_AN_AGE}|[R#D])|V|x[vS][^.]|s[PF]|F|xa?[oO]{{0,2}}{_AN_AGE})",
-    rf"#[,)|:-]?({_LISTED})(?=[,(|\n#-]|$)",
-    rf"(?<!d)({_ANY}?q?[Gg](?:,?{_ANY})?){_NOT_EPONYM}",
-    rf"(?<=[^\n.:;d])(C+){_NOT_EPONYM}(?!n?u)",
-    rf"(?<!d)(C,?(?:I\.?)?C){_NOT_EPONYM}",
-    rf"(?:^|\n)({_ANY}+,{_ANY}+I?|[CU]{{2,3}})(?=[(|\n-]|$)",
+    rf"(?:t\.?|[PN]:|L,?\n*|Sb:?\n?)({_LISTED}){_NOT_EPONYM}",
+    rf"(?<![d{_ANY[1:-1]}])({_LISTED})[,(|:-]?(?:x?[aI]?{_AN_AGE}|[RD]|(?<=[|(,-])#|xa?[oO]{{0,2}}{_AN_AGE})",
+    rf"(?<!d)({_ANY}?,?q?[Gg](?:,?{_ANY})?){_NOT_EPONYM}",
+    rf"(?:^|\n)({_ANY}+,{_ANY}+I?|[CU]{{2,3}})(?=[(|\n#-]|$)",
 )
-_TERMS = re.compile(rf"{_ANY}(?:(?=s?E|nu)(?<![Tt].)|(?<=d.)(?![CUGYMgPF]|s[PF]))")
-_ABOUT_A_PERSON = re.compile(rf"h(?<!h[o/]h)(?![o/]h)|A|n-?yo|nI/I|R[.:№=o]*[#kKn]|P:|G{_ANY}?V|g{_ANY}?V")
+# These places also take many other words, so an abbreviation or a word that is built like English is not suspected.
+_UNUSUAL_SUSPECTS = _patterns(
+    rf"(?:[PN][,(-]?|B|Qj)({_LISTED}){_NOT_EPONYM}",
+    rf"(?<![dem{_ANY[1:-1]}])({_NAME})(?:[#VFB]|x[vS][^.]|S[Wi])",
+    rf"#[,)|:-]?({_LISTED})(?=[,(|\n#-]|$)",
+    r"(?<!d)([CUGwg]{1,2})s[oOwUPF]",
+    rf"(?<!d)(C,?(?:I\.?)?C){_NOT_EPONYM}",
+)
+_PROPER_NOUNS = _patterns(("C", rf"(C(?<=[^\n.:;d~]C)C*+|C++(?<![^\n]C)(?=\n|$)){_NOT_EPONYM}(?!n?u)"))
+_TERMS = re.compile(
+    rf"{_ANY}(?:(?=[s~]?[EX]|nu)(?<![Tt].)|(?<=d[^Gg])(?![CUGYMgPF]|s[PF])|(?<=e:[^Gg])(?=w?[.,;(\nn]|$)"
+    r"|(?:(?<=[em][^Gg])|(?<=e[fj][^Gg]))(?=[.,;(\nnoid]|$))"
+)
+_ABOUT_A_PERSON = re.compile(rf"h(?<!h[o/]h)(?![o/]h)|W|A|n-?yo|nI/I|R[.:№=o]*[#kKn]|P:|G{_ANY}?V|g{_ANY}?V")
 _RECORD = re.compile(r"R[.:№=od]*+([#kK]|n[n#]*)")
 _RECORD_LABELS = ("mrn", "urn", "nhs", "record", "chart")
 _CAPITALS = re.compile("[CUGYOZz]")
@@ -124,21 +134,26 @@ def mask(text: str) -> Masked:
 
 
 class _Reading:
-    """One text as pieces and their kinds. Places are indexes into both."""
+    """One text as pieces and their kinds. Places are indexes into both.
+
+    In `kinds`, abbreviations and words that are built like English count as unknown words. In `unusual` they do not.
+    """
 
     def __init__(self, text: str) -> None:
         self.pieces: list[str] = PIECE.findall(text)
-        self.kinds = kinds_of(self.pieces)
+        kinds = kinds_of(self.pieces)
+        self.kinds, self.unusual = kinds.replace("J", "w").replace("c", "U"), kinds
         self.is_caseless = text.islower() or text.isupper()
 
     def masked(self) -> Masked:
         kinds = self.kinds
         hidden = self._find(_NUMBERS) | self._find(_ADDRESSES) | (self._dates() if "M" in kinds else set())
         names = self._find(_NAMES + _NAMES_IF_CASELESS if self.is_caseless else _NAMES) - hidden
-        suspects = self._find(_SUSPECTS)
+        suspects, proper = self._find(_SUSPECTS), self._find(_PROPER_NOUNS)
         if names or self.is_caseless or _ABOUT_A_PERSON.search(kinds) or self._has_specific(hidden):
             names |= self._find(_NAMES_IN_NOTES) - hidden
-            suspects |= self._find(_SUSPECTS_IN_NOTES)
+            suspects |= self._find(_SUSPECTS_IN_NOTES) | proper
+            suspects.update(at for pattern in _UNUSUAL_SUSPECTS for at in pattern.places(self.unusual))
             hidden.update(match.start() for match in _CODE.finditer(kinds))
         named = self._words(names)
         terms = {match.start() for match in _TERMS.finditer(kinds)} - names
@@ -150,6 +165,7 @@ class _Reading:
             *(Clue.NAMED + word for word in named),
             *(Clue.SUSPECTED + word for word in suspected),
             *(Clue.TERM + word for word in self._words(terms) - named - suspected),
+            *(Clue.PROPER + word for word in self._words(proper - terms) - named - suspected),
             *self._case_clues(),
         ]
         if (record := self._record()) or named:

@@ -11,16 +11,16 @@ import pyarrow.compute as pc
 from pydantic import Field
 from scipy import sparse
 
-from medlex.core.arrays import Bools, Longs
+from medlex.core.arrays import Bools, Doubles, Longs
 from medlex.core.config import Settings
 from medlex.text.identifiers import Clue
-from medlex.text.word_kinds import WORD, could_be_name, is_eponym
+from medlex.text.word_kinds import WORD, could_be_name, is_common_name, is_eponym, word_names
 
 _RECORD_NUMBER = re.compile(r"\d{5}|(?:\d\D*){7}")
 _RARE_CUE = 0.05  # a word that is cued in a smaller share of its texts was cued by chance
 _USUAL_CUE = 0.3
-_LEAST_SLOT_NAMES, _SLOT_NAME_SHARE, _SLOT_UNKNOWN_SHARE = 5, 0.25, 0.7
-_LEAST_OPEN_SLOT_WORDS, _OPEN_SLOT_UNKNOWN_SHARE = 15, 0.85
+_MANY_FILLERS, _FEW_FILLERS = 12, 3
+_MOST_NOTES = 40  # of one patient, as a rule
 SAMPLED_TEXTS, _SAMPLED_TOKENS = 3000, 2000  # slots are learned from the starts of this many texts
 _NEIGHBOURS = ((-1,), (1,), (-2, -1), (1, 2), (-1, 1))
 
@@ -100,7 +100,7 @@ class _Tally:
 
     @property
     def cued(self) -> set[str]:
-        return {clue[1:] for clue in self.clues if clue[0] in (Clue.NAMED, Clue.SUSPECTED)}
+        return {clue[1:] for clue in self.clues if clue[0] in (Clue.NAMED, Clue.SUSPECTED, Clue.PROPER)}
 
     def add(self, batch: TextBatch) -> None:
         clues = batch.clues.to_pylist()
@@ -155,10 +155,14 @@ class _Tally:
     def is_name(self, word: str, is_in_column: bool) -> bool:
         """A cued word is a name, unless the corpus also uses it as a term, as it does Parkinson and white."""
         named, suspected = self.clues[Clue.NAMED + word], self.clues[Clue.SUSPECTED + word]
+        suspected += self.clues[Clue.PROPER + word] if word in self.of_known_patients else 0
+        if not (named or suspected or is_in_column):
+            return False
         cued, terms, lower = named + suspected, self.as_term(word), self.in_lower_case(word)
-        if terms >= max(min(2, cued + is_in_column), _RARE_CUE * suspected) or lower >= max(
-            suspected, min(3, cued + is_in_column)
-        ):
+        evidence = cued + is_in_column
+        is_known = is_eponym(word) or word in word_names()
+        least_terms = _USUAL_CUE * cued if named and not is_known else _RARE_CUE * suspected
+        if terms >= max(min(2, evidence), least_terms) or lower >= max(suspected, min(3, evidence)):
             return False
         if (is_eponym(word) or not could_be_name(word)) and self.texts[word] > cued:
             return False
@@ -170,62 +174,69 @@ class _Tally:
         cased = self.cased_texts[word]
         return suspected >= _USUAL_CUE * cased + _RARE_CUE * (self.texts[word] - cased)
 
-    def is_unknown(self, word: str) -> bool:
-        """Say whether nothing shows that a word is not a name."""
-        return could_be_name(word) and not self.as_term(word)
+    def is_never_a_term(self, word: str) -> bool:
+        """Say whether neither a word's context nor its case ever shows that it is no name."""
+        return not (self.as_term(word) or self.in_lower_case(word))
+
+    def is_narrow(self, word: str) -> bool:
+        """Say whether a word is in no more notes than a few patients have."""
+        if word in self.of_known_patients:
+            return len(self.sources[word]) < self.enough
+        return self.texts[word] <= _MOST_NOTES
 
     def has_few_patients(self, word: str, least: int) -> bool:
         """Twice as many are asked of a word that could be a name, since relatives and strangers share names."""
         sources = len(self.sources[word])
         if sources < least or sources >= 2 * least or least == 1:
             return sources < least
-        return (
-            word in self.of_known_patients
-            and self.is_unknown(word)
-            and not (self.in_lower_case(word) or is_eponym(word))
-        )
+        is_doubtful = could_be_name(word) and self.is_never_a_term(word) and not is_eponym(word)
+        return is_doubtful and word in self.of_known_patients
 
 
 class _Slots:
     """Finds the names that have no cue, by the places that they fill.
 
-    A slot is the place beside one or two given tokens. It is a slot for names if many of the words that fill it are
-    known names, or if it takes many words and nearly all are unknown.
+    A slot is the place beside one or two given tokens, and its fillers are the words that stand there more than once.
     """
 
     def __init__(self, tally: _Tally, names: Set[str]) -> None:
-        self._words = sorted(tally.texts)
+        self._words, self._sample = sorted(tally.texts), tally.sample
         self._index = pa.array(self._words, pa.string())
-        self._is_name = np.array([word in names for word in self._words], bool)
-        self._is_unknown = self._is_name | np.array(list(map(tally.is_unknown, self._words)), bool)
-        is_never_lower = np.array([not tally.in_lower_case(word) for word in self._words], bool)
-        self._is_strange = self._is_name | (self._is_unknown & is_never_lower)
-        self._sample = tally.sample
+
+        def flags(test: Callable[[str], bool]) -> Bools:
+            return np.fromiter(map(test, self._words), bool, len(self._words))
+
+        self._is_name = flags(names.__contains__)
+        self._could_be = self._is_name | flags(could_be_name)
+        self._is_strange = self._is_name | (self._could_be & flags(tally.is_never_a_term))
+        self._is_seed = self._is_name | (self._is_strange & flags(word_names().__contains__))
+        self._is_seed |= flags(lambda word: is_common_name(word) and not is_eponym(word))
+        self._is_narrow = self._is_strange & flags(tally.is_narrow)
+        self._is_word = self._could_be | flags(str.isalpha)
 
     def fillers(self, batches: Iterable[TextBatch]) -> set[str]:
-        """Return the unknown words that mostly stand in slots for names."""
+        """Return the words that could be names and mostly stand in slots for names."""
         if not self._words:
             return set()
-        ids, slots = self._read(pa.concat_arrays(self._sample))
+        ids, slots = self._read(pa.concat_arrays(self._sample), self._is_word)
         for_names = [self._for_names(ids, own) for own in slots]
         uses, in_slots = np.zeros((2, len(self._words)), np.int64)
         for batch in batches if any(map(len, for_names)) else ():
-            ids, slots = self._read(batch.tokens, self._is_unknown)
+            ids, slots = self._read(batch.tokens, self._could_be)
             is_in_slot = np.any([np.isin(*both) for both in zip(slots, for_names, strict=True)], axis=0)
             uses += np.bincount(ids, minlength=len(uses))
             in_slots += np.bincount(ids[is_in_slot], minlength=len(uses))
-        return {self._words[at] for at in np.flatnonzero(2 * in_slots > uses)}
+        return {self._words[at] for at in np.flatnonzero(in_slots > np.where(self._is_strange, 0.5, 0.9) * uses)}
 
-    def _read(self, lists: pa.Array, is_wanted: Bools | None = None) -> tuple[Longs, Iterator[Longs]]:
-        """Number the tokens, or those of the wanted words, and their slots of each shape."""
+    def _read(self, lists: pa.Array, is_wanted: Bools) -> tuple[Longs, Iterator[Longs]]:
+        """Number the tokens of the wanted words, and their slots of each shape."""
         ids = pc.index_in(pc.utf8_lower(lists.flatten()), self._index).to_numpy().astype(np.int64)
         places = np.arange(len(ids)) + 2 * np.repeat(np.arange(1, len(lists) + 1), pc.list_value_length(lists))
         # Every name counts as one and the same neighbour, and so does the edge of a text.
         name, edge = len(self._words), len(self._words) + 1
         padded = np.full(len(ids) + 2 * len(lists) + 2, edge)
         padded[places] = np.where(self._is_name[ids], name, ids)
-        if is_wanted is not None:
-            ids, places = ids[is_wanted[ids]], places[is_wanted[ids]]
+        ids, places = ids[is_wanted[ids]], places[is_wanted[ids]]
         return ids, (padded[places + shape[0]] * (edge + 1) + padded[places + shape[-1]] for shape in _NEIGHBOURS)
 
     def _for_names(self, ids: Longs, slots: Longs) -> Longs:
@@ -233,11 +244,15 @@ class _Slots:
         encoded = pa.array(slots).dictionary_encode()
         size, words = len(encoded.dictionary), len(self._words)
         pairs, uses = np.unique(encoded.indices.to_numpy().astype(np.int64) * words + ids, return_counts=True)
-        slot, word = np.divmod(pairs[uses > 1], words)  # a patient's name comes back to its slot
+        slot, word = np.divmod(pairs[uses > 1], words)
         fillers = np.bincount(slot, minlength=size)
-        names, unknown, strange = (
-            np.bincount(slot, flags[word], size) for flags in (self._is_name, self._is_unknown, self._is_strange)
-        )
-        has_names = names >= np.maximum(_LEAST_SLOT_NAMES, _SLOT_NAME_SHARE * fillers)
-        is_open = (fillers >= _LEAST_OPEN_SLOT_WORDS) & (strange >= _OPEN_SLOT_UNKNOWN_SHARE * fillers)
-        return encoded.dictionary.to_numpy()[(has_names & (unknown >= _SLOT_UNKNOWN_SHARE * fillers)) | is_open]
+
+        def share(flags: Bools) -> Doubles:
+            return np.bincount(slot, flags[word], size) / fillers.clip(1)
+
+        seeds, strange = share(self._is_seed), share(self._is_strange)
+        of_patients = (fillers >= _MANY_FILLERS) & (seeds >= 0.25) & (share(self._could_be) >= 0.7)
+        of_staff = (fillers >= _FEW_FILLERS) & (seeds >= 0.2) & (strange >= 0.8)
+        # With no known name among them, the words must each be of a few patients, or they could be drugs.
+        of_strangers = (fillers >= _MANY_FILLERS) & (strange >= 0.85) & (share(self._is_narrow) >= 0.6)
+        return encoded.dictionary.to_numpy()[of_patients | of_staff | of_strangers]

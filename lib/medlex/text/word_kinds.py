@@ -7,6 +7,7 @@
 | `Y` | A well-known eponym with a capital | `q` | A particle of names, such as "van" |
 | `#` | A date, or a number or code that is long enough to identify | `A` | An age, such as 54-year-old or 54F |
 | `n` | A short number | `k` `K` | A term with a digit: b12, and with three or more: cyp450 |
+| `J` `c` | Built like an English word, or an abbreviation: lower, UPPER | | |
 | `p` | The end of a postcode | `s` | The ending 's |
 
 Punctuation and line ends stand for themselves. `_CUES` lists the other kinds.
@@ -32,28 +33,34 @@ _CUES = {
     " nurse gp pcp radiologist pathologist registrar therapist pharmacist midwife interpreter scribe signature cc nok"
     " kin contact guardian carer caregiver proxy wife husband spouse partner son daughter mother father mum mom dad"
     " brother sister niece nephew aunt uncle cousin grandson granddaughter grandmother grandfather friend neighbour"
-    " neighbor dear",
+    " neighbor dear boyfriend girlfriend roommate",
     "L": "sincerely faithfully truly regards wishes respectfully yours",  # the end of a letter
     # Verbs whose object is a person: directly, after "by", and after "with" or "to".
     "B": "saw seeing referring met meeting called phoned telephoned visited thanks regarding",
-    "S": "seen signed cosigned dictated transcribed reviewed referred accompanied authored verified examined attested",
-    "Q": "spoke spoken talked discussed",
+    "S": "seen signed cosigned dictated transcribed reviewed referred accompanied authored verified examined attested"
+    " prepared written completed entered reported approved",
+    "Q": "spoke spoken talked discussed copy copied",
     # Verbs whose subject is a person: directly, and after "was" or "has".
     "V": "reports denies denied presents presented attends attended complains complained states stated says said feels"
-    " felt lives returns returned came comes tolerated smokes drinks works takes describes tells agrees agreed declines"
-    " understands wishes wants asks asked endorses arrived rang",
+    " felt lives returns returned came comes tolerated smokes drinks works describes tells agrees agreed declines"
+    " understands wishes wants asks asked endorses arrived rang slept ate walked missed",
     "v": "admitted discharged transferred counselled counseled advised doing feeling here",
     "x": "is was has had",
     "h": "he she him his her",
+    "W": "today yesterday tomorrow tonight overnight msg appt handover thank",  # words of notes, and not of articles
     "b": "by",
     "j": "with to",
     "a": "a an",
-    # What comes before a term and not before a name, and what comes after an eponym.
-    "d": "the no any mild moderate severe acute chronic bilateral started start continue continued taking prescribed",
-    "E": "disease syndrome sign signs palsy lymphoma sarcoma tumor tumour thyroiditis esophagus oesophagus phenomenon"
-    " catheter score scale criteria classification reflex maneuver manoeuvre procedure operation fracture cyst ulcer"
-    " disorder dementia encephalopathy diverticulum contracture triad cell cells bodies virus stain anomaly angina"
-    " malformation aphasia ataxia dystrophy neuroma deformity position monitor matter blood coma fundoplication",
+    # What comes before a term and not before a name: directly, or with a colon or a preposition between.
+    "d": "the no any mild moderate severe acute chronic bilateral",
+    "e": "started start continue continued continues taking prescribed commenced stopped stop known suspected diagnosis"
+    " diagnoses dx diagnosed impression assessment indication medication medications meds allergies allergic problem"
+    " takes controlled managed problems history hx treated consistent evidence drug rx condition",
+    # What comes after an eponym: also after its 's, and only directly, since a person may have a fracture too.
+    "E": "disease syndrome sign signs palsy lymphoma sarcoma thyroiditis esophagus oesophagus phenomenon reflex maneuver"
+    " manoeuvre encephalopathy diverticulum contracture triad anomaly malformation aphasia ataxia dystrophy neuroma",
+    "X": "tumor tumour catheter score scale criteria classification procedure operation fracture cyst ulcer disorder"
+    " dementia cell cells bodies virus stain angina deformity position monitor matter blood coma fundoplication",
     "F": "family team clinic household",
     "u": "mg mcg µg g kg ml l dl mmol meq iu units unit mm cm gy cgy hz kcal cc bpm mmhg ng pg patients cases times",
     "y": "yo yr yrs year years",
@@ -63,6 +70,7 @@ _CUES = {
     "H": "address addr",
     "M": f"{_MONTHS} jan feb mar apr jun jul aug sep sept oct nov dec",
     "f": "of",
+    "m": "on",
     "i": "in at from",
     "q": "van von der den de del della di da dos du la le al el bin bint ibn abu ter",
     # Kinds of street that are sure, and those that are also other words.
@@ -73,10 +81,13 @@ _CUE_OF = {word: kind for kind, words in _CUES.items() for word in words.split()
 _TERM_ENDING = re.compile(
     r".{3}(?:tions?|sions?|itis|ities|osis|iasis|a?emia|omy|omies|olog(?:y|ist|ic)|graphy|ograms?|scopy|pathy|plasty"
     r"|therapy|ical|ally|ately|ously|ently|ized|ised|ating|algia|uria|penia|plasia|cele|coccus|bacter|pril|olol|statin"
-    r"|[my][yi]cin|cillin|azole|[iu]mab|sartan|dipine|[ao]mide|oxacin|parin|xaban|isone|olone|azepam|cycline)$"
+    r"|[my][yi]cin|cillin|azole|[iu]mab|sartan|dipine|[aeo]mide|oxacin|parin|xaban|isone|olone|azepam|cycline|vir|oxetine|[ai]dine|terol"
+    r"|tropium|flozin|gliptin|glutide|triptan|tinib|penem|caine|platin|rrho?ea|rrhage|ptysis|paresis|plegia|megaly|o?edema|lepsy|[a-z]{3}ase|trophy)$"
+    r"|^(?:hyper|hypo|anti|intra|inter|extra|neuro|cardi[oa]|gastr[oi]|hepat|nephr|pneum|bronch|thromb|lymph|osteo|arthr"
+    r"|ha?em[ao]t|myo|dys|poly|micro|macro|immun|normo|psych|pulmo|cerebr|angio|vaso|ceph|cef|tachy|electro).{4}"
 )
-# Endings that some names have too, such as Clement, Felicity and Constance.
-_WORD_ENDING = re.compile(r".{4}(?:ments?|ness|ity|ous|ive|[ae]nc[ey]|able|ular|ated|oma)$")
+# Endings that some names have too, such as Clement, Felicity and Manning.
+_WORD_ENDING = re.compile(r".{3}(?:ments?|ness|ity|ous|ive|[ae]nc[ey]|able|ular|oma|ed|ing|ly|ates?|ies|isms?|[^r]ic)$")
 _INFLECTION = re.compile(r"(?:s|es|ed|d|ing|ly)$")
 _AGE = re.compile(r"\d{1,3}-?(?:(?:years?|yrs?|y|months?|days?|weeks?)-old|y-?o[mf]?|[mf])")
 _DATE = re.compile(
@@ -93,7 +104,7 @@ _KINDS_REMEMBERED = 2**18
 @cache
 def _lists() -> tuple[frozenset[str], frozenset[str], frozenset[str]]:
     return (
-        load_list("medlex.text", "ordinary_words"),
+        load_list("medlex.text", "ordinary_words") | load_list("medlex.text", "medical_words"),
         load_list("medlex.text", "common_names"),
         load_list("medlex.text", "eponyms"),
     )
@@ -102,7 +113,7 @@ def _lists() -> tuple[frozenset[str], frozenset[str], frozenset[str]]:
 def is_ordinary(word: str) -> bool:
     """Say whether a word in lower case is a common word of notes, or is built like one."""
     ordinary, names, _ = _lists()
-    if word in ordinary or word in names:
+    if word in ordinary or word in names or word in word_names():
         return word in ordinary
     stem = _INFLECTION.sub("", word)
     is_inflected = len(stem) > 2 and stem != word and (stem in ordinary or f"{stem}e" in ordinary)
@@ -149,10 +160,10 @@ def _kind_of_word(piece: str, lower: str) -> str:
         return "g" if is_lower else "G"
     if is_ordinary(lower) or (len(parts) > 1 and any(len(p) > 2 and (is_ordinary(p) or p == "non") for p in parts)):
         return "O" if piece.istitle() else "o"
-    if _WORD_ENDING.search(lower) and not piece.istitle():
-        return "o"
     if is_lower:
-        return "w"
+        return "J" if _WORD_ENDING.search(lower) else "w"
+    if not piece.istitle() and (len(piece) <= 3 or piece[0].islower() or _WORD_ENDING.search(lower)):
+        return "c"
     return "Y" if eponyms.issuperset(parts) else "U" if piece.isupper() else "C"
 
 
@@ -180,6 +191,17 @@ def could_be_name(word: str) -> bool:
     return kind in "CUGYqMZzK#" or (
         kind == "k" and (len(word) > 5 or sum(map(str.isdigit, word)) > 2) and "_" not in word
     )
+
+
+@cache
+def word_names() -> frozenset[str]:
+    """Return the names that are also English words, such as Baker and Hope."""
+    return load_list("medlex.text", "word_names")
+
+
+def is_common_name(word: str) -> bool:
+    """Say whether a token is a common given name or surname that is no ordinary word."""
+    return word in _lists()[1]
 
 
 def is_eponym(word: str) -> bool:
