@@ -24,7 +24,7 @@ class Clue(StrEnum):
     TERM = "t"  # it stands where a name would not, as in "Wilson disease" or "the rash"
     CAPITALISED = "c"  # it has a capital letter
     PROPER = "m"  # it has a capital letter within a sentence, which in a note is suspect
-    CASELESS = "l"  # the text is all in one case, so capitals say nothing
+    CASELESS = "l"  # no word of the text is Capitalised, so capitals say nothing
     ABOUT_A_PERSON = "p"  # the text has a name or a record number; the word is a hash of that number, if it has one
 
 
@@ -69,47 +69,71 @@ def _patterns(*patterns: str | tuple[str, str]) -> list[_Pattern]:
 
 
 _NUMBERS = _patterns(
+    # A long number with the short ones around it, as in a phone number, unless a unit follows
     ("#|nn", r"((?:\+n)?(?:\(n\)-?)?n{0,3}#(?!u|%|/u)(?:[n#](?![uy%]))*|\+n{3,}|n{4,}|\(n\)nn)"),
+    # Any number after a label such as MRN
     r"R[.:№=]*+(?:[od][.:№]*+)?([nkK](?![uy%])(?:-?n(?![uy%]))*)",
 )
 _DATE = re.compile(r"(nf?M(?:\.?,?[n#](?![uy%]))?|M\.?[n#](?![uy%])(?:,[n#])?)")
 _ADDRESSES = _patterns(
+    # 12 High Street, Flat 3, Leeds
     (
         "[ZzT]",
         rf"([n#kp],?(?:[CUGYMwgqIOo]{{1,3}}Z|[CGYMO]{{1,3}}[zT](?!{_CAPITAL})|[Uwg]{{1,2}}z(?=[,\n]))(?:\.(?=,))?{_TOWN})",
     ),
+    # What follows "Address:"
     r"H(?::\n?|x)([^\n|;.RNPH]{1,16})",
+    # LS1 4AP
     r"(kp)",
 )
 _NAMES = _patterns(
+    # Dr. J. van Dam
     rf"T\.?({_INITIALS}O{_CAPITAL}{{0,2}}|{_NAME}|q)",
+    # Name: Dam, Jan
     rf"N(?:[:=-]\n?|x)((?:O,?(?={_CAPITAL}))?{_LISTED}(?:,?O(?![:oO]))?)",
+    # Attending: Jan Dam
     rf"[PS]b?:({_PROPER}(?:,{_PROPER})?){_NOT_EPONYM}(?!:)",
 )
 _NAMES_IF_CASELESS = _patterns(rf"t\.({_NAME})", rf"[PS]b?:({_LISTED}){_NOT_EPONYM}(?!:)")
 _NAMES_IN_NOTES = _patterns(
+    # Jan Dam is a 54-year-old
     rf"({_PROPER})(?:,a?|x[aI]|\(){_AN_AGE}",
+    # Maria Dam
     rf"(G(?:I\.?)?[CGUY]{{1,2}}|CG){_NOT_EPONYM}",
+    # Dam, Jan (MRN:
     rf"({_PROPER}(?:,{_PROPER})?)[,(|-]?R[:№#]",
 )
+# Suspects are only noted: a common name anywhere, and more in a text that is about a person.
 _SUSPECTS = _patterns(("G", rf"(?<!d)(G+){_NOT_EPONYM}"))
 _SUSPECTS_IN_NOTES = _patterns(
+    # mr blood
     r"(?:T\.?|N:)([oEXVPuh])(?!:)",
+    # Jan Hip
     rf"(?<=[CG])([Oq])(?![:oO{_ANY[1:-1]}])",
+    # signed by dam
     rf"(?:t\.?|[PN]:|L,?\n*|Sb:?\n?)({_LISTED}){_NOT_EPONYM}",
+    # dam, jan, 54f; jan dam, md
     rf"(?<![d{_ANY[1:-1]}])({_LISTED})[,(|:-]?(?:x?[aI]?{_AN_AGE}|[RD]|(?<=[|(,-])#|xa?[oO]{{0,2}}{_AN_AGE})",
+    # maria dam
     rf"(?<!d)({_ANY}?,?q?[Gg](?:,?{_ANY})?){_NOT_EPONYM}",
+    # DAM, JAN on a line of its own
     rf"(?:^|\n)({_ANY}+,{_ANY}+I?|[CU]{{2,3}})(?=[(|\n#-]|$)",
 )
 # These places also take many other words, so an abbreviation or a word that is built like English is not suspected.
 _UNUSUAL_SUSPECTS = _patterns(
+    # his wife ineke; spoke with ineke
     rf"(?:[PN][,(-]?|B|Qj)({_LISTED}){_NOT_EPONYM}",
+    # dam reports; dam was admitted
     rf"(?<![dem{_ANY[1:-1]}])({_NAME})(?:[#VFB]|x[vS][^.]|S[Wi])",
+    # 4471823 | dam, jan
     rf"#[,)|:-]?({_LISTED})(?=[,(|\n#-]|$)",
+    # dam's mood
     r"(?<!d)([CUGwg]{1,2})s[oOwUPF]",
+    # Jan Dam
     rf"(?<!d)(C,?(?:I\.?)?C){_NOT_EPONYM}",
 )
 _PROPER_NOUNS = _patterns(("C", rf"(C(?<=[^\n.:;d~]C)C*+|C++(?<![^\n]C)(?=\n|$)){_NOT_EPONYM}(?!n?u)"))
+# "Wilson disease" or "Lasix 40 mg", "the Foley", "Diagnosis: Achalasia", "started on Entresto"
 _TERMS = re.compile(
     rf"{_ANY}(?:(?=[s~]?[EX]|nu)(?<![Tt].)|(?<=d[^Gg])(?![CUGYMgPF]|s[PF])|(?<=e:[^Gg])(?=w?[.,;(\nn]|$)"
     r"|(?:(?<=[em][^Gg])|(?<=e[fj][^Gg]))(?=[.,;(\nnoid]|$))"
@@ -117,7 +141,8 @@ _TERMS = re.compile(
 _ABOUT_A_PERSON = re.compile(rf"h(?<!h[o/]h)(?![o/]h)|W|A|n-?yo|nI/I|R[.:№=o]*[#kKn]|P:|G{_ANY}?V|g{_ANY}?V")
 _RECORD = re.compile(r"R[.:№=od]*+([#kK]|n[n#]*)")
 _RECORD_LABELS = ("mrn", "urn", "nhs", "record", "chart")
-_CAPITALS = re.compile("[CUGYOZz]")
+_CAPITALS = re.compile("[CUGYZz]")
+_CAPITALISED_WORD = re.compile("[A-Z][a-z]{2}(?<![A-Za-z].{3})")
 _MAY_BE_NAME = re.compile(_ANY)
 _SPECIFIC = re.compile(r"\d{5}(?<!00)|\d[-/.]\w+[-/.]\d|\b\d{3}-\d{4}|[^\W\d]\d{4}|\d{4}[A-Za-z]{2}")
 _CODE = re.compile("K(?!u)")
@@ -127,7 +152,7 @@ _SEVERAL_HIDDEN = re.compile(rf"{re.escape(HIDDEN)}(?:[ ,'’-]*{re.escape(HIDDE
 
 def mask(text: str) -> Masked:
     """Mask the sure identifiers of a text, and list its clues. The result depends on that text alone."""
-    text = text.replace("_", " ").replace("\r", "").replace("\t", " | ").replace("\xa0", " ")
+    text = text.replace("_", " ").replace("\r", "").replace("\t", " | ").replace("\xa0", " ").rstrip(" ")
     if any(sign in text for sign in _ADDRESS_SIGNS):
         text = _ELECTRONIC_ADDRESS.sub(HIDDEN, text)
     return _Reading(text).masked()
@@ -143,7 +168,7 @@ class _Reading:
         self.pieces: list[str] = PIECE.findall(text)
         kinds = kinds_of(self.pieces)
         self.kinds, self.unusual = kinds.replace("J", "w").replace("c", "U"), kinds
-        self.is_caseless = text.islower() or text.isupper()
+        self.is_caseless = not _CAPITALISED_WORD.search(text)
 
     def masked(self) -> Masked:
         kinds = self.kinds

@@ -14,7 +14,7 @@ Punctuation and line ends stand for themselves. `_CUES` lists the other kinds.
 """
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from medlex.core.wordlists import load_list
 
@@ -57,8 +57,8 @@ _CUES = {
     " diagnoses dx diagnosed impression assessment indication medication medications meds allergies allergic problem"
     " takes controlled managed problems history hx treated consistent evidence drug rx condition",
     # What comes after an eponym: also after its 's, and only directly, since a person may have a fracture too.
-    "E": "disease syndrome sign signs palsy lymphoma sarcoma thyroiditis esophagus oesophagus phenomenon reflex maneuver"
-    " manoeuvre encephalopathy diverticulum contracture triad anomaly malformation aphasia ataxia dystrophy neuroma",
+    "E": "disease syndrome sign signs palsy lymphoma sarcoma thyroiditis esophagus oesophagus phenomenon reflex triad"
+    " maneuver manoeuvre encephalopathy diverticulum contracture anomaly malformation aphasia ataxia dystrophy neuroma",
     "X": "tumor tumour catheter score scale criteria classification procedure operation fracture cyst ulcer disorder"
     " dementia cell cells bodies virus stain angina deformity position monitor matter blood coma fundoplication",
     "F": "family team clinic household",
@@ -96,7 +96,9 @@ _DATE = re.compile(
     r"(?:[a-z]*(?:y|ch|il|e|st|ber)|t)?-?\d[\d-]*"
 )
 _QUANTITY = re.compile(r"\d{1,4}\.\d+[a-zµ]*|[\d.]+(?:-[\d.]+)?-?(?:mg|mcg|g|ml|iu|u|units|mm|cm|cgy|hz|kcal|cc)")
-_LONG_NUMBER = re.compile(r"\d{4}|\d\d+([-.])\d\d+\1\d\d|\d{3}-\d{3}-|(?:\d+[a-z]+){3}\d|[a-z]-\d{3}-\d")
+_LONG_NUMBER = re.compile(
+    r"\d{4}|(?:\d+\.){3}\d|\d\d[1-46-9]-\d{3}|\d\d+([-.])\d\d+\1\d\d|\d{3}-\d{3}-|(?:\d+[a-z]+){3}\d|[a-z]-\d{3}-\d"
+)
 _POSTCODE_END = re.compile(r"\d(?!mg|ml|mm|cm|kg|st|nd|rd|th|am|pm|hr|yr|wk|iu|cc|gy)[a-z]{2}|\d[a-z]\d")
 _KINDS_REMEMBERED = 2**18
 
@@ -185,6 +187,7 @@ def kinds_of(pieces: list[str]) -> str:
     return "".join(map(_kinds.__getitem__, pieces))
 
 
+@lru_cache(_KINDS_REMEMBERED)
 def could_be_name(word: str) -> bool:
     """Say whether a token is neither an ordinary word, nor a cue, nor a short number or code."""
     kind = kind_of(word.title())
