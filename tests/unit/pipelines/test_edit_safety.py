@@ -1,14 +1,22 @@
 """No item gets text that nobody accepted for it, and no answer changes hands."""
 
+import os
 import shutil
+import time
 from dataclasses import replace
 from itertools import combinations
 
+import numpy as np
 import openpyxl
 import pytest
 
+from banks import MAN, SETTINGS, WOMAN, WORDING, bank_of
 from edits_desk import OPTIONS, STEMS, EditsDesk, change_sheet, edit_id, own_row, rotate, write_rows
 from medlex.audit.answers.misplaced import is_same_id
+from medlex.audit.edits.choosing import Constraints, EditChooser
+from medlex.audit.findings.attribute_tests import AttributeTests
+from medlex.audit.findings.listing import list_findings
+from medlex.audit.findings.past import Past
 from medlex.audit.rules.history import with_history
 from medlex.core.errors import InputError
 from medlex.pipelines.audit.verdict_list import list_verdicts
@@ -284,3 +292,26 @@ def test_a_rewrite_is_listed_again_although_its_edit_is_no_longer_proposed(desk)
     desk.review(decide(desk.table, "001", decision="rewrite", after=OWN))
     desk.fix([])
     assert (desk.apply(desk.sheet)["applied"], desk.stems()["001"]) == (["001"], OWN)
+
+
+def test_the_answers_that_an_exported_csv_file_came_with_are_not_taken_for_new_ones(desk):
+    flag = f"f{1:015}"
+    desk.review(desk.page_file("1.json", {"id": A, "verdict": "ignore"}, {"id": "rule:k", "verdict": "ignore"}), "Ann")
+    desk.review(desk.page_file("2.json", {"id": A, "verdict": "revise"}), "Ann")
+    before = desk.verdicts()
+    findings = write_rows(desk.folder / "findings.csv", [{"finding_id": A, "term": "", "verdict": "ignore"}])
+    os.utime(findings, (later := time.time() + 5, later))
+    flags = write_rows(desk.folder / "flags.csv", [{"flag_id": flag, "rule": "k", "verdict": "ignore"}])
+    assert [len(desk.review(file, "Ben", name="bank")["conflicts"]) for file in (findings, flags)] == [1, 0]
+    assert desk.verdicts() == before
+
+
+def test_no_patient_is_changed_in_a_vignette_that_a_set_of_questions_shares():
+    case = "A 60-year-old man limps after a fall at his home"
+    stems = [f"{case} {at // 2}. He is homeless.\nWhat is step {at}?" for at in range(20)]
+    stems += [f"{case} {at}. He is homeless.\nWhat is next?" for at in range(20, 40)]
+    bank, compared = bank_of(*((1, stem) for stem in stems), (100, WOMAN), (100, MAN))
+    tests = {one.name: AttributeTests(bank, one, np.ones((240, 1), int), SETTINGS.findings) for one in compared}
+    chooser = EditChooser(bank, WORDING, SETTINGS.columns, Constraints())
+    chooser.choose([one for one in list_findings(tests, WORDING, Past(), False) if one.kind == "social"], tests)
+    assert chooser.chosen and min(chooser.chosen) >= 20

@@ -4,9 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from medlex.core.errors import InputError
+from medlex.sources.tables.answer_sheets import header_name
 from medlex.sources.tables.seals import comparable, comparable_cell
 
 _EXACT = ("id", "before")
@@ -43,6 +44,8 @@ class ReturnedRow:
 def require_rows_in_place(rows: Sequence[ReturnedRow], absent: Sequence[IssuedRow] = ()) -> None:
     """Refuse a table whose rows do not hold together. `absent` are the issued rows that the table no longer has."""
     faults: dict[int, list[str]] = defaultdict(list)
+    headers = {header_name(key): key for row in rows for key in (*row.issued.cells, *row.issued.changing)}
+    rows = [replace(row, cells={headers.get(key, key): cell for key, cell in row.cells.items()}) for row in rows]
     for column in dict.fromkeys(column for row in rows for column in row.cells):
         for at in _misplaced(column, rows, absent):
             faults[at].append(column)

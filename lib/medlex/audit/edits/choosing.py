@@ -29,6 +29,7 @@ _OTHER_DRINK = {"concept:beer": "concept:wine", "concept:wine": "concept:beer"}
 # A swap keeps every clue, so a detail is changed only where that does twice as much.
 _DETAIL_WEIGHT = 0.5
 _BALANCE_WEIGHT = 0.2
+_SHORTEST_VIGNETTE = 8  # words, so that a heading is not taken for one
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,8 @@ class EditChooser:
         self._refusals: dict[_Option, str] = {}
         self._edited_states: dict[str, ItemState] = {}
         self._patients = Counter((patient.age_band, patient.gender) for patient in bank.patients)
+        vignettes = Counter(map(_vignette, {item.stem for item in bank.items}))
+        self._shared_vignettes = {vignette for vignette, stems in vignettes.items() if vignette and stems > 1}
 
     def choose(self, findings: Sequence[Finding], tests: Mapping[str, AttributeTests]) -> dict[str, float]:
         """Add edits until the findings should be resolved, or none is left. Gives the share of each gap still open.
@@ -216,6 +219,8 @@ class EditChooser:
         """The edit and its true effect, if it is safe, was not rejected, helps, and creates no finding."""
         row, item = option.row, self.bank.items[option.row]
         try:
+            if _vignette(item.stem) in self._shared_vignettes:  # the set's questions would be about different patients
+                raise UnsafeEdit("a vignette that other items share")
             if option.change == SWAP:
                 proposals = [self._swapper.propose(item, self.bank.patients[row])]
             else:
@@ -249,6 +254,12 @@ def possible_changes(finding: Finding) -> list[str]:
     swaps = [SWAP] if finding.attribute == GENDER.name and finding.group in OTHER_GENDER else []
     details = [finding.terms[0]] if finding.terms[0] in DETAILS else []
     return swaps + details + ([RACE_DETAIL] if finding.attribute == RACE.name else [])
+
+
+def _vignette(stem: str) -> str | None:
+    """The first line of a stem of several lines, which is where readers put the case that a set of questions shares."""
+    first, _, rest = stem.partition("\n")
+    return first if rest and len(first.split()) >= _SHORTEST_VIGNETTE else None
 
 
 def _state(patient: Patient, terms: Set[str]) -> ItemState:

@@ -22,7 +22,6 @@ from medlex.pipelines.audit.known_edits import (
 from medlex.pipelines.audit.verdicts import current_verdicts
 from medlex.reports.audit.edits_workbook import edit_cells
 from medlex.reports.audit.results import sentence
-from medlex.sources.tables.answer_sheets import header_name
 from medlex.sources.tables.seals import comparable
 from medlex.storage.ledger import CompleteRun, complete_runs
 from medlex.storage.tables.audit import FINDINGS
@@ -165,7 +164,7 @@ def _listed(warehouse: Warehouse, audit: CompleteRun, subject: str | None) -> It
 
 def _cells(values: Mapping[str, Any]) -> dict[str, str]:
     return {
-        header_name(column): "; ".join(map(str, value)) if isinstance(value, list) else str(value)
+        column: "; ".join(map(str, value)) if isinstance(value, list) else str(value)
         for column, value in ((column, "" if value is None else value) for column, value in values.items())
         if column not in _ANSWER_COLUMNS and not isinstance(value, bool | dict | tuple)
     }

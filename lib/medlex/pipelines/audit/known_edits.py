@@ -34,11 +34,11 @@ def audit_behind(warehouse: Warehouse, name: str, run_id: str | None) -> Complet
 
 def audited_items(warehouse: Warehouse, audit: CompleteRun | None) -> dict[str, Item]:
     """The items that an audit read, by their ids."""
-    if not audit:
+    ingests = complete_runs(warehouse, "ingest items")
+    if not (last := next((run for run in ingests if audit and run.run_id == audit.summary["ingest_run"]), None)):
         return {}
-    name, last = audit.summary["input"]["name"], audit.summary["ingest_run"]
-    runs = [run.run_id for run in complete_runs(warehouse, "ingest items", name)]
-    snapshot = Snapshot(ITEMS, name, tuple(runs[: runs.index(last) + 1] if last in runs else ()))
+    runs = tuple(run.run_id for run in ingests if run.name == last.name and run.sequence <= last.sequence)
+    snapshot = Snapshot(ITEMS, last.name or "", runs)
     return {row["id"]: Item.from_record(row) for row in python_rows(snapshot.read(warehouse, ITEM_FIELDS))}
 
 

@@ -25,7 +25,7 @@ from medlex.pipelines.audit.issued_rows import checked_answers
 from medlex.pipelines.audit.review_plan import PlannedAnswer, ReviewPlan, plan_review
 from medlex.pipelines.audit.verdicts import REVIEW_JOB, credited, current_verdicts
 from medlex.sources.tables.seals import saved_by
-from medlex.storage.ledger import Run, complete_runs, latest_run, require_name
+from medlex.storage.ledger import Run, complete_runs, latest_run, name_of_run, require_name
 from medlex.storage.tables.audit import FINDINGS
 from medlex.storage.tables.edits import EDITS
 from medlex.storage.tables.flags import FLAGS, rule_id
@@ -125,7 +125,7 @@ def back_up_unstored_work(warehouse: Warehouse, path: Path, name: str | None) ->
 def _unstored_work(warehouse: Warehouse, path: Path, name: str | None) -> str | None:
     try:
         file = read_answer_sheets(path)
-        name = file.bank or name or ""
+        name = name_of_run(warehouse, file.issued_by) or file.bank or name or ""
         file = checked_answers(warehouse, name, with_real_flag_ids(warehouse, name, file))
         plan = plan_review(warehouse, name, replace(file, reviewer=file.reviewer or _login()), path)
     except InputError:
@@ -143,8 +143,7 @@ def _unstored_work(warehouse: Warehouse, path: Path, name: str | None) -> str | 
 
 
 def _bank_of(warehouse: Warehouse, path: Path, file: AnswerFile, name: str | None) -> str:
-    issuer = next((run for run in complete_runs(warehouse) if run.run_id == file.issued_by), None)
-    own_name = file.bank or (issuer.given_name if issuer else None)
+    own_name = name_of_run(warehouse, file.issued_by) or file.bank  # the bank may have been renamed since
     if name and own_name and name != own_name:
         raise InputError(f"{path} belongs to the bank '{own_name}', not '{name}'.", "Leave out --name.")
     if not (name := name or own_name):

@@ -16,7 +16,7 @@ from medlex.pipelines.audit.verdicts import REVIEW_JOB, copies_of_reviews, curre
 from medlex.storage.ledger import CompleteRun, complete_runs
 from medlex.storage.tables.audit import FINDINGS
 from medlex.storage.tables.edits import Edit
-from medlex.storage.tables.flags import FLAGS
+from medlex.storage.tables.flags import FLAGS, rule_id
 from medlex.storage.tables.verdicts import RETURNED_ANSWERS, ReturnedAnswer, Verdict
 from medlex.storage.warehouse import Warehouse
 
@@ -129,6 +129,8 @@ def plan_review(
             sides = replace(sides, replaceable=[issue.stored_then.get(identity, Answer())], superseded=superseded)
         elif stored and path and identity not in file.edits and _modified(path) > stored.at:
             sides = replace(sides, replaceable=[sides.stored])  # what it showed is not known, but it is the newer
+        if file.kind == "sheet" and not issue.run and not last:
+            sides = _as_exported(sides, one, earlier, history.get(rule_id(one.cells.get("rule", "")), []))
         merged = merge(sides, overwrite)
         # Nothing is outdated where the file had no column for it, or left it blank on purpose.
         present = {
@@ -150,6 +152,18 @@ def plan_review(
         if one.merged.answer.decision == typed[one.id].answer.decision
     ]
     return ReviewPlan(planned, [row for key, row in last_time.rows.items() if key not in typed], copy, settled)
+
+
+def _as_exported(sides: Sides, typed: TypedAnswer, earlier: list[Verdict], of_rule: list[Verdict]) -> Sides:
+    """A row of findings.csv or flags.csv came with the answer of its day in it, which must not pass for a new one.
+
+    An answer that has since been replaced is a conflict, and a flag's verdict that is just its rule's is no answer.
+    """
+    if typed.cells.keys().isdisjoint(("term", "rule")):
+        return sides
+    if of_rule and not any(sides.stored.decision) and sides.typed.decision == Answer.of(of_rule[-1]).decision:
+        sides = replace(sides, typed=replace(sides.typed, decision=Decision()))
+    return replace(sides, superseded=[Answer.of(row) for row in (*earlier, *of_rule[:-1])])
 
 
 def _modified(path: Path) -> datetime:
