@@ -1,10 +1,11 @@
 """Looking after a warehouse."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from medlex.api.options import DEFAULT_WAREHOUSE, Options
-from medlex.pipelines.admin.summaries import CompactSummary, CopySummary
+from medlex.pipelines.admin.summaries import CompactSummary, CopySummary, ForgetSummary, RenameSummary
 
 
 def compact(options: Options) -> CompactSummary:
@@ -26,3 +27,26 @@ def restore(source: str | Path, options: Options) -> CopySummary:
 
     target = Location.of(options.warehouse or DEFAULT_WAREHOUSE)
     return pipeline.restore(replace(options, warehouse=source).context(), target)
+
+
+def forget(
+    ids: Sequence[str | int],
+    options: Options,
+    *,
+    name: str | None,
+    unnamed: bool,
+    retired: bool,
+    everything: bool,
+    confirm: bool,
+) -> ForgetSummary:
+    from medlex.pipelines.admin import forget as pipeline
+    from medlex.pipelines.admin.forgotten_records import ForgetRequest
+
+    wanted = tuple(sorted({str(identity).strip() for identity in ids}))
+    return pipeline.forget(options.context(), ForgetRequest(name, unnamed, wanted, retired, everything), confirm)
+
+
+def rename(old: str, new: str, options: Options, *, merge: bool) -> RenameSummary:
+    from medlex.pipelines.admin import rename as pipeline
+
+    return pipeline.rename(options.context(), old, new, merge)

@@ -16,6 +16,7 @@ from medlex.api import evaluate as evaluate_api
 from medlex.api import expand as expand_api
 from medlex.api import fix as fix_api
 from medlex.api import ingest as ingest_api
+from medlex.api import maintenance as maintenance_api
 from medlex.api import neighbours as neighbours_api
 from medlex.api import review as review_api
 from medlex.api import runs
@@ -97,7 +98,7 @@ class Workspace:
         - `baselines`: Vector files to compare with.
         - `classify`: Test the vectors on the corpus's labels. The default is to, if there are `baselines` and labels.
         - `labelled`: Documents to classify in place of the corpus, in any form that `data` takes.
-        - `within_fold`: Also classify with vectors that were trained without each fold's test documents.
+        - `within_fold`: Test vectors that were trained without each fold's test half. `recommended` always does.
         - `map`: Draw a map of the frequent words. The default is to, if there are `baselines`.
         - `warm_start`: Start from the last vectors of this `name`.
         - `append`: Add `data` to what `name` holds, and retire nothing.
@@ -153,7 +154,7 @@ class Workspace:
         - `append`: Add `data` to what `name` holds, and retire nothing.
         - `allow_retire`: Accept an input that shrinks the corpus or bank by over 5% and over 10 rows.
         - `refit`: Renew the clusters, and all else that is carried over from the last run.
-        - `redact`: Keep the items' text out of the files in `out`.
+        - `redact`: Keep all that an item says out of the files in `out` and of the summary.
         - `style`: A house-style file, which changes the rules that flag items.
         - `targets`: A CSV file of the shares that balance should expect.
         - `settings`: A mapping in the shape of the config file, which it wins over.
@@ -312,11 +313,11 @@ class Workspace:
         dim: int | None = None,
         top: int = 10,
     ) -> pd.DataFrame:
-        """The nearest words and their cosines, in a file or in the warehouse's newest vectors. It starts no Spark.
+        """The nearest words and their cosines, in a file or in the corpus's newest vectors. It starts no Spark.
 
         - `word`: A word, a phrase or a misspelling. For a list of them, the frame also has the column `term`.
-        - `vectors`: A model, its folder, or a vector file. The default is the warehouse's newest vectors.
-        - `name`: Use the newest vectors of this corpus.
+        - `vectors`: A model, its folder, or a vector file. The default is the corpus's newest vectors.
+        - `name`: Which corpus's newest vectors to use. It is needed if several have some.
         - `dim`: Use the vectors of this size. The default is the largest.
         - `top`: How many words to list for each term.
         """
@@ -335,7 +336,7 @@ class Workspace:
         """A term list for a cohort search, with each phrase's kind, count and an example. It starts no Spark.
 
         - `terms`: A word, an abbreviation or a phrase, or a list of them.
-        - `name`: Use this corpus and its newest model. The default is the corpus that was embedded last.
+        - `name`: Which corpus and its newest model to use. It is needed if several have one.
         - `dim`: Use the model of this size. The default is the largest.
         - `top`: How many phrases to list for each term, besides the term itself.
         - `out`: A CSV file to write the table to.
@@ -362,8 +363,8 @@ class Workspace:
 
         - `data`: A Spark or pandas DataFrame, or files, folders or globs. A small input starts no Spark.
         - `out`: A Parquet file to write them to as well.
-        - `name`: Use the newest model of this corpus.
-        - `vectors`: A model, its folder, or a vector file. The default is the warehouse's newest model.
+        - `name`: Which corpus's newest model to use. It is needed if several have one.
+        - `vectors`: A model, its folder, or a vector file. The default is the corpus's newest model.
         - `dim`: Use the model of this size. The default is the largest.
         - `blend`: A Hugging Face sentence encoder, by name or folder, whose vector is set beside each of ours.
         - `blend_share`: That encoder's share of each cosine. The default is 0.45.
@@ -450,7 +451,7 @@ class Workspace:
         - `name`: Identifies the corpus between runs.
         - `preset`: `recommended` (the default), or `paper` for the published method.
         - `seed`: The same input and seed give the same result. The default is 1.
-        - `within_fold`: Also train vectors in each fold, without its test documents.
+        - `within_fold`: Also test vectors of the first file's size, trained in each fold without its test half.
         - `train_on`: The corpus for those vectors, which implies `within_fold`. The default is the labelled one.
         - `settings`: A mapping in the shape of the config file, which it wins over.
         """
@@ -469,11 +470,11 @@ class Workspace:
         out: File | None = None,
         settings: Mapping[str, Any] | None = None,
     ) -> Result:
-        """Label documents into the table `classified`, by a classifier's file or by the warehouse's newest.
+        """Label documents into the table `classified`, by a classifier's file or by the corpus's newest.
 
         - `data`: The documents. A Spark or pandas DataFrame, or files, folders or globs.
-        - `model`: A `classifier.npz`, or its folder. The default is the warehouse's newest classifier.
-        - `name`: Use the newest classifier of this corpus.
+        - `model`: A `classifier.npz`, or its folder. The default is the corpus's newest classifier.
+        - `name`: Which corpus's newest classifier to use. It is needed if several have one.
         - `out`: A folder for `labels.csv`.
         - `settings`: A mapping in the shape of the config file, which it wins over.
         """
@@ -553,6 +554,41 @@ class Workspace:
         if out:
             summary |= runs.rewrite_report(found["run"], out, options)
         return result_of(options.context(), found["job"], summary)
+
+    def rename(self, old: str, new: str, *, merge: bool = False) -> Result:
+        """Give a corpus or bank another name. Its history and verdicts go with it, and its workbooks stay valid.
+
+        - `old`: The name that it has had.
+        - `new`: Its new name. If that has runs, the two histories are joined.
+        - `merge`: Join them even if they share under half of their texts.
+        """
+        options = self._options()
+        return Result(options.context(), "rename", maintenance_api.rename(old, new, options, merge=merge))
+
+    def forget(
+        self,
+        ids: str | Sequence[str] = (),
+        *,
+        name: str | None = None,
+        unnamed: bool = False,
+        retired: bool = False,
+        all: bool = False,
+        confirm: bool = False,
+    ) -> Result:
+        """Erase documents or items for good, with all that was made from them. Output files and backups stay.
+
+        - `ids`: The documents or items to erase, in every version.
+        - `name`: The corpus or bank to erase from.
+        - `unnamed`: Erase from the runs that had no name.
+        - `retired`: Erase every version that is no longer current.
+        - `all`: Erase the whole corpus or bank, with its answers.
+        - `confirm`: Do it. Without this, the error that is raised says what would be erased.
+        """
+        options, wanted = self._options(), [ids] if isinstance(ids, str | int) else list(ids)
+        summary = maintenance_api.forget(
+            wanted, options, name=name, unnamed=unnamed, retired=retired, everything=all, confirm=confirm
+        )
+        return Result(options.context(), "forget", summary)
 
     def _options(self, settings: Mapping[str, Any] | None = None, **keywords: Any) -> Options:
         from medlex.core.config import merged

@@ -38,7 +38,9 @@ def runs(
     job: Annotated[str | None, Option(help="For list: only this job's runs, such as audit.")] = None,
     limit: Annotated[int, Option(min=1, help="For list: how many of the latest runs.")] = 30,
     out: Annotated[Path | None, Option(metavar="DIR", help="For report: the folder for the files.")] = None,
-    redact: Annotated[bool, Option("--redact", help="For report: ids and counts, and no item text.")] = False,
+    redact: Annotated[
+        bool, Option("--redact", help="For report: ids and counts, and nothing that one item says.")
+    ] = False,
     warehouse: flags.Warehouse = None,
     config: flags.ConfigFile = None,
     json: flags.Json = False,

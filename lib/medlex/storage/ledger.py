@@ -104,6 +104,10 @@ def stage_details(warehouse: Warehouse, stage_id: int) -> dict[str, Any]:
     return json.loads(rows[0]["details"])
 
 
+def new_run_id() -> str:
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{secrets.token_hex(3)}"
+
+
 class Run:
     """A run in progress. Creating one is the first write to the warehouse, so check the input before."""
 
@@ -111,7 +115,7 @@ class Run:
         self, warehouse: Warehouse, job: str, name: str | None, config: dict[str, Any], **fingerprints: str
     ) -> None:
         self.warehouse = warehouse
-        self.id = f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{secrets.token_hex(3)}"
+        self.id = new_run_id()
         self.name = name
         self._reused: list[str] = []
         self._stage_log: list[StageLogEntry] = []

@@ -11,10 +11,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from medlex.core.arrow_rows import python_rows
 from medlex.core.progress import Advance
 from medlex.storage import scratch
 from medlex.storage.data_files import DataFile, read_file, write_rows
-from medlex.storage.schema import Table
+from medlex.storage.schema import Row, Table
 from medlex.storage.tables import declared
 from medlex.storage.warehouse import UNFINISHED_REWRITE, Warehouse
 
@@ -67,14 +68,21 @@ def finish_rewrite(warehouse: Warehouse) -> Rewrite | None:
             added, current = [DataFile(**one) for one in commit["added"]], set(warehouse.file_names(table))
             if current.intersection(commit["removed"]) or not current.issuperset(one.name for one in added):
                 warehouse.commit(table, added, commit["removed"])
-    erase_old_files(warehouse)
+    _erase_old_files(warehouse)
     file.delete()
     warehouse.root.sync_files([])
     return Rewrite(journal["request"], journal["summary"])
 
 
-def erase_old_files(warehouse: Warehouse) -> None:
-    """Delete all that is not a table's current version. The caller holds `Warehouse.alone`."""
+def changed_rows(rows: pa.Table, change: Callable[[Row], Row | None]) -> pa.Table:
+    """Apply a change to each row, and leave out those for which it returns None. Return `rows` if none differs."""
+    before = python_rows(rows)
+    after = [row for row in map(change, before) if row is not None]
+    return rows if after == before else pa.Table.from_pylist(after, rows.schema)
+
+
+def _erase_old_files(warehouse: Warehouse) -> None:
+    """Delete all that is not a table's current version."""
     for table in declared():
         warehouse.erase_history(table)
     for file in (warehouse.root / scratch.FOLDER).listing(recursive=True):

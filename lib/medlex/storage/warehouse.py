@@ -29,6 +29,7 @@ from medlex.core.errors import InputError, MedlexError
 from medlex.core.files import full_disk_explained
 from medlex.core.fingerprints import fingerprint
 from medlex.core.progress import Advance
+from medlex.core.redacted_folders import refuse_redacted_folder
 from medlex.spark.abilities import has_delta_tables, is_databricks
 from medlex.storage import integrity, scratch, upkeep
 from medlex.storage.data_files import DataFile, read_file, scan_options, write_rows
@@ -331,6 +332,8 @@ class Warehouse:
 
     def _mark_format(self) -> None:
         if self._format is None:
+            if not self.root.s3:
+                refuse_redacted_folder(Path(self.root.path))
             self._format, self._witness = FORMAT_VERSION, None
             self.append(FORMAT, [{"format_version": FORMAT_VERSION}])
 

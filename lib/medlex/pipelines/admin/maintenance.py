@@ -10,6 +10,7 @@ from pyarrow import fs
 
 from medlex.core.errors import InputError, MedlexError
 from medlex.core.files import full_disk_explained, require_folder
+from medlex.core.redacted_folders import refuse_redacted_folder
 from medlex.pipelines.admin.summaries import CompactSummary, CopySummary, StoredSize
 from medlex.pipelines.context import Context
 from medlex.storage import scratch
@@ -109,6 +110,7 @@ def _require_room(source: Location, target: Location) -> None:
         raise InputError(f"{target} lies within {source}.", "Choose a place outside it.")
     if not target.s3:
         require_folder(Path(target.path), "the copy")
+        refuse_redacted_folder(Path(target.path))
     is_empty = all(file.base_name == ".gitignore" for file in target.listing(recursive=True))
     if not is_empty and not (target / UNFINISHED_COPY).info().is_file:
         raise InputError(

@@ -78,15 +78,15 @@ def compare_runs(warehouse: Warehouse, first: str, second: str, name: str | None
 
 def rewrite_report(context: Context, wanted: str, name: str | None, out: Path, redact: bool) -> RewrittenReport:
     from medlex.audit.settings import AuditSettings
-    from medlex.pipelines.audit.output_files import AUDIT_FILES, write_files
+    from medlex.pipelines.audit.output_files import require_audit_out, write_files
     from medlex.pipelines.embed import report as embed_report
     from medlex.pipelines.embed.out_files import CLASSIFICATION_FILES, REPORT_FILES
 
     warehouse = context.warehouse
     run = find_run(warehouse, wanted, name)
     if run.job == "audit":
-        require_out(out, AUDIT_FILES)
         settings = AuditSettings.model_validate(run.config["audit"] | ({"redact": True} if redact else {}))
+        require_audit_out(warehouse, out, settings.redact)
         return {"run": run.run_id, **write_files(context, run.summary, settings, out)}
     if run.job not in embed_report.JOBS:
         raise InputError(f"A run of `{run.job}` has no report.", f"Use `medlex runs show {run.run_id}`.")

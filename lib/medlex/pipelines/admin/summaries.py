@@ -1,4 +1,4 @@
-"""What `runs`, `compact`, `backup` and `restore` print with `--json`."""
+"""What `runs`, `compact`, `backup`, `restore`, `forget` and `rename` print with `--json`."""
 
 from typing import Any, Literal, NotRequired, TypedDict
 
@@ -88,3 +88,54 @@ class CompactSummary(TypedDict):
 
 
 CopySummary = TypedDict("CopySummary", {"from": str, "to": str, "runs": int, "copied": StoredSize})
+
+
+class ForgetSummary(TypedDict):
+    """`current` counts the versions that were not retired. `runs` and `stages` count what was made from the text."""
+
+    run: str | None
+    warehouse: str
+    name: str | None
+    ids: int
+    versions: int
+    current: int
+    answers: int
+    runs: int
+    stages: int
+    runs_of_other_names: list[str]
+    """The names that lose a run, because it was tested on the forgotten documents."""
+    same_text_in: list[str]
+    """The names that hold some of the same text, and keep it."""
+    same_text_unnamed: bool
+    unknown_tables: list[str]
+
+
+def erased_in_words(summary: ForgetSummary) -> str:
+    """Return the rest of a sentence that begins with "Erased"."""
+
+    def counted(number: int, noun: str) -> str:
+        return f"{number:,} {noun}{'s' * (number != 1)}"
+
+    whose = f"'{summary['name']}'" if summary["name"] else "unnamed runs"
+    others = ", ".join(f"'{name}'" for name in summary["runs_of_other_names"])
+    return (
+        f"from {whose} in {summary['warehouse']}: {counted(summary['versions'], 'version')} of "
+        f"{counted(summary['ids'], 'id')} ({summary['current']:,} current), {counted(summary['answers'], 'answer')}, "
+        f"{counted(summary['runs'], 'run')}{f' (some of {others})' if others else ''} and "
+        f"{counted(summary['stages'], 'stored result')}, such as models, counts and clusters."
+    )
+
+
+class RenameSummary(TypedDict):
+    """`runs` and `answers` are those that moved. `merged` says that the new name had runs of its own."""
+
+    run: str | None
+    old_name: str
+    name: str
+    runs: int
+    answers: int
+    merged: bool
+    flags_with_new_ids: int
+    """The new name's flags that took the ids which they had under the old one."""
+    answered_under_both: list[str]
+    """The findings, flags and edits that had another answer under each name. The later one holds."""
