@@ -142,18 +142,22 @@ def test_retired_items_go_with_the_findings_and_studies_that_quote_them(sample, 
 @pytest.mark.thorough
 def test_joined_histories_leave_each_verdict_on_its_own_flag(items, tmp_path):
     work = workspace(tmp_path, FINDINGS_ONLY)
-    twice = "A 50-year-old man has a cough. He denies fever. His wife is well and works. He denies any pain at night."
+    twice = "A 50-year-old man is an alcoholic. He has had a cough for a week. His late father was an alcoholic too."
 
     def audit(name, text):
         work.audit(
             write_jsonl(tmp_path / "in.jsonl", [*items, {"id": "two", "text": text}]), name=name, out=tmp_path / name
         )
         rows = read_csv(tmp_path / name / "flags.csv")
-        return [row for row in rows if (row["id"], row["rule"]) == ("two", "denies") and row["status"] != "resolved"]
+        return [
+            row
+            for row in rows
+            if (row["id"], row["rule"]) == ("two", "substance_label") and row["status"] != "resolved"
+        ]
 
     flags = [row["flag_id"] for row in audit("bank", twice)]
     work.review(pd.DataFrame({"flag_id": flags, "verdict": ["revise", "ignore"]}), name="bank")
-    once = twice.replace("denies fever", "has no fever")
+    once = twice.replace("is an alcoholic", "has alcohol use disorder")
     assert [row["verdict"] for row in audit("bank", once)] == ["ignore"]
     assert [row["flag_id"] for row in audit("step-1", once)] == flags[:1]
     assert work.rename("bank", "step-1").summary["flags_with_new_ids"] == 1
@@ -215,7 +219,9 @@ def test_a_crawl_loses_the_pages_of_forgotten_documents_and_goes_on(tmp_path):
     with Site() as site:
         publish(site, rows, ["/articles/same-text"])
         site.pages["/articles/a0"] = article(rows[0] | {"text": "The finding is wibblitis."})
-        site.pages["/articles/a1"] = site.pages["/articles/same-text"] = article(rows[1] | {"text": "The patient is a zorblatist."})
+        site.pages["/articles/a1"] = site.pages["/articles/same-text"] = article(
+            rows[1] | {"text": "The patient is a zorblatist."}
+        )
         summary(*command, f"{site.url}{INDEX}?lang=us", "--profile", "radiopaedia")
         site.pages["/articles/a0"] = article(rows[0])
         summary(*command)
