@@ -132,7 +132,7 @@ def test_numbers_are_written_one_way(page):
 
 def test_the_caveats_are_stated(page):
     expect(page.locator("#seen-text")).to_contain_text(
-        re.compile("saw the text of the test halves.*--within-fold", re.S)
+        re.compile("The scores of 20-d are held out.*no record of training vectors.20d.txt", re.S)
     )
     expect(page.locator("#analogies .caveat")).to_contain_text("All 6 questions of Same have the answer 'liver'")
 

@@ -95,6 +95,7 @@ def test_one_text_needs_no_spark_and_agrees_with_a_table(result):
         (("classify", "the"), "no word"),
         (("classify", "liver1", "--model", "c.jsonl"), "not a whole medlex classifier"),
         (("classify", "liver1", "--name", "other"), "no classifier for 'other'"),
+        ((*COMMAND, "--group-column", "whose"), "whose"),
         ((*COMMAND, "--device", "tpu"), "device"),
         ((*COMMAND, "--out", "c.jsonl"), "is a file"),
     ],
@@ -114,10 +115,11 @@ def test_vectors_trained_within_a_fold_have_not_seen_its_test_half(documents, mo
     monkeypatch.setattr(fold_vectors, "read_vocabulary", recorded)
     # One split five times over, so that two folds are counted and trained, and the others are cached.
     monkeypatch.setattr(classification, "halves", lambda *arguments: halves(*arguments)[[0] * 5])
-    result = summary(*COMMAND, "--within-fold", "--preset", "paper", "--out", "within")
+    Path("public.toml").write_text("[embed.privacy]\nkeep_identifiers = true\n")  # "only123" looks like a record number
+    result = summary(*COMMAND, "--within-fold", "--preset", "paper", "--config", "public.toml", "--out", "within")
     splits = Warehouse("medlex-warehouse").rows(CLASSIFICATION_DOCUMENTS, stage_id=result["stage_id"])
-    assert (len(seen), result["in_vectors_corpus"], result["saved"]) == (11, 202, "network on vectors.3d.txt")
-    for fold, vocabulary in enumerate(seen[1:]):
+    assert (len(seen), result["in_vectors_corpus"], result["saved"]) == (10, 202, "network on vectors.3d.txt")
+    for fold, vocabulary in enumerate(seen):
         training = " ".join(documents[row["id"]]["text"] for row in splits if row["halves"][fold // 2] != fold % 2 + 1)
         counts = dict(zip(vocabulary.words, vocabulary.counts, strict=True))
         assert counts == Counter(TokenSettings().rules().tokenise(training))

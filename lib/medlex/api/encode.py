@@ -36,5 +36,7 @@ def encode(
     context = options.context(config)
     model = choose_model(context.warehouse, vectors, name, dim)
     other = Blend.of(blend, BLEND_SHARE if blend_share is None else blend_share) if blend else None
-    request = pipeline.EncodeRequest(listed(data), TextEncoder(model, other), out, lines, store)
+    request = pipeline.EncodeRequest(
+        listed(data), TextEncoder(model, other), out, lines, store, config.embed.privacy.keep_identifiers
+    )
     return pipeline.encode(context, request, config.input)

@@ -82,10 +82,10 @@ def classification(
     preset: flags.Preset = None,
     seed: flags.Seed = None,
     within_fold: Annotated[
-        bool, Option("--within-fold", help="Also train vectors in each fold, without its test documents.")
+        bool, Option("--within-fold", help="Also test a twin of the first file, trained without each test half.")
     ] = False,
     train_on: Annotated[
-        list[str] | None, Option(metavar="PATH", help="The corpus for --within-fold. Default: the labelled one.")
+        list[str] | None, Option(metavar="PATH", help="The twin's corpus. Default: the labelled one.")
     ] = None,
     device: Annotated[
         str | None, Option(metavar="auto|cpu|cuda", help="Where the network, and vectors within folds, train.")
@@ -94,6 +94,8 @@ def classification(
     text_column: flags.Column = None,
     id_column: flags.Column = None,
     labels_column: flags.Column = None,
+    group_column: flags.GroupColumn = None,
+    allow_retire: flags.AllowRetire = False,
     ignore_ids: flags.IgnoreIds = False,
     encoding: flags.Encoding = None,
     sheet: flags.Sheet = None,
@@ -104,7 +106,8 @@ def classification(
 ) -> None:
     """Compare vectors by how well they label documents, in 5x2 cross-validation, and save a classifier."""
     columns = (text_column, id_column, labels_column)
-    reading = flags.reading(encoding, ignore_ids, *columns, sheet=sheet, max_rejected=max_rejected)
+    more = {"group_column": group_column, "allow_retire": allow_retire}
+    reading = flags.reading(encoding, ignore_ids, *columns, sheet=sheet, max_rejected=max_rejected, **more)
     embed = {"seed": seed, "device": device}
     options = flags.options(warehouse, config, preset=preset, partitions=partitions, input=reading, embed=embed)
     summary = api.evaluate_classification(

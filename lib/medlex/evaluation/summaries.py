@@ -156,12 +156,21 @@ class RunOutputs(TypedDict, total=False):
     seconds: dict[str, float]
 
 
+class PrivacySummary(TypedDict):
+    """`withheld_words` were frequent enough for the vocabulary. `patients` is 0 if no column names them."""
+
+    identifiers_kept: bool
+    withheld_words: int
+    patients: int
+
+
 class EmbedSummary(RunHeader, EmbedEvaluations, RunOutputs):
     name: str | None
     input: IngestSummary
     tokens: int
     words: int
     counts: CountedSegments
+    privacy: NotRequired[PrivacySummary]
     reused_stages: list[str]
     answer: str
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
 REPEATS = 5
+_LARGE_GROUP = 0.02  # of the rows
 FOLDS = [(repeat, half) for repeat in range(REPEATS) for half in (0, 1)]
 """Each fold is tested on that half of that repeat, and trained on the other half."""
 
@@ -30,6 +31,21 @@ def halves(groups: ArrayLike, seed: int) -> NDArray[np.int8]:
     distinct, group = np.unique(groups, return_inverse=True)
     rng = np.random.default_rng(seed)
     return np.stack([rng.permutation(len(distinct))[group] % 2 for _ in range(REPEATS)]).astype(np.int8)
+
+
+def even_halves(groups: ArrayLike, seed: int) -> NDArray[np.int8]:
+    """As `halves`, for groups of unequal sizes: each goes, in a random order, to the half that has fewer rows.
+
+    Large groups go first, so that the small ones can even the halves out.
+    """
+    _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    rng, sides = np.random.default_rng(seed), np.zeros((REPEATS, len(sizes)), np.int8)
+    for side in sides:
+        lead = 0
+        for one in np.lexsort((rng.permutation(len(sizes)), sizes <= max(_LARGE_GROUP * len(group), 1))).tolist():
+            side[one] = lead > 0
+            lead += -sizes[one] if lead > 0 else sizes[one]
+    return sides[:, group]
 
 
 def compare_folds(one: ArrayLike, other: ArrayLike) -> Difference:

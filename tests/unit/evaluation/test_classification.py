@@ -244,7 +244,9 @@ def test_every_stored_figure_can_be_recounted_from_the_predictions():
     data, rng = experiment(), np.random.default_rng(2)
     ids = [str(n) for n in range(120)]
     outcomes = [FoldPrediction(data.truth[data.halves[r] == half] ^ (rng.random((60, 3)) < 0.2)) for r, half in FOLDS]
-    model = CrossValidatedModel("m", LabelledCorpus(ids, ids, LABELS, data.truth, {}), data.halves, outcomes)
+    model = CrossValidatedModel(
+        "m", LabelledCorpus(ids, ids, LABELS, data.truth, {}, [], ids, None), data.halves, outcomes
+    )
     truth = dict(zip(ids, map(set, label_lists(data.truth, LABELS)), strict=True))
     pairs = [(truth[row["id"]], set(row["predicted"])) for row in model.predictions().to_pylist()]
     assert model.means()["exact_match"] == pytest.approx(np.mean([true == given for true, given in pairs]))

@@ -49,7 +49,7 @@ class Bag:
     def coverage(self, texts: Texts) -> float:
         """The share of tokens that have a vector."""
         known = np.array([bool(self._vectors.rows_of(word)) for word in texts.words])
-        return float(known[texts.ids].mean())
+        return float(known[texts.ids].sum() / max(len(texts.ids), 1))
 
     @cached_property
     def _vectors(self) -> WordVectors:

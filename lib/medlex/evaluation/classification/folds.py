@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from medlex.core.arrays import Bools, Floats
+from medlex.core.arrays import Bools, Floats, Longs
 from medlex.evaluation.classification.heads import Network, Stack, term_scores
 from medlex.evaluation.classification.network import train_network
 from medlex.evaluation.classification.settings import ClassificationSettings
@@ -37,6 +37,8 @@ class Experiment:
     settings: ClassificationSettings
     seed: int
     device: str
+    groups: Longs | None = None
+    """A number for each document, where those that share one must also stay together in the stack's inner folds."""
 
     def run_fold(self, fold: int) -> dict[str, FoldPrediction]:
         repeat, half = FOLDS[fold]
@@ -44,7 +46,7 @@ class Experiment:
         known, unseen, truth = self.texts.take(train), self.texts.take(test), self.truth[train]
         seed, predictions = self._seed(fold), {}
         with threadpool_limits(1):
-            stacks = self._stacks(known, truth, seed)
+            stacks = self._stacks(known, train, seed)
             by_terms = term_scores(stacks.terms, stacks.svms, unseen) if stacks else []  # the same for all vectors
             for name, arrays in self.pooled.items():
                 pooled = arrays[fold % len(arrays)]
@@ -61,14 +63,17 @@ class Experiment:
         """The settings' classifier, on every document, for each of these sets of vectors."""
         seed, network = self._seed(len(FOLDS)), self.settings.network
         with threadpool_limits(1):
-            if stacks := self._stacks(self.texts, self.truth, seed):
+            if stacks := self._stacks(self.texts, np.arange(len(self.truth)), seed):
                 return {name: stacks.fit(self.pooled[name][0]) for name in names}
             return {
                 name: train_network(self.pooled[name][0], self.truth, network, seed, self.device)[0] for name in names
             }
 
-    def _stacks(self, texts: Texts, truth: Bools, seed: int) -> StackTrainer | None:
-        return StackTrainer(texts, truth, self.settings.stack, seed) if self.settings.classifier == "stack" else None
+    def _stacks(self, texts: Texts, rows: Longs, seed: int) -> StackTrainer | None:
+        if self.settings.classifier != "stack":
+            return None
+        groups = None if self.groups is None else self.groups[rows]
+        return StackTrainer(texts, self.truth[rows], self.settings.stack, seed, groups)
 
     def _seed(self, task: int) -> int:
         return int(np.random.SeedSequence([self.seed, task]).generate_state(1)[0])

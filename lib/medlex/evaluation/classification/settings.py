@@ -34,5 +34,10 @@ class ClassificationSettings(Settings):
     sample: int = Field(100, ge=1, description="Errors of each model that are exported for review.")
     max_documents: int = Field(50_000, ge=20, description="Of more, a seeded sample is used. It bounds the memory.")
     max_labels: int = Field(300, ge=2, description="More distinct labels are an error.")
+    held_out: bool = Field(False, description="Train medlex's vectors again for each fold, without its test half.")
+    keep_together: bool = Field(False, description="A patient's notes, and near-copies of a text, stay in one half.")
+    near_copy_jaccard: float = Field(
+        0.7, ge=0.5, le=1, description="The share of their pairs of adjacent words that near-copies have in common."
+    )
     network: NetworkSettings = NetworkSettings()
     stack: StackSettings = StackSettings()

@@ -12,7 +12,7 @@ from sklearn.model_selection import KFold
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
-from medlex.core.arrays import Bools, Floats
+from medlex.core.arrays import Bools, Floats, Longs
 from medlex.evaluation.classification.heads import Linear, Stack, at_least_one, opinions
 from medlex.evaluation.classification.label_svms import fit_svms
 from medlex.evaluation.classification.settings import StackSettings
@@ -45,9 +45,11 @@ def yardstick(train: Texts, truth: Bools, test: Texts) -> Bools:
 class StackTrainer:
     """Fits the SVMs once. `fit` then adds what depends on the vectors, which takes little time."""
 
-    def __init__(self, texts: Texts, truth: Bools, settings: StackSettings, seed: int) -> None:
+    def __init__(
+        self, texts: Texts, truth: Bools, settings: StackSettings, seed: int, groups: Longs | None = None
+    ) -> None:
         self.truth = truth
-        self.splits = list(KFold(min(settings.inner_folds, len(truth)), shuffle=True, random_state=seed).split(truth))
+        self.splits = _inner_splits(len(truth), groups, settings.inner_folds, seed)
         self.terms = Terms.fit(texts, settings.lead_words, settings.gram)
         features = self.terms.features(texts).astype(np.float32, copy=False)
         self.svms, self.scores = self._cross_fitted(features, lambda rows, truth: _svms(rows, truth, settings.cost))
@@ -69,6 +71,16 @@ class StackTrainer:
         for inner, held in self.splits:
             scores[:, held] = [expert(rows[held]) for expert in fit(rows[inner], self.truth[inner])]
         return experts, list(scores)
+
+
+def _inner_splits(rows: int, groups: Longs | None, folds: int, seed: int) -> list[tuple[Longs, Longs]]:
+    """Return the rows to fit on and the rows to score. A group's rows stay together, unless there is only one group."""
+    if groups is None or len(set(groups)) < 2:
+        groups = np.arange(rows)
+    distinct = np.unique(groups)
+    splits = KFold(min(folds, len(distinct)), shuffle=True, random_state=seed).split(distinct)
+    masks = (np.isin(groups, distinct[held]) for _, held in splits)
+    return [(np.flatnonzero(~held), np.flatnonzero(held)) for held in masks]
 
 
 def best_threshold(probabilities: Floats, truth: Bools) -> float:

@@ -6,6 +6,8 @@ from medlex.sources.summary import IngestSummary
 from medlex.storage.schema import rows_from_json
 from medlex.storage.tables.classification import ClassifierComparison, ErrorKindsTest
 
+TWIN = "retrained"  # starts the name of vectors that stand in for a file whose recipe is unknown
+
 
 class DocumentCounts(TypedDict):
     """What became of the corpus's documents."""
@@ -14,6 +16,15 @@ class DocumentCounts(TypedDict):
     unlabelled: int
     in_unlabelled_files: int
     over_limit: int
+
+
+class GroupCounts(TypedDict):
+    """How the documents were kept together. `near_copies` does not count the first text of each set."""
+
+    groups: int
+    patients: int
+    near_copies: int
+    copies_left_out: int
 
 
 class ClassifierSetup(TypedDict):
@@ -45,7 +56,11 @@ class ClassifierScores(ClassifierSetup, FoldMeans):
 
 
 class CrossValidationDetails(DocumentCounts):
-    """What the cached stage keeps. Read `comparisons` with `classifier_comparisons`."""
+    """What the cached stage keeps. Read `comparisons` with `classifier_comparisons`.
+
+    `held_out` has the vectors that were tested only on documents they had not seen, each with how many of its corpus's
+    documents were kept from some fold.
+    """
 
     labels: int
     in_vectors_corpus: int | None
@@ -54,6 +69,8 @@ class CrossValidationDetails(DocumentCounts):
     comparisons: list[object]
     saved: str
     model_fingerprint: NotRequired[str]
+    groups: NotRequired[GroupCounts | None]
+    held_out: NotRequired[dict[str, int]]
 
 
 def classifier_comparisons(details: CrossValidationDetails) -> list[ClassifierComparison]:

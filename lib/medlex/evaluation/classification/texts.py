@@ -1,8 +1,8 @@
 """Tokenised documents as flat arrays, four bytes a token, which are cheap to send to every task."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Self
 
 import numpy as np
@@ -45,6 +45,13 @@ class Texts:
 
     def take(self, rows: Iterable[int]) -> Self:
         return self._joined(self.words, [self.ids[self.offsets[row] : self.offsets[row + 1]] for row in rows])
+
+    def keeping(self, keeps: Callable[[str], bool]) -> Self:
+        """Return the texts with only the words that `keeps` accepts."""
+        kept = np.fromiter(map(keeps, self.words), bool, len(self.words))
+        places, used = (np.cumsum(kept) - 1).astype(np.int32), kept[self.ids]
+        offsets = np.append(0, np.cumsum(used))[self.offsets]
+        return type(self)(list(compress(self.words, kept)), places[self.ids[used]], offsets)
 
     def leads(self, length: int) -> Self:
         return self._joined(self.words, [self.ids[start:stop][:length] for start, stop in pairwise(self.offsets)])

@@ -28,8 +28,10 @@ from medlex.sources.settings import InputSettings
 from medlex.storage.ledger import Run
 from medlex.storage.schema import FLOATS
 from medlex.storage.tables.model import ENCODED
+from medlex.text.identifiers import is_showable
 from medlex.vectors.blend import TextEncoder
 from medlex.vectors.formats import FINGERPRINT_KEY
+from medlex.vectors.model import Model
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -44,19 +46,52 @@ _TEXTS_AT_ONCE = 2048
 
 @dataclass(frozen=True)
 class EncodeRequest:
-    """With `store` or no `out`, the vectors go to the warehouse. `lines` makes each line a text of its own."""
+    """With `store` or no `out`, the vectors go to the warehouse. `lines` makes each line a text of its own.
+
+    With `keep_identifiers`, every short text that has no id is its own, whatever it says.
+    """
 
     data: Sequence[Any]
     encoder: TextEncoder
     out: Path | None = None
     lines: bool = False
     store: bool = False
+    keep_identifiers: bool = False
 
     @property
     def fingerprint(self) -> str:
         """The model's, or with a blend another one, since its vectors cannot be compared with the model's own."""
         model, blend = self.encoder.model, self.encoder.blend
         return fingerprint(model.fingerprint, blend.source, blend.share) if blend else model.fingerprint
+
+
+@dataclass(frozen=True)
+class _Naming:
+    """How texts that have no id get one. Another tool's vocabulary has names in it, so it is not `trusted`."""
+
+    lines: bool
+    keep_identifiers: bool
+    trusted: bool
+
+    @classmethod
+    def of(cls, request: EncodeRequest) -> _Naming:
+        return cls(request.lines, request.keep_identifiers, request.encoder.model.vectors.counts is not None)
+
+    def texts(
+        self, model: Model, id: str | None, content_hash: str | None, text: str | None, source: str
+    ) -> list[tuple[str, str, str]]:
+        """Return (id, text, source) for each text of a row. A harmless term is its own id, which a user can join on."""
+        if self.lines:
+            lines = filter(None, map(str.strip, (text or "").splitlines()))
+            return [(line if self._may_show(model, line) else fingerprint(line), line, source) for line in lines]
+        is_own_id = text and id == content_hash and self._may_show(model, text)
+        return [(text if text and is_own_id else id or "", text or "", source)]
+
+    def _may_show(self, model: Model, text: str) -> bool:
+        if self.keep_identifiers:
+            return self.lines or len(text) <= _LONGEST_OWN_ID
+        may_have_name = not self.trusted and not text.islower()
+        return len(text) <= _LONGEST_OWN_ID and not may_have_name and is_showable(text, model.rules, model.rows)
 
 
 class EncodeSummary(TypedDict):
@@ -164,7 +199,7 @@ def _encode_here(records: Iterable[pa.RecordBatch], request: EncodeRequest, tota
     encoded: list[pa.RecordBatch] = []
     for batch in records:
         totals.check(batch.filter(batch["text"].is_null()).to_pylist())
-        encoded += map(totals.add, _encode_batch(batch, request.encoder, request.lines, totals.texts))
+        encoded += map(totals.add, _encode_batch(batch, request.encoder, _Naming.of(request), totals.texts))
     return encoded
 
 
@@ -176,43 +211,38 @@ def _encode_on_spark(context: Context, run: Run, rows: DataFrame, request: Encod
     unread = rows.where(F.col("text").isNull()).orderBy("file", "line")
     totals.check(row.asDict() for row in unread.select("source", "reason", "remedy", "fault", "problem").collect())
     with context.progress.step("Encoding", rows.count()) as advance, context.shared(encoder) as shared:
-        numbered, work = rows.withColumn("task", F.spark_partition_id()), partial(_encode_task, shared, request.lines)
+        numbered, work = (
+            rows.withColumn("task", F.spark_partition_id()),
+            partial(_encode_task, shared, _Naming.of(request)),
+        )
         context.warehouse.append_frame(
             ENCODED, numbered, work, advance, run_id=run.id, model_fingerprint=request.fingerprint
         )
 
 
 def _encode_task(
-    shared: Shared[TextEncoder], lines: bool, batches: Iterable[pa.RecordBatch]
+    shared: Shared[TextEncoder], naming: _Naming, batches: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     done = 0
     for batch in filter(len, batches):
-        for encoded in _encode_batch(batch, shared.value, lines, (batch["task"][0].as_py() << 40) + done):
+        for encoded in _encode_batch(batch, shared.value, naming, (batch["task"][0].as_py() << 40) + done):
             done += len(encoded)
             yield encoded
 
 
-def _encode_batch(records: pa.RecordBatch, encoder: TextEncoder, lines: bool, first: int) -> Iterator[pa.RecordBatch]:
+def _encode_batch(
+    records: pa.RecordBatch, encoder: TextEncoder, naming: _Naming, first: int
+) -> Iterator[pa.RecordBatch]:
     """A row with no text keeps its place, so that the vectors line up with the user's rows."""
     usable = pc.or_kleene(records["text"].is_valid(), pc.equal(records["reason"], NO_TEXT))
     rows = records.filter(usable).select(["id", "content_hash", "text", "source"]).to_pylist()
-    named = list(chain.from_iterable(_named_texts(**row, lines=lines) for row in rows))
+    named = list(chain.from_iterable(naming.texts(encoder.model, **row) for row in rows))
     for start in range(0, len(named), _TEXTS_AT_ONCE):
         ids, texts, sources = zip(*named[start : start + _TEXTS_AT_ONCE], strict=True)
         vectors, shares = encoder.encode(texts)
         lists = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1]).cast(FLOATS)
         columns = [first + start + np.arange(len(ids)), ids, lists, shares.astype(float).round(6), sources]
         yield pa.record_batch(columns, schema=_SCHEMA)
-
-
-def _named_texts(
-    id: str | None, content_hash: str | None, text: str | None, source: str, lines: bool
-) -> list[tuple[str, str, str]]:
-    """(id, text, source). A term or a line is its own id, which is what a user can join on."""
-    if lines:
-        return [(line, line, source) for line in map(str.strip, (text or "").splitlines()) if line]
-    is_own_id = text and id == content_hash and len(text) <= _LONGEST_OWN_ID
-    return [(text if text and is_own_id else id or "", text or "", source)]
 
 
 def _write(out: Path | None, encoded: Iterable[pa.RecordBatch], stamp: str) -> None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, cast
 
 from medlex.core.errors import InputError
 from medlex.core.packages import is_installed, remedy, require_package
+from medlex.distributed.spark_nlp import UserPipeline
 from medlex.evaluation.classification.summaries import CrossValidationSummary
 from medlex.evaluation.comparison import against_baselines
 from medlex.evaluation.summaries import EmbedEvaluations, TrainedModel
@@ -27,6 +28,7 @@ from medlex.vectors.table import WordVectors
 
 if TYPE_CHECKING:
     from medlex.evaluation.classification.labels import LabelledCorpus
+    from medlex.pipelines.embed.classification.fold_vectors import Origin
 
 _WILL_CLASSIFY = (
     "If the corpus has labels, the vectors and the baseline will also be compared by classifying it, which can take "
@@ -59,10 +61,18 @@ class Evaluator:
     To classify, every model's vectors are on the driver at once, at 4 bytes a number. Otherwise one model's are.
     """
 
-    def __init__(self, context: Context, sets: EvaluationSets, wanted: WantedEvaluations, config: Config) -> None:
+    def __init__(
+        self,
+        context: Context,
+        sets: EvaluationSets,
+        wanted: WantedEvaluations,
+        config: Config,
+        pipeline: UserPipeline | None = None,
+    ) -> None:
         if wanted.classify is False and wanted.must_classify:
             raise InputError("--labelled and --within-fold are for classification.", "Leave out --no-classify.")
         self._context, self._sets, self._wanted, self._config = context, sets, wanted, config
+        self._pipeline, self._origins = pipeline, cast("list[Origin]", [])
         self._files = by_name(wanted.baselines, [_own_name(dim) for dim in config.embed.dims])
         self._vectors: dict[str, WordVectors] = {}
         self._labelled: tuple[Dataset, LabelledCorpus] | None = None
@@ -74,7 +84,7 @@ class Evaluator:
             require_package("torch", "Classification")
             from medlex.pipelines.embed.classification.cross_validation import check_classification  # It loads torch.
 
-            check_classification(config, wanted.within_fold)
+            check_classification(config)
             if not wanted.must_classify:
                 context.progress.say(_WILL_CLASSIFY)
         self._baselines = {name: self._measure(name, read_model(context, file)) for name, file in self._files.items()}
@@ -84,12 +94,16 @@ class Evaluator:
         if not self._wanted.may_classify or self._why_not_classified:
             return
         from medlex.pipelines.embed.classification.cross_validation import read_labelled
+        from medlex.pipelines.embed.classification.origins import trace_files
 
         if self._wanted.labelled:
             reading = self._config.input.model_copy(update={"append": False})
             corpus = ingest(self._context, "corpus", self._wanted.labelled, None, reading)
         try:
-            self._labelled = corpus, read_labelled(self._context, corpus, self._config)
+            labelled = read_labelled(self._context, corpus, self._config)
+            if self._config.classification.held_out:
+                self._origins = trace_files(self._context.warehouse, self._files, self._vectors, self._config)
+            self._labelled = corpus, labelled
         except InputError as error:
             if self._wanted.must_classify:
                 raise
@@ -149,11 +163,19 @@ class Evaluator:
         if not self._labelled:
             return None
         from medlex.pipelines.embed.classification.cross_validation import VectorsToTest, classify_corpus
-        from medlex.pipelines.embed.classification.fold_vectors import WithinFold
+        from medlex.pipelines.embed.classification.origins import own_origin
 
         vectors = {name: self._vectors[name] for name in (*dims, *self._baselines)}
-        tested = VectorsToTest(vectors, pairs, WithinFold(corpus, dims) if self._wanted.within_fold else None)
-        return classify_corpus(self._context, run, *self._labelled, tested, self._config)
+        context, config, origins = self._context, self._config, self._origins
+        if self._wanted.within_fold or config.classification.held_out:
+            origins = [own_origin(context, run, corpus, dims, config, self._pipeline), *origins]
+        try:
+            return classify_corpus(context, run, *self._labelled, VectorsToTest(vectors, pairs, origins), config)
+        except InputError as error:
+            if self._wanted.must_classify:
+                raise
+            self._why_not_classified = str(error)
+            return None
 
 
 def _own_name(dim: int) -> str:

@@ -12,6 +12,7 @@ from medlex.evaluation.summaries import (
     SimilarityScores,
     SimilaritySummary,
 )
+from medlex.reports.embed.held_out import answer_clause
 from medlex.reports.embed.verdicts import ComparedMeasure, compared_measures, precedence
 from medlex.reports.numbers import decimal, p_clause, percent
 
@@ -48,9 +49,11 @@ def classification_answer(summary: CrossValidationSummary) -> str:
     measures = compared_measures([], summary)
     if of_vectors := [one for one in measures if one.question == "vectors"]:
         first = next((one for one in of_vectors if one.model == saved["vectors"]), of_vectors[0])
-        return _sentences(measures, first.model, first.other, f"Compared with {first.other}, {first.model} is")
+        opening = f"Compared with {first.other}, {first.model} is"
+        return _sentences(measures, first.model, first.other, opening) + answer_clause(summary, first.model)
     plain = next(one for one in measures if (one.question, one.classifier) == ("yardstick", saved["classifier"]))
-    return f"Compared with {plain.other}, which uses no vectors, the saved classifier is {_finding(plain)}."
+    sentence = f"Compared with {plain.other}, which uses no vectors, the saved classifier is {_finding(plain)}."
+    return sentence + answer_clause(summary, plain.model)
 
 
 def _leading_comparison(
@@ -61,7 +64,8 @@ def _leading_comparison(
     leading = max(comparisons, key=precedence)
     sizes = "" if leading["dim"] == leading["other_dim"] else f", whose size differs ({leading['other_dim']}-d)"
     opening = f"Compared with {leading['other']}{sizes}, {subject.format(leading['model'])}"
-    return _sentences(compared_measures([leading], classified), leading["model"], leading["other"], opening)
+    sentences = _sentences(compared_measures([leading], classified), leading["model"], leading["other"], opening)
+    return sentences and sentences + answer_clause(classified, leading["model"])
 
 
 def _sentences(measures: Sequence[ComparedMeasure], model: str, other: str, opening: str) -> str:

@@ -8,9 +8,15 @@ from markupsafe import Markup
 
 from medlex.evaluation.classification.confusions import Confusion
 from medlex.evaluation.classification.errors import ReviewedError
-from medlex.evaluation.classification.summaries import CrossValidationSummary, classifier_comparisons, error_kinds_tests
+from medlex.evaluation.classification.summaries import (
+    TWIN,
+    CrossValidationSummary,
+    classifier_comparisons,
+    error_kinds_tests,
+)
 from medlex.reports.embed.characteristics import CharacteristicsSection, characteristics_section
 from medlex.reports.embed.charts import folds_chart, label_counts_chart
+from medlex.reports.embed.held_out import group_sentences, held_out_sentences
 from medlex.reports.embed.verdicts import ComparedMeasure, compared_measures
 from medlex.reports.exports import Exports
 from medlex.storage.schema import cells
@@ -67,8 +73,19 @@ class ClassificationSection:
 
     @property
     def retrained_dims(self) -> list[int]:
-        names = {one.other for one in self.within_fold}
-        return sorted({model["dim"] or 0 for model in self.summary["models"] if model["vectors"] in names})
+        """The sizes of the twins, which this run trained by its own recipe."""
+        names = {*self.summary.get("held_out", {}), *(one.other for one in self.within_fold)}
+        twins = {name for name in names if name.startswith(f"{TWIN} ")}
+        return sorted({model["dim"] or 0 for model in self.summary["models"] if model["vectors"] in twins})
+
+    @property
+    def grouping(self) -> str:
+        return " ".join(group_sentences(self.summary))
+
+    @property
+    def held_out(self) -> str:
+        """Which vectors were kept from the test halves, or nothing if the settings did not ask for that."""
+        return " ".join(held_out_sentences(self.summary)) if self.summary["settings"].get("held_out") else ""
 
     def mistaken_for(self, label: str) -> list[Confusion]:
         return [one for one in self.confusions if one.label == label][:_CONFUSIONS_SHOWN]

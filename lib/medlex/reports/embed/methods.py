@@ -7,7 +7,7 @@ from typing import Any
 from markupsafe import Markup
 
 from medlex.evaluation import projection, similarity
-from medlex.evaluation.classification.summaries import CrossValidationSummary
+from medlex.evaluation.classification.summaries import TWIN, CrossValidationSummary
 from medlex.evaluation.settings import EmbedSettings
 from medlex.reports import numbers
 from medlex.reports.exports import Exports
@@ -80,7 +80,10 @@ class MethodsSection:
 def methods_section(
     exports: Exports, settings: EmbedSettings, classified: CrossValidationSummary | None, trained: bool
 ) -> MethodsSection:
-    everything = trained or (classified is not None and classified["in_vectors_corpus"] is not None)
+    everything = trained or (
+        classified is not None
+        and any(model["model"].startswith(f"network on {TWIN} ") for model in classified["models"])
+    )
     config = {"embed": settings.model_dump(mode="json", include=None if everything else set(_USED_BY_EVALUATIONS))}
     flat = dict(_flattened(config | ({"classification": classified["settings"]} if classified else {})))
     rows = [

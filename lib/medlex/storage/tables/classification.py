@@ -135,11 +135,11 @@ class SampledError:
 
     sample_id: Annotated[str, TEXT, "One model's error on one document."]
     model: Annotated[str, TEXT, "The classifier and its vectors."]
-    id: Annotated[str, TEXT, "The document."]
+    id: Annotated[str, TEXT, "The document, or its text's hash if its id holds a patient's number or a name."]
     truth: Annotated[list[str], TEXTS, "Its true labels."]
     predicted: Annotated[list[str], TEXTS, "The labels that the model gave it."]
     kind: Annotated[str, TEXT, "`no label`, `close` or `distant`, by rule."]
-    text: Annotated[str, TEXT, "The start of the document."]
+    text: Annotated[str, TEXT, "The start of the document, with identifiers hidden."]
 
 
 ERROR_SAMPLES = table_of(

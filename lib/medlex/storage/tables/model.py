@@ -19,7 +19,11 @@ ENCODED = table(
     2,
     RUN_ID,
     ("position", LONG, "Tells the run's rows apart. For a small input it is the row's number, from 0."),
-    ("id", TEXT, "The user's id. Without one, a short text is its own id, and a longer one has its content hash."),
+    (
+        "id",
+        TEXT,
+        "The user's id. Without one, a short text of known, harmless words is its own id, and others have a hash.",
+    ),
     ("vector", FLOATS, "Of length 1, or all zeros if the text has no token."),
     ("known_share", REAL, "The share of the text's tokens that are in the vocabulary."),
     ("source", TEXT, "The file and line."),

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -39,6 +41,20 @@ def test_a_term_without_an_id_is_its_own(folder):
     for arguments in (["terms.txt", "--lines"], ["terms.csv"]):
         assert encode(*arguments)[1]["id"].tolist() == ["angina", "T-cell ALL"]
     assert "--lines" in run("encode", "terms.txt", "--vectors", "model").err
+
+
+def test_a_text_that_may_identify_someone_is_not_its_own_id(folder):
+    texts = ["Okafor, angina", "okafor angina", "angina 4812037", "insulin 1/2/2021", "angina"]
+    (folder / "a.txt").write_text("\n".join(texts))
+    pd.DataFrame({"text": texts}).to_csv("a.csv", index=False)
+    (folder / "public.toml").write_text("[embed.privacy]\nkeep_identifiers = true\n")
+    for arguments in (["a.txt", "--lines"], ["a.csv"]):
+        *hashes, last = encode(*arguments)[1]["id"]
+        assert (len({one for one in hashes if re.fullmatch("[0-9a-f]{32}", one)}), last) == (4, "angina")
+        assert encode(*arguments, "--config", "public.toml")[1]["id"].tolist() == texts
+    (folder / "general.txt").write_text("okafor 1 0\nangina 0 1\n")
+    summary("encode", "a.csv", "--vectors", "general.txt", "--out", "general.parquet")
+    assert texts[0] not in set(pd.read_parquet("general.parquet")["id"])
 
 
 def test_without_a_file_the_vectors_go_to_the_warehouse():

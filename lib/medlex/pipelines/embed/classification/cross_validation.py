@@ -1,15 +1,18 @@
 """Testing vectors by 5x2 cross-validation of classifiers, as one cached stage of a run."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from hashlib import sha256
-from itertools import compress
 from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
+from medlex.core.arrays import Floats
 from medlex.core.errors import InputError
 from medlex.core.fingerprints import fingerprint
 from medlex.evaluation.classification.bag import Bag
@@ -28,15 +31,17 @@ from medlex.evaluation.classification.summaries import (
 from medlex.evaluation.classification.texts import Texts
 from medlex.pipelines.config import Config
 from medlex.pipelines.context import Context
-from medlex.pipelines.counting import store_tokens
 from medlex.pipelines.embed.classification.error_review import store_error_tests
-from medlex.pipelines.embed.classification.fold_vectors import WithinFold, copies_in, fold_vectors, require_subtractable
+from medlex.pipelines.embed.classification.fold_vectors import Origin, fold_vectors, withheld_texts
 from medlex.pipelines.embed.classification.stored_classifiers import store_classifier
+from medlex.pipelines.embed.privacy import Screen, screen_corpus
 from medlex.pipelines.ingest import Dataset
-from medlex.stats.five_by_two import FOLDS, halves
+from medlex.sources.groups import patient_of
+from medlex.stats.five_by_two import FOLDS, even_halves, halves
 from medlex.storage.ledger import Run
 from medlex.storage.tables import classification as tables
 from medlex.storage.tables.text import TOKENS
+from medlex.storage.warehouse import Warehouse
 from medlex.vectors.table import WordVectors
 
 _EXCERPT = 3000
@@ -46,12 +51,12 @@ _EXCERPT = 3000
 class VectorsToTest:
     """The vectors to test, by name. In each pair, the user's own come first, and the baseline second.
 
-    A `twin` was trained only to be set against the vectors within the folds.
+    Those that have one of the `origins` are trained again in each fold. A `twin` stands in for a file that has none.
     """
 
     vectors: Mapping[str, WordVectors]
     pairs: Sequence[tuple[str, str]] = field(default_factory=list)
-    within_fold: WithinFold | None = None
+    origins: Sequence[Origin] = ()
     twin: str | None = None
 
     @property
@@ -61,38 +66,70 @@ class VectorsToTest:
         return [name for name in self.vectors if name not in others]
 
 
-def check_classification(config: Config, within_fold: bool = False) -> None:
+def check_classification(config: Config) -> None:
     """Fail on the settings before any work."""
     network_device(_device(config))
-    if within_fold:
-        require_subtractable(config.embed)
 
 
 def read_labelled(context: Context, corpus: Dataset, config: Config) -> LabelledCorpus:
-    """Every document's id and labels come to the driver, about 0.5 KB each. Unusable labels are an InputError."""
-    rows = corpus.snapshot.read(context.warehouse, ["id", "text_hash", "labels", "source"]).to_pylist()
-    return choose_labelled([DocumentLabels(**row) for row in rows], config.classification, config.embed.seed)
+    """Unusable labels are an InputError.
+
+    Every document's id and labels come to the driver, about 0.5 KB each, and so do the texts that take part.
+    """
+    warehouse, settings = context.warehouse, config.classification
+    rows = [
+        DocumentLabels(
+            row["id"],
+            row["text_hash"],
+            row["labels"],
+            row["source"],
+            patient_of(row["id"], dict(row["metadata"] or ()), config.input),
+        )
+        for row in corpus.snapshot.stream(warehouse, ["id", "text_hash", "labels", "source", "metadata"])
+    ]
+    read = partial(_read_texts, warehouse, corpus) if settings.keep_together else None
+    return choose_labelled(rows, settings, config.embed.seed, read)
+
+
+def _read_texts(warehouse: Warehouse, corpus: Dataset, ids: list[str]) -> list[str]:
+    wanted, rows = set(ids), corpus.snapshot.stream(warehouse, ["id", "text"])
+    texts = {row["id"]: row["text"] for row in rows if row["id"] in wanted}
+    return [texts[one] for one in ids]
 
 
 def classify_corpus(
     context: Context, run: Run, corpus: Dataset, data: LabelledCorpus, tested: VectorsToTest, config: Config
 ) -> CrossValidationSummary:
     """Cross-validate, store every result and the final classifier, and return the summary."""
-    embed, within = config.embed, tested.within_fold
+    embed = config.embed
     inputs = {
-        "documents": (corpus.fingerprint, data.counts),
+        "documents": (corpus.fingerprint, data.counts, data.groups, data.patients),
+        "privacy": (embed.privacy, config.input.group_column),
         "token rules": embed.tokens.rules().key,
         "seed": embed.seed,
         "device": _device(config),
         "classification settings": config.classification,
         "vectors": [(name, _digest(vectors)) for name, vectors in tested.vectors.items()],
         "comparisons": (tested.pairs, tested.own),
-        "training within folds": within and within.training_inputs(embed),
+        "training within folds": [origin.training_inputs for origin in tested.origins],
     }
     build = _CrossValidation(context, run, corpus, data, tested, config).build
     stage = run.stage("classification", inputs, build, uses=(read_labelled,))
     details = cast(CrossValidationDetails, stage.details)
     return {"stage_id": stage.id, **details, **store_error_tests(run, stage.id, details)}
+
+
+@dataclass
+class _Retrained:
+    """By the name under which they are tested: each fold's document means, and the vectors' size and coverage.
+
+    `withheld` counts the documents of their corpus that some fold did without, and `found` the labelled ones in it.
+    """
+
+    pooled: dict[str, list[Floats]] = field(default_factory=dict)
+    about: dict[str, tuple[int, float | None]] = field(default_factory=dict)
+    withheld: dict[str, int] = field(default_factory=dict)
+    found: int | None = None
 
 
 @dataclass(frozen=True)
@@ -106,32 +143,24 @@ class _CrossValidation:
 
     def build(self, stage_id: int) -> CrossValidationDetails:
         settings, seed, rules = self.config.classification, self.config.embed.seed, self.config.embed.tokens.rules()
-        texts, splits = self._texts(), halves(self.data.text_hashes, seed)
+        screen = screen_corpus(self.context, self.corpus, self.config)
+        texts, splits = self._texts(screen), (even_halves if settings.keep_together else halves)(self.data.groups, seed)
         with self.context.progress.step("Pooling the vectors"):
             bags = {name: Bag.of(vectors, seed) for name, vectors in self.tested.vectors.items()}
             pooled = {name: [pool(texts, bag)] for name, bag in bags.items()}
             about: dict[str, tuple[int, float | None]]
             about = {name: (len(bag.mean), bag.coverage(texts)) for name, bag in bags.items()}
-        hashes, found = self.data.text_hashes, None
-        if within := self.tested.within_fold:
-            copies = copies_in(self.context, within.corpus, hashes)
-            found = sum(text_hash in copies for text_hash in hashes)
-            held_out = [
-                {one: copies[one] for one in compress(hashes, splits[repeat] == half) if one in copies}
-                for repeat, half in FOLDS
-            ]
-            for name, vectors in fold_vectors(self.context, self.run, within, held_out, self.config.embed):
-                pooled.setdefault(_within(name), []).append(pool(texts, Bag.of(vectors, seed)))
-                about[_within(name)] = (vectors.dim, None)
-        experiment = Experiment(texts, self.data.truth, splits, pooled, settings, seed, _device(self.config))
-        heads, folds = self._cross_validate(experiment)
+        retrained = self._retrain(texts, splits)
+        groups = np.unique(self.data.groups, return_inverse=True)[1] if settings.keep_together else None
+        experiment = Experiment(texts, self.data.truth, splits, pooled, settings, seed, _device(self.config), groups)
+        heads, folds = self._cross_validate(experiment, retrained.pooled)
 
         with self.context.progress.step("Storing the predictions"):
             measured = {
                 name: CrossValidatedModel(name, self.data, splits, [fold[name] for fold in folds]) for name in folds[0]
             }
             models: list[ClassifierScores] = [
-                {**model, **measured[model["model"]].means()} for model in self._models(about)
+                {**model, **measured[model["model"]].means()} for model in self._models(about | retrained.about)
             ]
             scores = {model["model"]: model["exact_match"] for model in models}
             best = max(heads, key=lambda name: scores[model_name(settings.classifier, name)])
@@ -141,47 +170,71 @@ class _CrossValidation:
                 for question, one, other in self._pairs(best)
                 for test in measured[one].compare(measured[other], question, settings)
             ]
-            self._store(stage_id, experiment, list(measured.values()), tests)
+            self._store(stage_id, experiment, screen, list(measured.values()), tests)
             classifier = Classifier(saved, self.data.labels, bag=bags[best], head=heads[best], **rules.stored())
             stamp = store_classifier(self.context.warehouse, stage_id, classifier)
         return {
             **self.data.counts,
             "labels": len(self.data.labels),
-            "in_vectors_corpus": found,
+            "in_vectors_corpus": retrained.found,
             "settings": settings.model_dump(mode="json"),
             "models": models,
             "comparisons": [asdict(test) for test in tests],
             "saved": saved,
             "model_fingerprint": stamp,
+            "groups": self.data.group_counts,
+            "held_out": retrained.withheld if settings.held_out else {},
         }
 
-    def _texts(self) -> Texts:
+    def _texts(self, screen: Screen) -> Texts:
         """The tokens of at most `max_documents` come to the driver: about 12 bytes each, and then 4."""
-        context, rules, wanted = self.context, self.config.embed.tokens.rules(), sorted(set(self.data.text_hashes))
-        stored = context.warehouse.read(TOKENS, ["text_hash"], rules=rules.key, text_hash=wanted)
-        if missing := sorted(set(wanted) - set(stored["text_hash"].to_pylist())):
-            documents = self.corpus.snapshot.frame(context.warehouse, context.spark).select("text_hash", "text")
-            new = documents.join(
-                context.spark.createDataFrame(missing, "string").toDF("text_hash"), "text_hash", "semi"
+        hashes, wanted = self.data.text_hashes, sorted(set(self.data.text_hashes))
+        rows = self.context.warehouse.read(
+            TOKENS, ["text_hash", "tokens"], rules=screen.tokeniser.key, text_hash=wanted
+        )
+        tokens = rows["tokens"].take(pc.index_in(pa.array(hashes), rows["text_hash"]))
+        texts = Texts.of_lists(tokens).keeping(screen.keeps)
+        if len(set(np.compress(texts.lengths > 0, hashes))) <= (len(wanted) + 1) // 2:
+            raise InputError(
+                "Half of the texts or more have no word, stop words and identifiers aside.", "Check --text-column."
             )
-            store_tokens(context, new.repartition(context.partitions, "text_hash").distinct(), rules, len(missing))
-        rows = context.warehouse.read(TOKENS, ["text_hash", "tokens"], rules=rules.key, text_hash=wanted)
-        texts = Texts.of_lists(rows["tokens"].take(pc.index_in(pa.array(self.data.text_hashes), rows["text_hash"])))
-        if len(set(np.compress(texts.lengths > 0, self.data.text_hashes))) <= (len(wanted) + 1) // 2:
-            raise InputError("Half of the texts or more have no word, stop words aside.", "Check --text-column.")
         return texts
 
+    def _retrain(self, texts: Texts, splits: NDArray[np.int8]) -> _Retrained:
+        """With `held_out` the folds' vectors take the place of the whole ones. Without, they are tested beside them."""
+        context, settings, result = self.context, self.config.classification, _Retrained()
+        tested = [splits[repeat] == half for repeat, half in FOLDS]
+        for origin in self.tested.origins:
+            labelled = _read_texts(context.warehouse, self.corpus, self.data.ids)
+            withheld = withheld_texts(context.warehouse, origin, self.data, labelled, tested, settings)
+            result.found = max(result.found or 0, sum(one in withheld.copies for one in self.data.text_hashes))
+            coverages: dict[str, list[float]] = {name: [] for name in origin.dims}
+            names = {name: name if settings.held_out else _within(name) for name in origin.dims}
+            trained = fold_vectors(context, self.run, origin, withheld, self.tested.vectors)
+            for fold, test in zip(trained, tested, strict=True):
+                for name, vectors in fold.items():
+                    bag = Bag.of(vectors, self.config.embed.seed)
+                    result.pooled.setdefault(names[name], []).append(pool(texts, bag))
+                    coverages[name].append(bag.coverage(texts.take(np.flatnonzero(test))))
+            for name, dim in origin.dims.items():
+                result.about[names[name]] = (dim, float(np.mean(coverages[name])))
+                result.withheld[name] = sum(withheld.copies[one] for one in set().union(*withheld.folds))
+        return result
+
     def _cross_validate(
-        self, experiment: Experiment
+        self, experiment: Experiment, by_fold: Mapping[str, list[Floats]]
     ) -> tuple[dict[str, Network | Stack], list[dict[str, FoldPrediction]]]:
-        """A Spark task for each fold, after one for the final fit, which is the longest."""
+        """A Spark task for each fold, after one for the final fit, which is the longest and uses the whole vectors."""
         own = self.tested.own
+        folds = [(fold, {name: [arrays[fold]] for name, arrays in by_fold.items()}) for fold in range(len(FOLDS))]
         with self.context.shared(experiment) as shared:
-            results: list[Any] = self.context.run_tasks(
-                "Cross-validating",
-                lambda fold: shared.value.fit_all(own) if fold is None else shared.value.run_fold(fold),
-                [None, *range(len(FOLDS))],
-            )
+
+            def work(task: tuple[int, dict[str, list[Floats]]] | None) -> Any:
+                if task is None:
+                    return shared.value.fit_all(own)
+                return replace(shared.value, pooled=shared.value.pooled | task[1]).run_fold(task[0])
+
+            results = self.context.run_tasks("Cross-validating", work, [None, *folds])
         return results[0], results[1:]
 
     def _classifiers(self) -> list[str]:
@@ -199,8 +252,9 @@ class _CrossValidation:
         ]
 
     def _pairs(self, best: str) -> list[tuple[str, str, str]]:
-        """(question, model, other). Vectors trained within the folds meet their twin, and its baselines."""
-        retrained = self.tested.within_fold.dims if self.tested.within_fold else {}
+        """(question, model, other). Where vectors are tested both ways, those within the folds meet the whole ones."""
+        origins = () if self.config.classification.held_out else self.tested.origins
+        retrained = [name for origin in origins for name in origin.dims]
         pairs = [("vectors", one, other) for one, other in self.tested.pairs]
         pairs += [("within fold", _within(name), name) for name in retrained]
         pairs += [("within fold", _within(one), other) for one, other in self.tested.pairs if one in retrained]
@@ -214,6 +268,7 @@ class _CrossValidation:
         self,
         stage_id: int,
         experiment: Experiment,
+        screen: Screen,
         models: list[CrossValidatedModel],
         tests: list[tables.ClassifierComparison],
     ) -> None:
@@ -226,7 +281,12 @@ class _CrossValidation:
         }
         samples = [row for model in models for row in model.sample(experiment.settings.sample, experiment.seed)]
         sampled, documents = {error.id for error in samples}, self.corpus.snapshot.stream(warehouse, ["id", "text"])
-        excerpts = {row["id"]: row["text"][:_EXCERPT] for row in documents if row["id"] in sampled}
+        excerpts = {row["id"]: screen.shown(row["text"])[:_EXCERPT] for row in documents if row["id"] in sampled}
+        ids = {
+            one: text_hash if screen.withheld and _identifies(one, patient, screen.withheld.names) else one
+            for one, text_hash, patient in zip(data.ids, data.text_hashes, data.patients, strict=True)
+            if one in sampled
+        }
         for table, rows in (
             (tables.CLASSIFICATION_DOCUMENTS, pa.table(columns)),
             *((tables.CLASSIFICATION_PREDICTIONS, model.predictions()) for model in models),
@@ -234,9 +294,15 @@ class _CrossValidation:
             (tables.CLASSIFICATION_LABELS, [row for model in models for row in model.labels()]),
             (tables.CLASSIFICATION_SIZES, [row for model in models for row in model.sizes()]),
             (tables.CLASSIFICATION_TESTS, tests),
-            (tables.ERROR_SAMPLES, [replace(error, text=excerpts[error.id]) for error in samples]),
+            (tables.ERROR_SAMPLES, [replace(error, id=ids[error.id], text=excerpts[error.id]) for error in samples]),
         ):
             warehouse.append(table, rows, stage_id=stage_id)
+
+
+def _identifies(document_id: str, patient: str | None, names: Set[str]) -> bool:
+    """Say whether an id, which may be a file's name, holds its patient's number or someone's name."""
+    plain = document_id.casefold()
+    return bool(patient and len(patient) > 3 and patient in plain) or not names.isdisjoint(re.split(r"[\W\d_]+", plain))
 
 
 def _device(config: Config) -> str:

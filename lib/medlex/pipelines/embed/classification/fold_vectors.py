@@ -1,84 +1,149 @@
 """Vectors that have not seen the documents they are tested on: trained on a corpus's counts less those documents'."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from itertools import islice
+from types import SimpleNamespace
+from typing import Any, cast
 
+import numpy as np
+
+from medlex.core.arrays import Bools
 from medlex.core.errors import InputError
+from medlex.core.fingerprints import fingerprint
+from medlex.distributed.combiner import weight_unit
+from medlex.distributed.phrases import with_phrases
+from medlex.distributed.text import Tokeniser
+from medlex.evaluation.classification.groups import near_copy_sets
+from medlex.evaluation.classification.labels import LabelledCorpus
+from medlex.evaluation.classification.settings import ClassificationSettings
 from medlex.evaluation.settings import EmbedSettings
 from medlex.pipelines.context import Context
 from medlex.pipelines.counting import StoredTokens, read_vocabulary, write_counts
-from medlex.pipelines.embed.corpus_counts import count_corpus, counting_key
 from medlex.pipelines.embed.training import VectorStages
 from medlex.pipelines.ingest import Dataset
 from medlex.pipelines.stored_vectors import read_stored
+from medlex.sources.groups import patient_of
+from medlex.sources.settings import InputSettings
 from medlex.storage.ledger import Run, Stage
+from medlex.storage.warehouse import Warehouse
 from medlex.vectors.table import WordVectors
+
+_TEXTS_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
-class WithinFold:
-    """The `corpus` that the vectors named in `dims` were trained on, at those sizes."""
+class Origin:
+    """How the vectors named in `dims` were trained, at those sizes.
+
+    `segments` hold the corpus's counts, and its tokens are stored under `tokens_key`.
+    """
 
     corpus: Dataset
+    reading: InputSettings
+    settings: EmbedSettings
+    segments: list[int]
+    tokens_key: str
     dims: Mapping[str, int]
 
-    def training_inputs(self, settings: EmbedSettings) -> tuple[object, ...]:
-        """What the vectors of the folds depend on, besides the seed and the splits."""
-        training = settings.min_count, settings.recipe, settings.device
-        return self.corpus.fingerprint, self.dims, counting_key(settings), *training
+    @property
+    def counts(self) -> Stage:
+        details = {"segments": self.segments, "unit": weight_unit(self.settings.window)}
+        return Stage(self.segments[-1], fingerprint(self.segments), details)
+
+    @property
+    def training_inputs(self) -> tuple[object, ...]:
+        """What the vectors of the folds depend on, besides the splits."""
+        settings = self.settings
+        training = settings.min_count, settings.recipe, settings.device, settings.seed
+        return self.corpus.fingerprint, self.reading.group_column, self.dims, self.segments, *training
 
 
-def require_subtractable(settings: EmbedSettings) -> None:
-    if settings.phrases.passes:
-        raise InputError(
-            "Phrases are found in the whole corpus, so vectors with phrases cannot be kept from the test documents.",
-            "Leave out --within-fold, or phrases.",
-        )
+@dataclass(frozen=True)
+class Withheld:
+    """`copies` says how often the corpus has each text, by its hash. `folds` are the hashes to keep from each fold."""
+
+    copies: Counter[str]
+    folds: list[set[str]]
 
 
-def whole_vectors(context: Context, run: Run, within: WithinFold, settings: EmbedSettings) -> dict[str, WordVectors]:
-    return dict(_trained(context, run, count_corpus(context, run, within.corpus, settings), within, settings))
+def withheld_texts(
+    warehouse: Warehouse,
+    origin: Origin,
+    data: LabelledCorpus,
+    texts: Sequence[str],
+    tested: Sequence[Bools],
+    settings: ClassificationSettings,
+) -> Withheld:
+    """Find each fold's test documents in the origin's corpus, with their near-copies and their patients' other notes.
 
-
-def copies_in(context: Context, corpus: Dataset, text_hashes: Iterable[str]) -> Counter[str]:
-    """How often the corpus has each of these texts, if it does."""
-    wanted, rows = set(text_hashes), corpus.snapshot.stream(context.warehouse, ["text_hash"])
-    return Counter(row["text_hash"] for row in rows if row["text_hash"] in wanted)
+    `texts` are those of `data`. The corpus streams through the driver, which keeps each text's hash and patient.
+    """
+    hashes, labelled = np.array(data.text_hashes), set(data.text_hashes)
+    copies, folds, notes = Counter[str](), [set(hashes[rows].tolist()) for rows in tested], list[tuple[str, str]]()
+    stream = origin.corpus.snapshot.stream(warehouse, ["id", "text_hash", "text", "metadata"])
+    while rows := list(islice(stream, _TEXTS_AT_ONCE)):
+        copies.update(row["text_hash"] for row in rows)
+        if not settings.keep_together:
+            continue
+        for row in rows:
+            if patient := patient_of(row["id"], dict(row["metadata"] or ()), origin.reading):
+                notes.append((patient, row["text_hash"]))
+        if others := {row["text_hash"]: row["text"] for row in rows if row["text_hash"] not in labelled}:
+            own, theirs = np.split(near_copy_sets([*texts, *others.values()], settings.near_copy_jaccard), [len(texts)])
+            for withheld, test in zip(folds, tested, strict=True):
+                withheld.update(np.array(list(others))[np.isin(theirs, own[test])].tolist())
+    for withheld, test in zip(folds, tested, strict=True):
+        # The corpus may know a test document's patient where the labelled file does not.
+        own_texts = set(hashes[test].tolist())
+        patients = {data.patients[row] for row in np.flatnonzero(test)} | {
+            who for who, one in notes if one in own_texts
+        }
+        withheld.update(text_hash for patient, text_hash in notes if patient in patients)
+    return Withheld(copies, [withheld & copies.keys() for withheld in folds])
 
 
 def fold_vectors(
-    context: Context, run: Run, within: WithinFold, tested: Sequence[Mapping[str, int]], settings: EmbedSettings
-) -> Iterator[tuple[str, WordVectors]]:
-    """Each name's vectors, fold after fold. Every training is a cached stage.
+    context: Context, run: Run, origin: Origin, withheld: Withheld, whole: Mapping[str, WordVectors]
+) -> Iterator[dict[str, WordVectors]]:
+    """Yield each fold's vectors by their names. Every training is a cached stage.
 
-    `tested` has each fold's texts by their hash, with their copies in the corpus. Their tokens must be stored.
+    A fold has only words of the `whole` vectors, so what was kept out of those, such as names, stays out.
     """
-    whole = count_corpus(context, run, within.corpus, settings)
-    for copies in tested:
-        subtract = partial(_subtract, context, whole, copies, settings)
-        counts = (
-            run.stage("fold counts", {"counts": whole.key, "texts left out": copies}, subtract) if copies else whole
-        )
-        yield from _trained(context, run, counts, within, settings)
+    known = whole[next(iter(origin.dims))].index
+
+    def keeps(word: str) -> bool:
+        return word in known or (bool(origin.settings.phrases.passes) and set(word.split("_")) <= known.keys())
+
+    for texts in withheld.folds:
+        if not texts:
+            yield {name: whole[name] for name in origin.dims}
+            continue
+        inputs = {"counts": origin.segments, "texts left out": {one: withheld.copies[one] for one in texts}}
+        counts = run.stage("fold counts", inputs, partial(_count_without, context, origin, withheld.copies, texts))
+        vocabulary = read_vocabulary(context.warehouse, counts.details["segments"], origin.settings.min_count, keeps)
+        if len(vocabulary.words) < 2:
+            raise InputError(
+                "Without a test half, the corpus has too few words to train vectors on.",
+                "Add more text, or leave classification out with --no-classify.",
+            )
+        with VectorStages(context, run, counts, vocabulary, origin.settings) as trainer:
+            stages = {name: trainer.train(dim, None) for name, dim in origin.dims.items()}
+        yield {name: read_stored(context.warehouse, stage.id) for name, stage in stages.items()}
 
 
-def _subtract(
-    context: Context, whole: Stage, copies: Mapping[str, int], settings: EmbedSettings, stage_id: int
+def _count_without(
+    context: Context, origin: Origin, copies: Mapping[str, int], left_out: set[str], stage_id: int
 ) -> dict[str, Any]:
-    lost = [(text_hash, -count) for text_hash, count in copies.items()]
-    tested = context.spark.createDataFrame(lost, "text_hash string, copies long").hint("broadcast")
-    texts = StoredTokens(context, settings.tokens.rules()).of(tested)
-    write_counts(context, texts, settings.window, stage_id)
-    return {"segments": [*whole.details["segments"], stage_id], "unit": whole.details["unit"]}
-
-
-def _trained(
-    context: Context, run: Run, counts: Stage, within: WithinFold, settings: EmbedSettings
-) -> Iterator[tuple[str, WordVectors]]:
-    vocabulary = read_vocabulary(context.warehouse, counts.details["segments"], settings.min_count)
-    with VectorStages(context, run, counts, vocabulary, settings) as trainer:
-        for name, dim in within.dims.items():
-            yield name, read_stored(context.warehouse, trainer.train(dim, None).id)
+    """Subtract these texts' counts. Phrases depend on the whole corpus, so with them the rest is counted anew."""
+    settings, recount = origin.settings, origin.settings.phrases.passes
+    if recount:
+        changes = [(text_hash, count) for text_hash, count in copies.items() if text_hash not in left_out]
+    else:
+        changes = [(text_hash, -copies[text_hash]) for text_hash in left_out]
+    stored = StoredTokens(context, cast(Tokeniser, SimpleNamespace(key=origin.tokens_key)))  # It reads only the key.
+    texts = stored.of(context.spark.createDataFrame(changes, "text_hash string, copies long"), len(changes))
+    write_counts(context, with_phrases(texts, settings.phrases) if recount else texts, settings.window, stage_id)
+    return origin.counts.details | {"segments": [stage_id] if recount else [*origin.segments, stage_id]}

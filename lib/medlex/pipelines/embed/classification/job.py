@@ -1,11 +1,13 @@
 """The job behind `evaluate classification`: anyone's vector files, on a labelled corpus."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 
 from medlex.core.outputs import require_out, together
+from medlex.evaluation.classification.summaries import TWIN
 from medlex.evaluation.summaries import ClassificationSummary
 from medlex.pipelines.config import Config
 from medlex.pipelines.context import Context
@@ -15,15 +17,20 @@ from medlex.pipelines.embed.classification.cross_validation import (
     classify_corpus,
     read_labelled,
 )
-from medlex.pipelines.embed.classification.fold_vectors import WithinFold, whole_vectors
+from medlex.pipelines.embed.classification.fold_vectors import Origin
+from medlex.pipelines.embed.classification.origins import own_origin, trace_files, train_whole
 from medlex.pipelines.embed.classification.stored_classifiers import JOB
 from medlex.pipelines.embed.evaluate import run_header
 from medlex.pipelines.embed.out_files import CLASSIFICATION_FILES
+from medlex.pipelines.embed.privacy import require_group_column, with_last_group_column
 from medlex.pipelines.embed.report import write_classification_report
 from medlex.pipelines.embed.training import require_trainer
-from medlex.pipelines.ingest import ingest, is_frame
+from medlex.pipelines.ingest import Dataset, ingest, is_frame
 from medlex.sources.discovery import discover
+from medlex.sources.groups import patient_of
+from medlex.sources.settings import InputSettings
 from medlex.storage.ledger import Run
+from medlex.storage.schema import Row
 from medlex.vectors.model_file import open_model
 from medlex.vectors.names import by_name
 from medlex.vectors.table import WordVectors
@@ -49,19 +56,25 @@ def evaluate_classification(context: Context, request: ClassificationRequest, co
         require_out(request.out, CLASSIFICATION_FILES, request.paths)
     if request.train_on and not is_frame(request.train_on):
         discover(request.train_on)
-    check_classification(config, request.retrain)
-    if request.retrain:
-        require_trainer(context, config.embed)
+    check_classification(config)
     with context.progress.step("Reading vectors"):
         vectors = {name: open_model(file).vectors for name, file in files.items()}
+        origins = trace_files(context.warehouse, files, vectors, config) if config.classification.held_out else []
+    if origins or request.retrain:
+        require_trainer(context, config.embed)
     with context.warehouse.writing(request.name):
-        return _evaluate(context, request, vectors, config)
+        return _evaluate(context, request, vectors, origins, config)
 
 
 def _evaluate(
-    context: Context, request: ClassificationRequest, vectors: dict[str, WordVectors], config: Config
+    context: Context,
+    request: ClassificationRequest,
+    vectors: dict[str, WordVectors],
+    origins: list[Origin],
+    config: Config,
 ) -> ClassificationSummary:
-    corpus = ingest(context, "corpus", request.paths, request.name, config.input)
+    corpus = ingest(context, "corpus", request.paths, request.name, config.input, partial(_check, config.input))
+    config = _with_origins_group_column(context, corpus, origins, with_last_group_column(context, request.name, config))
     data = read_labelled(context, corpus, config)
     background = corpus
     if request.train_on:
@@ -73,18 +86,19 @@ def _evaluate(
     )
     run = Run(context.warehouse, JOB, corpus.name, recorded, content=corpus.fingerprint)
     dims = {name: one.dim for name, one in vectors.items()}
-    pairs, within, twin = _pairs(dims), None, None
-    if request.retrain:
-        # The files' own recipe is unknown, so what leaving the test half out costs is measured against a twin.
+    pairs, twin = _pairs(dims), None
+    is_traced = any(next(iter(dims)) in origin.dims for origin in origins)
+    if request.train_on or (request.within_fold and not is_traced):
+        # The first file's own recipe is unknown, so a twin of its size is trained by the preset's.
         dim = next(iter(dims.values()))
-        within = WithinFold(background, {(twin := f"retrained {dim}-d"): dim})
-        vectors |= whole_vectors(context, run, within, config.embed)
+        origins = [*origins, own_origin(context, run, background, {(twin := f"{TWIN} {dim}-d"): dim}, config)]
+        vectors |= train_whole(context, run, origins[-1], config)
         pairs += [(twin, name) for name in list(dims)[1:] or dims if dims[name] == dim]
     summary: ClassificationSummary = {
         **run_header(run, config, vectors=request.vectors, labelled=request.paths, train_on=request.train_on),
         "name": request.name,
         "input": corpus.summary,
-        **classify_corpus(context, run, corpus, data, VectorsToTest(vectors, pairs, within, twin), config),
+        **classify_corpus(context, run, corpus, data, VectorsToTest(vectors, pairs, origins, twin), config),
         "reused_stages": run.reused,
     }
     if request.out:
@@ -94,6 +108,20 @@ def _evaluate(
     summary["seconds"] = context.progress.seconds
     run.complete(summary)
     return summary
+
+
+def _check(settings: InputSettings, rows: Iterable[Row]) -> None:
+    require_group_column(rows, settings)
+
+
+def _with_origins_group_column(context: Context, corpus: Dataset, origins: list[Origin], config: Config) -> Config:
+    """If no group column is named, take the one that the vectors were trained with, where these documents have it."""
+    for column in () if config.input.group_column else filter(None, (one.reading.group_column for one in origins)):
+        reading = config.input.model_copy(update={"group_column": column})
+        rows = corpus.snapshot.stream(context.warehouse, ["id", "metadata"])
+        if any(patient_of(row["id"], dict(row["metadata"] or ()), reading) for row in rows):
+            return config.model_copy(update={"input": reading})
+    return config
 
 
 def _pairs(dims: Mapping[str, int]) -> list[tuple[str, str]]:
