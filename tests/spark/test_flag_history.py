@@ -15,8 +15,8 @@ def night(spark, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "quick.toml").write_text(FINDINGS_ONLY)
 
-    def audit(path):
-        told = summary("audit", path, "--name", "b", "--config", "quick.toml", "--out", "out", "--allow-retire")
+    def audit(path, *more):
+        told = summary("audit", path, "--name", "b", "--config", "quick.toml", "--out", "out", "--allow-retire", *more)
         return told["flags"], read_csv(tmp_path / "out/flags.csv")
 
     return audit
@@ -57,3 +57,16 @@ def test_an_applied_edit_keeps_the_other_verdicts_in_a_bank_without_ids(night, t
         (error["flag_id"], "resolved", ""),
     ]
     assert (counts["removed"], flags[0]["id"] != note["id"]) == (0, True)
+
+
+@pytest.mark.thorough
+def test_a_finding_says_how_many_of_its_items_were_removed(night, tmp_path):
+    def bank(quilling):
+        stems = [f"A {age}-year-old {who} has a cough." for who in ("man", "woman") for age in range(20, 80)]
+        stems += [f"A {age}-year-old woman has a cough. She does quilling." for age in range(20, 20 + quilling)]
+        rows = [{"id": at, "stem": f"{stem} Ward w{at}x, bed b{at}y, drug d{at}z."} for at, stem in enumerate(stems)]
+        return write_jsonl(tmp_path / "b.jsonl", [row | {"topic": "ab"[row["id"] % 2]} for row in rows])
+
+    for quilling in (50, 0):
+        night(bank(quilling), "--cluster-column", "topic")
+    assert "50 items that had it left the bank" in (tmp_path / "out/report.html").read_text("utf-8")

@@ -12,7 +12,14 @@ from medlex.storage.warehouse import Warehouse
 
 def alias_key(warehouse: Warehouse, bank: str) -> str:
     """Return a secret that stays the same for a bank's life: a digest of the files from which it was first read."""
-    return fingerprint([run.fingerprints for run in complete_runs(warehouse, "ingest items", bank)[:1]])
+    return _alias_keys(warehouse, bank)[0]
+
+
+def _alias_keys(warehouse: Warehouse, bank: str) -> list[str]:
+    """Return a key for each ingest run that began the bank anew. A bank into which another was renamed has two."""
+    runs = complete_runs(warehouse, "ingest items", bank)
+    firsts = [*runs[:1], *(run for run in runs[1:] if run.summary["added"] == run.summary["current"])]
+    return [fingerprint(run.fingerprints) for run in firsts]
 
 
 def with_real_flag_ids(warehouse: Warehouse, name: str | None, file: AnswerFile) -> AnswerFile:
@@ -20,11 +27,11 @@ def with_real_flag_ids(warehouse: Warehouse, name: str | None, file: AnswerFile)
     issuers = {one.issued_by for identity, one in file.answers.items() if subject_of(identity) == "flag"}
     audits = complete_runs(warehouse, "audit") if issuers else []
     last = [run for run in audits if run.name == name][-1:]
-    real = {}
+    real: dict[str, str] = {}
     for run in audits:
         if run.run_id in issuers or run in last:
-            key = alias_key(warehouse, run.name or "")
+            keys = _alias_keys(warehouse, run.name or "")
             ids = warehouse.read(FLAGS, ["flag_id"], run_id=run.run_id)["flag_id"].to_pylist()
-            real |= {flag_alias(flag_id, key): flag_id for flag_id in ids}
+            real |= {flag_alias(flag_id, key): flag_id for key in keys for flag_id in ids}
     answers = {real.get(identity, identity): one for identity, one in file.answers.items()}
     return replace(file, answers=answers, rows=[(real.get(identity, identity), one) for identity, one in file.rows])
