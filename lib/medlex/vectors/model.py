@@ -66,7 +66,7 @@ class Model:
     @cached_property
     def fingerprint(self) -> str:
         """A name for all that the model holds. Stored models are checked against it, so it must never change."""
-        tables = [
+        tables: list[Any] = [
             self.counts,
             self.vectors.matrix,
             *([self.topical.unit, self.topical.weights] if self.topical else []),

@@ -25,7 +25,7 @@ class Stamp:
 
 def file_checksum(path: Path) -> str:
     with path.open("rb") as stream:
-        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()
 
 
 def write_stamp(stamp: Stamp, folder: Path, dim: int) -> Path:

@@ -58,7 +58,7 @@ def group_documents(copies: Longs, patients: Sequence[str | None]) -> Groups:
         )
     counts: GroupCounts = {
         "groups": groups,
-        "patients": len({patients[row] for row in rows} - {None}),
+        "patients": len({patients[row] for row in rows.tolist()} - {None}),
         "near_copies": len(copies) - len(firsts),
         "copies_left_out": len(copies) - len(rows),
     }
