@@ -106,6 +106,7 @@ def test_a_file_is_traced_to_its_run_by_its_numbers(embedded):
     shutil.copy("out/vectors.4d.txt", "renamed.txt")
     result = summary(*EVALUATE[:3], "--vectors", "renamed.txt", *EVALUATE[3:])
     assert result["held_out"] == {"renamed.txt": 100}
+    assert embedded[0]["input"]["run"] in result["ingest_runs"]
     assert result["reused_stages"].count("vectors") == 10
     scores = [[model["exact_match"] for model in one["models"]] for one in (result, embedded[0]["classification"])]
     assert scores[0] == scores[1]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from medlex.core.array_files import array_checksum
 from medlex.core.errors import InputError
 from medlex.core.fingerprints import fingerprint
-from medlex.storage.ledger import CompleteRun, complete_runs
+from medlex.storage.ledger import CompleteRun, complete_runs, stage_details
 from medlex.storage.schema import FLOATS, Table
 from medlex.storage.tables.embed import VECTORS
 from medlex.storage.warehouse import Warehouse
@@ -37,6 +37,8 @@ def read_stored(warehouse: Warehouse, stage_id: int, glove_part: bool = False) -
     columns = ["rank", "word", "count", "vector", "checksum", *(["glove_vector"] if glove_part else [])]
     rows = warehouse.read(VECTORS, columns, stage_id=stage_id)
     try:
+        if not rows and stage_details(warehouse, stage_id).get("words") != 0:  # A bank's encoder may have no word.
+            raise ValueError("The rows are missing.")
         order = rank_order(rows)
         words, counts = rows["word"].take(order).to_pylist(), rows["count"].to_numpy()[order]
         vectors = WordVectors(words, as_matrix(rows["vector"])[order], counts)
@@ -44,7 +46,7 @@ def read_stored(warehouse: Warehouse, stage_id: int, glove_part: bool = False) -
             raise ValueError("The vectors are not those that were stored.")
         if glove_part and not rows["glove_vector"].null_count:
             return WordVectors(words, as_matrix(rows["glove_vector"])[order], counts)
-    except ValueError as error:
+    except (LookupError, ValueError) as error:
         raise damaged(warehouse, VECTORS, f"the vectors of stage {stage_id}") from error
     return vectors
 

@@ -1,8 +1,6 @@
 """The tagger that `medlex entities train` fits, and its file: arrays and JSON, so that loading one runs no code."""
 
 import json
-import zipfile
-import zlib
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -18,6 +16,7 @@ from medlex.audit.entities.features import Span
 from medlex.audit.entities.iob import Document
 from medlex.audit.entities.settings import TaggerSettings
 from medlex.audit.entities.spans import Entity, type_key
+from medlex.core.array_files import read_arrays
 from medlex.core.errors import InputError
 from medlex.core.files import replacing, require_file
 from medlex.core.progress import Advance
@@ -55,9 +54,10 @@ class Tagger:
 def load_tagger(path: Path) -> Tagger:
     require_file(path)
     try:
-        with path.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as stored:
-            names = json.loads(stored["names"].tobytes())
-            weights, moves = (stored[name].astype(np.float32) for name in ("weights", "moves"))
+        with path.open("rb") as stream:
+            stored = read_arrays(stream)
+        names = json.loads(stored["names"].tobytes())
+        weights, moves = (stored[name].astype(np.float32) for name in ("weights", "moves"))
         if names["version"] != features.VERSION:
             raise InputError(f"The tagger {path} is of another release.", "Run `medlex entities train` again.")
         types, rows = list(map(str, names["types"])), dict(zip(names["features"], count()))
@@ -65,7 +65,7 @@ def load_tagger(path: Path) -> Tagger:
         # The compiled code trusts these sizes.
         if weights.shape != (len(rows), crf.columns(len(types))) or moves.shape != (states, states):
             raise ValueError("the arrays do not fit the names")
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
+    except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is not a whole tagger.", "Give a file that `medlex entities train` wrote.") from error
     return Tagger(types, rows, crf.Field(weights, moves))
 

@@ -100,7 +100,10 @@ def error_kinds_tests(analysis: ErrorAnalysis) -> list[ErrorKindsTest]:
 
 
 class CrossValidationSummary(CrossValidationDetails, ErrorAnalysis):
+    """`ingest_runs` stored the texts that it was made from, which is how `forget` finds it."""
+
     stage_id: int
+    ingest_runs: NotRequired[list[str]]
 
 
 class ErrorReviewSummary(ErrorAnalysis):

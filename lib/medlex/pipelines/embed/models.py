@@ -67,8 +67,6 @@ def stored_model(warehouse: Warehouse, stage_id: int, what: str = "this corpus's
         vectors, topical = read_stored(warehouse, details["vectors_stage"]), None
     except (LookupError, TypeError, ValueError) as error:
         raise damaged(warehouse, STAGES, what) from error
-    if not vectors.words:
-        raise damaged(warehouse, VECTORS, what)
     assert vectors.counts is not None
     try:
         if rows := warehouse.read(TOPICAL_VECTORS, stage_id=stage_id):

@@ -116,7 +116,8 @@ def classify_corpus(
     build = _CrossValidation(context, run, corpus, data, tested, config).build
     stage = run.stage("classification", inputs, build, uses=(read_labelled,))
     details = cast(CrossValidationDetails, stage.details)
-    return {"stage_id": stage.id, **details, **store_error_tests(run, stage.id, details)}
+    read = sorted({corpus.run_id, *(origin.corpus.run_id for origin in tested.origins)})
+    return {"stage_id": stage.id, "ingest_runs": read, **details, **store_error_tests(run, stage.id, details)}
 
 
 @dataclass
