@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from medlex.core.array_files import array_checksum
 from medlex.core.errors import InputError
 from medlex.core.fingerprints import fingerprint
+from medlex.storage.integrity import DamagedTableError
 from medlex.storage.ledger import CompleteRun, complete_runs, stage_details
 from medlex.storage.schema import FLOATS, Table
 from medlex.storage.tables.embed import VECTORS
@@ -51,11 +52,8 @@ def read_stored(warehouse: Warehouse, stage_id: int, glove_part: bool = False) -
     return vectors
 
 
-def damaged(warehouse: Warehouse, table: Table, what: str) -> InputError:
-    return InputError(
-        f"The table {table.name} of the warehouse {warehouse.location} is damaged or missing, and with it {what}.",
-        "Bring the warehouse back from a backup with `medlex restore`, or use the files that the run wrote to --out.",
-    )
+def damaged(warehouse: Warehouse, table: Table, what: str) -> DamagedTableError:
+    return DamagedTableError.of(warehouse.root, table.name, f"it has lost or changed {what}")
 
 
 def rank_order(rows: pa.Table) -> NDArray[np.uint64]:

@@ -21,6 +21,7 @@ from medlex.pipelines.embed.models import stored_model
 from medlex.pipelines.embed.scoring import EvaluationSets, ModelAnswers, Scorer
 from medlex.pipelines.embed.word_map import map_words
 from medlex.pipelines.ingest import Dataset, ingest
+from medlex.storage.integrity import DamagedTableError
 from medlex.storage.ledger import Run, Stage
 from medlex.vectors.model import Model
 from medlex.vectors.names import by_name
@@ -105,7 +106,7 @@ class Evaluator:
                 self._origins = trace_files(self._context.warehouse, self._files, self._vectors, self._config)
             self._labelled = corpus, labelled
         except InputError as error:
-            if self._wanted.must_classify:
+            if self._wanted.must_classify or isinstance(error, DamagedTableError):
                 raise
             self._why_not_classified = str(error)
             self._vectors.clear()
@@ -172,7 +173,7 @@ class Evaluator:
         try:
             return classify_corpus(context, run, *self._labelled, VectorsToTest(vectors, pairs, origins), config)
         except InputError as error:
-            if self._wanted.must_classify:
+            if self._wanted.must_classify or isinstance(error, DamagedTableError):
                 raise
             self._why_not_classified = str(error)
             return None

@@ -138,10 +138,11 @@ def test_the_fingerprint_guards_a_file_whose_zip_is_sound():
 @pytest.mark.parametrize("table", ["vectors", "topical_vectors", "stages", "classifiers"])
 @pytest.mark.parametrize("name", ["tiny", "new"])
 def test_a_missing_table_is_named(table, name):
-    add_run("new")
+    if name == "new":
+        add_run(name)
     shutil.rmtree(WAREHOUSE / table)
     verb = "classify" if table == "classifiers" else "neighbours"
-    assert f"table {table} " in refusal(verb, "lung", "--name", name)
+    assert f"table `{table}`" in refusal(verb, "lung", "--name", name)
 
 
 @pytest.mark.parametrize("table", ["vectors", "topical_vectors"])
@@ -152,8 +153,23 @@ def test_a_flipped_bit_in_the_warehouse_is_refused(table):
     number = matrix[3, 2:4].tobytes()
     (file,) = (file for file in (WAREHOUSE / table).glob("*.parquet") if number in file.read_bytes())
     file.write_bytes(file.read_bytes().replace(number, bytes([number[0] ^ 1]) + number[1:]))
-    outcome = run("encode", "a.csv", "--name", "new")
-    assert (outcome.status != 0, f"table {table} " in outcome.err, "restore" in outcome.err) == (True, True, True)
+    assert f"table `{table}`" in refusal("encode", "a.csv", "--name", "new")
+
+
+@pytest.mark.parametrize(("table", "column"), [("vectors", "count"), ("topical_vectors", "weight")])
+def test_a_number_that_changed_within_a_sound_file_is_refused(table, column, monkeypatch):
+    add_run("new")
+    read = Warehouse.read
+
+    def changed(warehouse, wanted, *columns, **where):
+        rows = read(warehouse, wanted, *columns, **where)
+        if wanted.name != table:
+            return rows
+        first, *rest = rows[column].to_pylist()
+        return rows.drop_columns(column).append_column(column, [[first + 1, *rest]])
+
+    monkeypatch.setattr(Warehouse, "read", changed)
+    assert f"table `{table}`" in refusal("encode", "a.csv", "--name", "new")
 
 
 @pytest.mark.parametrize("other", ["new", "~unnamed"])
