@@ -103,8 +103,8 @@ _NAMES_IN_NOTES = _patterns(
     # Dam, Jan (MRN:
     rf"({_PROPER}(?:,{_PROPER})?)[,(|-]?R[:№#]",
 )
-# Suspects are only noted: a common name anywhere, and more in a text that is about a person.
-_SUSPECTS = _patterns(("G", rf"(?<!d)(G+){_NOT_EPONYM}"))
+# Suspects are only noted: a common name or two capitalised words anywhere, and more in a text about a person.
+_SUSPECTS = _patterns(("G", rf"(?<!d)(G+){_NOT_EPONYM}"), ("CC", rf"(?<![dOC])(CC){_NOT_EPONYM}(?![OC])"))
 _SUSPECTS_IN_NOTES = _patterns(
     # mr blood
     r"(?:T\.?|N:)([oEXVPuh])(?!:)",
@@ -138,7 +138,7 @@ _TERMS = re.compile(
     rf"{_ANY}(?:(?=[s~]?[EX]|nu)(?<![Tt].)|(?<=d[^Gg])(?![CUGYMgPF]|s[PF])|(?<=e:[^Gg])(?=w?[.,;(\nn]|$)"
     r"|(?:(?<=[em][^Gg])|(?<=e[fj][^Gg]))(?=[.,;(\nnoid]|$))"
 )
-_ABOUT_A_PERSON = re.compile(rf"h(?<!h[o/]h)(?![o/]h)|W|A|n-?yo|nI/I|R[.:№=o]*[#kKn]|P:|G{_ANY}?V|g{_ANY}?V")
+_ABOUT_A_PERSON = re.compile(rf"h(?<!h[o/]h)(?![o/]h)|W|A|n-?yo|nI/I|R[.:№=o]*[#kKn]|P:|CV|G{_ANY}?V|g{_ANY}?V")
 _RECORD = re.compile(r"R[.:№=od]*+([#kK]|n[n#]*)")
 _RECORD_LABELS = ("mrn", "urn", "nhs", "record", "chart")
 _CAPITALS = re.compile("[CUGYZz]")
@@ -152,7 +152,7 @@ _SEVERAL_HIDDEN = re.compile(rf"{re.escape(HIDDEN)}(?:[ ,'’-]*{re.escape(HIDDE
 
 def mask(text: str) -> Masked:
     """Mask the sure identifiers of a text, and list its clues. The result depends on that text alone."""
-    text = text.replace("_", " ").replace("\r", "").replace("\t", " | ").replace("\xa0", " ").rstrip(" ")
+    text = text.replace("_", " ").replace("\r", "").replace(":\t", ": ").replace("\t", " | ").replace("\xa0", " ").rstrip(" ")
     if any(sign in text for sign in _ADDRESS_SIGNS):
         text = _ELECTRONIC_ADDRESS.sub(HIDDEN, text)
     return _Reading(text).masked()
