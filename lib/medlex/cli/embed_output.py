@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         MapSummary,
         ModelComparison,
         ModelScores,
+        PrivacySummary,
         SimilarityScores,
         SimilaritySummary,
     )
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
 def embed_lines(summary: EmbedSummary) -> Lines:
     yield from ingest_lines(summary["input"])
     yield f"Vectors for {summary['words']:,} words, from {summary['tokens']:,} tokens."
+    if privacy := summary.get("privacy"):
+        yield _privacy_line(privacy)
     for trained in summary["models"]:
         yield _model_line(trained, f"loss {_number(trained['loss'], 4)}")
     for baseline in summary["baselines"]:
@@ -42,6 +45,16 @@ def embed_lines(summary: EmbedSummary) -> Lines:
         yield f"Classification was left out. {summary['not_classified']}"
     if summary["baselines"]:
         yield summary["answer"]
+
+
+def _privacy_line(privacy: PrivacySummary) -> str:
+    if privacy["identifiers_kept"]:
+        return "Names, dates and record numbers were kept, as embed.privacy.keep_identifiers asks."
+    patients = f"{privacy['patients']:,} patients" if privacy["patients"] else "no column of patients"
+    return (
+        f"Identifiers were masked, and {privacy['withheld_words']:,} more words withheld ({patients}). "
+        "This is not certified de-identification."
+    )
 
 
 def analogies_lines(summary: AnalogiesSummary) -> Lines:
@@ -114,6 +127,8 @@ def similarity_lines(summary: SimilaritySummary) -> Lines:
 def classification_lines(summary: CrossValidationSummary) -> Lines:
     from medlex.evaluation.classification.summaries import classifier_comparisons
 
+    from medlex.reports.embed.held_out import split_sentences
+
     yield f"5x2 cross-validation on {summary['documents']:,} documents with {summary['labels']:,} labels."
     for count, what in (
         (summary["unlabelled"], f"Given the label {summary['settings']['no_label']}"),
@@ -122,8 +137,7 @@ def classification_lines(summary: CrossValidationSummary) -> Lines:
     ):
         if count:
             yield f"{what}: {count:,}."
-    if (found := summary["in_vectors_corpus"]) is not None:
-        yield f"In the vectors' corpus, and so taken out of it within each fold that tests them: {found:,}."
+    yield from split_sentences(summary)
     rows = [
         (
             m["model"],
@@ -169,6 +183,7 @@ def text_lines(summary: ClassifiedText) -> Lines:
 def table_lines(summary: ClassifiedTable) -> Lines:
     yield from ingest_lines(summary["input"])
     yield f"Labelled by {summary['model']}, into the table `classified`, run {summary['run']}."
+    yield f"The classifier's fingerprint is {summary['model_fingerprint']}."
     counts = [*summary["labels"].items(), ("(no label)", summary["no_label"])]
     yield from table([(label, f"{count:,}") for label, count in counts])
 

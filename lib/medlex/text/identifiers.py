@@ -130,9 +130,9 @@ _UNUSUAL_SUSPECTS = _patterns(
     # dam's mood
     r"(?<!d)([CUGwg]{1,2})s[oOwUPF]",
     # Jan Dam
-    rf"(?<!d)(C,?(?:I\.?)?C){_NOT_EPONYM}",
+    rf"(?<![d(])(C,?(?:I\.?)?C){_NOT_EPONYM}",
 )
-_PROPER_NOUNS = _patterns(("C", rf"(C(?<=[^\n.:;d~]C)C*+|C++(?<![^\n]C)(?=\n|$)){_NOT_EPONYM}(?!n?u)"))
+_PROPER_NOUNS = _patterns(("C", rf"(C(?<=[^\n.:;(d~]C)C*+|C++(?<![^\n]C)(?=\n|$)){_NOT_EPONYM}(?!n?u)"))
 # "Wilson disease" or "Lasix 40 mg", "the Foley", "Diagnosis: Achalasia", "started on Entresto"
 _TERMS = re.compile(
     rf"{_ANY}(?:(?=[s~]?[EX]|nu)(?<![Tt].)|(?<=d[^Gg])(?![CUGYMgPF]|s[PF])|(?<=e:[^Gg])(?=w?[.,;(\nn]|$)"
@@ -152,7 +152,14 @@ _SEVERAL_HIDDEN = re.compile(rf"{re.escape(HIDDEN)}(?:[ ,'’-]*{re.escape(HIDDE
 
 def mask(text: str) -> Masked:
     """Mask the sure identifiers of a text, and list its clues. The result depends on that text alone."""
-    text = text.replace("_", " ").replace("\r", "").replace(":\t", ": ").replace("\t", " | ").replace("\xa0", " ").rstrip(" ")
+    text = (
+        text.replace("_", " ")
+        .replace("\r", "")
+        .replace(":\t", ": ")
+        .replace("\t", " | ")
+        .replace("\xa0", " ")
+        .rstrip(" ")
+    )
     if any(sign in text for sign in _ADDRESS_SIGNS):
         text = _ELECTRONIC_ADDRESS.sub(HIDDEN, text)
     return _Reading(text).masked()

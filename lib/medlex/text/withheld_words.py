@@ -187,10 +187,10 @@ class _Tally:
     def has_few_patients(self, word: str, least: int) -> bool:
         """Twice as many are asked of a word that could be a name, since relatives and strangers share names."""
         sources = len(self.sources[word])
-        if sources < least or sources >= 2 * least or least == 1:
-            return sources < least
         is_doubtful = could_be_name(word) and self.is_never_a_term(word) and not is_eponym(word)
-        return is_doubtful and word in self.of_known_patients
+        if word not in self.of_known_patients:  # its text only names someone, as an article may
+            return is_doubtful and sources < least
+        return sources < (2 * least if is_doubtful and least > 1 else least)
 
 
 class _Slots:

@@ -58,7 +58,7 @@ def embed(context: Context, request: EmbedRequest, config: Config) -> EmbedSumma
     config = with_last_group_column(context, request.name, config)
     require_trainer(context, config.embed)
     evaluator = Evaluator(
-        context, EvaluationSets.read(config, request.questions, request.pairs), request.wanted, config
+        context, EvaluationSets.read(config, request.questions, request.pairs), request.wanted, config, request.pipeline
     )
     with context.warehouse.writing(request.name):
         return _embed(context, request, config, evaluator)
@@ -104,6 +104,11 @@ def _embed(context: Context, request: EmbedRequest, config: Config, evaluator: E
         "input": corpus.summary,
         "tokens": vocabulary.tokens,
         "words": len(vocabulary.words),
+        "privacy": {
+            "identifiers_kept": settings.privacy.keep_identifiers,
+            "withheld_words": vocabulary.withheld,
+            "patients": screen.patients,
+        },
         "counts": {"segments": counts.details["segments"], "texts_counted": counted},
         **evaluator.evaluate(run, corpus, stages, models),
         "reused_stages": run.reused,
