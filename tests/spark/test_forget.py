@@ -8,6 +8,7 @@ import pytest
 from medlex import Workspace
 from medlex.core.errors import InputError
 from medlex.pipelines.counting import read_pairs, read_vocabulary
+from medlex.storage.tables.classification import CLASSIFIERS
 from medlex.storage.tables.web import WEB_ARTICLES
 from medlex.storage.warehouse import Warehouse
 from review_desk import type_into
@@ -142,7 +143,9 @@ def test_retired_items_go_with_the_findings_and_studies_that_quote_them(sample, 
 @pytest.mark.thorough
 def test_joined_histories_leave_each_verdict_on_its_own_flag(items, tmp_path):
     work = workspace(tmp_path, FINDINGS_ONLY)
-    twice = "A 50-year-old man is an alcoholic. He has had a cough for a week. His late father was an alcoholic too."
+    twice = (
+        "A 50-year-old man is an alcoholic. He has had a cough for a week. His wife confirms that he is an alcoholic."
+    )
 
     def audit(name, text):
         work.audit(
@@ -157,7 +160,7 @@ def test_joined_histories_leave_each_verdict_on_its_own_flag(items, tmp_path):
 
     flags = [row["flag_id"] for row in audit("bank", twice)]
     work.review(pd.DataFrame({"flag_id": flags, "verdict": ["revise", "ignore"]}), name="bank")
-    once = twice.replace("is an alcoholic", "has alcohol use disorder")
+    once = twice.replace("is an alcoholic", "has alcohol use disorder", 1)
     assert [row["verdict"] for row in audit("bank", once)] == ["ignore"]
     assert [row["flag_id"] for row in audit("step-1", once)] == flags[:1]
     assert work.rename("bank", "step-1").summary["flags_with_new_ids"] == 1
@@ -208,6 +211,24 @@ def test_a_forgotten_document_leaves_counts_and_models_that_equal_those_of_the_r
     work = Workspace(warehouse=tmp_path / "fresh", quiet=True)
     fresh, fresh_vectors = embed("fresh", more)
     assert counts(folder, grown) == counts(tmp_path / "fresh", fresh) and grown_vectors == fresh_vectors
+
+
+@pytest.mark.thorough
+def test_a_forgotten_note_leaves_the_errors_and_classifiers_that_held_it(shared, tmp_path):
+    notes = pd.read_json(shared / "data/notes/chest-reports.jsonl.gz", lines=True).head(120).to_dict("records")
+    rows = [row | {"text": "Zorblatist. " + row["text"]} if at % 2 else row for at, row in enumerate(notes)]
+    work, corpus, settings = workspace(tmp_path, ""), write_jsonl(tmp_path / "in.jsonl", rows), {"embed": {"dims": [8]}}
+    work.embed(corpus, name="notes", out=tmp_path / "out", classify=True, settings=settings)
+    work.classify(corpus, name="notes")
+    assert tables_with(tmp_path / "w", "zorblat") >= {"documents", "tokens", "error_samples"}
+    ids = [row["id"] for row in rows[1::2]]
+    assert work.forget(ids, name="notes", confirm=True).summary["same_text_unnamed"]
+    work.forget(ids, unnamed=True, confirm=True)
+    assert files_with(tmp_path / "w", "zorblat") == []
+    assert Warehouse(tmp_path / "w").is_empty(CLASSIFIERS)
+    result = work.embed(name="notes", out=tmp_path / "out", settings=settings)
+    assert len(result.records) == len({row["id"] for row in rows[::2]})
+    assert result.frame("vectors").count() > 0  # through Spark's own Delta reader, on a log that starts anew
 
 
 @pytest.mark.thorough

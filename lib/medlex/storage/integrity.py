@@ -90,6 +90,13 @@ def open_table(root: Location, table: str) -> DeltaTable | None:
 
     Return None if nothing was ever committed to it.
     """
+    try:
+        return _open_checked(root, table)
+    except DamagedTableError:  # `compact` may have replaced and deleted files between two steps of the check
+        return _open_checked(root, table)
+
+
+def _open_checked(root: Location, table: str) -> DeltaTable | None:
     mark, folder = last_mark(root, table), root / table  # the mark first, since another job may commit meanwhile
     delta = _open_log(root, table, mark)
     if mark and not delta:
@@ -142,6 +149,8 @@ def _open_log(root: Location, table: str, mark: Mark | None) -> DeltaTable | Non
     except DeltaProtocolError:
         raise
     except DeltaError as error:
+        if re.search("Permission denied|Generic S3 error", str(error)):
+            raise InputError(f"{folder} cannot be read.", "Check its permissions, or the server.") from error
         raise DamagedTableError.of(root, table, "its Delta log cannot be read") from error
 
 

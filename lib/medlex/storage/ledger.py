@@ -172,7 +172,16 @@ class Run:
     def _record(self, status: str, summary: dict[str, Any]) -> None:
         record = {"inputs": json.dumps(self.warehouse.versions_read), "summary": json.dumps(summary, allow_nan=False)}
         record["stage_log"] = json.dumps([asdict(entry) for entry in self._stage_log])
-        with self.warehouse.committing(RUNS):
-            sequence = max(self.warehouse.read(RUNS, ["sequence"])["sequence"].to_pylist(), default=0) + 1
-            row = {"status": status, "sequence": sequence, "at": datetime.now(UTC)}
-            self.warehouse.append(RUNS, [self._row | row | record])
+        _append_to_ledger(self.warehouse, self._row | record, status)
+
+
+def complete_started_run(warehouse: Warehouse, run_id: str, summary: Mapping[str, Any]) -> None:
+    """Complete a run that another process may have started."""
+    [row] = warehouse.rows(RUNS, run_id=run_id)
+    _append_to_ledger(warehouse, row | {"summary": json.dumps({"run": run_id, **summary})}, "complete")
+
+
+def _append_to_ledger(warehouse: Warehouse, row: Row, status: str) -> None:
+    with warehouse.committing(RUNS):
+        sequence = max(warehouse.read(RUNS, ["sequence"])["sequence"].to_pylist(), default=0) + 1
+        warehouse.append(RUNS, [row | {"status": status, "sequence": sequence, "at": datetime.now(UTC)}])

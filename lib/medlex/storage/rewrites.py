@@ -15,8 +15,9 @@ from medlex.core.arrow_rows import python_rows
 from medlex.core.progress import Advance
 from medlex.storage import scratch
 from medlex.storage.data_files import DataFile, read_file, write_rows
+from medlex.storage.ledger import complete_started_run
 from medlex.storage.schema import Row, Table
-from medlex.storage.tables import declared
+from medlex.storage.tables import RUNS, declared
 from medlex.storage.warehouse import UNFINISHED_REWRITE, Warehouse
 
 
@@ -33,10 +34,15 @@ class TableChange:
 
 @dataclass(frozen=True)
 class Rewrite:
-    """`request` is a fingerprint of what was asked for, and `summary` is what the command is to print."""
+    """`request` is a fingerprint of what was asked for, and `summary` is what the command is to print.
+
+    The started run `run_id` is completed with the rewrite, and the ledger keeps `recorded` as its summary.
+    """
 
     request: str
     summary: Any
+    run_id: str
+    recorded: Mapping[str, Any]
 
 
 def rewrite_tables(
@@ -51,7 +57,9 @@ def rewrite_tables(
             commits[table.name] = {"added": list(map(asdict, added)), "removed": removed}
         advance(done)
     warehouse.check_leases()
-    (warehouse.root / UNFINISHED_REWRITE).write_whole(json.dumps({**asdict(rewrite), "commits": commits}).encode())
+    (warehouse.root / UNFINISHED_REWRITE).write_whole(
+        json.dumps({"rewrite": asdict(rewrite), "commits": commits}).encode()
+    )
     finish_rewrite(warehouse)
 
 
@@ -63,15 +71,16 @@ def finish_rewrite(warehouse: Warehouse) -> Rewrite | None:
     with file.files.open_input_file(file.path) as stream:
         journal = json.loads(stream.read())
     warehouse.is_half_rewritten = False
-    for table in declared():
-        if commit := journal["commits"].get(table.name):
-            added, current = [DataFile(**one) for one in commit["added"]], set(warehouse.file_names(table))
-            if current.intersection(commit["removed"]) or not current.issuperset(one.name for one in added):
-                warehouse.commit(table, added, commit["removed"])
-    _erase_old_files(warehouse)
+    rewrite = Rewrite(**journal["rewrite"])
+    if not warehouse.read(RUNS, ["run_id"], run_id=rewrite.run_id, status="complete").num_rows:
+        for table in declared():
+            if (commit := journal["commits"].get(table.name)) and not _is_committed(warehouse, table, commit):
+                warehouse.commit(table, [DataFile(**one) for one in commit["added"]], commit["removed"])
+        _erase_old_files(warehouse)
+        complete_started_run(warehouse, rewrite.run_id, rewrite.recorded)
     file.delete()
     warehouse.root.sync_files([])
-    return Rewrite(journal["request"], journal["summary"])
+    return rewrite
 
 
 def changed_rows(rows: pa.Table, change: Callable[[Row], Row | None]) -> pa.Table:
@@ -79,6 +88,12 @@ def changed_rows(rows: pa.Table, change: Callable[[Row], Row | None]) -> pa.Tabl
     before = python_rows(rows)
     after = [row for row in map(change, before) if row is not None]
     return rows if after == before else pa.Table.from_pylist(after, rows.schema)
+
+
+def _is_committed(warehouse: Warehouse, table: Table, commit: Mapping[str, Any]) -> bool:
+    """A commit is atomic, so the files that it removes tell, or else those that it adds."""
+    current = set(warehouse.file_names(table))
+    return current.isdisjoint(commit["removed"]) if commit["removed"] else commit["added"][0]["name"] in current
 
 
 def _erase_old_files(warehouse: Warehouse) -> None:

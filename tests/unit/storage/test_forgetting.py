@@ -15,7 +15,7 @@ from medlex.pipelines.admin.forgotten_records import Quotations
 from medlex.pipelines.admin.rename import _spells
 from medlex.pipelines.audit.verdicts import current_verdicts
 from medlex.pipelines.ingest import stored_dataset
-from medlex.storage import upkeep
+from medlex.storage import rewrites, upkeep
 from medlex.storage.ledger import Run
 from medlex.storage.locations import Location
 from medlex.storage.schema import TEXT, table
@@ -99,7 +99,12 @@ def test_nothing_changes_without_a_clear_and_confirmed_request(small):
     assert contents(small) == before
 
 
-KILLS = [(Location, "write_whole", 1), (Warehouse, "commit", 3), (upkeep, "_checkpoint", 2), (Run, "complete", 1)]
+KILLS = [
+    (Location, "write_whole", 1),
+    (Warehouse, "commit", 3),
+    (upkeep, "_checkpoint", 2),
+    (rewrites, "complete_started_run", 1),
+]
 
 
 @pytest.mark.parametrize(("owner", "step", "at"), KILLS, ids=[step for _, step, _ in KILLS])
@@ -117,10 +122,10 @@ def test_a_forget_that_was_killed_is_finished_by_running_it_again(small, tmp_pat
     with monkeypatch.context() as patch:
         patch.setattr(owner, step, die)
         assert run(*command).status == 137
-    if step in ("commit", "_checkpoint"):
+    if step != "write_whole":
         assert "has not finished" in run("runs", "--warehouse", small).err
-    again = run(*command)
-    assert "forgotten already" in again.err if step == "complete" else "Backups" in again.out
+    assert "Backups" in run(*command).out
+    assert summary("runs", "--job", "forget", "--warehouse", small)["runs"][-1]["status"] == "complete"
     assert files_with(small, "zorblat") == []
     assert ids(small, "bank") == ids(small, "twin") == ["1"]
     assert current_verdicts(Warehouse(small), "bank")["F1"].note == "[forgotten]?"
@@ -131,6 +136,15 @@ def test_a_whole_name_leaves_not_even_itself(small):
     assert summary("forget", "--name", "bank", "--all", "--yes", "--warehouse", small)["same_text_in"] == ["twin"]
     assert files_with(small, "zorblat", '"bank', "'bank'") == []
     assert ids(small, "twin") == ["1"]
+
+
+@pytest.mark.thorough
+def test_a_warehouse_on_s3_forgets_too(small, s3, tmp_path):
+    remote = f"{s3}/{tmp_path.name}"
+    summary("backup", remote, "--warehouse", small)
+    summary("forget", "2", "--name", "bank", "--yes", "--warehouse", remote)
+    summary("restore", remote, "--warehouse", tmp_path / "back")
+    assert files_with(tmp_path / "back", "zorblat") == [] and ids(tmp_path / "back", "bank") == ["1"]
 
 
 def test_two_different_banks_are_joined_only_on_request(small):

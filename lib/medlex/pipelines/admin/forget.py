@@ -38,8 +38,7 @@ def forget(context: Context, request: ForgetRequest, is_confirmed: bool) -> Forg
         summary["run"] = run.id
         counts = {key: value for key, value in summary.items() if isinstance(value, int)}
         with context.progress.step("Erasing", len(changes)) as advance:
-            rewrite_tables(warehouse, changes, Rewrite(asked, summary), advance)
-        run.complete(counts)
+            rewrite_tables(warehouse, changes, Rewrite(asked, summary, run.id, counts), advance)
         return summary
 
 

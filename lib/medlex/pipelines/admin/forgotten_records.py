@@ -106,7 +106,9 @@ class ForgottenRecords:
     def rows(self, table: Table, forgotten: bool) -> Iterator[Row]:
         """Yield the versions of `names` that go, or those that stay, with their text."""
         for batch in self.warehouse.batches(table, 256, name=list(self.names)):
-            yield from (row for row in python_rows(batch) if self.includes(*map(row.get, table.key)) == forgotten)
+            yield from (
+                row for row in python_rows(batch) if self.includes(*(row[key] for key in table.key)) == forgotten
+            )
 
     @cached_property
     def quotations(self) -> "Quotations":

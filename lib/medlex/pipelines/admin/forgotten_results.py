@@ -8,7 +8,7 @@ from typing import Any
 from medlex.core.fingerprints import fingerprint
 from medlex.pipelines.admin.forgotten_records import INGEST_JOBS, ForgottenRecords, words
 from medlex.storage.ledger import CompleteRun, complete_runs, new_run_id
-from medlex.storage.schema import Row
+from medlex.storage.schema import Row, Table
 from medlex.storage.tables import RUNS, STAGES
 from medlex.storage.tables.embed import ANALOGY_ANSWERS, MAP_POINTS
 
@@ -16,7 +16,7 @@ from medlex.storage.tables.embed import ANALOGY_ANSWERS, MAP_POINTS
 _HISTORY_JOBS = {*INGEST_JOBS.values(), "audit", "fix", "review", "apply", "error review", "forget", "rename"}
 _CRAWL_JOBS = {"scrape", "crawl"}  # a crawl resumes from a run that is not complete
 # Runs with no name read vector files, of unknown origin. These columns hold words of their vocabularies.
-_VOCABULARY = {ANALOGY_ANSWERS: ["top"], MAP_POINTS: ["word", "neighbours"]}
+_VOCABULARY: dict[Table, list[str]] = {ANALOGY_ANSWERS: ["top"], MAP_POINTS: ["word", "neighbours"]}
 # No text reaches these parts of a summary, and later runs rely on them.
 _NEVER_QUOTE = {
     *("run", "name", "date", "preset", "ingest_run", "audit_run", "sampled_by", "reviewer"),
@@ -112,7 +112,7 @@ class ForgottenResults:
             for row in warehouse.rows(
                 table, [owner, *columns], **{owner: nameless if owner == "run_id" else [*stages]}
             ):
-                run = stages.get(row[owner], row[owner])
+                run = row[owner] if owner == "run_id" else stages[row[owner]]
                 used.setdefault(run, set()).update(
                     *(words(text or "") for text in _values([row[one] for one in columns]))
                 )

@@ -65,8 +65,7 @@ def rename(context: Context, old: str, new: str, merge: bool) -> RenameSummary:
         run = Run(warehouse, "rename", new, {})
         summary["run"] = run.id
         with context.progress.step("Renaming", len(changes)) as advance:
-            rewrite_tables(warehouse, changes, Rewrite(asked, summary), advance)
-        run.complete(summary)
+            rewrite_tables(warehouse, changes, Rewrite(asked, summary, run.id, summary), advance)
         return summary
 
 
@@ -164,7 +163,7 @@ def _merged_versions(old: str, new: str, ingests: list[CompleteRun], rows: pa.Ta
     if {old, new}.isdisjoint(rows["name"].unique().to_pylist()):
         return rows
     places = {run.run_id: at for at, run in enumerate(ingests)}
-    merged = []
+    merged: list[Row] = []
     for row in python_rows(rows):
         if row["name"] in (old, new) and row["first_run"] in places:
             merged += (part | {"name": new} for part in _spells(row, ingests, places))
