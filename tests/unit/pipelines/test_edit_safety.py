@@ -307,8 +307,8 @@ def test_the_answers_that_an_exported_csv_file_came_with_are_not_taken_for_new_o
 
 
 def test_no_patient_is_changed_in_a_vignette_that_a_set_of_questions_shares():
-    case = "A 60-year-old man limps after a fall at his home"
-    stems = [f"{case} {at // 2}. He is homeless.\nWhat is step {at}?" for at in range(20)]
+    case = "A 40-year-old man has a cough on day"
+    stems = [f"{case} {at // 2}. He is homeless.\nWhat is test {at}?" for at in range(20)]
     stems += [f"{case} {at}. He is homeless.\nWhat is next?" for at in range(20, 40)]
     bank, compared = bank_of(*((1, stem) for stem in stems), (100, WOMAN), (100, MAN))
     tests = {one.name: AttributeTests(bank, one, np.ones((240, 1), int), SETTINGS.findings) for one in compared}

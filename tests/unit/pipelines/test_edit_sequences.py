@@ -38,8 +38,8 @@ class Office:
         self.desk, self.rng, self.step = EditsDesk(folder), random.Random(seed), 0
         self.copies, self.accepted, self.given = [], set(), set()
         self.issued()
-        self.take_copy()
-        self.take_copy()
+        for _ in range(4):
+            self.take_copy()
 
     def stored(self):
         return current_verdicts(self.desk.warehouse, "bank")
@@ -58,11 +58,11 @@ class Office:
             shutil.copy(issued, path)
         self.copies.append(Copy(editor, path, self.run, self.listed, self.shown, self.keys))
 
-    def decide(self):
-        copy = self.rng.choice(self.copies)
+    def decide(self, copy=None):
+        copy = copy or self.rng.choice(self.copies)
         if not copy.edits:
             return
-        edit = self.rng.choice(list(copy.edits.values())[:3] + list(copy.edits.values())[-1:])
+        edit = self.rng.choice(list(copy.edits.values())[:2] + list(copy.edits.values())[-1:])
         verdict = self.rng.choice(["rewrite", "reject"] + ["accept", "accept", None] * (edit.action != "own"))
         text = f"{edit.after} Step {self.step}." if verdict == "rewrite" else None
         copy.typed[edit.edit_id] = edit.id, verdict, text
@@ -80,9 +80,20 @@ class Office:
             change_sheet(copy.path, lambda rows: [*(r for r in rows if r["edit_id"] or r["id"] != item), row])
 
     def answer_finding(self):
-        copy = self.rng.choice(self.copies)
-        if copy.path.suffix == ".json":
-            copy.finding |= self.rng.choice([{"verdict": "ignore"}, {"verdict": "revise"}, {"note": copy.editor}])
+        """The first editor with a page gives verdicts, and the others mostly add notes."""
+        for copy in (pages := [one for one in self.copies if one.path.suffix == ".json"]):
+            is_verdict = copy is pages[0] or self.rng.random() < 0.2
+            copy.finding |= {"verdict": self.rng.choice(["ignore", "revise"])} if is_verdict else {"note": copy.editor}
+            self.review(copy)
+
+    def decide_side_by_side(self):
+        """Two editors work at once, both hand in, and one of their files is applied."""
+        pair = self.rng.sample(self.copies[-3:], 2)
+        for copy in pair:
+            self.decide(copy)
+            self.decide(copy)
+            self.review(copy)
+        self.apply(self.rng.choice(pair))
 
     def saved(self, copy):
         if copy.path.suffix != ".json":
@@ -102,8 +113,8 @@ class Office:
             self.desk.apply(file, take_all=True, out=self.desk.folder / "never.csv")
         assert (self.stored(), (self.desk.folder / "never.csv").exists()) == (before, False)
 
-    def review(self):
-        copy, before = self.rng.choice(self.copies), self.stored()
+    def review(self, copy=None):
+        copy, before = copy or self.rng.choice(self.copies), self.stored()
         self.check_answers(copy, before, self.desk.review(self.saved(copy), copy.editor))
 
     def check_answers(self, copy, before, outcome):
@@ -121,8 +132,8 @@ class Office:
             assert not row.verdict or (identity, row.verdict, row.reviewer) in self.given
             assert row.note in (None, row.noted_by)
 
-    def apply(self):
-        copy, before, desk = self.rng.choice(self.copies), self.stored(), self.desk
+    def apply(self, copy=None):
+        copy, before, desk = copy or self.rng.choice(self.copies), self.stored(), self.desk
         try:
             outcome = desk.apply(self.saved(copy), reviewer=copy.editor, name="bank")
         except InputError as error:
@@ -151,7 +162,7 @@ class Office:
         )
 
     def change_key(self):
-        item = self.rng.choice(["002", "003"])
+        item = self.rng.choice(["001", "002"])
         write_rows(self.desk.bank, [r | {"answer": "A"} if r["id"] == item else r for r in read_csv(self.desk.bank)])
 
     def next_night(self):
@@ -176,8 +187,14 @@ class Office:
 def test_no_answer_is_lost_or_moved_and_no_item_gets_text_that_nobody_accepted_for_it(tmp_path, seed):
     office = Office(tmp_path, seed)
     actions = {
-        **{office.decide: 12, office.add_own: 3, office.answer_finding: 3, office.take_copy: 1, office.scramble: 2},
-        **{office.review: 5, office.apply: 6, office.change_key: 1, office.next_night: 2},
+        **{office.decide: 4, office.add_own: 3, office.answer_finding: 1, office.take_copy: 1, office.scramble: 2},
+        **{
+            office.review: 2,
+            office.apply: 3,
+            office.decide_side_by_side: 3,
+            office.change_key: 2,
+            office.next_night: 2,
+        },
     }
-    for office.step in range(40):
+    for office.step in range(25):
         office.rng.choices(list(actions), list(actions.values()))[0]()

@@ -176,7 +176,7 @@ def test_the_pages_file_follows_the_same_rules(desk):
         ({"id": A, "verdikt": "ignore"}, {}, "decisions.1.verdikt"),
         ({"id": "E" + "0" * 12, "verdict": "accept"}, {}, "no edit that was proposed"),
         ({"id": A, "verdict": "ignore"}, {"version": 2}, "version"),
-        ({"id": A, "verdict": "ignore"}, {"bank": "other"}, "no audit of 'other'"),
+        ({"id": A, "verdict": "ignore"}, {"bank": "other", "run": "unknown"}, "no audit of 'other'"),
     ],
 )
 def test_a_faulty_decisions_file_stores_nothing(desk, decision, more, message):

@@ -58,7 +58,8 @@ def require_rows_in_place(rows: Sequence[ReturnedRow], absent: Sequence[IssuedRo
     columns = ", ".join(f"`{column}`" for column in dict.fromkeys(one for own in faults.values() for one in own))
     raise InputError(
         f"{named}: the cells under {columns} do not belong with the id that medlex gave the row. Some columns were "
-        "sorted or moved without the rest, or a cell was typed over. Nothing was stored or written.",
+        "sorted or moved without the rest, a cell was typed over, or a CSV file was saved in another encoding. "
+        "Nothing was stored or written.",
         "Undo that, or type your answers into a new copy. An edit of your own needs a new row with no edit_id.",
     )
 

@@ -78,6 +78,6 @@ def _differs(decision: Decision, stored: Verdict) -> bool:
 
 def describe_dispute(stored: Verdict | None, objections: list[Objection]) -> str:
     """Who chose what, as in "accept by Ann, reject by Ben". It quotes no text."""
-    given = [(stored.verdict, stored.reviewer)] if stored and stored.verdict else []
+    given: list[tuple[str | None, str | None]] = [(stored.verdict, stored.reviewer)] if stored else []
     given += [(one.decision.verdict, one.reviewer) for one in objections]
-    return ", ".join(f"{verdict} by {reviewer or 'an unnamed editor'}" for verdict, reviewer in given)
+    return ", ".join(f"{verdict} by {reviewer or 'an unnamed editor'}" for verdict, reviewer in given if verdict)

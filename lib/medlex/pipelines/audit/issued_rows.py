@@ -65,7 +65,8 @@ def _with_edits(warehouse: Warehouse, name: str, file: AnswerFile) -> AnswerFile
     if missing := [identity for identity in named if identity not in edits]:
         raise InputError(
             f"{named[missing[0]].where} is no edit that was proposed for '{name}' in {warehouse.location}.",
-            "Check --name and --warehouse, or restore the row's edit_id.",
+            "Check --name and --warehouse, or restore the row's edit_id. "
+            "If `medlex forget` erased its item, delete the row.",
         )
     added = dict(_added_edits(warehouse, name, file, edits))
     rows = [(added[at].edit_id if at in added else identity, row) for at, (identity, row) in enumerate(file.rows)]
