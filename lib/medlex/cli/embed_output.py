@@ -126,7 +126,6 @@ def similarity_lines(summary: SimilaritySummary) -> Lines:
 
 def classification_lines(summary: CrossValidationSummary) -> Lines:
     from medlex.evaluation.classification.summaries import classifier_comparisons
-
     from medlex.reports.embed.held_out import split_sentences
 
     yield f"5x2 cross-validation on {summary['documents']:,} documents with {summary['labels']:,} labels."

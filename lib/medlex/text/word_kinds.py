@@ -158,7 +158,7 @@ def _kind_with_digit(lower: str) -> str:
 def _kind_of_word(piece: str, lower: str) -> str:
     _, names, eponyms = _lists()
     parts, is_lower = lower.replace("’", "'").split("-"), piece == lower
-    if not names.isdisjoint(parts):
+    if not names.isdisjoint(parts) and not (len(piece) <= 3 and piece.isupper()):  # ANA and ALI are abbreviations
         return "g" if is_lower else "G"
     if is_ordinary(lower) or (len(parts) > 1 and any(len(p) > 2 and (is_ordinary(p) or p == "non") for p in parts)):
         return "O" if piece.istitle() else "o"
