@@ -212,6 +212,7 @@ class _Slots:
         self._is_seed = self._is_name | (self._is_strange & flags(word_names().__contains__))
         self._is_seed |= flags(lambda word: is_common_name(word) and not is_eponym(word))
         self._is_narrow = self._is_strange & flags(tally.is_narrow)
+        self._is_in_notes = self._is_strange & flags(tally.personal.__contains__)
         self._is_word = self._could_be | flags(str.isalpha)
 
     def fillers(self, batches: Iterable[TextBatch]) -> set[str]:
@@ -252,7 +253,7 @@ class _Slots:
 
         seeds, strange = share(self._is_seed), share(self._is_strange)
         of_patients = (fillers >= _MANY_FILLERS) & (seeds >= 0.25) & (share(self._could_be) >= 0.7)
-        of_staff = (fillers >= _FEW_FILLERS) & (seeds >= 0.2) & (strange >= 0.8)
-        # With no known name among them, the words must each be of a few patients, or they could be drugs.
+        of_staff = (fillers >= _FEW_FILLERS) & (((seeds >= 0.2) & (strange >= 0.8)) | (share(self._is_in_notes) == 1))
+        # Where some are terms and none is a known name, most must be of a few patients, or they could be drugs.
         of_strangers = (fillers >= _MANY_FILLERS) & (strange >= 0.85) & (share(self._is_narrow) >= 0.6)
         return encoded.dictionary.to_numpy()[of_patients | of_staff | of_strangers]
