@@ -8,7 +8,8 @@ import pytest
 from medlex import Workspace
 from medlex.core.errors import InputError
 from medlex.pipelines.counting import read_pairs, read_vocabulary
-from medlex.storage.tables.classification import CLASSIFIERS
+from medlex.storage.ledger import Run
+from medlex.storage.tables.classification import CLASSIFIERS, ERROR_REVIEWS, ERROR_SAMPLES
 from medlex.storage.tables.web import WEB_ARTICLES
 from medlex.storage.warehouse import Warehouse
 from review_desk import type_into
@@ -221,11 +222,20 @@ def test_a_forgotten_note_leaves_the_errors_and_classifiers_that_held_it(shared,
     work.embed(corpus, name="notes", out=tmp_path / "out", classify=True, settings=settings)
     work.classify(corpus, name="notes")
     assert tables_with(tmp_path / "w", "zorblat") >= {"documents", "tokens", "error_samples"}
+    samples = Warehouse(tmp_path / "w").load(ERROR_SAMPLES)
+    reviewed = pd.DataFrame(
+        {"sample_id": [one.sample_id for one in samples], "verdict": "close", "note": "Zorblatist?"}
+    )
+    review = Run(Warehouse(tmp_path / "w"), "error review", None, {})
+    review.warehouse.append(ERROR_REVIEWS, reviewed.to_dict("records"), run_id=review.id)
+    review.complete({})
     ids = [row["id"] for row in rows[1::2]]
     assert work.forget(ids, name="notes", confirm=True).summary["same_text_unnamed"]
     work.forget(ids, unnamed=True, confirm=True)
     assert files_with(tmp_path / "w", "zorblat") == []
     assert Warehouse(tmp_path / "w").is_empty(CLASSIFIERS)
+    left = {one.sample_id for one in Warehouse(tmp_path / "w").load(ERROR_REVIEWS)}
+    assert left == {one.sample_id for one in samples if "zorblatist" not in one.text.lower()} != set()
     result = work.embed(name="notes", out=tmp_path / "out", settings=settings)
     assert len(result.records) == len({row["id"] for row in rows[::2]})
     assert result.frame("vectors").count() > 0  # through Spark's own Delta reader, on a log that starts anew

@@ -75,7 +75,9 @@ DAMAGE = {
 # Without a mark, a ledger that has lost only its last row looks exactly like that of a job killed before its commit.
 LIKE_A_KILL = {("unmarked", "runs", how) for how in ("newest entry removed", "newest entry cut at a line's end")}
 CASES = [
-    pytest.param(kind, table, how, marks=() if table == "verdicts" or "log" in how else pytest.mark.thorough)
+    pytest.param(
+        kind, table, how, marks=() if (kind, table) == ("marked", "verdicts") or "log" in how else pytest.mark.thorough
+    )
     for kind in ("marked", "unmarked")
     for table in ("verdicts", "runs")
     for how in DAMAGE

@@ -142,7 +142,8 @@ class Erasure:
     def _erased_samples(self) -> set[str]:
         rows = self._warehouse.rows(ERROR_SAMPLES, ["stage_id", "sample_id", "id"])
         staying = {row["sample_id"] for row in rows if row["stage_id"] in self.results.stages_kept}
-        return {row["sample_id"] for row in rows if row["id"] in self.records.ids} - staying
+        ids = self.records.ids | {one.text_hash for one in self.records.versions}  # a hash stands in for a private id
+        return {row["sample_id"] for row in rows if row["id"] in ids} - staying
 
     @cached_property
     def _remaining_items(self) -> set[tuple[str, str]]:
