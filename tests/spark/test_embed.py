@@ -99,7 +99,7 @@ def test_vectors_do_not_depend_on_partitions_threads_or_row_order(tmp_path, samp
 
 
 @pytest.mark.parametrize(("form", "read_as"), [("glove", "TEXT"), ("word2vec", "TEXT"), ("word2vec-binary", "BINARY")])
-def test_spark_nlp_loads_what_we_write(spark, tmp_path, form, read_as):
+def test_spark_nlp_loads_what_we_write(spark_nlp, tmp_path, form, read_as):
     vectors = WordVectors(["liver", "kidney", "p53"], np.random.default_rng(1).normal(size=(3, 4)).astype(np.float32))
     [file] = write_vectors(vectors, tmp_path, form)
     embeddings = WordEmbeddings().setStoragePath(str(file), read_as).setDimension(4).setStorageRef(form)
@@ -108,6 +108,6 @@ def test_spark_nlp_loads_what_we_write(spark, tmp_path, form, read_as):
         Tokenizer().setInputCols("document").setOutputCol("token"),
         embeddings.setInputCols("document", "token").setOutputCol("vector"),
     ]
-    text = spark.createDataFrame([(" ".join(vectors.words),)], "text string")
+    text = spark_nlp.createDataFrame([(" ".join(vectors.words),)], "text string")
     loaded = Pipeline(stages=stages).fit(text).transform(text).first().vector
     np.testing.assert_allclose([row.embeddings for row in loaded], vectors.matrix, atol=1e-4)

@@ -39,7 +39,7 @@ def text_of(file):
             )
     if zipfile.is_zipfile(file):
         return str([list(sheet.values) for sheet in openpyxl.load_workbook(file)])
-    code = r"(?s)<style.*?</style>|<script(?![^>]*json).*?</script>|\d*\.\d+"
+    code = r"(?s)<style.*?</style>|<script(?![^>]*json).*?</script>|www.w3.org/\d+|\d*\.\d+"
     return re.sub(code, " ", file.read_text())
 
 
@@ -82,3 +82,10 @@ def test_no_file_of_a_whole_evaluation_holds_an_identifier(notes, tmp_path, pres
     secret = (notes.names | notes.numbers) - {"manning", "king"}
     found = {name: secret & words_in(text) for name, text in {**files, "summary": str(result)}.items()}
     assert {name: words for name, words in found.items() if words} == {}
+
+
+@pytest.mark.thorough
+def test_spark_nlp_leaves_out_the_same_identifiers(spark_nlp, notes, tmp_path):
+    for engine in ("arrow", "spark-nlp"):
+        summary("embed", "notes.jsonl", *QUICK, "--out", engine, "--warehouse", f"w-{engine}", "--text-engine", engine)
+    assert (tmp_path / "arrow/vectors.8d.txt").read_bytes() == (tmp_path / "spark-nlp/vectors.8d.txt").read_bytes()
