@@ -78,8 +78,8 @@ def test_no_file_of_a_whole_evaluation_holds_an_identifier(notes, tmp_path, pres
     result = summary("embed", "notes.jsonl", *QUICK, "--out", "o", *flags)
     files = {file.name: text_of(file) for file in (tmp_path / "o").rglob("*") if file.is_file()}
     assert {"errors.xlsx", "classifier.npz", "report.html"} <= files.keys()
-    # The report cites Manning, and the classifier has the last letters of "walking".
-    secret = (notes.names | notes.numbers) - {"manning", "king"}
+    # The report cites Manning and papers of those years, and the classifier has the last letters of "walking".
+    secret = (notes.names | notes.numbers) - {"manning", "1998", "1999", "king"}
     found = {name: secret & words_in(text) for name, text in {**files, "summary": str(result)}.items()}
     assert {name: words for name, words in found.items() if words} == {}
 
