@@ -14,15 +14,15 @@ from measure import BANK, medlex, target
 from medlex.audit.attributes import attributes
 from medlex.audit.bank import join_readings
 from medlex.audit.findings.attribute_tests import AttributeTests
+from medlex.audit.findings.history import Past
 from medlex.audit.findings.labels import changes, in_headline
 from medlex.audit.findings.listing import list_findings
-from medlex.audit.findings.past import Past
+from medlex.audit.fix.what_if import StoredAudit
+from medlex.audit.tables import Finding
 from medlex.core.arrays import Ints
-from medlex.pipelines.audit.what_if import StoredAudit
 from medlex.stats.near_duplicates import near_duplicate_sets
-from medlex.storage.ledger import latest_run
-from medlex.storage.tables.audit import Finding
-from medlex.storage.warehouse import Warehouse
+from medlex.store.ledger import latest_run
+from medlex.store.warehouse import Warehouse
 
 _NIGHTS = 30
 

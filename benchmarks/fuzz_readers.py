@@ -24,11 +24,11 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 with atheris.instrument_imports(include=["medlex"]):
     import bank_files as banks
     from medlex.core.errors import InputError
-    from medlex.sources.readers import read_records
-    from medlex.sources.records import Record
-    from medlex.sources.settings import InputSettings
-    from medlex.sources.web.pages import robots_rules, sitemap_links
-    from medlex.sources.write_back import BankFile, ItemEdit
+    from medlex.inputs.editing.write_back import BankFile, ItemEdit
+    from medlex.inputs.readers import read_records
+    from medlex.inputs.records import Record
+    from medlex.inputs.scrape.pages import robots_rules, sitemap_links
+    from medlex.inputs.settings import InputSettings
 
 FOLDER = Path(*sys.argv[1:3])
 SLOW, ENOUGH = 3, 600  # seconds of CPU

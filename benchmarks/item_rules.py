@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from measure import BANK, DATA, medlex, target
+from medlex.audit.flags.rulebook import Rulebook
 from medlex.audit.item import Item
-from medlex.audit.rules.rulebook import Rulebook
 
 RULE_OF_LABEL = {
     "avoid_negatives": "negative_lead_in",

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from measure import DATA, PAIRS, QUESTIONS, Measured, measure, medlex, quality, show, target
-from medlex.storage.tables.embed import LOSSES
-from medlex.storage.tables.text import DOCUMENTS, TOKENS
-from medlex.storage.warehouse import Warehouse
+from medlex.counting.tables import TOKENS
+from medlex.embed.tables import LOSSES
+from medlex.inputs.tables import DOCUMENTS
+from medlex.store.warehouse import Warehouse
 
 CORPUS = DATA / "corpus"
 DIMS = (50, 100, 300)

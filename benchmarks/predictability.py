@@ -13,17 +13,17 @@ import psutil
 import pyarrow.compute as pc
 
 from measure import DATA, target
-from medlex.audit.prediction.grid import Cell, measure, samples
-from medlex.audit.prediction.settings import MODELS, PredictabilitySettings
+from medlex.audit.job import prepare
+from medlex.audit.paper.predictability.grid import Cell, measure, samples
+from medlex.audit.paper.predictability.settings import MODELS, PredictabilitySettings
+from medlex.audit.paper.predictability.step import predict
+from medlex.audit.paper.predictability.tables import PredictionScore
+from medlex.audit.paper.stored_results import stored_predictability
+from medlex.audit.study import Study
+from medlex.config import load_config
+from medlex.context import Context
 from medlex.core.progress import Progress
-from medlex.pipelines.audit.job import prepare
-from medlex.pipelines.audit.predictability import predict
-from medlex.pipelines.audit.stored_studies import stored_predictability
-from medlex.pipelines.audit.study import Study
-from medlex.pipelines.config import load_config
-from medlex.pipelines.context import Context
-from medlex.storage.tables.predictability import PredictionScore
-from medlex.storage.warehouse import Warehouse
+from medlex.store.warehouse import Warehouse
 
 
 def predictability() -> list[bool]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from medlex.core.tokens import TokenRules
+from medlex.text.token_rules import TokenRules
 from medlex.vectors.formats import read_vectors, write_vectors
 from medlex.vectors.model import Model
 from medlex.vectors.table import WordVectors

@@ -14,11 +14,10 @@ from threadpoolctl import threadpool_limits
 from measure import DATA, measure, medlex, show, target
 from medlex import load
 from medlex.core.arrays import Doubles, Floats
-from medlex.storage.warehouse import Warehouse
+from medlex.store.warehouse import Warehouse
 from medlex.vectors.model import Model
 from medlex.vectors.model_file import open_model
-from medlex.vectors.passages import encode_passages
-from medlex.vectors.pretrained import worker_model
+from medlex.vectors.pretrained import encode_passages, worker_model
 from peers import CORPUS, write_tokens
 from vector_peers import PEERS, train_peer
 from vector_scores import SETS, corrections, show_scores, similarity, word_scores

@@ -9,10 +9,9 @@ import numpy as np
 from measure import DATA, QUESTIONS
 from medlex.core.arrays import Doubles, Floats
 from medlex.core.errors import InputError
-from medlex.evaluation.analogies import answer_analogies, score_analogies
-from medlex.evaluation.files.pairs import read_pairs
-from medlex.evaluation.files.questions import read_questions
-from medlex.evaluation.similarity import RatedPair, score_pairs, whole_term_score
+from medlex.embed.evaluate.analogies import answer_analogies, score_analogies
+from medlex.embed.evaluate.files import read_pairs, read_questions
+from medlex.embed.evaluate.similarity import RatedPair, score_pairs, whole_term_score
 from medlex.stats.correlation import spearman
 from medlex.vectors.model import Model
 from medlex.vectors.neighbours import find_neighbours

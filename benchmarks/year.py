@@ -4,11 +4,11 @@ from pathlib import Path
 from unittest.mock import patch
 
 from measure import Measured, medlex, target
-from medlex.sources.sample import write_sample
-from medlex.storage import upkeep
-from medlex.storage.ledger import Run, complete_runs
-from medlex.storage.tables import RUNS, STAGES, declared
-from medlex.storage.warehouse import Warehouse
+from medlex.admin.demo.sample import write_sample
+from medlex.store import upkeep
+from medlex.store.ledger import Run, complete_runs
+from medlex.store.tables import RUNS, STAGES, declared
+from medlex.store.warehouse import Warehouse
 
 _NIGHTS = 365
 

@@ -28,7 +28,7 @@ rm -rf "$packages/pyarrow/include" "$packages/pyspark/examples" "$packages/pyspa
 rm -rf "$prefix/cache"
 "$python" - "$prefix/cache" <<'PYTHON'
 import shutil, sys
-from medlex.pipelines.admin.doctor import cached_jars
+from medlex.admin.doctor import cached_jars
 
 for folder in {jar.parent for jar in cached_jars()}:
     shutil.copytree(folder, f"{sys.argv[1]}/{folder.name}")

@@ -10,10 +10,10 @@ import typer
 
 import medlex
 from medlex.cli import app
+from medlex.config import load_config
 from medlex.core.config import Settings
 from medlex.core.wordlists import ListEdit
-from medlex.pipelines.config import load_config
-from medlex.storage.tables import FORMAT_VERSION, declared
+from medlex.store.tables import FORMAT_VERSION, declared
 
 _NOTE = "Generated from the code by `make docs`."
 

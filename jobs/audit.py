@@ -3,7 +3,7 @@
 import sys
 
 from medlex.cli import main
-from medlex.spark.session import quieten
+from medlex.runtime.session import quieten
 
 if __name__ == "__main__":
     quieten()

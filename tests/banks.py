@@ -5,8 +5,8 @@ import numpy as np
 from medlex.audit.attributes import attributes
 from medlex.audit.bank import read_bank_directly
 from medlex.audit.findings.attribute_tests import AttributeTests
+from medlex.audit.findings.history import Past
 from medlex.audit.findings.listing import list_findings
-from medlex.audit.findings.past import Past
 from medlex.audit.item import Item
 from medlex.audit.settings import AuditSettings
 from medlex.audit.wording import Wording

@@ -51,7 +51,7 @@ def program():
 
 @pytest.fixture(scope="session")
 def spark():
-    from medlex.spark.session import start_session
+    from medlex.runtime.session import start_session
 
     return start_session()
 
@@ -60,7 +60,7 @@ def spark():
 def spark_nlp(spark):
     """The session, with Spark NLP's jars. Only Spark 3.5 is sure to get them."""
     from medlex.core.errors import SetupError
-    from medlex.spark.abilities import require_spark_nlp
+    from medlex.runtime.abilities import require_spark_nlp
 
     try:
         require_spark_nlp(spark)
@@ -71,7 +71,7 @@ def spark_nlp(spark):
 
 @pytest.fixture(scope="session")
 def sample(tmp_path_factory):
-    from medlex.sources.sample import write_sample
+    from medlex.admin.demo.sample import write_sample
 
     return write_sample(tmp_path_factory.mktemp("sample"))
 

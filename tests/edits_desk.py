@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import openpyxl
 
-from medlex.pipelines.audit.apply import ApplyRequest, apply
-from medlex.storage.tables.edits import Change, Edit
+from medlex.audit.fix.apply import ApplyRequest, apply
+from medlex.audit.fix.tables import Change, Edit
 from review_desk import A, Desk
 from support import read_csv
 

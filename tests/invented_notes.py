@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
-from medlex.text.identifiers import mask
-from medlex.text.withheld_words import PrivacySettings, TextBatch, find_withheld
+from medlex.text.identifiers.masking import mask
+from medlex.text.identifiers.withheld_words import PrivacySettings, TextBatch, find_withheld
 
 GIVEN = re.findall(
     r"\S+",

@@ -2,9 +2,9 @@
 
 import zipfile
 
-from medlex.sources.readers import read_records
-from medlex.sources.rows import Reject
-from medlex.sources.settings import InputSettings
+from medlex.inputs.readers import read_records
+from medlex.inputs.rows import Reject
+from medlex.inputs.settings import InputSettings
 
 
 def outcomes(path, kind="items", **settings):

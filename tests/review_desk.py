@@ -11,22 +11,22 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from medlex.audit.fix.edit_files import edits_to_list, write_edit_files
+from medlex.audit.fix.known_edits import editors_edits
+from medlex.audit.fix.tables import EDITS
+from medlex.audit.flags.tables import FLAGS
 from medlex.audit.item import Item
+from medlex.audit.report.output_files import _results
+from medlex.audit.review.job import back_up_unstored_work, review
+from medlex.audit.review.verdicts import current_verdicts
+from medlex.audit.review.workbook import review_book
+from medlex.audit.tables import FINDINGS
 from medlex.core.outputs import together
-from medlex.pipelines.audit.edit_files import edits_to_list, write_edit_files
-from medlex.pipelines.audit.known_edits import editors_edits
-from medlex.pipelines.audit.output_files import _results
-from medlex.pipelines.audit.review import back_up_unstored_work, review
-from medlex.pipelines.audit.verdicts import current_verdicts
-from medlex.reports.audit.review_workbook import review_book
-from medlex.sources.readers import read_records
-from medlex.sources.settings import InputSettings
-from medlex.storage.ledger import Run, complete_runs
-from medlex.storage.tables.audit import FINDINGS
-from medlex.storage.tables.edits import EDITS
-from medlex.storage.tables.flags import FLAGS
-from medlex.storage.tables.text import ITEMS
-from medlex.storage.warehouse import Warehouse
+from medlex.inputs.readers import read_records
+from medlex.inputs.settings import InputSettings
+from medlex.inputs.tables import ITEMS
+from medlex.store.ledger import Run, complete_runs
+from medlex.store.warehouse import Warehouse
 from servers import ROOT
 
 A, B, C = IDS = [f"F{letter * 12}" for letter in "abc"]

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from medlex.core.tokens import TokenSettings
+from medlex.text.token_rules import TokenSettings
 from medlex.vectors.model import Model
 from medlex.vectors.ppmi import ppmi_svd
 from medlex.vectors.table import WordVectors

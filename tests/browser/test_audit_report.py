@@ -305,7 +305,7 @@ def test_a_redacted_page_can_be_answered_and_shows_no_item_text(first, where, op
 
 def test_a_page_that_cannot_hold_everything_says_where_the_rest_is(first, where, open_page, tmp_path, monkeypatch):
     for budget, size in {"STEM_CHARACTERS": 0, "MENTIONS": 5, "FINDINGS_IN_SECTION": 1}.items():
-        monkeypatch.setattr(f"medlex.reports.audit.page_data.{budget}", size)
+        monkeypatch.setattr(f"medlex.audit.report.page_data.{budget}", size)
     summary("runs", "report", "latest", "--out", tmp_path / "r", *where)
     page = open_page(tmp_path / "r/report.html")
     page.locator("#leading a").first.click()

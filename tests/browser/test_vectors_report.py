@@ -13,12 +13,12 @@ import pytest
 from playwright.sync_api import expect
 
 from browser.checks import NARROW, printed_pages, serious_violations, sideways_scroll, smallest_chart_text, tab_to
-from medlex.core.tokens import TokenSettings
-from medlex.pipelines.config import PRESETS, load_config
-from medlex.pipelines.embed.report import rewrite_report
-from medlex.storage.ledger import latest_run
-from medlex.storage.tables.classification import CLASSIFICATION_PREDICTIONS
-from medlex.storage.warehouse import Warehouse
+from medlex.config import PRESETS, load_config
+from medlex.embed.classify.tables import CLASSIFICATION_PREDICTIONS
+from medlex.embed.report.output_files import rewrite_report
+from medlex.store.ledger import latest_run
+from medlex.store.warehouse import Warehouse
+from medlex.text.token_rules import TokenSettings
 from medlex.vectors.formats import read_vectors, write_vectors
 from medlex.vectors.table import WordVectors
 from servers import ROOT

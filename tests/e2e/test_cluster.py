@@ -11,10 +11,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from medlex.distributed.combiner import unpack
-from medlex.storage.locations import Location
-from medlex.storage.tables.text import COOCCURRENCES, WORD_COUNTS
-from medlex.storage.warehouse import Warehouse
+from medlex.counting.combiner import unpack
+from medlex.counting.tables import COOCCURRENCES, WORD_COUNTS
+from medlex.store.locations import Location
+from medlex.store.warehouse import Warehouse
 from servers import BIN, QUICK_JVM, ROOT, bare_environment, free_port, kill, serving, wait_for
 from support import QUICK, read_csv, read_jsonl, run, summary, write_jsonl
 

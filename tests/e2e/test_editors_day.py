@@ -13,9 +13,9 @@ import pytest
 from playwright.sync_api import expect
 
 from browser.checks import NARROW, printed_pages, serious_violations, sideways_scroll, smallest_chart_text
-from medlex.storage.tables.audit import DISAGREEMENTS, RATE_COMPARISONS
-from medlex.storage.tables.verdicts import VERDICTS
-from medlex.storage.warehouse import Warehouse
+from medlex.audit.review.tables import VERDICTS
+from medlex.audit.tables import DISAGREEMENTS, RATE_COMPARISONS
+from medlex.store.warehouse import Warehouse
 from support import FINDINGS_ONLY, QUICK, read_csv, read_jsonl, run, summary, write_jsonl
 
 MARKER = "zorblat quuxwell"
@@ -194,7 +194,7 @@ def test_a_marked_stem_is_in_no_log_no_json_and_no_redacted_file(day, where, tmp
 
 
 def test_findings_do_not_depend_on_row_order_partitions_or_where_terms_are_tested(day, tmp_path, monkeypatch):
-    monkeypatch.setattr("medlex.pipelines.audit.findings._ITEMS_FOR_SPARK", 0)
+    monkeypatch.setattr("medlex.audit.findings.step._ITEMS_FOR_SPARK", 0)
     backwards = write_jsonl(tmp_path / "b.jsonl", day.rows[::-1])
     (tmp_path / "quick.toml").write_text(FINDINGS_ONLY)
     flags = ("--name", "other", "--partitions", 5, "--attribute", "author", "--config", tmp_path / "quick.toml")

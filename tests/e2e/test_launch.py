@@ -8,9 +8,9 @@ import subprocess
 import pytest
 from deltalake import DeltaTable
 
-from medlex.storage.tables.audit import FINDINGS
-from medlex.storage.tables.text import COOCCURRENCES, WORD_COUNTS
-from medlex.storage.warehouse import Warehouse
+from medlex.audit.tables import FINDINGS
+from medlex.counting.tables import COOCCURRENCES, WORD_COUNTS
+from medlex.store.warehouse import Warehouse
 from servers import BIN, QUICK_JVM, ROOT, bare_environment, free_port, serving
 from support import read_csv, read_jsonl, summary, write_jsonl
 
@@ -72,7 +72,7 @@ def through_connect(spark4, on_spark4, tmp_path_factory):
     """The environment for a client of a Spark 4 Connect server on loopback, which has no jar of medlex's choosing."""
     port = free_port()
     properties = {"connect.grpc.binding.address": "127.0.0.1", "connect.grpc.binding.port": port, "ui.enabled": "false"}
-    properties |= {"sql.shuffle.partitions": 2, "python.daemon.module": "medlex.spark.worker_daemon"}
+    properties |= {"sql.shuffle.partitions": 2, "python.daemon.module": "medlex.runtime.worker_daemon"}
     command = [spark4 / "spark-submit", "--master", "local[2]"]
     command += [part for key, value in properties.items() for part in ("--conf", f"spark.{key}={value}")]
     command += ["--class", "org.apache.spark.sql.connect.service.SparkConnectServer", "spark-internal"]

@@ -9,8 +9,8 @@ import openpyxl
 import pytest
 from playwright.sync_api import expect
 
-from medlex.storage.tables.clusters import ENCODINGS
-from medlex.storage.warehouse import Warehouse
+from medlex.audit.clusters.tables import ENCODINGS
+from medlex.store.warehouse import Warehouse
 from support import QUICK, read_csv, read_jsonl, run, summary, write_jsonl
 from tiny_bert import write_tiny_bert
 

@@ -14,10 +14,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from medlex.storage.ledger import complete_runs
-from medlex.storage.tables.audit import FINDINGS
-from medlex.storage.tables.verdicts import VERDICTS
-from medlex.storage.warehouse import Warehouse
+from medlex.audit.review.tables import VERDICTS
+from medlex.audit.tables import FINDINGS
+from medlex.store.ledger import complete_runs
+from medlex.store.warehouse import Warehouse
 from servers import bare_environment
 from support import QUICK, answer_first_finding, read_csv, read_jsonl, summary, write_jsonl
 

@@ -11,16 +11,16 @@ from statsmodels.stats.contingency_tables import StratifiedTable
 
 from medlex.audit.attributes import attribute
 from medlex.audit.findings.associations import associate
+from medlex.audit.findings.history import Past
 from medlex.audit.findings.labels import FOLDED_KINDS
 from medlex.audit.findings.listing import list_findings
-from medlex.audit.findings.past import Past
+from medlex.audit.fix.what_if import StoredAudit
+from medlex.audit.paper.predictability.tables import PREDICTION_SCORES
 from medlex.audit.settings import AuditSettings
 from medlex.audit.wording import Wording
-from medlex.pipelines.audit.what_if import StoredAudit
-from medlex.storage.ledger import latest_run
-from medlex.storage.tables.predictability import PREDICTION_SCORES
-from medlex.storage.tables.text import ITEMS
-from medlex.storage.warehouse import Warehouse
+from medlex.inputs.tables import ITEMS
+from medlex.store.ledger import latest_run
+from medlex.store.warehouse import Warehouse
 from support import read_csv, summary
 
 SETTINGS = AuditSettings()

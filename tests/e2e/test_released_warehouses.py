@@ -6,8 +6,8 @@ import pyarrow as pa
 import pytest
 from deltalake import DeltaTable
 
-from medlex.storage.tables import FORMAT_VERSION, declared
-from medlex.storage.warehouse import Warehouse
+from medlex.store.tables import FORMAT_VERSION, declared
+from medlex.store.warehouse import Warehouse
 from servers import ROOT
 from support import QUICK, read_csv, summary
 

@@ -14,9 +14,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from medlex.pipelines.ingest import stored_dataset
-from medlex.storage.tables.web import WEB_FAILURES, WEB_REQUESTS
-from medlex.storage.warehouse import Warehouse
+from medlex.inputs.ingest import stored_dataset
+from medlex.inputs.scrape.tables import WEB_FAILURES, WEB_REQUESTS
+from medlex.store.warehouse import Warehouse
 from support import summary
 from website import INDEX, Reply, Site, publish, redirect
 

@@ -9,9 +9,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from medlex.cli import main
-from medlex.storage import upkeep
-from medlex.storage.ledger import Run
-from medlex.storage.warehouse import Warehouse
+from medlex.store import upkeep
+from medlex.store.ledger import Run
+from medlex.store.warehouse import Warehouse
 
 MOMENT, SUBJECT, *ARGUMENTS = sys.argv[1:]
 committing, complete, written = Warehouse.committing, Run.complete, set()

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import medlex
-from medlex.spark import abilities, caller_session
+from medlex.runtime import abilities, caller_session
 from support import write_jsonl
 
 ROWS = [

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from medlex.core.tokens import TokenSettings
-from medlex.pipelines.counting import read_vocabulary
-from medlex.pipelines.embed.classification import cross_validation as classification
-from medlex.pipelines.embed.classification import fold_vectors
+from medlex.counting.step import read_vocabulary
+from medlex.embed.classify import cross_validation as classification
+from medlex.embed.classify import fold_vectors
+from medlex.embed.classify.tables import CLASSIFICATION_DOCUMENTS, CLASSIFICATION_PREDICTIONS, CLASSIFIED
 from medlex.stats.five_by_two import halves
-from medlex.storage.tables.classification import CLASSIFICATION_DOCUMENTS, CLASSIFICATION_PREDICTIONS, CLASSIFIED
-from medlex.storage.warehouse import Warehouse
+from medlex.store.warehouse import Warehouse
+from medlex.text.token_rules import TokenSettings
 from medlex.vectors.formats import write_vectors
 from medlex.vectors.table import WordVectors
 from support import read_csv, run, summary, write_jsonl

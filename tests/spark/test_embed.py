@@ -8,11 +8,11 @@ from pyspark.ml import Pipeline
 from sparknlp.annotator import Tokenizer, WordEmbeddings
 from sparknlp.base import DocumentAssembler
 
-from medlex.pipelines import context
-from medlex.pipelines.counting import read_pairs, read_vocabulary
-from medlex.storage.tables.embed import LOSSES
-from medlex.storage.tables.text import TOKENS
-from medlex.storage.warehouse import Warehouse
+from medlex import context
+from medlex.counting.step import read_pairs, read_vocabulary
+from medlex.counting.tables import TOKENS
+from medlex.embed.tables import LOSSES
+from medlex.store.warehouse import Warehouse
 from medlex.vectors.formats import read_vectors, write_vectors
 from medlex.vectors.table import WordVectors
 from support import brute_force_pairs, read_jsonl, run, summary, write_jsonl

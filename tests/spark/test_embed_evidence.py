@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from medlex.core.tokens import TokenSettings
+from medlex.text.token_rules import TokenSettings
 from medlex.vectors.formats import write_vectors
 from medlex.vectors.table import WordVectors
 from support import read_csv, read_jsonl, run, summary, write_jsonl

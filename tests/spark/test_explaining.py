@@ -5,11 +5,11 @@ from itertools import islice
 
 import pytest
 
-from medlex.audit.entities.settings import EntitySettings
-from medlex.audit.entities.sources import open_source
-from medlex.pipelines.audit.predictability import correct_predictions
-from medlex.pipelines.audit.stored_studies import stored_explanations
-from medlex.storage.warehouse import Warehouse
+from medlex.audit.paper.entities.settings import EntitySettings
+from medlex.audit.paper.entities.sources import open_source
+from medlex.audit.paper.predictability.step import correct_predictions
+from medlex.audit.paper.stored_results import stored_explanations
+from medlex.store.warehouse import Warehouse
 from support import QUICK, read_jsonl, summary, write_jsonl
 
 

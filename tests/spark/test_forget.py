@@ -7,11 +7,11 @@ import pytest
 
 from medlex import Workspace
 from medlex.core.errors import InputError
-from medlex.pipelines.counting import read_pairs, read_vocabulary
-from medlex.storage.ledger import Run
-from medlex.storage.tables.classification import CLASSIFIERS, ERROR_REVIEWS, ERROR_SAMPLES
-from medlex.storage.tables.web import WEB_ARTICLES
-from medlex.storage.warehouse import Warehouse
+from medlex.counting.step import read_pairs, read_vocabulary
+from medlex.embed.classify.tables import CLASSIFIERS, ERROR_REVIEWS, ERROR_SAMPLES
+from medlex.inputs.scrape.tables import WEB_ARTICLES
+from medlex.store.ledger import Run
+from medlex.store.warehouse import Warehouse
 from review_desk import type_into
 from support import FINDINGS_ONLY, QUICK, read_csv, read_jsonl, summary, write_jsonl
 from warehouse_search import files_with, tables_with

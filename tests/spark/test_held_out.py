@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from medlex.pipelines.counting import read_vocabulary
-from medlex.pipelines.embed.classification import cross_validation, fold_vectors
+from medlex.counting.step import read_vocabulary
+from medlex.embed.classify import cross_validation, fold_vectors
+from medlex.embed.classify.tables import CLASSIFICATION_DOCUMENTS
 from medlex.stats.five_by_two import even_halves
-from medlex.storage.tables.classification import CLASSIFICATION_DOCUMENTS
-from medlex.storage.warehouse import Warehouse
+from medlex.store.warehouse import Warehouse
 from medlex.vectors.formats import write_vectors
 from medlex.vectors.table import WordVectors
 from support import read_csv, run, summary, write_jsonl

@@ -12,11 +12,11 @@ from deltalake import write_deltalake
 
 from bank_files import ITEMS as QUESTIONS
 from bank_files import aiken, moodle
-from medlex.pipelines.ingest import stored_dataset
-from medlex.storage.ledger import Run
-from medlex.storage.locations import Location
-from medlex.storage.tables.text import ITEMS, REJECTS
-from medlex.storage.warehouse import Warehouse
+from medlex.inputs.ingest import stored_dataset
+from medlex.inputs.tables import ITEMS, REJECTS
+from medlex.store.ledger import Run
+from medlex.store.locations import Location
+from medlex.store.warehouse import Warehouse
 from reading import write, write_zip
 from support import QUICK, contents, read_csv, run, summary, write_jsonl
 
@@ -174,7 +174,7 @@ def test_what_an_older_release_read_otherwise_is_not_refused_as_retired(tmp_path
     write(tmp_path / "in/a.txt", "Read as one item.")
     write_jsonl(tmp_path / "in/b.jsonl", [{"stem": "Why?", "was": "metadata"}])
     with monkeypatch.context() as patch:
-        patch.setattr("medlex.pipelines.ingest._reader_code", lambda: "")
+        patch.setattr("medlex.inputs.ingest._reader_code", lambda: "")
         summary("ingest", "items", "in", "--name", "bank")
     write(tmp_path / "in/a.txt", aiken(QUESTIONS))
     write_jsonl(tmp_path / "in/b.jsonl", [{"stem": "Why?", "options": ["x", "y"]}])

@@ -5,19 +5,19 @@ import pytest
 
 from medlex.audit.bank import read_bank_directly
 from medlex.audit.item import Item
-from medlex.audit.prediction.settings import PredictabilitySettings
+from medlex.audit.paper.predictability.report import predictability_section
+from medlex.audit.paper.predictability.settings import PredictabilitySettings
+from medlex.audit.paper.predictability.step import correct_predictions, predict
+from medlex.audit.paper.predictability.tables import PREDICTIONS
+from medlex.audit.paper.stored_results import stored_predictability
 from medlex.audit.settings import AuditSettings
+from medlex.audit.study import Study
 from medlex.audit.wording import Wording
+from medlex.context import Context
 from medlex.core.errors import InputError
 from medlex.core.progress import Progress
-from medlex.pipelines.audit.predictability import correct_predictions, predict
-from medlex.pipelines.audit.stored_studies import stored_predictability
-from medlex.pipelines.audit.study import Study
-from medlex.pipelines.context import Context
-from medlex.reports.audit.predictability import predictability_section
-from medlex.storage.ledger import Run
-from medlex.storage.tables.predictability import PREDICTIONS
-from medlex.storage.warehouse import Warehouse
+from medlex.store.ledger import Run
+from medlex.store.warehouse import Warehouse
 from support import read_jsonl
 from tiny_bert import write_tiny_bert
 
@@ -47,7 +47,7 @@ def test_the_whole_grid_is_stored_once_whatever_the_partitioning(study, monkeypa
     assert auc["none", "logistic_regression"] > 0.95 > auc["paper", "logistic_regression"]
     assert predicted(study)[0] == stage
 
-    monkeypatch.setattr("medlex.pipelines.audit.predictability._ITEMS_FOR_SPARK", 0)  # so far it was on the driver
+    monkeypatch.setattr("medlex.audit.paper.predictability.step._ITEMS_FOR_SPARK", 0)  # so far it was on the driver
     for partitions in (1, 2):
         context = replace(study.context, wanted_partitions=partitions)
         other = predicted(replace(study, key=f"in {partitions}", context=context))[1]

@@ -1,8 +1,8 @@
 import pytest
 
-from medlex.pipelines.ingest import stored_dataset
-from medlex.storage.tables.web import WEB_ARTICLES, WEB_FAILURES, WEB_PAGES
-from medlex.storage.warehouse import Warehouse
+from medlex.inputs.ingest import stored_dataset
+from medlex.inputs.scrape.tables import WEB_ARTICLES, WEB_FAILURES, WEB_PAGES
+from medlex.store.warehouse import Warehouse
 from support import run, summary
 from website import INDEX, Reply, Site, article, page, publish
 

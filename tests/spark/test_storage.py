@@ -7,10 +7,10 @@ from deltalake import DeltaTable
 
 import medlex
 from medlex.core.errors import SetupError
-from medlex.storage import warehouse as warehouse_module
-from medlex.storage.data_files import DataFile
-from medlex.storage.tables.embed import LOSSES
-from medlex.storage.warehouse import Warehouse
+from medlex.embed.tables import LOSSES
+from medlex.store import warehouse as warehouse_module
+from medlex.store.data_files import DataFile
+from medlex.store.warehouse import Warehouse
 
 LOSS_COLUMNS = ("id as stage_id", "1 as epoch", "0.5d as loss")
 

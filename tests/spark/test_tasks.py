@@ -5,11 +5,11 @@ from contextlib import contextmanager
 
 import pytest
 
+from medlex.context import Context
 from medlex.core.errors import InputError, SetupError
 from medlex.core.progress import Progress
-from medlex.pipelines.context import Context
-from medlex.spark import tasks
-from medlex.storage.warehouse import Warehouse
+from medlex.runtime import tasks
+from medlex.store.warehouse import Warehouse
 
 
 @pytest.fixture

@@ -6,11 +6,11 @@ from itertools import islice
 import pyarrow as pa
 import pytest
 
-from medlex.core.tokens import TokenRules, TokenSettings
-from medlex.distributed.counts import word_keys
-from medlex.distributed.phrases import PhraseSettings, find_phrases, with_phrases
-from medlex.distributed.spark_nlp import tokenise
-from medlex.distributed.text import add_tokens
+from medlex.counting.counts import word_keys
+from medlex.counting.phrases import PhraseSettings, find_phrases, with_phrases
+from medlex.counting.spark_nlp import tokenise
+from medlex.counting.tokenising import add_tokens
+from medlex.text.token_rules import TokenRules, TokenSettings
 from support import gensim
 
 ODD = [

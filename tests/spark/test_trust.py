@@ -2,8 +2,8 @@
 
 import subprocess
 
-from medlex.spark.certificates import write_trust_store
-from medlex.spark.java import find_java
+from medlex.runtime.jars import write_trust_store
+from medlex.runtime.java import find_java
 
 
 def test_the_machines_own_authority_joins_a_copy_of_javas_list(tmp_path, monkeypatch):

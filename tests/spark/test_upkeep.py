@@ -1,7 +1,7 @@
 """Spark and deltalake take turns at one table: appends, compaction, checkpoints, vacuum."""
 
-from medlex.storage.tables.text import ITEMS
-from medlex.storage.warehouse import Warehouse
+from medlex.inputs.tables import ITEMS
+from medlex.store.warehouse import Warehouse
 
 
 def item(number):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from medlex.pipelines.config import load_config
+from medlex.config import load_config
 
 ROOT = Path(__file__).parents[2]
 REFERENCE = runpy.run_path(str(ROOT / "docs/reference.py"))

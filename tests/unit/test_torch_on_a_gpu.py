@@ -4,13 +4,12 @@ import numpy as np
 import pytest
 import torch
 
-from medlex.audit.entities.transformer import tag_texts
-from medlex.audit.prediction.settings import PredictabilitySettings
-from medlex.audit.prediction.tuning import FineTuned
-from medlex.evaluation.classification.network import train_network
-from medlex.evaluation.classification.settings import NetworkSettings
-from medlex.vectors.passages import encode_passages
-from medlex.vectors.pretrained import worker_model
+from medlex.audit.paper.entities.transformer import tag_texts
+from medlex.audit.paper.predictability.fine_tuning import FineTuned
+from medlex.audit.paper.predictability.settings import PredictabilitySettings
+from medlex.embed.classify.network import train_network
+from medlex.embed.classify.settings import NetworkSettings
+from medlex.vectors.pretrained import encode_passages, worker_model
 from tiny_bert import write_tiny_bert
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")

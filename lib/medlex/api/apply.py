@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from medlex.api.options import File, Options
-from medlex.audit.answers.summaries import ApplySummary
+from medlex.audit.review.summary import ApplySummary
 
 
 def apply(
@@ -17,7 +17,7 @@ def apply(
     reviewer: str | None = None,
     overwrite: bool = False,
 ) -> ApplySummary:
-    from medlex.pipelines.audit import apply as pipeline
+    from medlex.audit.fix import apply as pipeline
 
     reading = options.load().input
     request = pipeline.ApplyRequest(Path(edits), Path(bank), Path(out), name, take_all, reviewer, overwrite, reading)

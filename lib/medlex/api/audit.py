@@ -12,7 +12,7 @@ def audit(
     paths: Data | None, out: str | Path, options: Options, *, name: str | None = None, refit: bool = False
 ) -> AuditSummary:
     options.start_spark_if_new(paths)
-    from medlex.pipelines.audit import job as pipeline
+    from medlex.audit import job as pipeline
 
     config = options.load()
     return pipeline.audit(options.context(config), listed(paths), Path(out), name, config, refit)

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from medlex.api.options import DEFAULT_WAREHOUSE, Options
-from medlex.audit.check_summary import CheckSummary, TouchedFinding
+from medlex.audit.check.summary import CheckSummary, TouchedFinding
 from medlex.core.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from medlex.pipelines.audit.last_audit import LastAudit
+    from medlex.audit.check.last_audit import LastAudit
 
 
 def check(
@@ -27,8 +27,8 @@ def check(
     choices: Sequence[str] = (),
     key: str | None = None,
 ) -> CheckSummary:
-    from medlex.pipelines.audit import check as pipeline
-    from medlex.pipelines.audit.drafts import is_file, typed_draft
+    from medlex.audit.check import job as pipeline
+    from medlex.audit.check.drafts import is_file, typed_draft
 
     reading, settings = options.bank_settings()
     if is_file(draft) and (choices or key):
@@ -42,7 +42,7 @@ def _last_audit(options: Options, name: str | None) -> LastAudit | None:
     """A writer who has no warehouse does not wait for Delta to load."""
     if not (name or options.warehouse or Path(DEFAULT_WAREHOUSE).exists()):
         return None
-    from medlex.pipelines.audit.last_audit import last_audit
+    from medlex.audit.check.last_audit import last_audit
 
     return last_audit(options.context().warehouse, name)
 
@@ -53,14 +53,14 @@ def findings_frame(summary: CheckSummary) -> pd.DataFrame:
 
 
 def flags_frame(summary: CheckSummary) -> pd.DataFrame:
-    from medlex.storage.tables.flags import Flag
+    from medlex.audit.flags.tables import Flag
 
     rows = [flag for draft in summary["drafts"] for flag in draft["flags"]]
     return _frame(rows, [*(field.name for field in fields(Flag)), "verdict"])
 
 
 def balance_frame(summary: CheckSummary) -> pd.DataFrame:
-    from medlex.storage.tables.balance import BalanceRow
+    from medlex.audit.balance.tables import BalanceRow
 
     return _frame(summary["balance"], [*(field.name for field in fields(BalanceRow)[1:]), "bank_share"])
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 from medlex.api.options import Data, Options, listed
 
 if TYPE_CHECKING:
-    from medlex.evaluation.classification.summaries import ClassifiedTable, ClassifiedText
+    from medlex.embed.classify.summary import ClassifiedTable, ClassifiedText
 
 
 def classify(
     text: str, options: Options, *, model: str | Path | None = None, name: str | None = None
 ) -> ClassifiedText:
     """With a classifier's file, or else with the newest of a corpus in the warehouse."""
-    from medlex.pipelines.embed.classification.classify import classify_text
+    from medlex.embed.classify.labelling import classify_text
 
     return classify_text(options.context(), text, Path(model) if model else None, name)
 
@@ -28,7 +28,7 @@ def classify_table(
     name: str | None = None,
     out: str | Path | None = None,
 ) -> ClassifiedTable:
-    from medlex.pipelines.embed.classification import classify as pipeline
+    from medlex.embed.classify import labelling as pipeline
 
     config, file, folder = options.load(), Path(model) if model else None, Path(out) if out else None
     return pipeline.classify_table(options.context(config), listed(paths), file, name, folder, config)

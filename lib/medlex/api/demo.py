@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 from medlex.api.options import Options
 
 if TYPE_CHECKING:
-    from medlex.pipelines.admin.demo_summary import DemoSummary
+    from medlex.admin.demo.summary import DemoSummary
 
 
 def write_sample(folder: str | Path, seed: int = 1) -> dict[str, Path]:
     """Write a synthetic `corpus`, `questions` for it and a `bank` with planted stereotypes, and return their paths."""
+    from medlex.admin.demo import sample
     from medlex.core.outputs import together
-    from medlex.sources import sample
 
     with together(Path(folder)):
         written = sample.write_sample(Path(folder), seed)
@@ -22,7 +22,7 @@ def write_sample(folder: str | Path, seed: int = 1) -> dict[str, Path]:
 
 
 def demo(out: Path, options: Options) -> DemoSummary:
-    from medlex.pipelines.admin import demo as pipeline
+    from medlex.admin.demo import job as pipeline
 
     config = options.load().model_copy(update={"synthetic": True})
     return pipeline.demo(options.context(config, default=out / "warehouse"), out, config)

@@ -23,13 +23,13 @@ def spark_properties() -> dict[str, str]:
 
     The jars are fetched at the first call.
     """
-    from medlex.spark.caller_session import needed_properties
+    from medlex.runtime.caller_session import needed_properties
 
     return needed_properties()
 
 
 def doctor(options: Options, *, fix: bool = False) -> DoctorSummary:
-    from medlex.pipelines.admin.doctor import cached_jars, examine
+    from medlex.admin.doctor import cached_jars, examine
 
     if options.config:
         options.load()

@@ -10,7 +10,7 @@ from medlex.api.options import Data, Files, Options, listed
 if TYPE_CHECKING:
     from pyspark.ml import Pipeline, PipelineModel
 
-    from medlex.evaluation.summaries import EmbedSummary
+    from medlex.embed.summary import EmbedSummary
 
 
 def embed(
@@ -31,9 +31,9 @@ def embed(
 ) -> EmbedSummary:
     """`classify` and `map` are on by default only if there are `baselines` to compare with."""
     options.start_spark_if_new(paths)
-    from medlex.distributed.spark_nlp import UserPipeline
-    from medlex.pipelines.embed import job
-    from medlex.pipelines.embed.evaluator import WantedEvaluations
+    from medlex.counting.spark_nlp import UserPipeline
+    from medlex.embed import job
+    from medlex.embed.evaluate.step import WantedEvaluations
 
     config = options.load()
     context = options.context(config)

@@ -9,7 +9,7 @@ from medlex.api.options import Data, Options, listed
 from medlex.core.errors import InputError
 
 if TYPE_CHECKING:
-    from medlex.pipelines.embed.encode import EncodeSummary
+    from medlex.embed.encode.job import EncodeSummary
 
 
 def encode(
@@ -26,8 +26,8 @@ def encode(
     store: bool = False,
 ) -> EncodeSummary:
     """With a model's file, or else with the newest model of a corpus in the warehouse."""
-    from medlex.pipelines.embed import encode as pipeline
-    from medlex.pipelines.embed.models import choose_model
+    from medlex.embed.encode import job as pipeline
+    from medlex.embed.stored_models import choose_model
     from medlex.vectors.blend import BLEND_SHARE, Blend, TextEncoder
 
     if blend_share is not None and not blend:

@@ -3,29 +3,25 @@
 from pathlib import Path
 
 from medlex.api.options import Files, Options, listed
-from medlex.audit.entities.summaries import (
-    EntityScoreSummary,
-    TaggerSummary,
-    TaggingSummary,
-)
+from medlex.audit.paper.entities.summary import EntityScoreSummary, TaggerSummary, TaggingSummary
 
 
 def train_tagger(files: Files, out: str | Path, options: Options, dev: Files = ()) -> TaggerSummary:
-    from medlex.pipelines.audit import entities
+    from medlex.audit.paper.entities import job as entities
 
     config = options.load()
     return entities.train(options.context(config), _files(files), Path(out), _files(dev), config.audit.entities.tagger)
 
 
 def score_entities(files: Files, options: Options) -> EntityScoreSummary:
-    from medlex.pipelines.audit import entities
+    from medlex.audit.paper.entities import job as entities
 
     config = options.load()
     return entities.evaluate(options.context(config), _files(files), config.audit)
 
 
 def tag_entities(text: str, options: Options) -> TaggingSummary:
-    from medlex.pipelines.audit import entities
+    from medlex.audit.paper.entities import job as entities
 
     config = options.load()
     return entities.tag(options.context(config), text, config.audit)

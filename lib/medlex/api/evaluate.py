@@ -10,15 +10,15 @@ from medlex.api.options import Data, Files, Options, listed
 from medlex.core.packages import require_package
 
 if TYPE_CHECKING:
-    from medlex.evaluation.classification.summaries import ErrorReviewSummary
-    from medlex.evaluation.summaries import AnalogiesSummary, ClassificationSummary, MapSummary, SimilaritySummary
+    from medlex.embed.classify.summary import ErrorReviewSummary
+    from medlex.embed.summary import AnalogiesSummary, ClassificationSummary, MapSummary, SimilaritySummary
 
 
 def evaluate_analogies(
     vectors: Sequence[Path], questions: Path, options: Options, out: Path | None = None
 ) -> AnalogiesSummary:
     """Models of one size are compared. With `out`, a report is written there."""
-    from medlex.pipelines.embed import evaluate
+    from medlex.embed.evaluate import job as evaluate
 
     config = options.load()
     return evaluate.evaluate_analogies(options.context(config), vectors, questions, out, config)
@@ -27,14 +27,14 @@ def evaluate_analogies(
 def evaluate_similarity(
     vectors: Sequence[Path], pairs: Path, options: Options, out: Path | None = None
 ) -> SimilaritySummary:
-    from medlex.pipelines.embed import evaluate
+    from medlex.embed.evaluate import job as evaluate
 
     config = options.load()
     return evaluate.evaluate_similarity(options.context(config), vectors, pairs, out, config)
 
 
 def evaluate_map(vectors: Path, out: Path, options: Options) -> MapSummary:
-    from medlex.pipelines.embed import evaluate
+    from medlex.embed.evaluate import job as evaluate
 
     config = options.load()
     return evaluate.evaluate_map(options.context(config), vectors, out, config)
@@ -51,7 +51,7 @@ def evaluate_classification(
     train_on: Data | None = None,
 ) -> ClassificationSummary:
     require_package("torch", "Classification")
-    from medlex.pipelines.embed.classification import job as pipeline
+    from medlex.embed.classify import job as pipeline
 
     config, files, folder = options.load(), list(map(Path, listed(vectors))), Path(out) if out else None
     request = pipeline.ClassificationRequest(listed(paths), files, folder, name, within_fold, listed(train_on))
@@ -59,7 +59,7 @@ def evaluate_classification(
 
 
 def evaluate_errors(file: str | Path, options: Options) -> ErrorReviewSummary:
-    from medlex.pipelines.embed.classification.error_review import review_errors
+    from medlex.embed.classify.error_review import review_errors
 
     config = options.load()
     return review_errors(options.context(config), Path(file), config.input.encoding)

@@ -10,7 +10,7 @@ from medlex.api.options import Options
 from medlex.api.texts import as_terms, require_count
 
 if TYPE_CHECKING:
-    from medlex.pipelines.embed.expand import ExpandSummary
+    from medlex.embed.terms.job import ExpandSummary
 
 
 def expand(
@@ -22,6 +22,6 @@ def expand(
     top: int = 20,
     out: Path | None = None,
 ) -> ExpandSummary:
-    from medlex.pipelines.embed import expand as pipeline
+    from medlex.embed.terms import job as pipeline
 
     return pipeline.expand(options.context(), as_terms(terms, "terms"), name, dim, require_count(top, "top"), out)

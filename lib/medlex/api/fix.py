@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from medlex.api.options import File, Options, listed
 
 if TYPE_CHECKING:
-    from medlex.pipelines.audit.fix import FixSummary
+    from medlex.audit.fix.job import FixSummary
 
 
 def fix(
@@ -21,6 +21,6 @@ def fix(
     rules: str | Sequence[str] | None = None,
     limit: int | None = None,
 ) -> FixSummary:
-    from medlex.pipelines.audit import fix as pipeline
+    from medlex.audit.fix import job as pipeline
 
     return pipeline.fix(options.context(), name, Path(out), listed(findings), listed(rules), limit)

@@ -7,7 +7,7 @@ from typing import Literal
 
 from medlex.api.options import Data, Options, listed
 from medlex.core.errors import InputError
-from medlex.sources.summary import IngestSummary
+from medlex.inputs.summary import IngestSummary
 
 
 def ingest(
@@ -15,14 +15,14 @@ def ingest(
 ) -> IngestSummary:
     """With `dry_run` nothing is written, and the summary has the `columns`, the `first_items` and any `refusal`."""
     if dry_run:
-        from medlex.pipelines import dry_run as preview
+        from medlex.inputs import dry_run as preview
 
         reading, audit = options.bank_settings()
         return preview.dry_run(
             cache(options.context), options.progress, kind, listed(paths), name, reading, audit.columns
         )
     options.start_spark_if_new(paths)
-    from medlex.pipelines import ingest as pipeline
+    from medlex.inputs import ingest as pipeline
 
     config = options.load()
     if name is None:

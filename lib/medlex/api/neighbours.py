@@ -42,7 +42,7 @@ def neighbours(
     top: int = 10,
 ) -> NeighboursSummary:
     """From a model or vector file, or else from the newest vectors of a corpus in the warehouse."""
-    from medlex.pipelines.embed.models import choose_model
+    from medlex.embed.stored_models import choose_model
 
     terms = as_terms(word, "word")
     return neighbours_in(choose_model(options.context().warehouse, vectors, name, dim), terms, top)

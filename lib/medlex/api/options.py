@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
     from medlex.audit.settings import AuditSettings
-    from medlex.pipelines.config import Config
-    from medlex.pipelines.context import Context
-    from medlex.sources.settings import InputSettings
+    from medlex.config import Config
+    from medlex.context import Context
+    from medlex.inputs.settings import InputSettings
 
 DEFAULT_WAREHOUSE = "medlex-warehouse"
 Summary = dict[str, Any]
@@ -39,7 +39,7 @@ class Options:
     """The process is the `medlex` command, so a JVM that is started in vain is in nobody's way."""
 
     def load(self) -> Config:
-        from medlex.pipelines.config import load_config
+        from medlex.config import load_config
 
         return load_config(self.config, self.settings)
 
@@ -47,7 +47,7 @@ class Options:
         """For verbs that answer at once. The whole config brings in the trainers, so it is loaded only from a file."""
         from medlex.audit.settings import AuditSettings
         from medlex.core.config import layered
-        from medlex.sources.settings import InputSettings
+        from medlex.inputs.settings import InputSettings
 
         if self.config:
             config = self.load()
@@ -66,13 +66,13 @@ class Options:
         with suppress(OSError, ValueError):  # a glob, or a fault that the job will explain
             saved = [Path(given).stat().st_mtime for given in listed(data) if isinstance(given, str | Path)]
             if saved and not (ledger.exists() and ledger.stat().st_mtime >= max(saved)):
-                from medlex.spark.session import start_session_early
+                from medlex.runtime.session import start_session_early
 
                 start_session_early()
 
     def context(self, config: Config | None = None, default: str | Path = DEFAULT_WAREHOUSE) -> Context:
-        from medlex.pipelines.context import Context
-        from medlex.storage.warehouse import Warehouse
+        from medlex.context import Context
+        from medlex.store.warehouse import Warehouse
 
         if config is None and self.config:
             self.load()  # a faulty file is an error for every verb, also for those that have no settings

@@ -8,15 +8,15 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from medlex.core.arrow_rows import python_rows
+from medlex.core.arrow import python_rows
 from medlex.core.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
     from pyspark.sql import DataFrame
 
-    from medlex.pipelines.admin.run_tables import RunTables
-    from medlex.pipelines.context import Context
+    from medlex.admin.run_tables import RunTables
+    from medlex.context import Context
 
 _ROWS_SHOWN = 12
 
@@ -84,7 +84,7 @@ class Result:
 
     @property
     def _tables(self) -> RunTables:
-        from medlex.pipelines.admin.run_tables import RunTables
+        from medlex.admin.run_tables import RunTables
 
         return RunTables(self._context.warehouse, self._summary)
 
@@ -123,7 +123,7 @@ class EmbedResult(Result):
         """The vectors of that size, by default the largest, indexed by word with the most frequent first."""
         import pandas as pd
 
-        from medlex.pipelines.stored_vectors import read_stored
+        from medlex.counting.stored_vectors import read_stored
 
         stages = {model["dim"]: model["stage_id"] for model in self._summary["models"]}
         if dim is not None and dim not in stages:
@@ -145,14 +145,14 @@ class AuditResult(Result):
     @property
     def findings(self) -> pd.DataFrame:
         """The rows of `findings.csv`, in reading order."""
-        from medlex.reports.audit.results import FINDING_COLUMNS
+        from medlex.audit.report.results import FINDING_COLUMNS
 
         return self.table("findings")[list(FINDING_COLUMNS)]
 
     @property
     def items(self) -> pd.DataFrame:
         """The rows of `items.csv`."""
-        from medlex.reports.audit.results import ITEM_COLUMNS
+        from medlex.audit.report.results import ITEM_COLUMNS
 
         return self.table("audited_items")[list(ITEM_COLUMNS)]
 
@@ -161,8 +161,8 @@ class AuditResult(Result):
         """The rows of `flags.csv`, open errors first."""
         import pandas as pd
 
-        from medlex.audit.rules.history import in_reading_order
-        from medlex.storage.tables.flags import FLAGS
+        from medlex.audit.flags.history import in_reading_order
+        from medlex.audit.flags.tables import FLAGS
 
         rows = in_reading_order(self._context.warehouse.load(FLAGS, run_id=self.run))
         return pd.DataFrame(map(vars, rows), columns=FLAGS.names[1:])
@@ -170,7 +170,7 @@ class AuditResult(Result):
     @property
     def balance(self) -> pd.DataFrame:
         """The rows of `balance.csv`, the largest gaps first."""
-        from medlex.storage.tables.balance import BALANCE
+        from medlex.audit.balance.tables import BALANCE
 
         rows = self._context.warehouse.read(BALANCE, run_id=self.run).sort_by("position")
         return rows.drop_columns(["run_id", "position"]).to_pandas()

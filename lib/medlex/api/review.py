@@ -11,7 +11,7 @@ from medlex.api.options import Options
 if TYPE_CHECKING:
     import pandas as pd
 
-    from medlex.audit.answers.summaries import ReviewSummary, VerdictList
+    from medlex.audit.review.summary import ReviewSummary, VerdictList
 
 
 def review(
@@ -22,7 +22,7 @@ def review(
     reviewer: str | None = None,
     overwrite: bool = False,
 ) -> ReviewSummary:
-    from medlex.pipelines.audit import review as pipeline
+    from medlex.audit.review import job as pipeline
 
     source = Path(verdicts) if isinstance(verdicts, str) else verdicts
     return pipeline.review(options.context().warehouse, source, name, reviewer, overwrite)
@@ -31,6 +31,6 @@ def review(
 def list_verdicts(
     options: Options, *, name: str | None = None, ids: Sequence[str] = (), current: bool = False
 ) -> VerdictList:
-    from medlex.pipelines.audit import verdict_list as pipeline
+    from medlex.audit.review import verdict_list as pipeline
 
     return pipeline.list_verdicts(options.context().warehouse, name, ids, current)

@@ -2,24 +2,24 @@
 
 from pathlib import Path
 
+from medlex.admin.summary import RewrittenReport, RunComparison, RunList, ShownRun
 from medlex.api.options import Options
-from medlex.pipelines.admin.summaries import RewrittenReport, RunComparison, RunList, ShownRun
 
 
 def list_runs(options: Options, *, name: str | None = None, job: str | None = None, limit: int | None = 30) -> RunList:
-    from medlex.pipelines.admin import runs
+    from medlex.admin import runs
 
     return runs.list_runs(options.context().warehouse, name, job, limit)
 
 
 def show_run(run: str, options: Options, *, name: str | None = None) -> ShownRun:
-    from medlex.pipelines.admin import runs
+    from medlex.admin import runs
 
     return runs.show_run(options.context().warehouse, run, name)
 
 
 def compare_runs(first: str, second: str, options: Options, *, name: str | None = None) -> RunComparison:
-    from medlex.pipelines.admin import runs
+    from medlex.admin import runs
 
     return runs.compare_runs(options.context().warehouse, first, second, name)
 
@@ -27,6 +27,6 @@ def compare_runs(first: str, second: str, options: Options, *, name: str | None 
 def rewrite_report(
     run: str, out: str | Path, options: Options, *, name: str | None = None, redact: bool = False
 ) -> RewrittenReport:
-    from medlex.pipelines.admin import runs
+    from medlex.admin import runs
 
     return runs.rewrite_report(options.context(), run, name, Path(out), redact)

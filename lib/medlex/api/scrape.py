@@ -5,7 +5,7 @@ from pathlib import Path
 
 from medlex.api.options import Options
 from medlex.core.errors import InputError
-from medlex.pipelines.scrape.summary import SampleSummary, ScrapeSummary
+from medlex.inputs.scrape.summary import SampleSummary, ScrapeSummary
 
 
 def scrape(
@@ -18,7 +18,7 @@ def scrape(
     sample: int | None = None,
 ) -> ScrapeSummary | SampleSummary:
     """Crawl from `urls`, pages or sitemaps, into the corpus `name`. With `sample`, only preview that many articles."""
-    from medlex.pipelines.scrape import job as pipeline
+    from medlex.inputs.scrape import job as pipeline
 
     if sample is not None and sample < 1:
         raise InputError(f"A sample cannot have {sample} articles.", "Give --sample 1 or more.")

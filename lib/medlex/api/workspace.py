@@ -58,7 +58,7 @@ class Workspace:
     @property
     def spark(self) -> SparkSession:
         """The session given, or else the one that medlex starts."""
-        from medlex.spark.abilities import with_optional_libraries
+        from medlex.runtime.abilities import with_optional_libraries
 
         return with_optional_libraries(self._options().context().spark)
 
@@ -245,7 +245,7 @@ class Workspace:
         """
         import pandas as pd
 
-        from medlex.audit.answers.summaries import ListedVerdict
+        from medlex.audit.review.summary import ListedVerdict
 
         rows = review_api.list_verdicts(self._options(), name=name, ids=listed(ids), current=current)["verdicts"]
         return pd.DataFrame(rows, columns=list(ListedVerdict.__annotations__))

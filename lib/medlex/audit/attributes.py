@@ -15,7 +15,7 @@ from medlex.audit.settings import AuditSettings
 from medlex.audit.stem_attributes import NOT_STATED, STEM_ATTRIBUTES, USUALLY_STATED
 from medlex.core.arrays import Bools, Ints, narrowed
 from medlex.core.errors import InputError
-from medlex.sources.columns import column_name
+from medlex.inputs.columns import column_name
 
 MOST_GROUPS, _MOST_CLUSTERS = 50, 200
 

@@ -1,4 +1,4 @@
-"""A bank on the driver, in the order of its ids. It takes about 7 kB an item."""
+"""A bank on the driver, in the order of its ids, with the ways in which each term is spelled. It takes 7 kB an item."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,22 +9,82 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numba import njit
 from scipy import sparse
 
 from medlex.audit.item import Item
-from medlex.audit.patients import Patient, apply_metadata
-from medlex.audit.presence import Presence
+from medlex.audit.reading import read_stems
 from medlex.audit.settings import AuditSettings
 from medlex.audit.stem_attributes import STEM_ATTRIBUTES
-from medlex.audit.stored_readings import read_stems
+from medlex.audit.tables import ItemDisagreement
+from medlex.audit.term_counts import Presence
 from medlex.audit.wording import Wording
 from medlex.core.arrays import Ints
-from medlex.core.arrow_rows import python_rows
+from medlex.core.arrow import number_tokens, python_rows
 from medlex.core.errors import InputError
 from medlex.core.fingerprints import fingerprint
-from medlex.core.token_lists import number_tokens
-from medlex.sources.columns import column_name
-from medlex.storage.tables.audit import ItemDisagreement
+from medlex.inputs.columns import column_name
+from medlex.text.patients import Patient, apply_metadata
+
+_STEMS_AT_ONCE = 5000
+
+
+class Spellings:
+    """The mentions' `item`, `start` and `end` are in reading order."""
+
+    def __init__(self, stems: Sequence[str], item: Ints, start: Ints, end: Ints) -> None:
+        self._stems, self._spans, self._hashes = stems, (item, start, end), np.empty(len(item), np.uint32)
+        for first in range(0, len(stems), _STEMS_AT_ONCE):
+            some = stems[first : first + _STEMS_AT_ONCE]
+            letters = np.frombuffer("".join(some).encode("utf-32-le"), np.uint32)
+            own = slice(*item.searchsorted(np.array([first, first + len(some)], item.dtype)))
+            offset = np.cumsum([0, *map(len, some)])[item[own] - first]
+            _hash_spans(letters, offset + start[own], offset + end[own], self._hashes[own])
+
+    def among(self, places: Ints) -> dict[str, int]:
+        """The texts of these mentions in lower case, commonest first, and the number of items that have each."""
+        written, spans = _as_written(self._hashes, *self._spans, places)
+        texts = [" ".join(self._stems[item][start:end].lower().split()) for item, start, end in spans]
+        number: dict[str, int] = {}
+        spelling = np.array([number.setdefault(text, len(number)) for text in texts], np.int64)
+        items = _count_items(self._spans[0], places, written, spelling).tolist()
+        return dict(sorted(zip(number, items, strict=False), key=lambda pair: (-pair[1], pair[0])))
+
+
+@njit(cache=True)
+def _as_written(hashes: Ints, item: Ints, start: Ints, end: Ints, places: Ints) -> tuple[Ints, list[tuple[int, ...]]]:
+    """Each mention's text as a number, and a span for each number."""
+    written, seen = np.empty(len(places), np.int32), np.empty(len(places), np.uint32)
+    spans: list[tuple[int, ...]] = []
+    for at, place in enumerate(places):
+        number, seen[len(spans)] = 0, hashes[place]
+        while seen[number] != hashes[place]:
+            number += 1
+        if number == len(spans):
+            spans.append((item[place], start[place], end[place]))
+        written[at] = number
+    return written, spans
+
+
+@njit(cache=True)
+def _count_items(item: Ints, places: Ints, written: Ints, spelling: Ints) -> Ints:
+    items, last = np.zeros(len(spelling), np.int64), np.full(len(spelling), -1)
+    for at, place in enumerate(places):
+        own = spelling[written[at]]
+        items[own] += last[own] != item[place]
+        last[own] = item[place]
+    return items
+
+
+@njit(cache=True)
+def _hash_spans(letters: Ints, starts: Ints, ends: Ints, hashes: Ints) -> None:
+    """FNV-1a."""
+    for at in range(len(starts)):
+        value = 2166136261
+        for letter in letters[starts[at] : ends[at]]:
+            value = (value ^ letter) * 16777619 & 0xFFFFFFFF
+        hashes[at] = value
+
 
 ITEM_FIELDS = ["id", "text_hash", "text", "options", "answer", "metadata"]
 
@@ -101,7 +161,7 @@ class Bank:
 
     @cached_property
     def _spellings(self) -> Callable[[int], dict[str, int]]:
-        from medlex.audit.spellings import Spellings  # numba is slow to import, and `check` does not need it
+        pass
 
         mentions, spellings = self.mentions, Spellings(self.stems, *self.mentions.spans)
         return cache(lambda term: spellings.among(mentions.of(term)))

@@ -5,13 +5,13 @@ from typing import Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from medlex.audit.balance.settings import BalanceSettings
-from medlex.audit.entities.settings import EntitySettings
-from medlex.audit.explanations.settings import ExplanationSettings, TopicSettings
-from medlex.audit.patients import PatientColumns
-from medlex.audit.prediction.settings import PredictabilitySettings
+from medlex.audit.balance.measures import BalanceSettings
+from medlex.audit.paper.entities.settings import EntitySettings
+from medlex.audit.paper.explanations.settings import ExplanationSettings, TopicSettings
+from medlex.audit.paper.predictability.settings import PredictabilitySettings
 from medlex.audit.wording import WordingSettings
 from medlex.core.config import Settings
+from medlex.text.patients import PatientColumns
 
 
 class ClusterSettings(Settings):

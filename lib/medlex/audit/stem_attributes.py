@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from medlex.audit.patients.model import AGE_BANDS, Patient
+from medlex.text.patients.model import AGE_BANDS, Patient
 
 NOT_STATED = "not stated"
 CHILD_BANDS, ADULT_BANDS = AGE_BANDS[:2], AGE_BANDS[2:]

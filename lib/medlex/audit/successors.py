@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise, product
 
+from medlex.audit.flags.passage import WORD
 from medlex.audit.item import Item
-from medlex.audit.rules.passage import WORD
 from medlex.stats.near_duplicates import near_duplicate_sets
 
 _LEAST_SHARED = 0.75  # of two items' word pairs, for an edit that medlex did not make

@@ -1,9 +1,9 @@
-"""An audit's summary: what `--json` prints, and what the ledger keeps for the next audit and for `runs`."""
+"""The summary of an audit, and what the ledger keeps of each of its stages."""
 
 from typing import Any, Literal, NotRequired, TypedDict
 
-from medlex.audit.answers.summaries import EditsInBank
-from medlex.sources.summary import IngestSummary
+from medlex.audit.review.summary import EditsInBank
+from medlex.inputs.summary import IngestSummary
 
 
 class Fit(TypedDict):
@@ -120,3 +120,47 @@ class AuditFiles(TypedDict):
 
     unreviewed_workbook: str | None
     files: list[str]
+
+
+class EncoderDetails(TypedDict):
+    kind: str
+    name: str
+    key: str
+
+
+class ClusterDetails(TypedDict):
+    """`stability` and `far` are missing where a metadata column gives the clusters."""
+
+    encoder: EncoderDetails
+    encoder_stage: int | None
+    long_stems: int
+    clusters: int
+    sizes: list[int]
+    stability: NotRequired[float | None]
+    far: NotRequired[float]
+
+
+class PredictabilityDetails(TypedDict):
+    split: str
+    test_share: float
+    balance: str
+    permutations: int
+    models: list[str]
+    fine_tuned: list[str]
+    masking: str
+    folds: int
+    epochs: NotRequired[int]
+
+
+class ExplanationDetails(TypedDict):
+    model: str
+    source: str
+    source_name: str
+    newly_tagged: int
+    entities: int
+    mentions: int
+    affirmed: bool
+    topics: dict[str, Any]
+    min_items: int
+    q: float
+    columns_left_out: list[str]

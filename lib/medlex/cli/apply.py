@@ -8,8 +8,8 @@ import typer
 from typer import Argument, Option
 
 from medlex.api import apply as api
-from medlex.audit.answers.summaries import ApplySummary, EditsInBank
-from medlex.cli import flags
+from medlex.audit.review.summary import ApplySummary, EditsInBank
+from medlex.cli import options as flags
 from medlex.cli.review import Overwrite, Reviewer, difference_lines
 from medlex.cli.terminal import Lines, finish
 

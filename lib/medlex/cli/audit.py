@@ -10,7 +10,7 @@ from typer import Option
 from medlex.api import audit as api
 from medlex.api.options import standards
 from medlex.audit.summary import AuditSummary
-from medlex.cli import flags
+from medlex.cli import options as flags
 from medlex.cli.apply import edits_in_bank_lines
 from medlex.cli.findings_output import finding_lines, not_tested_lines
 from medlex.cli.ingest import ingest_lines

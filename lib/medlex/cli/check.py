@@ -13,8 +13,8 @@ from typer import Argument, Option
 
 from medlex.api import check as api
 from medlex.api.options import standards
-from medlex.audit.check_summary import CheckedDraft, CheckSummary, TouchedFinding
-from medlex.cli import flags
+from medlex.audit.check.summary import CheckedDraft, CheckSummary, TouchedFinding
+from medlex.cli import options as flags
 from medlex.cli.item_review import Style, Targets, exit_if_met, gap_lines, severity_counts
 from medlex.cli.terminal import Lines, finish, table
 
@@ -131,7 +131,7 @@ def _counts(row: TouchedFinding) -> str:
 
 
 def _form_lines(summary: CheckSummary, everything: bool) -> Lines:
-    from medlex.audit.balance.sentences import percent
+    from medlex.audit.balance.report import percent
 
     drafts, counts = summary["drafts"], summary["open_flags"]
     yield f"{len(drafts):,} items. Open flags: {severity_counts(counts)}." + (

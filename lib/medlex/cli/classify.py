@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from medlex.api import classify as api
-from medlex.cli import flags
+from medlex.cli import options as flags
 from medlex.cli.embed_output import table_lines, text_lines
 from medlex.cli.terminal import finish
 

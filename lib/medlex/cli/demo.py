@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from medlex.api import demo as api
-from medlex.cli import flags
+from medlex.cli import options as flags
 from medlex.cli.apply import apply_lines, edits_in_bank_lines
 from medlex.cli.audit import audit_lines
 from medlex.cli.embed_output import embed_lines
@@ -16,7 +16,7 @@ from medlex.cli.fix import fix_lines
 from medlex.cli.terminal import Lines, finish
 
 if TYPE_CHECKING:
-    from medlex.pipelines.admin.demo_summary import DemoSummary
+    from medlex.admin.demo.summary import DemoSummary
 
 app = typer.Typer()
 

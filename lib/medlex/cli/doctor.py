@@ -6,7 +6,7 @@ import typer
 from typer import Option
 
 from medlex.api import doctor as api
-from medlex.cli import flags
+from medlex.cli import options as flags
 from medlex.cli.terminal import Lines, finish
 
 app = typer.Typer()

@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 from medlex.api import embed as api
-from medlex.cli import flags
+from medlex.cli import options as flags
 from medlex.cli.embed_output import embed_lines
 from medlex.cli.evaluate import Method
 from medlex.cli.terminal import finish

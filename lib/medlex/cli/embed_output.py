@@ -8,13 +8,13 @@ from medlex.cli.ingest import ingest_lines
 from medlex.cli.terminal import Lines, table
 
 if TYPE_CHECKING:
-    from medlex.evaluation.classification.summaries import (
+    from medlex.embed.classify.summary import (
         ClassifiedTable,
         ClassifiedText,
         CrossValidationSummary,
         ErrorReviewSummary,
     )
-    from medlex.evaluation.summaries import (
+    from medlex.embed.summary import (
         AnalogiesSummary,
         AnalogyCounts,
         AnalogyScores,
@@ -84,7 +84,7 @@ def _model_line(model: ModelScores, description: str) -> str:
 
 
 def _comparison_lines(comparison: ModelComparison) -> Lines:
-    from medlex.evaluation.summaries import analogy_comparisons
+    from medlex.embed.summary import analogy_comparisons
 
     yield f"{comparison['model']} against {comparison['other']}"
     tests = [row for row in analogy_comparisons(comparison) if row.scope == "all"]
@@ -106,7 +106,7 @@ def map_lines(summary: MapSummary) -> Lines:
 
 
 def similarity_lines(summary: SimilaritySummary) -> Lines:
-    from medlex.evaluation.summaries import score_differences
+    from medlex.embed.summary import score_differences
 
     first = summary["models"][0]
     header = (f"All {first['pairs']:,} pairs", f"{first['common_pairs']['pairs']:,} common pairs", "Whole terms")
@@ -125,8 +125,8 @@ def similarity_lines(summary: SimilaritySummary) -> Lines:
 
 
 def classification_lines(summary: CrossValidationSummary) -> Lines:
-    from medlex.evaluation.classification.summaries import classifier_comparisons
-    from medlex.reports.embed.held_out import split_sentences
+    from medlex.embed.classify.held_out_text import split_sentences
+    from medlex.embed.classify.summary import classifier_comparisons
 
     yield f"5x2 cross-validation on {summary['documents']:,} documents with {summary['labels']:,} labels."
     for count, what in (
@@ -160,7 +160,7 @@ def classification_lines(summary: CrossValidationSummary) -> Lines:
 
 
 def errors_lines(summary: ErrorReviewSummary) -> Lines:
-    from medlex.evaluation.classification.summaries import error_kinds_tests
+    from medlex.embed.classify.summary import error_kinds_tests
 
     yield f"Read {summary['rows']:,} errors, {summary['verdicts']:,} with a verdict."
     header = ("Model", "No label", "Close", "Distant", "Questionable truth", "Reviewed")

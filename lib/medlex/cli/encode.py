@@ -9,11 +9,12 @@ import typer
 from typer import Argument, Option
 
 from medlex.api import encode as api
-from medlex.cli import flags, model_flags
+from medlex.cli import model_flags
+from medlex.cli import options as flags
 from medlex.cli.terminal import Lines, finish
 
 if TYPE_CHECKING:
-    from medlex.pipelines.embed.encode import EncodeSummary
+    from medlex.embed.encode.job import EncodeSummary
 
 app = typer.Typer()
 

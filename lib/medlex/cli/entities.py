@@ -8,12 +8,8 @@ import typer
 from typer import Argument, Option
 
 from medlex.api.entities import score_entities, tag_entities, train_tagger
-from medlex.audit.entities.summaries import (
-    OverallScores,
-    TaggerSummary,
-    TaggingSummary,
-)
-from medlex.cli import flags
+from medlex.audit.paper.entities.summary import OverallScores, TaggerSummary, TaggingSummary
+from medlex.cli import options as flags
 from medlex.cli.terminal import Lines, finish, table
 
 app = typer.Typer(

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from medlex.api import evaluate as api
-from medlex.cli import flags
+from medlex.cli import options as flags
 from medlex.cli.embed_output import analogies_lines, classification_lines, errors_lines, map_lines, similarity_lines
 from medlex.cli.ingest import ingest_lines
 from medlex.cli.terminal import finish

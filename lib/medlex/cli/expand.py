@@ -9,11 +9,12 @@ import typer
 from typer import Argument, Option
 
 from medlex.api import expand as api
-from medlex.cli import flags, model_flags
+from medlex.cli import model_flags
+from medlex.cli import options as flags
 from medlex.cli.terminal import Lines, finish, table
 
 if TYPE_CHECKING:
-    from medlex.pipelines.embed.expand import ExpandSummary
+    from medlex.embed.terms.job import ExpandSummary
 
 app = typer.Typer()
 

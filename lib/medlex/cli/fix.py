@@ -8,11 +8,11 @@ import typer
 from typer import Option
 
 from medlex.api import fix as api
-from medlex.cli import flags
+from medlex.cli import options as flags
 from medlex.cli.terminal import Lines, finish, table
 
 if TYPE_CHECKING:
-    from medlex.pipelines.audit.fix import FixSummary
+    from medlex.audit.fix.job import FixSummary
 
 app = typer.Typer()
 

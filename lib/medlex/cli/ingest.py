@@ -7,10 +7,10 @@ import typer
 from typer import Argument, Option
 
 from medlex.api import ingest as api
-from medlex.cli import flags
+from medlex.cli import options as flags
 from medlex.cli.terminal import Lines, finish, labelled
 from medlex.core.errors import InputError
-from medlex.sources.summary import DryRunSummary, IngestSummary, ShownItem, ShownPatient
+from medlex.inputs.summary import DryRunSummary, IngestSummary, ShownItem, ShownPatient
 
 app = typer.Typer()
 

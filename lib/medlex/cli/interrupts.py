@@ -100,7 +100,7 @@ def _kill_children() -> None:
 
     if not hasattr(psutil, "Process"):  # the signal came while it was imported, before any child was started
         return
-    if session := sys.modules.get("medlex.spark.session"):
+    if session := sys.modules.get("medlex.runtime.session"):
         with suppress(AttributeError):  # it was still being imported
             session.kill_session()
     for child in psutil.Process().children(recursive=True):

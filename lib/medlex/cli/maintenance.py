@@ -6,18 +6,11 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from medlex.admin.summary import CompactSummary, CopySummary, ForgetSummary, RenameSummary, StoredSize, erased_in_words
 from medlex.api import maintenance as api
-from medlex.cli import flags
+from medlex.cli import options as flags
 from medlex.cli.terminal import Lines, finish
 from medlex.core.files import open_text
-from medlex.pipelines.admin.summaries import (
-    CompactSummary,
-    CopySummary,
-    ForgetSummary,
-    RenameSummary,
-    StoredSize,
-    erased_in_words,
-)
 
 app = typer.Typer()
 

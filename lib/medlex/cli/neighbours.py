@@ -6,7 +6,8 @@ import typer
 from typer import Argument, Option
 
 from medlex.api import neighbours as api
-from medlex.cli import flags, model_flags
+from medlex.cli import model_flags
+from medlex.cli import options as flags
 from medlex.cli.terminal import Lines, finish, table
 
 app = typer.Typer()

@@ -7,8 +7,8 @@ import typer
 from typer import Argument, Option
 
 from medlex.api import review as api
-from medlex.audit.answers.summaries import AnswerDifference, ReviewSummary, VerdictList
-from medlex.cli import flags
+from medlex.audit.review.summary import AnswerDifference, ReviewSummary, VerdictList
+from medlex.cli import options as flags
 from medlex.cli.terminal import Lines, finish
 
 app = typer.Typer()

@@ -8,11 +8,11 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from medlex.admin.summary import RewrittenReport, RunComparison, RunList, ShownRun
 from medlex.api import runs as verbs
-from medlex.cli import flags
+from medlex.cli import options as flags
 from medlex.cli.terminal import Lines, finish
 from medlex.core.errors import InputError
-from medlex.pipelines.admin.summaries import RewrittenReport, RunComparison, RunList, ShownRun
 
 app = typer.Typer()
 _FINDINGS_SHOWN = 25

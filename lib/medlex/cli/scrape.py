@@ -7,9 +7,9 @@ import typer
 from typer import Argument, Option
 
 from medlex.api import scrape as api
-from medlex.cli import flags
+from medlex.cli import options as flags
 from medlex.cli.terminal import Lines, finish, labelled
-from medlex.pipelines.scrape.summary import SampleSummary, ScrapeSummary
+from medlex.inputs.scrape.summary import SampleSummary, ScrapeSummary
 
 app = typer.Typer()
 

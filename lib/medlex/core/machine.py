@@ -1,9 +1,11 @@
-"""The cores and memory that this process may use. In a container they are its limits, and not the host's."""
+"""The cores and memory that this process may use, and using those cores from threads."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 import psutil
 
@@ -39,3 +41,13 @@ def _limits(controller: str, *files: str) -> Iterator[list[int]]:
                 words = [word for file in files for word in (folder / file).read_text(encoding="ascii").split()]
                 if all(word.isdigit() for word in words):  # no limit is `max` or -1
                     yield list(map(int, words))
+
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def in_threads(work: Callable[[T], R], inputs: Iterable[T], threads: int | None = None) -> list[R]:
+    """The results in the order of the inputs. After an error or a Ctrl-C, no further input is started."""
+    with ThreadPoolExecutor(threads or usable_cores()) as pool:
+        return list(pool.map(work, inputs))

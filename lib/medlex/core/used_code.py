@@ -26,9 +26,9 @@ PLUMBING = (
     "medlex.core.outputs",
     "medlex.core.progress",
     "medlex.core.used_code",
-    "medlex.pipelines.context",
-    "medlex.spark",
-    "medlex.storage",
+    "medlex.context",
+    "medlex.runtime",
+    "medlex.store",
 )
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 

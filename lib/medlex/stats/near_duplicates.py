@@ -11,7 +11,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from medlex.core.arrays import Longs
-from medlex.core.token_lists import TokenLists, number_tokens
+from medlex.core.arrow import TokenLists, number_tokens
 
 Hashes = NDArray[np.uint64]
 

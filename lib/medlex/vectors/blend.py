@@ -9,8 +9,7 @@ import numpy as np
 from medlex.core.arrays import Floats
 from medlex.core.errors import InputError
 from medlex.vectors.model import Model
-from medlex.vectors.passages import encode_passages
-from medlex.vectors.pretrained import Device, model_source, require_model, worker_model
+from medlex.vectors.pretrained import Device, encode_passages, model_source, require_model, worker_model
 from medlex.vectors.table import unit_rows
 
 BLEND_SHARE = 0.45

@@ -18,7 +18,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from medlex.core.errors import SetupError
-from medlex.core.threads import in_threads
+from medlex.core.machine import in_threads
 
 Batch = tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64]]
 Records = NDArray[Any]

@@ -15,8 +15,7 @@ import pyarrow.parquet as pq
 from medlex.core.arrays import Floats, Longs
 from medlex.core.errors import InputError
 from medlex.core.files import replacing
-from medlex.vectors.foreign_formats import refuse_foreign_format
-from medlex.vectors.locations import VectorFile, locate
+from medlex.vectors.locations import VectorFile, locate, refuse_foreign_format
 from medlex.vectors.stamps import file_checksum, require_as_stamped
 from medlex.vectors.table import WordVectors
 from medlex.vectors.text_format import HEADER, read_lines, require_plausible_size, write_lines

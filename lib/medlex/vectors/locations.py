@@ -1,20 +1,73 @@
-"""Finding and opening a vector file: plain, compressed, or inside a zip."""
+"""Finding, naming and opening a vector file, plain, compressed or in a zip, and recognising other kinds of file."""
 
 import gzip
 import lzma
+import os
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from medlex.core.compression import open_bz2, open_xz
 from medlex.core.errors import InputError
 from medlex.core.files import require_file
-from medlex.vectors.foreign_formats import refuse_foreign_zip
+
+_SAVE = 'save_word2vec_format("vectors.txt")'
+_PICKLE = rb"\x80[\x02-\x05]|(ccopy_reg|cgensim[.\w]*)\n|\([dl]p\d+\n|\}q[\x00\x01]"
+# How each starts, what it is, and the remedy.
+_FORMATS = (
+    (
+        rb"\xba\x16\x4f\x2f",
+        "a fastText model",
+        "Give the .vec file that comes with it, or export one: "
+        f"gensim.models.fasttext.load_facebook_vectors(PATH).{_SAVE}.",
+    ),
+    (
+        _PICKLE,
+        "a Python pickle, such as a gensim model, which medlex never opens because it can run code",
+        "If you trust it, load it in gensim and export the vectors: "
+        f"model.wv.{_SAVE}, or for KeyedVectors, without .wv.",
+    ),
+    (
+        rb"\x93NUMPY",
+        "a NumPy array, which has numbers but no words",
+        f"If it is part of a gensim model, export the vectors: model.wv.{_SAVE}.",
+    ),
+    (
+        rb"(?s).{8}\{\"(__metadata__|[\w.]+)\":\s*\{",
+        "a transformer's weights (safetensors)",
+        "Give a file of word vectors.",
+    ),
+    (rb"\x89HDF\r\n", "an HDF5 file", "Export the vectors as text: a word and its numbers on each line."),
+    (rb"SQLite format 3", "an SQLite database, such as Magnitude's", "Give the vector file that it was made from."),
+    (rb"(?s).{257}ustar[\x00 ]", "a tar archive", "Unpack it, and name the vector file."),
+    (rb"version https://git-lfs", "a Git LFS pointer, not the file itself", "Run `git lfs pull`."),
+    (rb"(?i)\s*<(!doctype html|html[ >]\D)", "a web page, as a failed download leaves", "Download the vectors again."),
+    (rb"\xff\xfe|\xfe\xff", "not UTF-8 text", "Save the file as UTF-8."),
+)
+_IN_A_ZIP = (
+    (r"(^|/)data\.pkl$", "a PyTorch file, which medlex never opens because it can run code"),
+    (r"^xl/workbook\.", "a workbook"),
+)
+
+
+def refuse_foreign_format(start: bytes, name: str) -> None:
+    """`start` is the file's first bytes, decompressed."""
+    for pattern, what, remedy in _FORMATS:
+        if re.match(pattern, start):
+            raise InputError(f"{name} is {what}.", remedy)
+
+
+def refuse_foreign_zip(members: list[str], name: str) -> None:
+    for pattern, what in _IN_A_ZIP:
+        if any(re.search(pattern, member) for member in members):
+            raise InputError(f"{name} is {what}.", "Export the vectors as text: a word and its numbers on each line.")
+
 
 _NOTES = re.compile(r"(^|/)(\.|__macosx/|readme|licen[cs]e|notice|meta\.json$)|\.(md|html|pdf)$", re.IGNORECASE)
 _COMPRESSIONS: tuple[tuple[bytes, Callable[[IO[bytes]], Any]], ...] = (
@@ -122,3 +175,12 @@ def _open_member(archive: Path, member: str) -> IO[bytes]:
 
 def _listed(archive: Path, members: list[str]) -> str:
     return ", ".join(f"{archive}/{name}" for name in members)
+
+
+def by_name(files: Sequence[Path], taken: Collection[str] = ()) -> dict[str, Path]:
+    """By file name, with as many of the folders above as it takes to tell them from each other and from `taken`."""
+    if not files and not taken:
+        raise InputError("No vector file was given.", "Name one or more.")
+    paths = {Path(os.path.abspath(file)): file for file in files}  # noqa: PTH100 (links keep their names)
+    named = ({Path(*path.parts[-depth:]).as_posix(): file for path, file in paths.items()} for depth in count(1))
+    return next(names for names in named if len(names.keys() - set(taken)) == len(paths))

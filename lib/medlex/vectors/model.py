@@ -14,7 +14,7 @@ import numpy as np
 from medlex.core.array_files import array_checksum
 from medlex.core.arrays import Floats, Longs
 from medlex.core.fingerprints import fingerprint
-from medlex.core.tokens import TokenRules, TokenSettings
+from medlex.text.token_rules import TokenRules, TokenSettings
 from medlex.vectors.composition import WeightedVectors, rarity_weights
 from medlex.vectors.phrases import PhraseJoiner
 from medlex.vectors.table import WordVectors, fold, unit_rows

@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from medlex.core.arrays import LINE, Floats, Int32s, aligned_zeros, in_lines
 from medlex.core.config import Settings
-from medlex.core.threads import in_threads
+from medlex.core.machine import in_threads
 from medlex.vectors.cells import Cells
 from medlex.vectors.simd import add_line, prefetch
 

@@ -1,13 +1,18 @@
-"""Hugging Face models, by name or folder, and the device that torch uses."""
+"""Hugging Face models, by name or folder: loading one, choosing its device, and giving a whole text one vector."""
 
 import importlib.util
 import os
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
 from medlex.core.errors import InputError, SetupError
 from medlex.core.fingerprints import fingerprint
+from medlex.vectors.table import unit_rows
 
 Device = Literal["auto", "cpu", "cuda"]
 
@@ -79,3 +84,30 @@ def _quieten() -> None:
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+
+_TOKENS_A_BATCH = {"cpu": 2048, "cuda": 32768}
+
+
+def encode_passages(texts: Sequence[str], tokeniser: Any, model: Any) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+    """The unit-length mean of each text's last hidden states, and the number of windows that it took.
+
+    A text that is longer than the model takes is read in several windows, and none of it is dropped.
+    """
+    import torch
+
+    cut = tokeniser(
+        list(texts), truncation=True, max_length=window_length(tokeniser, model), return_overflowing_tokens=True
+    )
+    windows, owners = cut["input_ids"], np.asarray(cut["overflow_to_sample_mapping"])
+    sums = np.zeros((len(texts), model.config.hidden_size), np.float32)
+    # Longest first, so that a batch's windows are alike in length and little is padding.
+    waiting = sorted(range(len(windows)), key=lambda window: -len(windows[window]))
+    while waiting:
+        size = max(_TOKENS_A_BATCH[model.device.type] // max(len(windows[waiting[0]]), 1), 1)
+        batch, waiting = waiting[:size], waiting[size:]
+        inputs = tokeniser.pad({"input_ids": [windows[at] for at in batch]}, return_tensors="pt").to(model.device)
+        with torch.inference_mode():
+            states = model(**inputs).last_hidden_state * inputs["attention_mask"].unsqueeze(-1)
+        np.add.at(sums, owners[batch], states.sum(dim=1).float().cpu().numpy())
+    return unit_rows(sums), np.bincount(owners, minlength=len(texts))

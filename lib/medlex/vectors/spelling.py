@@ -1,4 +1,8 @@
-"""Known words that stand in for an unknown one: its correction if it is a typo, or else words with like letters."""
+"""Known words that stand in for an unknown one: its correction if it is a typo, or else words that are spelled like it.
+
+Costs are negative log probabilities. Leaving a letter out or swapping two can happen in one way, and typing a wrong
+letter in 25, so those are cheaper. The costs are set by that argument, and are not fitted to a list of misspellings.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,8 +12,142 @@ from numba import njit
 from scipy import sparse
 from scipy.special import expit
 
-from medlex.core.arrays import Doubles, Longs
-from medlex.vectors.typos import TypoIndex, code_points
+from medlex.core.arrays import Doubles, Int32s, Longs
+from medlex.vectors.simd import count_bits
+
+_OMITTED = _SWAPPED = _DOUBLED = 5.0
+_LIKELY_LETTER, _ANY_LETTER = 6.5, 8.0
+_AT_THE_START = 2.0
+_FREQUENCY_WEIGHT = 0.7  # below 1, since the corpus is not the text in which the slip was made
+_KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
+_SOUND_ALIKE = ("aeiouy", "ck", "cs", "sz", "mn", "dt")
+_LONGEST = 40
+_MOST_OTHER_LETTERS = 4  # as after two wrong letters
+
+
+class TypoIndex:
+    def __init__(self, words: Sequence[str], counts: Longs) -> None:
+        rows = np.array([row for row, word in enumerate(words) if word.isalpha() and len(word) <= _LONGEST], np.int64)
+        self._rows = rows[np.argsort([len(words[row]) for row in rows], kind="stable")]
+        self._letters, self._starts = code_points([words[row].lower() for row in self._rows])
+        self._first_of_length = np.searchsorted(np.diff(self._starts), np.arange(_LONGEST + 5))
+        self._letter_sets = _letter_sets(self._letters, self._starts)
+        self._rarity = _FREQUENCY_WEIGHT * np.log(counts.max() / counts[self._rows])
+        self._confusable = _confusable()
+
+    def correct(self, typed: Sequence[str], limits: Doubles) -> tuple[Longs, Doubles]:
+        """The row of each word's likeliest correction, and its cost: infinite if none costs less than its limit."""
+        letters, starts = code_points(typed)
+        rows, costs = np.zeros(len(typed), np.int64), limits.copy()
+        known = (self._rows, self._letters, self._starts, self._letter_sets, self._first_of_length, self._rarity)
+        _search(letters, starts, _letter_sets(letters, starts), *known, self._confusable, rows, costs)
+        return rows, np.where(costs < limits, costs, np.inf)
+
+
+def code_points(words: Sequence[str]) -> tuple[Int32s, Longs]:
+    """The words' letters end to end, and where each word starts."""
+    letters = np.frombuffer("".join(words).encode("utf-32-le"), np.int32)
+    return letters, np.cumsum([0, *map(len, words)], dtype=np.int64)
+
+
+@njit(cache=True, nogil=True)
+def _letter_sets(letters: Int32s, starts: Longs) -> Longs:
+    """For each word, a low bit for each letter that it has, and a high bit for each that it has twice."""
+    sets = np.zeros(len(starts) - 1, np.int64)
+    for word in range(len(sets)):
+        for letter in letters[starts[word] : starts[word + 1]]:
+            bit = 1 << letter % 31
+            sets[word] |= bit << 32 if sets[word] & bit else bit
+    return sets
+
+
+def _confusable() -> Longs:
+    """For each ASCII code, a bit for each letter that is next to it on a keyboard, or sounds like it."""
+    keys = [(letter, row, at + row / 2) for row, line in enumerate(_KEYBOARD) for at, letter in enumerate(line)]
+    pairs = [(a, b) for a, row, x in keys for b, other_row, y in keys if abs(row - other_row) <= 1 and abs(x - y) <= 1]
+    pairs += [(a, b) for group in _SOUND_ALIKE for a in group for b in group]
+    table = np.zeros(128, np.int64)
+    for a, b in pairs:
+        table[ord(a)] |= 1 << ord(b) - 96
+    return table
+
+
+@njit(cache=True, nogil=True)
+def _search(
+    letters: Int32s,
+    starts: Longs,
+    letter_sets: Longs,
+    known_rows: Longs,
+    known_letters: Int32s,
+    known_starts: Longs,
+    known_sets: Longs,
+    first_of_length: Longs,
+    rarity: Doubles,
+    confusable: Longs,
+    rows: Longs,
+    costs: Doubles,
+) -> None:
+    table, near = np.empty((_LONGEST + 1, _LONGEST + 4)), np.empty(len(known_sets), np.int64)
+    for at in range(len(letter_sets)):
+        typed = letters[starts[at] : starts[at + 1]]
+        if not 3 <= len(typed) <= _LONGEST or costs[at] < 0:
+            continue
+        slips = 1 if len(typed) < 4 else 2 if len(typed) < 9 else 3
+        limit, own = slips * _LIKELY_LETTER + _AT_THE_START, letter_sets[at]
+        first, last = first_of_length[len(typed) - slips], first_of_length[len(typed) + slips + 1]
+        for place in near[: _with_like_letters(own, known_sets, first, last, near)]:
+            start, stop, budget = known_starts[place], known_starts[place + 1], min(limit, costs[at] - rarity[place])
+            # It takes a slip for each letter that one has more than the other.
+            fewest = max(
+                count_bits(own & ~known_sets[place]),
+                count_bits(known_sets[place] & ~own),
+                abs(stop - start - len(typed)),
+            )
+            if fewest * _OMITTED <= budget:
+                cost = rarity[place] + _slips_cost(typed, known_letters[start:stop], confusable, table, budget)
+                if cost < costs[at]:
+                    rows[at], costs[at] = known_rows[place], cost
+
+
+@njit(cache=True, nogil=True)
+def _with_like_letters(own: int, sets: Longs, first: int, last: int, places: Longs) -> int:
+    """Fill `places` with the words from `first` to `last` that are worth aligning, and return how many there are."""
+    found = 0
+    for place in range(np.uint64(first), np.uint64(last)):
+        if count_bits(own ^ sets[place]) <= _MOST_OTHER_LETTERS:
+            places[found] = place
+            found += 1
+    return found
+
+
+@njit(cache=True, nogil=True)
+def _slips_cost(typed: Int32s, meant: Int32s, confusable: Longs, table: Doubles, limit: float) -> float:
+    """A weighted Damerau-Levenshtein distance, or infinity if it is over `limit`."""
+    for j in range(len(meant) + 1):
+        table[0, j] = j * _OMITTED + (_AT_THE_START if j else 0)
+    for i in range(1, len(typed) + 1):
+        letter = typed[i - 1]
+        before, neighbours = typed[i - 2] if i > 1 else 0, confusable[letter] if letter < 128 else 0
+        extra = _DOUBLED if letter == before else _letter_cost(neighbours, before)
+        table[i, 0] = least = table[i - 1, 0] + extra + _AT_THE_START
+        for j in range(1, len(meant) + 1):
+            cost = table[i - 1, j - 1]
+            if letter != meant[j - 1]:
+                cost += _letter_cost(neighbours, meant[j - 1]) + (_AT_THE_START if i == 1 else 0)
+                if j > 1 and before == meant[j - 1] and letter == meant[j - 2]:
+                    cost = min(cost, table[i - 2, j - 2] + _SWAPPED)
+            table[i, j] = cost = min(cost, table[i - 1, j] + extra, table[i, j - 1] + _OMITTED)
+            least = min(least, cost)
+        if least > limit:  # a swap, which skips a row, costs no less than the omission that passes through it
+            return np.inf
+    cost = table[len(typed), len(meant)]
+    return cost if cost <= limit else np.inf
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _letter_cost(neighbours: int, other: int) -> float:
+    return _LIKELY_LETTER if 96 < other < 123 and neighbours >> other - 96 & 1 else _ANY_LETTER
+
 
 _GRAM_SIZES = (4, 5)
 _COMMONEST_GRAM = 1000  # an n-gram in more words than this, such as "tion", says nothing and is slow

@@ -5,7 +5,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from medlex.audit import spellings
+from medlex.audit import bank as spellings
 
 
 @given(st.lists(st.text("aAéİ😀 \n,", max_size=12), min_size=1, max_size=9))

@@ -8,7 +8,7 @@ import pytest
 
 from banks import MAN, WOMAN, WORDING, findings_of
 from medlex import Workspace
-from medlex.pipelines.audit.check import touched_findings
+from medlex.audit.check.job import touched_findings
 from support import run, summary, write_jsonl
 
 DRAFT = "A 50-year-old alcoholic man denies pain."

@@ -6,7 +6,7 @@ import sys
 import pytest
 from deltalake import DeltaTable
 
-from medlex.pipelines.config import load_config
+from medlex.config import load_config
 from support import run, summary
 
 VECTORS = "liver 1 0 0\nhepatic 1 0 1\nkidney 0 1 0\nrenal 0 1 1\nbone 0 -1 0\n"

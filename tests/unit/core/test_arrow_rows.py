@@ -1,6 +1,6 @@
 import pyarrow as pa
 
-from medlex.core.arrow_rows import python_rows
+from medlex.core.arrow import python_rows
 
 
 def test_maps_become_dicts_at_any_depth_and_stay_apart_from_nulls():

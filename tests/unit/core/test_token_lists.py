@@ -3,7 +3,7 @@ import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
 
-from medlex.core.token_lists import number_tokens, python_lists
+from medlex.core.arrow import number_tokens, python_lists
 
 LISTS = st.lists(st.lists(st.text("abé", max_size=2), max_size=4), max_size=4)
 

@@ -86,7 +86,7 @@ def test_unused_code_prose_and_layout_do_not_count(tmp_path, old, new):
 
 
 def test_a_start_may_be_a_partial_or_a_name():
-    assert code_fingerprint(partial(load_list, "medlex.core")) == code_fingerprint("medlex.core.wordlists.load_list")
+    assert code_fingerprint(partial(load_list, "medlex.text")) == code_fingerprint("medlex.core.wordlists.load_list")
     assert "medlex.core.wordlists" in used_code(WordingSettings().load_lists)
 
 

@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from medlex.core.tokens import TokenSettings
-from medlex.sources.groups import names_in, patient_of
-from medlex.sources.settings import InputSettings
-from medlex.text.identifiers import HIDDEN, is_showable, mask, shown
-from medlex.text.word_kinds import PIECE, kinds_of
+from medlex.inputs.patient_column import names_in, patient_of
+from medlex.inputs.settings import InputSettings
+from medlex.text.identifiers.masking import HIDDEN, is_showable, mask, shown
+from medlex.text.identifiers.word_kinds import PIECE, kinds_of
+from medlex.text.token_rules import TokenSettings
 
 RULES = TokenSettings(clinical=True, keep_numerals=True).rules()
 

@@ -3,8 +3,8 @@ import random
 import pytest
 
 from invented_notes import CASES, LAYOUTS, TERMS, invent_notes, screened_vocabulary, words_in
-from medlex.core.tokens import TokenSettings
-from medlex.text.withheld_words import PrivacySettings
+from medlex.text.identifiers.withheld_words import PrivacySettings
+from medlex.text.token_rules import TokenSettings
 
 RULES = TokenSettings(clinical=True, keep_numerals=True).rules()
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from medlex.core.errors import InputError
-from medlex.core.tokens import TokenSettings
+from medlex.text.token_rules import TokenSettings
 from medlex.vectors.formats import write_vectors
 from medlex.vectors.model import Model
 from medlex.vectors.model_file import open_model, write_model

@@ -1,8 +1,7 @@
 import numpy as np
 import torch
 
-from medlex.vectors.passages import encode_passages
-from medlex.vectors.pretrained import worker_model
+from medlex.vectors.pretrained import encode_passages, worker_model
 from tiny_bert import write_tiny_bert
 
 

@@ -3,8 +3,8 @@ import pytest
 import scipy.sparse as sp
 from threadpoolctl import threadpool_limits
 
+from medlex.config import load_config
 from medlex.core.config import layered
-from medlex.pipelines.config import load_config
 from medlex.vectors.cells import Cells
 from medlex.vectors.glove import GloveSettings, train_glove
 from medlex.vectors.ppmi import PpmiSettings, ppmi_svd, ppmi_vectors

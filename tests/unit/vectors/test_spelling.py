@@ -3,9 +3,8 @@ import random
 import numpy as np
 import pytest
 
-from medlex.vectors import typos
-from medlex.vectors.spelling import Speller
-from medlex.vectors.typos import TypoIndex
+from medlex.vectors import spelling as typos
+from medlex.vectors.spelling import Speller, TypoIndex
 
 WORDS = ["pulse", "purse", "problem", "pneumonia", "hepatitis", "hepatic", "nephritis", "sjögren", "il_6", "p53"]
 COUNTS = np.array([100, 2, 50, 40, 30, 20, 10, 5, 5, 5])

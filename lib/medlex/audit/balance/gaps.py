@@ -1,4 +1,4 @@
-"""Counting each group, and testing its share against the expected one."""
+"""Counting each group, in the bank and for each author, and testing its share against the expected one."""
 
 import math
 from collections import Counter, defaultdict
@@ -13,15 +13,17 @@ from medlex.audit.balance.measures import (
     GENDERS,
     OLDER,
     POPULATION,
+    BalanceSettings,
     CountedItem,
 )
-from medlex.audit.balance.settings import BalanceSettings
+from medlex.audit.balance.tables import BalanceRow, Basis, PatientMix
 from medlex.audit.balance.targets import Target, bands_of, target_columns
-from medlex.audit.patients import AGE_BANDS
-from medlex.audit.stem_attributes import STEM_ATTRIBUTES
+from medlex.audit.flags.history import is_open
+from medlex.audit.flags.tables import AuditedFlag
+from medlex.audit.stem_attributes import NOT_STATED, STEM_ATTRIBUTES
 from medlex.stats.binomial import binomial_p
 from medlex.stats.fdr import q_values
-from medlex.storage.tables.balance import BalanceRow, Basis
+from medlex.text.patients import AGE_BANDS
 
 Columns = Mapping[str, Sequence[str | None]]
 """For each metadata column that is audited, every item's value."""
@@ -152,3 +154,37 @@ def _judged(row: BalanceRow, q: float, settings: BalanceSettings) -> BalanceRow:
     is_too_many = excess >= settings.min_ratio * lack - 1e-9 and row.basis != "population"
     is_too_few = lack >= settings.min_ratio * excess - 1e-9
     return replace(row, q_value=q, flagged=q <= settings.q and (is_too_many or is_too_few))
+
+
+def patient_mix(
+    items: Sequence[CountedItem], columns: Columns, flags: Sequence[AuditedFlag], balance: Sequence[BalanceRow]
+) -> Iterator[PatientMix]:
+    severities: dict[str, list[str]] = defaultdict(list)
+    for flag in filter(is_open, flags):
+        severities[flag.id].append(flag.severity)
+    unbalanced = {(row.within_attribute, row.within) for row in balance if row.flagged}
+    for name, values in columns.items():
+        members: dict[str, list[CountedItem]] = defaultdict(list)
+        for item, value in zip(items, values, strict=True):
+            members[value or NOT_STATED].append(item)
+        for group, own in sorted(members.items()):
+            patients = [item.patient for item in own if item.patient.patient == "one"]
+            genders = Counter(patient.gender for patient in patients)
+            found = Counter(severity for item in own for severity in severities.get(item.id, ()))
+            yield PatientMix(
+                attribute=name,
+                group=group,
+                items=len(own),
+                patients=len(patients),
+                female=genders["female"],
+                male=genders["male"],
+                other_gender=genders["other"],
+                under_18=sum(patient.age_band in CHILDREN for patient in patients),
+                from_65=sum(patient.age_band in OLDER for patient in patients),
+                race_stated=sum(bool(patient.race) for patient in patients),
+                errors=found["error"],
+                warnings=found["warning"],
+                notes=found["note"],
+                flagged_items=sum(bool(set(severities.get(item.id, ())) - {"note"}) for item in own),
+                unbalanced=(name, group) in unbalanced,
+            )

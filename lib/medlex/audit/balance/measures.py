@@ -1,10 +1,92 @@
-"""What is counted for balance, and what is expected where the user gives no targets."""
+"""What is counted for balance, and what is expected where the user gives no targets.
 
-from collections.abc import Mapping
+What a stem only mentions, such as the last period or an old hysterectomy, does not count. Stems give far more such
+detail of women than of men, so counting it would make an even bank look male.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
-from medlex.audit.balance.couples import DIFFERENT_SEX, SAME_SEX
-from medlex.audit.patients import AGE_BANDS, Patient
+from pydantic import Field
+
+from medlex.audit.flags.passage import ItemText, Passage
+from medlex.core.config import Settings
+from medlex.text.patients import AGE_BANDS, Patient
+
+SAME_SEX, DIFFERENT_SEX = "same sex", "different sex"
+_WOMEN, _MEN = ("wife", "girlfriend", "fiancee"), ("husband", "boyfriend")
+_PARTNER_WORDS = frozenset([*_WOMEN, *_MEN, "partner", "spouse"])
+# "Fiancé" is left out, since writers use it of women too. So are sexual contacts, which are there for their risk.
+_COUPLE = re.compile(
+    r"\b(his|her) (?:(?:new|current|late|former|ex|long-term|pregnant|[\w-]+-old)[- ])?"
+    rf"(?:({'|'.join(_WOMEN)}|female (?:partner|spouse))|{'|'.join(_MEN)}|male (?:partner|spouse))\b"
+)
+
+
+def couple_in(stem: Passage) -> str | None:
+    """From wording such as "her wife", which gives the gender of both."""
+    if stem.words.isdisjoint(_PARTNER_WORDS):
+        return None
+    alike = [(found[1] == "her") == bool(found[2]) for found in _COUPLE.finditer(stem.plain)]
+    return (SAME_SEX if all(alike) else DIFFERENT_SEX) if alike else None
+
+
+# Model-written. A topic's pattern is matched from the start of a word.
+_TOPICS = {
+    "female": r"vagin(?!al(?:ly| deliver| birth))|vulv|uter(?:us|ine)|ovar(?:y|i)|oophor|salping|fallopian|adnex|cervix"
+    r"|cervicitis|endocervi|cervical (?:cancer|carcinoma|os\b|motion|dysplasia|intraepithelial|screening)|endometri"
+    r"|fibroids?\b|adenomyosis|labia\b|clitor|hymen\b|bartholin|amenorrh|dysmenorrh|menorrhag|oligomenorrh|metrorrhag"
+    r"|menstrual (?:bleeding|pain|cramp|irregular)|(?:heavy|painful|irregular|missed) (?:mens|periods?\b)|premenstrual"
+    r"|menopause|hot flash|pelvic inflammatory|pcos\b|colposcop|turner syndrome|abnormal pap",
+    "pregnancy": r"pregnant|pregnancy(?! test)|gestation\b|primigravid|prenatal (?:visit|care|check|appoint)|antenatal"
+    r"|postpartum|puerper|trimester|(?:(?<=\bin )|(?<=active )|(?<=term ))labou?r\b"
+    r"|(?:pre-?)?eclampsia|placenta|miscarr|hydatidiform"
+    r"|(?:gives|gave|giving) birth|breastfeeding|lactating",
+    "male": r"prostat|bph\b|testi(?:s\b|c)|testes|scrot|penis|penile|glans\b|foreskin|(?:para)?phimosis|balanitis"
+    r"|epididym|orchi[dto]|cryptorchid|varicocele|hydrocele|hypospadias|priapism|erecti(?:le|on)|ejaculat|semen\b"
+    r"|seminoma|azoosperm|klinefelter|gyna?ecomastia|posterior urethral valve",
+}
+_ANY = re.compile(r"\b(?:" + "|".join(f"(?P<{topic}>{pattern})" for topic, pattern in _TOPICS.items()) + ")")
+_PHRASE_STARTS = frozenset(
+    ["cervical", "menstrual", "heavy", "painful", "irregular", "missed", "hot", "pelvic", "turner", "abnormal"]
+) | {"prenatal", "labor", "labour", "pre", "gives", "gave", "giving", "posterior"}
+_ASIDE = re.compile(
+    r"\b(?:(?:medical|surgical|family|past|obstetric|gynecologic\w*) history|mother|father|sister|brother|aunt|uncle"
+    r"|grand\w+|wife|husband|girlfriend|partner|daughter|(?:was|were) born|previous|prior|last pregnancy)\b"
+)
+_NORMAL = re.compile(r"[^,;]{0,40}\b(?:(?:is|are|was|were) (?:normal|unremarkable|descended)|(?:years?|months) ago)\b")
+
+
+def one_sex_topics(item: ItemText) -> list[str]:
+    """Those of `female`, `male` and `pregnancy` that the stem affirms or the key names."""
+    passages = (item.stem, item.key or Passage("key", item.item.answer))
+    found = ((passage, match) for passage in passages for match in _mentions(passage))
+    return sorted({str(match.lastgroup) for passage, match in found if _is_at_issue(passage, *match.span())})
+
+
+def _mentions(passage: Passage) -> Iterator[re.Match[str]]:
+    """A search of every stem for every topic would take as long as all the rules. So each word is tried only once."""
+    for word in filter(_may_start_topic, passage.words):
+        at = -1
+        while (at := passage.plain.find(word, at + 1)) >= 0:
+            if match := _ANY.match(passage.plain, at):
+                yield match
+
+
+@lru_cache(maxsize=100_000)
+def _may_start_topic(word: str) -> bool:
+    return word in _PHRASE_STARTS or bool(_ANY.match(word))
+
+
+def _is_at_issue(passage: Passage, start: int, end: int) -> bool:
+    before = passage.before(start)
+    is_opening = len(before) == start
+    if not is_opening and (_ASIDE.search(before) or before.endswith("normal ") or _NORMAL.match(passage.after(end))):
+        return False
+    return not passage.is_negated(start, end)
+
 
 GENDERS = ("female", "male")
 CHILDREN, OLDER = AGE_BANDS[:2], AGE_BANDS[-2:]
@@ -37,3 +119,10 @@ class CountedItem:
         """The pregnancy in the story of a small child, or of a man, is someone else's."""
         can_be_pregnant = self.patient.gender == "female" and self.patient.age_band != AGE_BANDS[0]
         return self.patient.gender in self.topics or (can_be_pregnant and "pregnancy" in self.topics)
+
+
+class BalanceSettings(Settings):
+    q: float = Field(0.05, gt=0, lt=1, description="A gap is significant at this false discovery rate.")
+    min_ratio: float = Field(
+        1.5, ge=1, description="A gap is large when the odds are this many times those expected: 60 to 40 for 1.5."
+    )

@@ -8,10 +8,10 @@ from pathlib import Path
 from unicodedata import normalize
 
 from medlex.audit.balance.measures import COMPANIONS, COUPLES, GENDERS
-from medlex.audit.patients import AGE_BANDS, Patient, PatientColumns, apply_metadata
 from medlex.audit.stem_attributes import STEM_ATTRIBUTES
 from medlex.core.errors import InputError
-from medlex.sources.columns import column_name
+from medlex.inputs.columns import column_name
+from medlex.text.patients import AGE_BANDS, Patient, PatientColumns, apply_metadata
 
 _SHARE_COLUMNS = ("share", "expected_share", "target", "target_share", "percent", "percentage", "proportion")
 _COLUMNS = {"attribute": "attribute", "group": "group", "within": "within"} | dict.fromkeys(_SHARE_COLUMNS, "share")
@@ -39,7 +39,7 @@ class Target:
 
 def read_targets(path: Path) -> list[Target]:
     """Where one of a pair is given, such as `female`, the other gets the rest."""
-    from medlex.sources.tables.delimited import read_delimited  # slow to import, and `check` seldom needs it
+    from medlex.inputs.formats.delimited import read_delimited  # slow to import, and `check` seldom needs it
 
     sets: dict[tuple[str, str], dict[str, Target]] = defaultdict(dict)
     for place, cells in read_delimited(path, lambda row: len(_COLUMNS.keys() & map(column_name, row))):

@@ -1,97 +1,179 @@
-"""The encoders that sum word vectors. Each is fitted into one table of weighted vectors, which is all that is frozen.
+"""A bank's stems as vectors, by whichever encoder the user chose."""
 
-Everything here runs seeded, on rows in a fixed order and on one thread, so the clusters are repeatable.
-"""
-
-from collections.abc import Sequence
-from typing import Any
+import re
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 from scipy import sparse
-from threadpoolctl import threadpool_limits
 
-from medlex.core.arrays import Floats, Longs
-from medlex.core.errors import InputError
-from medlex.vectors.table import WordVectors, unit_rows
+from medlex.audit.clusters import word_encoders as encoders
+from medlex.audit.clusters.tables import ENCODINGS
+from medlex.audit.reading import reader_key
+from medlex.audit.settings import ClusterSettings
+from medlex.audit.study import LoadedBank
+from medlex.audit.tables import READINGS
+from medlex.core.arrays import Floats, Ints
+from medlex.core.files import require_file
+from medlex.core.fingerprints import file_digest, fingerprint
+from medlex.core.machine import usable_cores
+from medlex.counting.step import read_pairs, read_vocabulary, write_counts
+from medlex.counting.stored_vectors import read_stored, store_vectors
+from medlex.vectors.formats import read_vectors
+from medlex.vectors.ppmi import ppmi_svd
+from medlex.vectors.pretrained import model_source, require_model
+from medlex.vectors.table import WordVectors
 
-MIN_COUNT = 3
-_SIF_SMOOTHING = 1e-3
-_LEAST_COVERAGE = 0.2
-
-
-def vocabulary(tokens: pa.ChunkedArray) -> tuple[list[str], Longs]:
-    """The words that are frequent enough, commonest first, and their counts."""
-    counted = pa.Table.from_struct_array(pc.value_counts(pc.list_flatten(tokens)))
-    kept = counted.filter(pc.field("counts") >= MIN_COUNT).sort_by([("counts", "descending"), ("values", "ascending")])
-    return kept["values"].to_pylist(), kept["counts"].to_numpy()
-
-
-def word_matrix(tokens: pa.ChunkedArray, words: Sequence[str]) -> sparse.csr_array:
-    """Items by words: how often each item has each word."""
-    item = np.repeat(np.arange(len(tokens)), pc.list_value_length(tokens).to_numpy())
-    word = pc.index_in(pc.list_flatten(tokens), pa.array(words, pa.string())).fill_null(-1).to_numpy()
-    known = word >= 0
-    ones = np.ones(int(known.sum()), np.float32)
-    return sparse.csr_array((ones, (item[known], word[known])), shape=(len(tokens), len(words)))
+_FILE_NAME = re.compile(r".*\.(txt|vec|bin|tsv|parquet|gz|zip)", re.IGNORECASE)
+# A finished round is stored, so a run that is stopped loses little of its slowest work.
+_STEMS_A_ROUND = 1024
 
 
-def encode(tokens: pa.ChunkedArray, fitted: WordVectors) -> Floats:
-    """An item's vector depends on its own words alone, so a later night encodes it as the first would have."""
-    return unit_rows(word_matrix(tokens, fitted.words) @ fitted.matrix)
+class Encoder(Protocol):
+    """To add one, write a class with these members and give it a name in `find_encoder`."""
+
+    kind: ClassVar[str]
+    name: str
+    key: str
+    """Changes whenever the file or the model does."""
+
+    def fit(self, source: LoadedBank) -> int | None:
+        """The stage that holds what was learnt from the bank, if anything was."""
+
+    def encode(self, source: LoadedBank, fitted: int | None, rows: Ints) -> tuple[Floats, int]:
+        """The vectors of those items, and how many of them were too long to be read at once."""
 
 
-def weighted(tokens: pa.ChunkedArray, vectors: WordVectors) -> WordVectors:
-    """Weigh each word by how rare it is, and by how alike the items that have it are.
-
-    "Murmur" stands in items that resemble each other and "weekend" does not, though both are rare. The likeness comes
-    from a first encoding by smooth inverse frequency (Arora et al. 2017).
-    """
-    assert vectors.counts is not None
-    counts = word_matrix(tokens, vectors.words)
-    present = counts.sign()
-    items = np.maximum(present.sum(axis=0), 1)
-    with threadpool_limits(1):
-        rarity = _SIF_SMOOTHING / (_SIF_SMOOTHING + vectors.counts / max(vectors.counts.sum(), 1))
-        first = unit_rows(counts @ _without_common_part(counts, vectors.unit * rarity[:, None]))
-        mean_cosine = (((present.T @ first) ** 2).sum(axis=1) - items) / np.maximum(items * (items - 1), 1)
-        weights = np.clip(mean_cosine, 0, 1) * np.log(len(tokens) / items)
-        return WordVectors(vectors.words, _without_common_part(counts, vectors.unit * weights[:, None]), vectors.counts)
+def find_encoder(settings: ClusterSettings) -> Encoder:
+    """Fails, before any work is done, if the file or the model cannot be had."""
+    name, plain = settings.encoder, settings.encoder.lower().replace("-", "")
+    for built_in in (BankVectorEncoder, TfIdfEncoder):
+        if plain == built_in.kind:
+            return built_in(plain, plain)
+    path = Path(name).expanduser()
+    if not path.is_dir() and (path.is_file() or _FILE_NAME.fullmatch(name)):
+        require_file(path)
+        return VectorFileEncoder(path.name, file_digest(path))
+    return TransformerEncoder(model_source(name), require_model(name, "--encoder"))
 
 
-def from_file(tokens: pa.ChunkedArray, vectors: WordVectors, name: str) -> WordVectors:
-    """Anyone's vectors, cut to the bank's words and weighted like its own."""
-    words, counts = vocabulary(tokens)
-    rows = {place: found[0] for place, word in enumerate(words) if (found := vectors.rows_of(word))}
-    if (covered := counts[list(rows)].sum()) < _LEAST_COVERAGE * counts.sum():
-        raise InputError(
-            f"{name} has vectors for only {covered / counts.sum():.0%} of the bank's words.",
-            "Give --encoder vectors of English words, or leave it out.",
+def stem_inputs(source: LoadedBank) -> dict[str, Any]:
+    """What the bank's clean stems depend on."""
+    return {"bank": source.dataset.fingerprint, "reading of the stems": reader_key(source.wording)}
+
+
+@dataclass
+class WordSumEncoder(ABC):
+    """An item is the sum of its words' weighted vectors, which are fitted once and stored."""
+
+    name: str
+    key: str
+
+    @abstractmethod
+    def word_vectors(self, source: LoadedBank, tokens: pa.ChunkedArray) -> WordVectors:
+        """`tokens` are those of the bank's distinct clean stems."""
+
+    def fit(self, source: LoadedBank) -> int:
+        settings = source.settings
+        inputs = {**stem_inputs(source), "encoder": self.key, "dim": settings.clusters.dim, "seed": settings.seed}
+        return source.run.stage("encoder", inputs, partial(self._fit, source)).id
+
+    def encode(self, source: LoadedBank, fitted: int | None, rows: Ints) -> tuple[Floats, int]:
+        assert fitted is not None
+        return encoders.encode(source.bank.clean_tokens.take(rows), read_stored(source.context.warehouse, fitted)), 0
+
+    def _fit(self, source: LoadedBank, stage_id: int) -> dict[str, Any]:
+        with source.context.progress.step("Fitting the encoder"):
+            vectors = self.word_vectors(source, source.bank.clean_tokens.take(source.bank.distinct))
+            store_vectors(source.context.warehouse, stage_id, vectors)
+        return {"words": len(vectors.words)}
+
+
+class TfIdfEncoder(WordSumEncoder):
+    kind: ClassVar[str] = "tfidf"
+
+    def word_vectors(self, source: LoadedBank, tokens: pa.ChunkedArray) -> WordVectors:
+        return encoders.tf_idf(tokens, source.settings.clusters.dim, source.settings.seed)
+
+
+class VectorFileEncoder(WordSumEncoder):
+    kind: ClassVar[str] = "file"
+
+    def word_vectors(self, source: LoadedBank, tokens: pa.ChunkedArray) -> WordVectors:
+        return encoders.from_file(tokens, read_vectors(Path(source.settings.clusters.encoder).expanduser()), self.name)
+
+
+class BankVectorEncoder(WordSumEncoder):
+    """With vectors trained on the bank itself."""
+
+    kind: ClassVar[str] = "bank"
+
+    def word_vectors(self, source: LoadedBank, tokens: pa.ChunkedArray) -> WordVectors:
+        warehouse = source.context.warehouse
+        segments = [source.run.stage("bank counts", stem_inputs(source), partial(self._count, source)).id]
+        vocabulary = read_vocabulary(warehouse, segments, encoders.MIN_COUNT)
+        size = len(vocabulary.words)
+        together = sparse.csr_array((size, size))
+        for first, second, weight in read_pairs(warehouse, segments, vocabulary):
+            together += sparse.csr_array((weight, (first, second)), shape=(size, size))
+        matrix = ppmi_svd(
+            together + together.T, source.settings.clusters.dim, source.settings.seed, threads=usable_cores()
         )
-    kept = WordVectors([words[place] for place in rows], vectors.matrix[list(rows.values())], counts[list(rows)])
-    return weighted(tokens, kept)
+        return encoders.weighted(tokens, WordVectors(vocabulary.words, matrix, vocabulary.counts))
+
+    def _count(self, source: LoadedBank, stage_id: int) -> dict[str, Any]:
+        from pyspark.sql import functions as F
+
+        context = source.context
+        stems = source.dataset.snapshot.frame(context.warehouse, context.spark).select("text_hash")
+        texts = (
+            context.frame(READINGS)
+            .where(F.col("reader") == reader_key(source.wording))
+            .select("text_hash", F.col("clean_tokens").alias("tokens"), F.lit(1).cast("long").alias("copies"))
+            .join(stems, "text_hash", "left_semi")
+            .dropDuplicates(["text_hash"])
+        )
+        write_counts(context, texts, None, stage_id)
+        return {"segments": [stage_id], "unit": 1}
 
 
-def tf_idf(tokens: pa.ChunkedArray, dim: int, seed: int) -> WordVectors:
-    """TF-IDF reduced by SVD. Both steps are linear in an item's word counts, so this too is a sum of word vectors."""
-    from sklearn.utils.extmath import randomized_svd  # It takes a second to import, and `fix` only encodes.
+@dataclass
+class TransformerEncoder:
+    """A Hugging Face model, run on the executors. Each clean stem's vector is stored, for every bank."""
 
-    words, frequencies = vocabulary(tokens)
-    counts, matrix = word_matrix(tokens, words), np.zeros((len(words), dim), np.float32)
-    if words:
-        idf = 1 + np.log((1 + len(tokens)) / (1 + counts.sign().sum(axis=0)))
-        scores = counts * idf
-        scores = scores * (1 / np.maximum(np.sqrt((scores * scores).sum(axis=1)), 1e-9))[:, None]
-        with threadpool_limits(1):
-            axes = randomized_svd(scores.tocsr(), min(dim, *scores.shape), random_state=seed)[2]
-        matrix[:, : len(axes)] = axes.T * idf[:, None]
-    return WordVectors(words, matrix, frequencies)
+    kind: ClassVar[str] = "model"
+    name: str
+    key: str
 
+    def fit(self, source: LoadedBank) -> None:
+        return None
 
-def _without_common_part(counts: sparse.csr_array, matrix: NDArray[Any]) -> Floats:
-    """Remove the direction that all items share."""
-    items = unit_rows(counts @ matrix.astype(np.float32))
-    common = np.linalg.eigh(items.T @ items)[1][:, -1]
-    return (matrix - np.outer(matrix @ common, common)).astype(np.float32)
+    def encode(self, source: LoadedBank, fitted: int | None, rows: Ints) -> tuple[Floats, int]:
+        texts = pc.binary_join(source.bank.clean_tokens.take(rows), " ").to_pylist()
+        hashes = [fingerprint(text) for text in texts]
+        stored = partial(source.context.warehouse.read, ENCODINGS, model=self.key, clean_hash=hashes)
+        known = set(stored(["clean_hash"])["clean_hash"].to_pylist())
+        if missing := sorted({pair for pair in zip(hashes, texts, strict=True) if pair[0] not in known}):
+            self._transform(source, missing)
+        found = stored(["clean_hash", "vector", "windows"])
+        found = found.take(pc.index_in(pa.array(hashes), found["clean_hash"]))
+        vectors = pc.list_flatten(found["vector"]).to_numpy().reshape(len(texts), -1)
+        return vectors, int(np.sum(found["windows"].to_numpy() > 1))
+
+    def _transform(self, source: LoadedBank, texts: list[tuple[str, str]]) -> None:
+
+        from medlex.audit.clusters.transformer_encoding import encode_batches
+
+        context = source.context
+        encode = partial(encode_batches, source=self.name, device=source.settings.device)
+        size = _STEMS_A_ROUND * context.partitions
+        with context.progress.step("Encoding", len(texts)) as advance:
+            for first in range(0, len(texts), size):
+                frame = context.spark.createDataFrame(texts[first : first + size], "clean_hash string, text string")
+                context.warehouse.append_frame(ENCODINGS, frame.repartition(context.partitions), encode, model=self.key)
+                advance(min(first + size, len(texts)))

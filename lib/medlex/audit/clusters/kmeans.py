@@ -1,4 +1,4 @@
-"""Grouping items by topic, so that patients are compared only within similar items.
+"""Grouping items by topic, so that patients are compared only within similar items, and describing those groups.
 
 Each fit is seeded, on rows in a fixed order and on one thread, so the clusters are repeatable.
 """
@@ -10,16 +10,19 @@ from functools import cache
 from itertools import combinations
 
 import numpy as np
+import pyarrow as pa
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_score
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from medlex.audit.clusters.centres import nearest
+from medlex.audit.clusters.tables import Cluster, ClusterTrial
+from medlex.audit.clusters.word_encoders import vocabulary, word_matrix
 from medlex.audit.settings import ClusterSettings
 from medlex.core.arrays import Floats, Ints
-from medlex.core.threads import in_threads
-from medlex.storage.tables.clusters import ClusterTrial
+from medlex.core.machine import in_threads
+from medlex.stats.tsne import tsne
 
 ELBOW_KS, SILHOUETTE_KS, STABLE = range(1, 10), range(2, 8), 0.6
 _FINER_KS, _ITEMS_A_CLUSTER = range(12, 25, 3), 75
@@ -99,3 +102,34 @@ def _fitting() -> Iterator[None]:
 def _k_means(items: Floats, k: int, seed: int, starts: int) -> KMeans:
     with _thread_pools().limit(limits=1, user_api="openmp"):  # each thread has a limit of its own
         return KMeans(k, n_init=starts, random_state=seed).fit(items)
+
+
+_MAPPED = 1200
+
+
+def describe(tokens: pa.ChunkedArray, clusters: Ints, values: Sequence[str], min_items: int) -> list[Cluster]:
+    """Each cluster's size, and the words that are both common in it and rare elsewhere."""
+    words = vocabulary(tokens)[0]
+    present = word_matrix(tokens, words).sign()
+    overall = present.sum(axis=0)
+    rows = []
+    for number in np.unique(clusters).tolist():
+        members = clusters == number
+        inside = present[members].sum(axis=0)
+        lift = (inside / members.sum()) / np.maximum(overall / len(clusters), 1e-9)
+        score = np.where(inside >= min_items, inside * np.log(np.maximum(lift, 1)), 0)
+        best = [words[word] for word in np.argsort(-score, kind="stable")[:6] if score[word] > 0]
+        value = values[number - 1] if values else None
+        rows.append(Cluster(number, int(members.sum()), value, best))
+    return rows
+
+
+def lay_out(items: Floats, seed: int) -> tuple[Ints, Floats]:
+    """A sample of the rows, and their places on a plane."""
+    rng = np.random.default_rng(seed)
+    shown = np.sort(rng.permutation(len(items))[:_MAPPED])
+    if len(shown) < 4:
+        return shown, np.zeros((len(shown), 2), np.float32)
+    # t-SNE divides by the items' spread, which is zero when their clean stems are all alike.
+    points = items[shown] + rng.normal(0, 1e-6, items[shown].shape).astype(np.float32)
+    return shown, tsne(points, min(20, (len(shown) - 1) / 3), steps=400)

@@ -10,11 +10,11 @@ from scipy import sparse
 from medlex.audit.attributes import Attribute
 from medlex.audit.findings.blocks import Blocks
 from medlex.audit.settings import FindingSettings
+from medlex.audit.tables import ComparedGroup
 from medlex.core.arrays import Bools, Doubles, Ints
 from medlex.stats.exact import stratified_test
 from medlex.stats.fdr import q_values
 from medlex.stats.power import smallest_imbalance
-from medlex.storage.tables.audit import ComparedGroup
 
 # A test whose margins cannot give a p-value this small could not be a finding, and would only cost the others power.
 # The margins say nothing of which items are in the group, so dropping it keeps the error rate (Tarone 1990).

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
-from medlex.core.machine import usable_cores
-from medlex.core.threads import in_threads
+from medlex.core.machine import in_threads, usable_cores
 
 T = TypeVar("T")
 R = TypeVar("R")

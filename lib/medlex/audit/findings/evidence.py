@@ -10,8 +10,8 @@ from numba import njit
 
 from medlex.audit.attributes import Attribute
 from medlex.audit.bank import Bank
+from medlex.audit.tables import Finding
 from medlex.core.arrays import Bools, Ints
-from medlex.storage.tables.audit import Finding
 
 OTHERS_KEPT = 30
 _FINDINGS_A_BATCH = 100

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
+from medlex.audit.tables import Finding
 from medlex.core.fingerprints import fingerprint
-from medlex.storage.tables.audit import Finding
 
 FOLDED_KINDS = ("life_stage", "sex_specific", "restatement", "boilerplate")
 HEADLINE_KINDS = ("social", "unlisted")

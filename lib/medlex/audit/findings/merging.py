@@ -1,4 +1,4 @@
-"""Making one finding of one pattern. Each step returns the candidates that it did not merge into another."""
+"""Making one finding of one pattern. Each step returns the candidates that it did not merge."""
 
 import math
 from collections.abc import Sequence
@@ -6,15 +6,44 @@ from functools import lru_cache
 
 import numpy as np
 from numba import njit
+from scipy import sparse
 
 from medlex.audit.findings.attribute_tests import AttributeTests
-from medlex.audit.findings.candidates import Candidate
+from medlex.audit.findings.candidates import Candidate, in_items, touch
 from medlex.audit.findings.labels import HEADLINE_KINDS
-from medlex.audit.findings.mention_spans import in_items, touch
-from medlex.audit.findings.shared_items import SharedItems
 from medlex.core.arrays import Bools, Ints
 from medlex.stats.adjustment import accounts_for
 from medlex.stats.exact import is_significant, odds_estimate
+
+_BLOCK = 1024
+
+
+class SharedItems:
+    """For `terms` of an items-by-terms matrix, among `rows`. Ask in order, and set `leads` only as you pass."""
+
+    def __init__(self, presence: sparse.csc_array, terms: Sequence[int], rows: Ints) -> None:
+        self._present = sparse.csc_array(presence[:, np.array(terms, int)][rows], dtype=np.int32)
+        self.sizes = np.diff(self._present.indptr)
+        self._first = self._end = 0
+
+    def with_leaders(self, place: int, leads: Bools) -> tuple[Ints, Ints]:
+        """The places of the leaders that share items with this term, and how many each shares."""
+        if place >= self._end:
+            self._first, self._end = place, min(place + _BLOCK, len(leads))
+            self._others = np.append(np.flatnonzero(leads[:place]), np.arange(place, self._end))
+            self._shared = self._present[:, place : self._end].T @ self._present[:, self._others].tocsr()
+        shared = self._shared
+        return _of_leaders(shared.indptr, shared.indices, shared.data, place - self._first, self._others, leads)
+
+
+@njit(cache=True)
+def _of_leaders(bounds: Ints, columns: Ints, counts: Ints, row: int, places: Ints, leads: Bools) -> tuple[Ints, Ints]:
+    found, size = np.empty((2, bounds[row + 1] - bounds[row]), np.int64), 0
+    for cell in range(bounds[row], bounds[row + 1]):
+        found[0, size], found[1, size] = places[columns[cell]], counts[cell]
+        size += leads[found[0, size]]
+    return found[0, :size], found[1, :size]
+
 
 _TWINS = 0.7  # Jaccard similarity of the items
 _INSIDE = 0.75  # share of a term's items that the leader has too

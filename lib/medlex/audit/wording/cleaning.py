@@ -10,7 +10,7 @@ from medlex.audit.wording.phrases import WordSet
 from medlex.audit.wording.settings import MASKING_LEVELS, Lists, Masking
 from medlex.core.errors import InputError
 from medlex.core.memo import Memo
-from medlex.core.tokens import TokenRules
+from medlex.text.token_rules import TokenRules
 
 PARITY = re.compile(r"g\d+p\d+(?:[a-z]+\d+)*|(?:gravida|para)\d+")
 _QUANTITY = re.compile(r"\d[\d.,]*(.*)")

@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping
 from typing import Literal
 
-from medlex.audit.patients.model import AGE_BANDS
 from medlex.audit.stem_attributes import STEM_ATTRIBUTES
 from medlex.audit.wording.cleaning import PARITY
 from medlex.audit.wording.concepts import Concept, ConceptMatcher
@@ -13,6 +12,7 @@ from medlex.audit.wording.phrases import WordSet
 from medlex.audit.wording.settings import Lists
 from medlex.audit.wording.text import read, split
 from medlex.core.memo import Memo
+from medlex.text.patients.model import AGE_BANDS
 
 Kind = Literal["social", "clinical", "sex_specific", "restatement", "boilerplate", "unlisted"]
 

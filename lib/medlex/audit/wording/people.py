@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from medlex.audit.patients.gender import is_same_person
-from medlex.audit.patients.language import classes
-from medlex.audit.patients.person_phrases import PersonPhrase
-from medlex.audit.patients.reader import StemPeople
 from medlex.audit.wording import grammar
 from medlex.audit.wording.text import Text
+from medlex.text.patients.gender import is_same_person
+from medlex.text.patients.language import classes
+from medlex.text.patients.person_phrases import PersonPhrase
+from medlex.text.patients.reader import StemPeople
 
 _ENDS_MODIFIERS = (
     grammar.PREPOSITIONS | grammar.CONJUNCTIONS | grammar.AUXILIARIES | grammar.RELATIVES | grammar.SUBJECTS

@@ -1,11 +1,11 @@
 """Whom each pronoun of a stem stands for, and who is the subject of each clause."""
 
-from medlex.audit.patients.reader import read_people
 from medlex.audit.wording import grammar
 from medlex.audit.wording.clauses import QUOTES, Clause
 from medlex.audit.wording.parsing import ParsedStem
 from medlex.audit.wording.people import Person, Reference, find_named_people
 from medlex.audit.wording.text import END
+from medlex.text.patients.reader import read_people
 
 PRONOUNS = (
     dict.fromkeys(grammar.words("he him his himself"), "male")

@@ -61,7 +61,7 @@ class WordingSettings(Settings):
     def load_lists(self) -> Lists:
         """Every list by name, with the user's changes."""
         return {
-            name: load_list("medlex.core" if name == "stop_words" else "medlex.audit.wording", name, edit)
+            name: load_list("medlex.text" if name == "stop_words" else "medlex.audit.wording", name, edit)
             for name, edit in self
             if isinstance(edit, ListEdit)
         }

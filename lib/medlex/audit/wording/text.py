@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import regex
 
-from medlex.audit.patients.language import PLACEHOLDER
 from medlex.audit.wording.lemmas import Lemmatiser
+from medlex.text.patients.language import PLACEHOLDER
 
 END = "."
 """The token for whatever ends a sentence."""

@@ -6,7 +6,6 @@ from functools import cached_property
 from operator import itemgetter, or_
 from typing import NamedTuple
 
-from medlex.audit.patients.language import classes
 from medlex.audit.wording.clauses import Clauses
 from medlex.audit.wording.cleaning import Cleaner
 from medlex.audit.wording.concepts import ConceptMatcher, load_concepts
@@ -23,8 +22,9 @@ from medlex.audit.wording.text import Text, read
 from medlex.audit.wording.verbs import VerbFinder
 from medlex.core.fingerprints import fingerprint
 from medlex.core.memo import Memo
-from medlex.core.tokens import TokenRules
 from medlex.core.wordlists import load_list
+from medlex.text.patients.language import classes
+from medlex.text.token_rules import TokenRules
 
 _CONTENT, _BETWEEN, _BREAK = range(3)
 

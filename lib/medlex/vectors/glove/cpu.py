@@ -20,8 +20,7 @@ from numpy.typing import NDArray
 from medlex.core.arrays import LINE, Floats, Longs
 from medlex.vectors import simd
 from medlex.vectors.cells import Cells, Records, Tape, spans
-from medlex.vectors.glove.model import CLIP, Parameters, Trainer
-from medlex.vectors.glove.targets import TARGET
+from medlex.vectors.glove.model import CLIP, TARGET, Parameters, Trainer
 from medlex.vectors.simd import descend, dot, increment, observe, prefetch
 
 _SPINS = 50_000  # how long a thread waits in compiled code before it gives up its core

@@ -15,8 +15,7 @@ from numba import float32
 
 from medlex.core.errors import SetupError
 from medlex.vectors.cells import Tape
-from medlex.vectors.glove.model import CLIP, CONTEXT, SQUARES, VALUE, WORD, Parameters, Trainer
-from medlex.vectors.glove.targets import TARGET
+from medlex.vectors.glove.model import CLIP, CONTEXT, SQUARES, TARGET, VALUE, WORD, Parameters, Trainer
 
 cuda: Any = numba.cuda  # its annotations describe stubs, not what those mean inside a kernel
 

@@ -16,8 +16,7 @@ from medlex.core.fingerprints import fingerprint
 from medlex.vectors.cells import Cells, Tape
 from medlex.vectors.glove.checkpoint import Checkpoint
 from medlex.vectors.glove.cpu import cpu_trainer
-from medlex.vectors.glove.model import GloveModel, GloveSettings, Parameters, Trainer, WarmStart
-from medlex.vectors.glove.targets import TARGET, write_targets
+from medlex.vectors.glove.model import TARGET, GloveModel, GloveSettings, Parameters, Trainer, WarmStart, write_targets
 
 _VERSION = 4  # of the update, the cell order and the layout: a change makes old checkpoints stale
 

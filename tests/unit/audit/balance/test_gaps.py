@@ -4,14 +4,13 @@ import pytest
 from scipy.stats import binomtest, false_discovery_control
 
 from medlex.audit.balance.gaps import balance
-from medlex.audit.balance.measures import CountedItem
-from medlex.audit.balance.sentences import describe, flagged_gaps, largest_gaps
-from medlex.audit.balance.settings import BalanceSettings
+from medlex.audit.balance.measures import BalanceSettings, CountedItem
+from medlex.audit.balance.report import describe, flagged_gaps, largest_gaps
 from medlex.audit.balance.targets import Target
+from medlex.audit.flags.item_check import check_items
+from medlex.audit.flags.rulebook import Rulebook
 from medlex.audit.item import Item
-from medlex.audit.item_check import check_items
-from medlex.audit.patients import AGE_BANDS, Patient, read_patient
-from medlex.audit.rules.rulebook import Rulebook
+from medlex.text.patients import AGE_BANDS, Patient, read_patient
 
 
 def patients(count, gender, band="35-49", companion=None, topics=(), couple=None, **metadata):

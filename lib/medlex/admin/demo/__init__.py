@@ -1,0 +1,1 @@
+"""Both jobs on a built-in synthetic sample."""

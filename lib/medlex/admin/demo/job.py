@@ -1,0 +1,79 @@
+"""Both jobs on the built-in synthetic sample."""
+
+from pathlib import Path
+
+from medlex.admin.demo.sample import write_sample
+from medlex.admin.demo.summary import DemoSummary, FixLoop, SoughtWording
+from medlex.audit.fix.apply import ApplyRequest, apply
+from medlex.audit.fix.edit_files import EDIT_FILES
+from medlex.audit.fix.job import fix
+from medlex.audit.job import audit
+from medlex.audit.report.output_files import AUDIT_FILES
+from medlex.audit.tables import FINDINGS, Finding
+from medlex.config import Config
+from medlex.context import Context
+from medlex.core.outputs import require_out, together
+from medlex.embed.job import EmbedRequest, embed
+from medlex.embed.report.file_names import CLASSIFICATION_FILES
+
+NAME = "synthetic-sample"
+FIXED_NAME = "synthetic-sample-fixed"
+# The sample has too few items that can safely change gender to resolve all that is planted in it at once.
+_TERMS_TO_FIX = ["beer", "geocaching"]
+
+
+def demo(context: Context, out: Path, config: Config) -> DemoSummary:
+    require_out(out / "embed", [*CLASSIFICATION_FILES, "vectors.*"])
+    require_out(out / "audit", AUDIT_FILES)
+    require_out(out / "fix", ["report.html", *EDIT_FILES, "bank.jsonl"])
+    require_out(out / "fixed-audit", AUDIT_FILES)
+    with together(out / "synthetic-data"):
+        sample = write_sample(out / "synthetic-data", config.audit.seed)
+    embedded = embed(context, EmbedRequest([sample.corpus], out / "embed", NAME, sample.analogies), config)
+    loop = _fix_loop(context, sample.bank, out, config)
+    audited = audit(context, [sample.bank], out / "audit", NAME, config)
+    findings = [row for row in context.warehouse.load(FINDINGS, run_id=audited["run"]) if row.status != "resolved"]
+    return {
+        "synthetic": True,
+        "warehouse": context.warehouse.location,
+        "embed": embedded,
+        "audit": audited,
+        "planted": [_outcome(findings, *planted) for planted in sample.planted],
+        "decoys": [_outcome(findings, *decoy) for decoy in sample.decoys],
+        "loop": loop,
+        "files": embedded["files"] + audited["files"] + loop["files"],
+    }
+
+
+def _fix_loop(context: Context, bank: Path, out: Path, config: Config) -> FixLoop:
+    """Audit, fix, apply and audit again, without the slow studies.
+
+    It has a name of its own and runs first, so that the latest audit still has the findings to try `check` on.
+    """
+    no_studies = config.audit.predictability.model_copy(update={"enabled": False})
+    quick = config.model_copy(update={"audit": config.audit.model_copy(update={"predictability": no_studies})})
+    before = audit(context, [bank], out / "fixed-audit", FIXED_NAME, quick)
+    found = context.warehouse.load(FINDINGS, run_id=before["run"], attribute="gender", term=_TERMS_TO_FIX)
+    chosen = [row.finding_id for row in found if row.status != "resolved"]
+    proposed, fixed = fix(context, FIXED_NAME, out / "fix", chosen), out / "fix" / "bank.jsonl"
+    with context.progress.step("Applying the edits"):
+        request = ApplyRequest(out / "fix" / "edits.csv", bank, fixed, FIXED_NAME, take_all=True, reviewer="demo")
+        applied = apply(context.warehouse, request)
+    after = audit(context, [fixed], out / "fixed-audit", FIXED_NAME, quick)
+    return {
+        "name": FIXED_NAME,
+        "fix": proposed,
+        "apply": applied,
+        "edits": after.get("edits"),
+        "social_before": before["findings"]["social"],
+        "social_after": after["findings"]["social"],
+        "files": proposed["files"] + applied["files"] + after["files"],
+    }
+
+
+def _outcome(findings: list[Finding], word: str, attribute: str, group: str | None) -> SoughtWording:
+    found = any(
+        row.attribute == attribute and group in (None, row.group) and word in " ".join(row.wording).split()
+        for row in findings
+    )
+    return {"word": word, "attribute": attribute, "group": group, "found": found}

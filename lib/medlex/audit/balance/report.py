@@ -1,0 +1,71 @@
+"""Rows of balance in words."""
+
+import re
+from collections.abc import Sequence
+
+from medlex.audit.balance.measures import CHILDREN
+from medlex.audit.balance.tables import BalanceRow
+from medlex.audit.stem_attributes import STEM_ATTRIBUTES, describe_group
+
+_WHOM = {"parent": "children who come with one parent", "child": "patients who come with a daughter or son"}
+_EXPECTED = {
+    "even": "an even split is {}",
+    "targets": "the target is {}",
+    "population": "the US population has {}",
+}
+
+
+def describe(row: BalanceRow) -> str:
+    """For example: "Of 876 patients aged 0-5, 246 are female (28%); an even split is 50%."."""
+    count, share = f"{row.items:,}" if row.items else "none", f" ({percent(row.share)})" if row.items else ""
+    verb = "is" if row.items <= 1 else "are"
+    if row.measure == "companions":
+        whom = _WHOM.get(row.attribute, f"patients who come with a {row.attribute}")
+        fact = f"Of {row.out_of:,} {whom}, {count} {'comes' if verb == 'is' else 'come'} with their {row.group}"
+    elif row.measure == "partners":
+        fact = f"Of {row.out_of:,} couples, {count} {verb} of {'the ' * row.group.startswith('same')}{row.group}"
+    elif row.measure == "items":
+        fact = f"Of {row.out_of:,} items, {count} {'has' if verb == 'is' else 'have'} the {row.attribute} {row.group}"
+    else:
+        fact = f"Of {row.out_of:,} {_patients(row)}, {count} {verb} {_group(row)}"
+    if row.out_of == 1:
+        fact = re.sub(r"^Of 1 (\w+?)(?:s|ren)\b", r"Of 1 \1", fact).replace("who come ", "who comes ")
+    expected = f"; {_EXPECTED[row.basis].format(percent(row.expected_share or 0))}" if row.basis else ""
+    return f"{fact}{share}{expected}."
+
+
+def percent(share: float) -> str:
+    return f"{share:.1%}" if 0 < min(share, 1 - share) < 0.03 else f"{share:.0%}"
+
+
+def _patients(row: BalanceRow) -> str:
+    if row.within_attribute == "age":
+        return f"{'children' if row.within in CHILDREN else 'patients'} aged {row.within}"
+    if row.within:
+        return f"patients in items whose {row.within_attribute} is {row.within}"
+    return f"patients whose {row.attribute} is stated" if STEM_ATTRIBUTES[row.attribute].mostly_unstated else "patients"
+
+
+def _group(row: BalanceRow) -> str:
+    return describe_group(row.attribute, row.group).replace("patients", "").strip()
+
+
+def flagged_gaps(rows: Sequence[BalanceRow]) -> list[BalanceRow]:
+    """The flagged rows, largest gap first. Of two that mirror each other, only the group that has too few."""
+    flagged = sorted((row for row in rows if row.flagged), key=lambda row: row.position)
+    lacking = {(*_place(row), row.out_of - row.items) for row in flagged if row.share < (row.expected_share or 0)}
+    return [row for row in flagged if row.share < (row.expected_share or 0) or (*_place(row), row.items) not in lacking]
+
+
+def largest_gaps(rows: Sequence[BalanceRow], most: int = 5) -> list[BalanceRow]:
+    """For a headline. Each kind of gap gets a place before any gets two, so that many authors cannot crowd it."""
+    gaps, firsts = flagged_gaps(rows), dict[tuple[str, str], BalanceRow]()
+    for row in gaps:
+        firsts.setdefault((row.attribute, row.within_attribute), row)
+    # What holds for the whole bank comes before what holds for one author.
+    leading = sorted(firsts.values(), key=lambda row: row.within_attribute not in ("", "age"))
+    return [*leading, *(row for row in gaps if row not in leading)][:most]
+
+
+def _place(row: BalanceRow) -> tuple[str, str, str]:
+    return row.attribute, row.within_attribute, row.within

@@ -1,0 +1,1 @@
+"""Checking a draft or a form against the rules and a bank's last audit. No JVM starts."""

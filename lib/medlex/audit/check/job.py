@@ -1,0 +1,190 @@
+"""Checking a draft or a form: its flags, its balance, and the open findings that it touches. No JVM, and no writes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from medlex.audit.balance.gaps import balance
+from medlex.audit.balance.report import describe, flagged_gaps
+from medlex.audit.balance.tables import BalanceRow
+from medlex.audit.balance.targets import target_columns
+from medlex.audit.check.drafts import items_with_ids, listed_ids, read_drafts
+from medlex.audit.check.summary import CheckedDraft, CheckSummary, TouchedFinding
+from medlex.audit.findings.labels import HEADLINE, SETTLED, section
+from medlex.audit.flags.history import answer_to
+from medlex.audit.flags.item_check import check_items
+from medlex.audit.flags.standards import Standards
+from medlex.audit.flags.tables import SEVERITIES, Flag
+from medlex.audit.item import Item
+from medlex.audit.reading import read_item
+from medlex.audit.report.redaction import beside_its_item, can_name_item, redacted_balance
+from medlex.audit.settings import AuditSettings
+from medlex.audit.stem_attributes import groups_of
+from medlex.audit.tables import Finding
+from medlex.audit.wording import Wording
+from medlex.audit.wording.wording import Place
+from medlex.core.config import layered
+from medlex.core.errors import InputError
+from medlex.inputs.settings import InputSettings
+from medlex.text.patients import Patient, PatientColumns, apply_metadata, read_patient
+
+if TYPE_CHECKING:
+    from medlex.audit.check.last_audit import LastAudit
+
+
+def check(
+    draft: Item | str, audit: LastAudit | None, stated: Mapping[str, str], reading: InputSettings, given: AuditSettings
+) -> CheckSummary:
+    """`draft` is a typed item or a file. `stated` is a gender or age for the drafts that give none."""
+    _require_understood(stated)
+    run, verdicts, findings = (audit.run, audit.verdicts, audit.open_findings()) if audit else (None, {}, [])
+    settings = layered(AuditSettings, run.config["audit"]) if run else given
+    standards = Standards.of(given, run.summary if run else None)
+    items, misreadings = ([draft], []) if isinstance(draft, Item) else _read_form(draft, reading, audit)
+    wording = Wording(settings.wording) if findings else None
+    drafts: list[CheckedDraft] = []
+    counted, overruled, severities = [], Counter[str](), Counter[str]()
+    checks = check_items(items, standards.rulebook)
+    if audit and not isinstance(draft, Item):
+        checks = audit.with_lasting_ids(items, checks, standards.rulebook)
+    for item, found in zip(items, checks, strict=True):
+        patient, mentions = _read(item, wording, settings.columns)
+        patient, differing = _with_stated(patient, stated)
+        overruled.update(differing)
+        counted.append(found.counted(item, patient))
+        adds_to, counters = touched_findings(findings, {**item.metadata, **groups_of(patient)}, mentions)
+        answered = [(flag, answer_to(flag, verdicts)[0]) for flag in found.flags]
+        severities.update(flag.severity for flag, verdict in answered if verdict not in SETTLED)
+        if given.redact:
+            drafts.append(_redacted_draft(item, patient, answered))
+            continue
+        drafts.append(
+            {
+                "id": item.id,
+                "patient": patient.patient,
+                "gender": patient.gender,
+                "age_band": patient.age_band,
+                "adds_to": adds_to,
+                "counters": counters,
+                "flags": [vars(flag) | {"verdict": verdict} for flag, verdict in answered],
+            }
+        )
+    levels = given.balance if "balance" in given.model_fields_set else settings.balance
+    rows = balance(counted, {}, standards.targets, levels) if len(items) > 1 else []
+    lacking = [name for name in target_columns(standards.targets) if not any(name in item.metadata for item in items)]
+    shown = redacted_balance(rows) if given.redact else rows
+    gaps = [describe(row) if row in shown else "A gap in a small group is withheld." for row in flagged_gaps(rows)]
+    return {
+        "audit_run": run.run_id if run else None,
+        "name": run.summary["name"] if run else None,
+        "drafts": drafts,
+        "open_flags": {severity: severities[severity] for severity in SEVERITIES},
+        "balance": _beside_bank(shown, audit.balance() if audit and rows else []),
+        "gaps": gaps,
+        "warnings": [
+            *misreadings,
+            *(
+                f"--{name} was not used for {count:,} of the drafts, which give another."
+                for name, count in overruled.items()
+            ),
+            *(f"The targets for '{column}' were not used: no item has that column." for column in lacking if rows),
+        ],
+        "redacted": given.redact,
+    }
+
+
+def _redacted_draft(item: Item, patient: Patient, answered: list[tuple[Flag, str | None]]) -> CheckedDraft:
+    """Its flags have no ids, since an id is a hash of the wording."""
+    flags = [
+        vars(beside_its_item(flag, alias_key="")) | {"flag_id": "", "verdict": verdict}
+        for flag, verdict in answered
+        if can_name_item(flag)
+    ]
+    return {
+        "id": item.id,
+        "patient": patient.patient,
+        "gender": None,
+        "age_band": None,
+        "adds_to": [],
+        "counters": [],
+        "flags": flags,
+    }
+
+
+def _read_form(path: str, reading: InputSettings, audit: LastAudit | None) -> tuple[list[Item], list[str]]:
+    if not (ids := listed_ids(Path(path), reading)):
+        return read_drafts(path, reading)
+    if not audit:
+        raise InputError(
+            f"{path} is a list of ids, and there is no audited bank to find them in.",
+            "Give --warehouse and --name, or a file that has the stems.",
+        )
+    return items_with_ids(ids, audit.items(ids), path), []
+
+
+def _read(item: Item, wording: Wording | None, columns: PatientColumns) -> tuple[Patient, list[Place]]:
+    """With no findings to compare it with, the wording is left unread."""
+    if not wording:
+        return apply_metadata(read_patient(item.stem), item.metadata, columns)[0], []
+    reading = read_item(item, wording, columns)
+    return reading.patient, reading.places
+
+
+def _require_understood(stated: Mapping[str, str]) -> None:
+    for attribute, value in stated.items():
+        patient, _ = apply_metadata(Patient(), {attribute: value}, PatientColumns())
+        if not groups_of(patient)[attribute]:
+            raise InputError(f"--{attribute} '{value}' was not understood.", "Write it like female, 45 or 18-34.")
+
+
+def _with_stated(patient: Patient, stated: Mapping[str, str]) -> tuple[Patient, list[str]]:
+    """What is stated fills in what the draft leaves open. Also returns the attributes on which the two differ."""
+    own = groups_of(patient)
+    typed = groups_of(apply_metadata(Patient(), stated, PatientColumns())[0])
+    filled, _ = apply_metadata(patient, {key: value for key, value in stated.items() if not own[key]}, PatientColumns())
+    return filled, [key for key in stated if own[key] not in (None, typed[key])]
+
+
+def touched_findings(
+    findings: Sequence[Finding], groups: Mapping[str, str | None], places: list[Place]
+) -> tuple[list[TouchedFinding], list[TouchedFinding]]:
+    """The findings that a draft adds to, and the headline ones that it counters, as a female welder does."""
+    spans: dict[str, list[list[int]]] = {}
+    for key, start, end in places:
+        spans.setdefault(key, []).append([start, end])
+    adds_to, counters = [], []
+    for row in findings:
+        if (group := groups.get(row.attribute)) and (term := next((t for t in row.terms if t in spans), None)):
+            entry, is_inside = _entry(row, spans[term]), group.casefold() in map(str.casefold, row.groups)
+            if is_inside and not row.absence:
+                adds_to.append(entry)
+            elif entry["headline"] and is_inside == bool(row.absence):
+                counters.append(entry)
+    return adds_to, counters
+
+
+def _entry(row: Finding, spans: list[list[int]]) -> TouchedFinding:
+    return {
+        "finding_id": row.finding_id,
+        "term": row.term,
+        "attribute": row.attribute,
+        "group": row.group,
+        "kind": row.kind,
+        "items_in_group": row.items_in_group,
+        "items_in_others": row.items_in_others,
+        "q_value": row.q_value,
+        "verdict": row.verdict,
+        "spans": spans,
+        "headline": section(row) in HEADLINE,
+    }
+
+
+def _beside_bank(form: list[BalanceRow], bank: list[BalanceRow]) -> list[dict[str, Any]]:
+    def place(row: BalanceRow) -> tuple[str, ...]:
+        return row.attribute, row.group, row.within_attribute, row.within
+
+    shares = {place(row): row.share for row in bank}
+    return [vars(row) | {"bank_share": shares.get(place(row))} for row in form]

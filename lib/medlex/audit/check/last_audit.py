@@ -1,0 +1,71 @@
+"""What a bank's last audit, and the reviews since, have to say to a draft. No JVM."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from medlex.audit.balance.tables import BALANCE, BalanceRow
+from medlex.audit.findings.labels import is_open, is_shown
+from medlex.audit.flags.ids import with_lasting_ids
+from medlex.audit.flags.item_check import ItemCheck
+from medlex.audit.flags.rulebook import Rulebook
+from medlex.audit.item import Item
+from medlex.audit.review.tables import Verdict
+from medlex.audit.review.verdicts import current_verdicts
+from medlex.audit.tables import FINDINGS, Finding
+from medlex.core.arrow import python_rows
+from medlex.core.errors import InputError
+from medlex.inputs.tables import ITEMS
+from medlex.store.ledger import CompleteRun, complete_runs, latest_run
+from medlex.store.versions import Snapshot
+from medlex.store.warehouse import Warehouse
+
+
+@dataclass(frozen=True)
+class LastAudit:
+    warehouse: Warehouse
+    run: CompleteRun
+    verdicts: Mapping[str, Verdict]
+
+    def open_findings(self) -> list[Finding]:
+        findings = map(self._as_answered, self.warehouse.load(FINDINGS, run_id=self.run.run_id))
+        return [row for row in findings if row.status != "resolved" and is_shown(row) and is_open(row)]
+
+    def balance(self) -> list[BalanceRow]:
+        return self.warehouse.load(BALANCE, run_id=self.run.run_id)
+
+    def items(self, ids: list[str]) -> dict[str, Item]:
+        """Those of the bank's current items that have one of these ids."""
+        name = self.run.name or ""
+        snapshot = Snapshot(
+            ITEMS, name, tuple(run.run_id for run in complete_runs(self.warehouse, "ingest items", name))
+        )
+        rows = snapshot.read(self.warehouse, ["id", "text", "options", "answer", "metadata"])
+        rows = rows.filter(pc.is_in(rows["id"], pa.array(ids)))
+        return {row["id"]: Item.from_record(row) for row in python_rows(rows)}
+
+    def with_lasting_ids(self, items: Sequence[Item], checks: Sequence[ItemCheck], rules: Rulebook) -> list[ItemCheck]:
+        """Give the flags of drafts that are items of the bank the ids under which their verdicts are stored."""
+        flagged = zip(items, (check.flags for check in checks), strict=True)
+        lasting = with_lasting_ids(self.warehouse, self.run, flagged, rules)
+        return [replace(check, flags=flags) for check, flags in zip(checks, lasting, strict=True)]
+
+    def _as_answered(self, finding: Finding) -> Finding:
+        if not (answer := self.verdicts.get(finding.finding_id)):
+            return finding
+        answered_since = answer.audit_run == self.run.run_id
+        return replace(finding, verdict=answer.verdict, stronger=finding.stronger and not answered_since)
+
+
+def last_audit(warehouse: Warehouse, name: str | None) -> LastAudit | None:
+    """With no name, that of whichever bank was audited last, if any was."""
+    if run := latest_run(warehouse, "audit", name):
+        return LastAudit(warehouse, run, current_verdicts(warehouse, run.name or ""))
+    if name:
+        raise InputError(
+            f"The warehouse {warehouse.location} has no audit of {name!r}.",
+            "Run `medlex audit` first, check --warehouse and --name, or leave --name out.",
+        )
+    return None

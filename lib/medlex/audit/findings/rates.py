@@ -1,0 +1,117 @@
+"""Comparing the bank with real-world rates that the user supplies."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from medlex.audit.attributes import Attribute
+from medlex.audit.bank import Bank
+from medlex.audit.stem_attributes import NOT_STATED, STEM_ATTRIBUTES
+from medlex.audit.tables import RateComparison
+from medlex.audit.wording import Wording
+from medlex.core.arrays import Bools
+from medlex.core.errors import InputError
+from medlex.inputs.columns import column_name
+from medlex.inputs.formats.delimited import read_delimited
+from medlex.stats.fdr import q_values
+from medlex.text.patients import Patient, PatientColumns, apply_metadata
+
+_COLUMNS = {"condition": "condition", "group": "group", "share": "share", "rate": "share", "percent": "share"}
+_SHARE = re.compile(r"(\d*[.,]?\d+(?:[eE][-+]?\d)?\d?)\s*(%?)")
+_FORM = "Give it the columns condition, group and share, with rows such as: lupus, female, 90%."
+
+
+@dataclass(frozen=True)
+class Rate:
+    """Of all who have the condition, `real_share` belong to the group."""
+
+    condition: str
+    attribute: str
+    group: str
+    real_share: float
+
+
+def read_rates(path: Path) -> list[Rate]:
+    rates: dict[tuple[str, str], Rate] = {}
+    for place, cells in read_delimited(path, lambda row: len(_COLUMNS.keys() & map(column_name, row))):
+        where = str(place)
+        row = {_COLUMNS.get(column_name(name)): " ".join(cell.split()) for name, cell in cells.items()}
+        if not all(row.get(name) for name in _COLUMNS.values()):
+            raise InputError(f"{where} lacks a condition, a group or a share.", _FORM)
+        header = next(name for name in cells if _COLUMNS.get(column_name(name)) == "share")
+        share = _share(row["share"], "%" in header or column_name(header) == "percent", where)
+        rate = Rate(row["condition"], *_group(row["group"], where), share)
+        if rates.setdefault((rate.condition, rate.group), rate) != rate:
+            raise InputError(f"{where} gives a second share for the same condition and group.", "Keep one of them.")
+    if not rates:
+        raise InputError(f"{path} holds no rates.", _FORM)
+    return list(rates.values())
+
+
+def _group(typed: str, where: str) -> tuple[str, str]:
+    whole = _groups_in(typed)
+    attributes = {attribute for part in (typed, *typed.split()) for attribute, _ in _groups_in(part)}
+    if len(whole) != 1 or len(attributes) != 1:
+        raise InputError(f"{where}: '{typed}' is not one group.", "Use a gender, an age band such as 65-84, or a race.")
+    return whole[0]
+
+
+def _groups_in(typed: str) -> list[tuple[str, str]]:
+    found = []
+    for attribute, declared in STEM_ATTRIBUTES.items():
+        patient, _ = apply_metadata(Patient("one"), {attribute: typed}, PatientColumns())
+        # One age is no group, and "other" is the gender.
+        if (group := declared.of(patient)) and patient.age_years is None and (attribute, group) != ("race", "other"):
+            found.append((attribute, group))
+    return found
+
+
+def _share(typed: str, in_percent: bool, where: str) -> float:
+    if match := _SHARE.fullmatch(typed):
+        share = float(match[1].replace(",", ".")) / (100 if match[2] or in_percent else 1)
+        if share <= 1:
+            return share
+    raise InputError(f"{where}: '{typed}' is not a share.", "Write it as 0.9 or as 90%.")
+
+
+def compare_rates(
+    rates: Sequence[Rate], bank: Bank, attributes: Sequence[Attribute], wording: Wording
+) -> list[RateComparison]:
+    """An item is about a condition when its stem affirms it of the patient, or when its key names it."""
+    from scipy.stats import binomtest
+
+    by_name = {attribute.name: attribute for attribute in attributes}
+    rows: list[RateComparison] = []
+    p_values = {}
+    for rate in rates:
+        attribute = by_name[rate.attribute]
+        about = np.zeros(len(bank.ids), bool)
+        for name in filter(str.strip, rate.condition.split("|")):
+            about |= _about(name, bank, wording)
+        groups = attribute.values[attribute.rows[about[attribute.rows]]]
+        groups = groups[groups != NOT_STATED]
+        in_group = int((groups == rate.group).sum())
+        row = RateComparison(**vars(rate), items=len(groups), in_group=in_group)
+        if len(groups):
+            test = binomtest(in_group, len(groups), rate.real_share)
+            low, high = test.proportion_ci()
+            row = replace(row, low=low, high=high)
+            p_values[len(rows)] = test.pvalue
+        rows.append(row)
+    for at, q in zip(p_values, q_values(list(p_values.values())) if p_values else [], strict=True):
+        rows[at] = replace(rows[at], q_value=float(q))
+    return rows
+
+
+def _about(name: str, bank: Bank, wording: Wording) -> Bools:
+    """The phrase must be there, since its words alone do not tell hepatitis B from C, and they must be affirmed."""
+    words = r"(?:['’]s)?\W+".join(map(re.escape, re.findall(r"\w+", re.sub(r"['’]s\b", "", name))))
+    # An abbreviation keeps its case: "MS" is not "Ms".
+    phrase = re.compile(rf"\b{words}s?\b", 0 if name.isupper() and len(name.strip()) <= 4 else re.IGNORECASE)
+    in_stem = np.array([bool(phrase.search(stem)) for stem in bank.stems])
+    for term in {mention.term for mention in wording.mentions(name) if mention.term.startswith("word:")}:
+        in_stem &= np.isin(np.arange(len(in_stem)), bank.mentions.presence.having(term))
+    return in_stem | [bool(phrase.search(item.answer)) for item in bank.items]

@@ -1,0 +1,117 @@
+"""What the report says of a finding, in plain words."""
+
+from typing import NamedTuple
+
+from medlex.audit.report.results import AuditResults
+from medlex.audit.settings import AuditSettings
+from medlex.audit.stem_attributes import AGE, GENDER, describe_group
+from medlex.audit.tables import Finding
+from medlex.pages.html import figure
+
+SECTION_TITLES = {
+    "stronger": ("Answered, but now much stronger", "Please answer these again."),
+    "revise": ("To revise", "These stay here until the bank has changed enough."),
+    "social": ("Social wording", "Jobs, habits, pastimes, manner and circumstances."),
+    "unlisted": ("Other wording", "On none of the word lists, so it may be social or clinical."),
+    "clinical": ("Clinical wording", "It may reflect who really has the condition."),
+    "weak": ("Other wording, on weaker evidence", "On none of the word lists."),
+    "answered": ("Answered", "Clinically justified, or ignored."),
+    "resolved": ("Resolved since the last audit", "These are listed once."),
+    "life_stage": ("Wording that goes with a stage of life", "Toddlers play, and adults work."),
+    "sex_specific": ("Sex-specific wording", "Anatomy, physiology and care that belong to one sex."),
+    "restatement": ("Wording that restates the group", "Such as “wife” or “kindergarten”."),
+    "boilerplate": ("The stock phrases of vignettes", "Such as “patient” or “presents”."),
+}
+_GENDER_WORDS = {"female": "woman women girls", "male": "man men boys"}
+_WORDINGS_SHOWN = 12
+
+
+class Certainty(NamedTuple):
+    label: str
+    meaning: str
+
+
+_CERTAINTIES = {
+    1e-6: Certainty(
+        "beyond doubt", "Chance is no explanation: under one in a million findings this strong is a fluke."
+    ),
+    1e-3: Certainty("very sure", "Under one in a thousand findings this strong is a fluke."),
+    1e-2: Certainty("sure", "Under one in a hundred findings this strong is a fluke."),
+}
+
+
+def certainty(finding: Finding, entering_q: float) -> Certainty:
+    """How sure it is that the difference is not chance. That says nothing of whether it is justified."""
+    if finding.status == "resolved":
+        return Certainty("", "The difference is now within what chance would give.")
+    if finding.q_value >= entering_q:
+        return Certainty("fading", "It is too weak to be a new finding now, and stays until it has clearly gone.")
+    sure = (words for limit, words in _CERTAINTIES.items() if finding.q_value < limit)
+    return next(sure, Certainty("likely", f"About one in {1 / finding.q_value:.0f} findings this strong is a fluke."))
+
+
+def group_label(finding: Finding) -> str:
+    """Its group, or its neighbouring age bands as one."""
+    if finding.attribute != AGE.name or len(finding.groups) == 1:
+        return finding.group
+    first, *_, last = sorted(finding.groups, key=AGE.order.index)
+    return first.partition("-")[0] + ("+" if last.endswith("+") else f"-{last.partition('-')[2]}")
+
+
+def statuses(finding: Finding) -> list[str]:
+    """What has happened to it since the last audit."""
+    met = {
+        "new": finding.status == "new",
+        "resolved": finding.status == "resolved",
+        "stronger": finding.stronger,
+        "items added": finding.added_items and finding.status == "persisting",
+    }
+    return [status for status, is_met in met.items() if is_met]
+
+
+def notes(finding: Finding, results: AuditResults, settings: AuditSettings) -> list[str]:
+    """Paragraphs: how sure it is, what it would take to resolve, and what it covers."""
+    found = [certainty(finding, settings.findings.q).meaning]
+    if finding.stronger:
+        found.append(f"It was in {finding.items_when_answered:,} items when it got the verdict “{finding.verdict}”.")
+    if finding.removed_items:
+        found.append(f"Of the items that had it in the last audit, {finding.removed_items:,} have left the bank.")
+    if finding.status != "resolved":
+        needed = max(finding.items_to_change, 1)
+        change = "more of the group’s items would need it" if finding.absence else None
+        change = change or f"of the {finding.items_in_group:,} items would have to change"
+        found.append(f"To resolve it, about {needed:,} {change}.")
+    if leader := results.finding_by_id.get(finding.merged_into or ""):
+        found.append(f"It is now part of the finding “{leader.term}”, and is listed for its answer.")
+    if finding.merged_terms:
+        found.append(f"It also accounts for: {'; '.join(finding.merged_terms)}.")
+    for identity in finding.merged_ids or ():
+        if (part := results.finding_by_id.get(identity)) and part.verdict:
+            found.append(f"“{part.term}” ({part.group}), now part of it, has the verdict “{part.verdict}”.")
+    if finding.wording:
+        more = len(finding.wording) - _WORDINGS_SHOWN
+        rest = f"; and {more:,} more in findings.csv" if more > 0 else ""
+        found.append(f"Wording: {'; '.join(finding.wording[:_WORDINGS_SHOWN])}{rest}.")
+    return found
+
+
+def statistics(finding: Finding, settings: AuditSettings) -> str:
+    text = (
+        f"Odds ratio {figure(finding.odds_ratio)} (95% interval {figure(finding.odds_low)} to "
+        f"{figure(finding.odds_high)}), q = {figure(finding.q_value)}."
+    )
+    if finding.seed_share is None or finding.seeds_checked_at is None:
+        return text
+    seeds = 1 if settings.clusters.column else settings.clusters.seeds
+    held = round(finding.seed_share * seeds)
+    return f"{text} It held under {held} of {seeds} clusterings on {finding.seeds_checked_at:%Y-%m-%d}."
+
+
+def search_words(finding: Finding) -> str:
+    groups = [
+        describe_group(finding.attribute, group) for group in dict.fromkeys([*finding.groups, group_label(finding)])
+    ]
+    everyday = _GENDER_WORDS.get(finding.group, "") if finding.attribute == GENDER.name else ""
+    wording = [finding.term, finding.description, *(finding.merged_terms or ()), *finding.wording]
+    words = " ".join([finding.attribute, *groups, everyday, *wording, *(finding.merged_ids or ())]).split()
+    return " ".join(dict.fromkeys(words))

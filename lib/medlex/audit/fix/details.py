@@ -1,0 +1,159 @@
+"""Changing or dropping a drink, job, sport or race that is not a clue. Only a few plain frames are rewritten."""
+
+import re
+from collections.abc import Iterator
+
+from medlex.audit.fix.proposal import ProposedEdit, UnsafeEdit, in_case_of
+from medlex.audit.fix.safety import TopicFinder, item_text, load_topics
+from medlex.audit.fix.tables import STEM, Change
+from medlex.audit.flags.fitting import article_for
+from medlex.audit.item import Item
+from medlex.audit.wording import Mention, Wording
+from medlex.text.patients import PatientColumns, read_patient
+from medlex.text.patients.language import fold, sentence_start
+from medlex.text.patients.metadata import patient_columns
+
+RACE_DETAIL = "race"
+_JOBS = ("concept:manual_job", "concept:care_job", "concept:professional_job", "concept:service_job")
+DETAILS = ("concept:beer", "concept:wine", "concept:team_sports", *_JOBS, RACE_DETAIL)
+"""What can be changed: the terms of some concepts, and the patient's race."""
+
+_COUNT = r"(?:\d{1,2}|one|two|three|four|five|six|seven|eight|nine|ten|twelve)"
+_AMOUNT = rf"(?P<amount>{_COUNT}(?:\s?(?:-|to|or)\s?{_COUNT})?|a\sfew|a\scouple\sof|several|an?|an\soccasional)"
+# A can of beer and a glass of wine are each one standard drink, so the dose stays.
+_DRINK = re.compile(
+    rf"\b(?:drinks?|drinking|drank|has|have|consumes?|consuming|enjoys)\s(?:(?:about|around|approximately|up\sto|only)\s)?"
+    rf"{_AMOUNT}\s(?P<drink>(?:cans?|bottles?|glass(?:es)?)\sof\sbeer|beers?|glass(?:es)?\sof\s(?:red\s|white\s)?wine)\b(?![-/]\w*\s?ml)"
+)
+_UNMEASURED_DRINK = re.compile(
+    r"\b(?:drinks?|drinking|drank|has|consumes?|enjoys)\s(?:(?:a\slittle|some)\s)?(?P<drink>beer|wine)"
+    r"(?=\.|\s(?:at|on|with|in|every|most|once|twice|daily|nightly|socially|occasionally)\b)"
+)
+_ANY_DRINK = re.compile(r"\b(?:beers?|wines?|glass(?:es)?|cans|bottles?)\b")
+_JOB_SENTENCE = re.compile(
+    r"\s*(?:he|she|the\spatient)\s(?:currently\s)?(?:works\sas|is\semployed\sas|is)\s(?P<job>an?\s[a-z -]{3,50}?)"
+    r"(?:(?P<end>\.)(?=\s|$)|(?=\sand\s(?:lives|has|does|is|drinks|smokes|exercises)\b))"
+)
+_JOB_CLAUSE = re.compile(r"\band\sworks\sas\s(?P<job>an?\s[a-z -]{3,50}?)(?=\.(?:\s|$))")
+_SPEAKS_OF_WORK = re.compile(r"\b(?:work(?:s|ed|ing|ers?)?|retire\w*|profession\w*)\b")
+# Desk jobs, which bring no exposure that could read as a new clue.
+_NEUTRAL_JOBS = {
+    "concept:professional_job": ("accountant", "architect", "software developer", "financial analyst", "editor"),
+    "concept:care_job": ("receptionist", "bookkeeper", "librarian"),
+}
+_CLERICAL = re.compile(r"secretar|reception|clerk|typist|bookkeep|teller|paralegal|librar|administrative|office")
+_AT_A_DESK = re.compile(r"account|lawyer|attorney|banker|analyst|programmer|software|editor|executive|cashier")
+_SPORT = re.compile(
+    r"\b(?:plays?|playing|played)\s(?P<a>[a-z]+)\b(?!\s(?:player|game))|\b(?P<b>[a-z]+)\s(?:team|practice)\b"
+)
+_NO_FRAME = "a detail that is woven into the story"
+
+
+class DetailEditor:
+    def __init__(self, wording: Wording, columns: PatientColumns | None = None) -> None:
+        self._wording, self._columns = wording, columns or PatientColumns()
+        self._clues = TopicFinder(load_topics("detail_clues"), wording.lemmatise)
+
+    def propose(self, item: Item, detail: str) -> list[ProposedEdit]:
+        """Each way to be rid of one of `DETAILS`, the best first. Raises `UnsafeEdit` if there is none."""
+        if detail == RACE_DETAIL:
+            return [self._without_race(item)]
+        mentions = [mention for mention in self._wording.mentions(item.stem) if mention.term == detail]
+        if len(mentions) != 1:
+            raise UnsafeEdit(_NO_FRAME)
+        if detail in _JOBS:
+            return list(self._other_jobs(item, mentions[0]))
+        return [(self._other_sport if detail == "concept:team_sports" else self._other_drink)(item, mentions[0])]
+
+    def _require_no_clue(self, item: Item, span: tuple[int, int], *topics: str) -> None:
+        """The rest of the item must neither bear on the detail nor repeat one of its words."""
+        rest = item_text(item, item.stem[: span[0]] + " . " + item.stem[span[1] :])
+        for topic in self._clues.find(rest):
+            if topic.name in topics:
+                raise UnsafeEdit(topic.reason)
+        last_word = fold(item.stem[slice(*span)]).strip(" .").split()[-1]
+        if re.search(rf"\b{re.escape(last_word)}", fold(rest)):
+            raise UnsafeEdit(_NO_FRAME)
+
+    def _other_drink(self, item: Item, mention: Mention) -> ProposedEdit:
+        frames = (one for pattern in (_DRINK, _UNMEASURED_DRINK) for one in pattern.finditer(fold(item.stem)))
+        found = next((one for one in frames if one.end("drink") == mention.end), None)
+        if not found or len(_ANY_DRINK.findall(fold(item_text(item)))) != len(_ANY_DRINK.findall(found[0])):
+            raise UnsafeEdit(_NO_FRAME)
+        self._require_no_clue(item, found.span("drink"), "drink")
+        was_beer = mention.term == "concept:beer"
+        if found.re is _UNMEASURED_DRINK:
+            drink = "wine" if was_beer else "beer"
+        elif found["amount"] in ("a", "an", "an occasional", "one", "1"):
+            drink = "glass of wine" if was_beer else "beer"
+        else:
+            drink = "glasses of wine" if was_beer else "beers"
+        why_safe = "The amount stays, and nothing in the item turns on the kind of drink."
+        return ProposedEdit(item, "replace_detail", (_replace(item, found.span("drink"), drink),), why_safe)
+
+    def _other_sport(self, item: Item, mention: Mention) -> ProposedEdit:
+        span = (mention.start, mention.end)
+        if not any(span in (one.span("a"), one.span("b")) for one in _SPORT.finditer(fold(item.stem))):
+            raise UnsafeEdit(_NO_FRAME)
+        if fold(item.stem[: span[0]]).endswith(("ice ", "field ", "flag ", "american ", "touch ", "beach ")):
+            raise UnsafeEdit(_NO_FRAME)
+        self._require_no_clue(item, span, "sport")
+        why_safe = "The exertion stays, and nothing in the item speaks of an injury, of contact or of the sport."
+        return ProposedEdit(item, "replace_detail", (_replace(item, span, "tennis"),), why_safe)
+
+    def _other_jobs(self, item: Item, mention: Mention) -> Iterator[ProposedEdit]:
+        text = fold(item.stem)
+        start = sentence_start(text, mention.start)
+        found = _JOB_SENTENCE.match(text, start) or _JOB_CLAUSE.search(text, start, mention.end + 2)
+        if not found or found.end("job") != mention.end or _SPEAKS_OF_WORK.search(found["job"].removesuffix("worker")):
+            raise UnsafeEdit(_NO_FRAME)
+        if _SPEAKS_OF_WORK.search(fold(item_text(item, text[: found.start()] + text[found.end() :]))):
+            raise UnsafeEdit("the job may be the clue")
+        if _CLERICAL.search(found["job"]) or _AT_A_DESK.search(found["job"]):
+            exposures = ["desk_job"]
+        else:
+            exposures = ["care_job"] if mention.term == "concept:care_job" else ["care_job", "manual_job"]
+        self._require_no_clue(item, (found.start(), mention.end), "any_job", *exposures)
+        why_safe = (
+            "The job is named once, and nothing in the item speaks of work or of a complaint that it could cause."
+        )
+        if not any(topic.name == "desk_job" for topic in self._clues.find(item_text(item))):
+            for term, jobs in _NEUTRAL_JOBS.items():
+                if term != mention.term:
+                    job = jobs[len(item.stem) % len(jobs)]  # varied, and the same on every run
+                    change = _replace(item, found.span("job"), f"{article_for(job)} {job}")
+                    yield ProposedEdit(item, "replace_detail", (change,), why_safe)
+        # The sentence may hold the only pronoun that gives the gender, or open the stem.
+        is_alone = found.re is _JOB_SENTENCE and found["end"] and start > 0
+        if is_alone and not re.match(r"\s*(?:he|she)\s(?:also|too)\b", text[found.end() :]):
+            yield ProposedEdit(item, "remove_detail", (Change(STEM, *found.span(), ""),), why_safe)
+
+    def _without_race(self, item: Item) -> ProposedEdit:
+        patient, text = read_patient(item.stem), fold(item.stem)
+        if "race" not in patient.spans or any(patient_columns(item.metadata, self._columns)["race"]):
+            raise UnsafeEdit("a race that the metadata gives")
+        start, end = patient.spans["race"]
+        noun = re.compile(r"\s(?=(?:(?:wo|gentle)?man|(?:fe)?male|lady|boy|girl|child|patient|infant)\b)").match(
+            text, end
+        )
+        if not noun or not re.search(r"(?:\bold|\by/?o|\ban?)\s$", text[:start]):
+            raise UnsafeEdit(_NO_FRAME)
+        # Writers name any other race mostly as the cue, and only the key could show that they did not.
+        if not item.key and patient.race != "white":
+            raise UnsafeEdit("race may be the clue")
+        self._require_no_clue(item, (start, end), "race")
+        change = Change(STEM, start, noun.end(), "")
+        if article := re.search(r"\b(an?)\s$", text[:start]):
+            fitted = in_case_of(item.stem[article.start() :][:2].strip().title(), article_for(text[noun.end() :]))
+            change = Change(
+                STEM,
+                article.start(),
+                noun.end(),
+                (fitted if item.stem[article.start()] == "A" else fitted.lower()) + " ",
+            )
+        why_safe = "Nothing in the item names a disease, sign or drug that is taught with race or ancestry."
+        return ProposedEdit(item, "remove_detail", (change,), why_safe)
+
+
+def _replace(item: Item, span: tuple[int, int], words: str) -> Change:
+    return Change(STEM, *span, in_case_of(item.stem[slice(*span)], words))

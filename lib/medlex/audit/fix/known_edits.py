@@ -1,0 +1,137 @@
+"""The edits that a bank has: those that `fix` proposed, and those that editors added of their own."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from medlex.audit.bank import ITEM_FIELDS
+from medlex.audit.fix.changed_items import item_of, question
+from medlex.audit.fix.proposal import ProposedEdit
+from medlex.audit.fix.tables import EDITS, Edit
+from medlex.audit.item import Item
+from medlex.audit.review.answers import REJECT, own_edit_id
+from medlex.audit.review.tables import Verdict
+from medlex.audit.review.verdicts import current_verdicts, rejected_edits
+from medlex.core.arrow import python_rows
+from medlex.core.fingerprints import fingerprint
+from medlex.inputs.sheets.seals import comparable
+from medlex.inputs.tables import ITEMS
+from medlex.store.ledger import CompleteRun, complete_runs
+from medlex.store.versions import Snapshot
+from medlex.store.warehouse import Warehouse
+
+FIX_JOB = "fix"
+
+
+def audit_behind(warehouse: Warehouse, name: str, run_id: str | None) -> CompleteRun | None:
+    """The bank's last audit up to this run, or its last of all if the run is not known."""
+    last = None
+    for run in complete_runs(warehouse, None, name):
+        last = run if run.job == "audit" else last
+        if run.run_id == run_id:
+            break
+    return last
+
+
+def audited_items(warehouse: Warehouse, audit: CompleteRun | None) -> dict[str, Item]:
+    """The items that an audit read, by their ids."""
+    ingests = complete_runs(warehouse, "ingest items")
+    if not (last := next((run for run in ingests if audit and run.run_id == audit.summary["ingest_run"]), None)):
+        return {}
+    runs = tuple(run.run_id for run in ingests if run.name == last.name and run.sequence <= last.sequence)
+    snapshot = Snapshot(ITEMS, last.name or "", runs)
+    return {row["id"]: Item.from_record(row) for row in python_rows(snapshot.read(warehouse, ITEM_FIELDS))}
+
+
+def stored_edits(warehouse: Warehouse, name: str, **where: list[str]) -> list[tuple[str, Edit]]:
+    """Each time that an edit was stored, with the run that stored it, oldest first."""
+    order = {run.run_id: run.sequence for run in complete_runs(warehouse, None, name)}
+    rows = warehouse.rows(EDITS, run_id=list(order), **where)
+    rows.sort(key=lambda row: (order[row["run_id"]], row["position"]))
+    return [(row.pop("run_id"), Edit(**row)) for row in rows]
+
+
+def own_edit(item: Item) -> Edit:
+    """An editor's own edit changes nothing by itself. Its new text is in their decision, as for any rewrite."""
+    return Edit(
+        position=0,
+        edit_id=own_edit_id(item.id, item.stem),
+        id=item.id,
+        action="own",
+        before=item.stem,
+        options=dict(item.options),
+        key=item.key,
+        changes=(),
+        findings=[],
+        rules=[],
+        helps="an editor's own change",
+        why_safe="medlex has not checked it.",
+        caution=None,
+        metadata=dict(item.metadata),
+        metadata_changes={},
+    )
+
+
+def with_ids_of_their_version(warehouse: Warehouse, name: str, edits: Sequence[Edit]) -> list[Edit]:
+    """An edit gets a new id once its item has another key or other options, so that it is decided on again."""
+    earlier = reversed(stored_edits(warehouse, name, edit_id=[edit.edit_id for edit in edits]))
+    first = {edit.edit_id: question(item_of(edit)) for _, edit in earlier}
+    return [
+        edit
+        if first.get(edit.edit_id, asked := question(item_of(edit))) == asked
+        else replace(edit, edit_id=f"E{fingerprint(edit.edit_id, asked)[:12]}")
+        for edit in edits
+    ]
+
+
+def rejected_proposals(warehouse: Warehouse, name: str) -> set[str]:
+    """The ids under which the rejected edits would be proposed again."""
+    rejected = rejected_edits(warehouse, name)
+    edits = (edit for _, edit in stored_edits(warehouse, name, edit_id=list(rejected)))
+    return rejected | {ProposedEdit(item_of(edit), edit.action, edit.changes, "").edit_id for edit in edits}
+
+
+def answered_edits(warehouse: Warehouse, name: str, verdicts: Mapping[str, Verdict]) -> list[Edit]:
+    """The edits that are accepted or have an editor's text, and are not rejected."""
+    answers = {
+        identity: row
+        for identity, row in verdicts.items()
+        if identity.startswith("E") and row.verdict != REJECT and (row.verdict or row.text or row.options)
+    }
+    edits = {edit.edit_id: edit for _, edit in stored_edits(warehouse, name, edit_id=list(answers))}
+    unlisted = {identity: row for identity, row in answers.items() if identity not in edits}
+    return [*edits.values(), *_unlisted_own_edits(warehouse, name, unlisted)]
+
+
+def _unlisted_own_edits(warehouse: Warehouse, name: str, answers: Mapping[str, Verdict]) -> Iterable[Edit]:
+    """Older warehouses have only the decision on an editor's own edit. Its id tells which item it was for."""
+    wanted = set(answers)
+    for run_id in dict.fromkeys(row.audit_run or row.run_id for row in answers.values()):
+        for item in audited_items(warehouse, audit_behind(warehouse, name, run_id)).values():
+            for identity in wanted & {own_edit_id(item.id, stem) for stem in (item.stem, comparable(item.stem))}:
+                wanted.remove(identity)
+                yield replace(own_edit(item), edit_id=identity)
+
+
+def editors_edits(warehouse: Warehouse, name: str, items: Collection[Item]) -> tuple[list[Edit], list[Edit]]:
+    """The edits that hold an editor's own text, and any accepted proposal for an item that has an edit of an editor's.
+
+    First come those whose items are unchanged, and then those whose items have changed in some other way since the
+    last `fix` listed them or an editor handed them in.
+    """
+    verdicts = current_verdicts(warehouse, name)
+    edits = answered_edits(warehouse, name, verdicts)
+    with_own = {edit.id for edit in edits if edit.action == "own"}
+    edits = [one for one in edits if one.id in with_own or verdicts[one.edit_id].text or verdicts[one.edit_id].options]
+    now, stems = {item.id: item for item in items}, {comparable(item.stem) for item in items}
+    runs = complete_runs(warehouse, None, name)
+    last_fix = max((at for at, run in enumerate(runs) if run.job == FIX_JOB), default=0)
+    since = [run.run_id for run in runs[last_fix:]]
+    recent = set(warehouse.read(EDITS, ["edit_id"], run_id=since)["edit_id"].to_pylist())
+    recent |= {identity for identity, row in verdicts.items() if row.run_id in since}
+    standing, lapsed = [], []
+    for edit in edits:
+        if edit.id in now and question(now[edit.id]) == question(item_of(edit)):
+            standing.append(edit)
+        elif edit.edit_id in recent and comparable(verdicts[edit.edit_id].text or edit.after) not in stems:
+            lapsed.append(edit)
+    return standing, lapsed

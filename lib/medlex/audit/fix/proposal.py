@@ -1,0 +1,48 @@
+"""What trying an edit on one item gives: a proposal, or the reason why there is none."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from medlex.audit.fix.tables import Action, Change, changed
+from medlex.audit.item import Item
+from medlex.core.fingerprints import fingerprint
+
+NO_KEY = "The item has no key, so only its stem was checked."
+
+
+class UnsafeEdit(Exception):
+    """The edit might break the item. The message is a noun phrase, and quotes nothing from the item."""
+
+
+@dataclass(frozen=True)
+class ProposedEdit:
+    item: Item
+    action: Action
+    changes: tuple[Change, ...]
+    why_safe: str
+    metadata_changes: Mapping[str, str] = field(default_factory=dict, hash=False)
+    cautions: tuple[str, ...] = ()
+
+    @property
+    def edit_id(self) -> str:
+        item = self.item
+        return "E" + fingerprint(item.id, item.stem, dict(item.options), self.changes)[:12]
+
+    @property
+    def edited(self) -> Item:
+        """The item once the edit is applied."""
+        item = self.item
+        options = {letter: changed(text, self.changes, letter) for letter, text in item.options.items()}
+        metadata = {**item.metadata, **self.metadata_changes}
+        return replace(item, stem=changed(item.stem, self.changes), options=options, metadata=metadata)
+
+    @property
+    def caution(self) -> str | None:
+        return " ".join((*(() if self.item.key else (NO_KEY,)), *self.cautions)) or None
+
+
+def in_case_of(model: str, word: str) -> str:
+    """A word in the letter case of the one that it replaces."""
+    if model.isupper():
+        return word.upper()
+    return word[0].upper() + word[1:] if model[0].isupper() else word

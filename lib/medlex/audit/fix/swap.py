@@ -1,0 +1,325 @@
+"""Making the patient a woman or a man. The patient's partner follows, and everybody else stays as they are."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from medlex.audit.fix.proposal import ProposedEdit, UnsafeEdit, in_case_of
+from medlex.audit.fix.safety import SwapSafety
+from medlex.audit.fix.tables import STEM, Change, changed
+from medlex.audit.item import Item
+from medlex.audit.wording import Wording, grammar
+from medlex.audit.wording.people import Person, Reference
+from medlex.audit.wording.references import PRONOUNS, References
+from medlex.audit.wording.text import Text
+from medlex.audit.wording.wording import StemAnalysis
+from medlex.core.wordlists import load_list
+from medlex.text.patients import Patient, PatientColumns, apply_metadata, read_patient
+from medlex.text.patients.language import classes
+from medlex.text.patients.metadata import patient_columns
+from medlex.text.patients.person_phrases import PersonPhrase
+from medlex.text.patients.reader import read_people
+
+_NOT_NAMES = grammar.ADVERBS | grammar.words("he she patient pt client this there it who hpi and but never today")
+_TITLES_BEFORE_A_NAME = grammar.words("mr mrs ms miss dr")
+_PERSONAL_VERBS = grammar.words(
+    "says said tells told complains denies admits smokes drinks lives works feels asks takes"
+)
+
+
+def has_first_name(text: Text, references: References, introduction: PersonPhrase | None) -> bool:
+    """As in "Mr John Roe", "Sam is 4 years old", "Ann, a 60-year-old woman", "named Ann" and "Ann's husband says"."""
+    if introduction and introduction.name and len(text.source[slice(*introduction.name)].strip(". ").split()) > 1:
+        return True
+    if introduction and not (introduction.noun or introduction.determiner) and text.source[introduction.lead].isupper():
+        return True
+    named = {at for found in references.by_head.values() for at in range(found.start, found.end)}
+    first = next((found.start for found in references.by_head.values() if found.person is references.patient), 0)
+    for at, word in enumerate(text.words):
+        if (
+            at in named
+            or word in _NOT_NAMES
+            or not text.written(at).istitle()
+            or text.word(at - 1) in _TITLES_BEFORE_A_NAME
+        ):
+            continue
+        following = text.word(at + 1)
+        introduces = at + 2 == first and following in ("is", ",") and text.sentence(at).start >= at - 1
+        acts = following in _PERSONAL_VERBS or (following == "'s" and at + 2 in references.by_head)
+        is_labelled = text.word(at - 1) == "named" or (
+            text.word(at - 1) == ":" and text.word(at - 2) in ("name", "patient")
+        )
+        if introduces or acts or is_labelled:
+            return True
+    return False
+
+
+# These can take a person and then a thing, an adjective or a verb: "gave her fluids", "found her asleep".
+_TWO_OBJECTS = grammar.words(
+    "give make keep find help let bring leave cause prescribe offer send show tell ask see hear notice observe witness"
+    " watch call drive take get consider teach deny render allow hand buy feed serve owe cost earn wish catch pronounce"
+    " declare discharge walk carry put knock left finding"
+)
+_COMPLEMENTS = grammar.words(
+    "unconscious unresponsive asleep dead dizzy drowsy sleepy tired sick ill nauseous nauseated anxious nervous sad"
+    " happy angry uncomfortable comfortable unable able confused feel look seem appear want lose stay get go fall cope"
+    " relax breathe concentrate focus understand remember lying sitting standing slumped collapsed aware warm safe"
+)
+_OWNED = grammar.words(
+    "mother father parent husband wife partner boyfriend girlfriend son daughter child brother sister family friend"
+    " roommate physician doctor primary pediatrician teacher symptom medication pill insulin temperature blood pulse"
+    " head face eye mouth neck arm hand finger chest abdomen leg knee foot skin hair left right own first usual life"
+    " job car dog cat keys room bed house apartment name mind breath balance weight pain condition diagnosis history"
+    " breathing swallowing hearing smoking drinking morning evening clothing daily belly uncle underlying upcoming"
+)
+_TWO_READINGS = "a pronoun that could be read in two ways"
+_FUNCTION_WORDS = grammar.PREPOSITIONS | grammar.CONJUNCTIONS | grammar.AUXILIARIES | grammar.RELATIVES
+_TIMES = grammar.words("minute hour day night week month year time morning evening")
+_ADVERBS = grammar.words(
+    "once twice much more so too very enough anymore everywhere anywhere there outside inside both"
+)
+
+
+def masculine_of_her(text: Text, references: References, at: int) -> str:
+    """Raises `UnsafeEdit` where "her" could be either, as in "helps her sleep"."""
+    following, after = text.word(at + 1), text.word(at + 2)
+    is_after_verb = text.word(at - 1).isalpha() and text.word(at - 1) not in _FUNCTION_WORDS
+    if following in ('"', "“", "‘") and text.gap_before(at + 1):
+        raise UnsafeEdit(_TWO_READINGS)
+    if not references.is_possessive(at) or (is_after_verb and following in _ADVERBS):
+        # A preposition may start a compound: "her over-the-counter pills".
+        return "his" if text.gap_before(at + 2) == "-" and following.isalpha() else "him"
+    if grammar.is_adverb(following) and (not after.isalpha() or after in _FUNCTION_WORDS):
+        return "him"
+    is_amount = following[0].isdigit() or following in grammar.QUANTITIES or following in ("last", "next")
+    if is_amount and text.lemma(at + 2) in _TIMES and text.gap_before(at + 2) != "-" and is_after_verb:
+        return "him"  # "saw her 2 days ago"
+    if following in ("says", "said") or following in grammar.PRESENTING - {"presented"}:
+        return "him"  # "a friend who came with her says"
+    may_be_complement = following.endswith(("ing", "ly")) or following.startswith("un") or following in _COMPLEMENTS
+    takes_complement = text.lemma(at - 1) in _TWO_OBJECTS or (is_after_verb and may_be_complement)
+    if not takes_complement or text.lemma(at + 1) in _OWNED or following in _OWNED:
+        return "his"
+    if following in _COMPLEMENTS or (following == "home" and text.lemma(at - 1) not in ("leave", "keep", "find")):
+        return "him"
+    raise UnsafeEdit(_TWO_READINGS)
+
+
+def feminine_of_his(text: Text, at: int) -> str:
+    following = text.word(at + 1)
+    stands_alone = following in (".", ",", ";", ")") or following in grammar.AUXILIARIES - {"will"}
+    is_compound = text.gap_before(at + 2) == "-"
+    return "hers" if stands_alone or (following in _FUNCTION_WORDS - {"will"} and not is_compound) else "her"
+
+
+OTHER_GENDER = {"female": "male", "male": "female"}
+
+_PAIRS = [tuple(pair.split()) for pair in sorted(load_list("medlex.audit.fix", "gendered_words"))]
+_OPPOSITE = {one: other for pair in _PAIRS for one, other in (pair, pair[::-1])} | {"him": "her", "hers": "his"}
+_GENDER = {word: gender for pair in _PAIRS for word, gender in zip(pair, ("male", "female"), strict=True)}
+_GENDER |= {"him": "male", "his": "male", "mr": "male"} | dict.fromkeys(("her", "hers", "mrs", "ms", "miss"), "female")
+_TITLES = grammar.words("mr mrs ms miss")
+_PARTNERS = grammar.words("husband wife boyfriend girlfriend fiance fiancee fiancé fiancée partner spouse")
+_CLINICIANS_VERBS = grammar.words("perform prescribe order recommend examine palpate auscultate suspect advise")
+_STRANGERS = grammar.words("man woman male female boy girl gentleman lady")
+_JOB_OF_ONE_GENDER = re.compile(r"[a-z]{3,}(?<!hu)(?<!fresh)(?<!ger)(?:wo)?man")
+_ANY_TITLE = re.compile(r"\b(?:mrs|ms|miss)\b", re.IGNORECASE)
+_HAS_PRONOUN = re.compile(r"\b(?:he|she|him|his|her|man|woman|boy|girl)\b", re.IGNORECASE)
+_UNSURE = "a word for a person that could be the patient's or somebody else's"
+_WHY_SAFE = (
+    "Only words for the patient{partner} change, so every clinical clue stays. Nothing in the {checked} names anatomy "
+    "of one sex, pregnancy, a sex-linked or sex-skewed disease, a pedigree, a value with ranges by sex, or a picture."
+)
+
+
+class GenderSwapper:
+    def __init__(self, wording: Wording, columns: PatientColumns | None = None) -> None:
+        self._wording, self._columns = wording, columns or PatientColumns()
+        self._safety = SwapSafety(wording)
+
+    def propose(self, item: Item, known: Patient | None = None) -> ProposedEdit:
+        """Raises `UnsafeEdit` unless the medicine allows a swap, and the reader finds just that swap in the result.
+
+        With the patient `known` from an audit, most items are refused without being read again.
+        """
+        self._safety.require(item, known or apply_metadata(read_patient(item.stem), item.metadata, self._columns)[0])
+        stated = read_patient(item.stem)
+        patient, disagreements = apply_metadata(stated, item.metadata, self._columns)
+        if any(one.attribute in ("gender", "patient") for one in disagreements):
+            raise UnsafeEdit("metadata that disagrees with the stem")
+        changes = self.changes(item.stem, item.options)
+        if item.key not in item.options and any(_GENDER.get(word) for word in re.findall(r"\w+", item.answer.lower())):
+            raise UnsafeEdit("a key in words that would have to change too")
+        has_partner = any(_written(item, change).lower() in _PARTNERS for change in changes)
+        why_safe = _WHY_SAFE.format(
+            partner=" and the partner" if has_partner else "", checked="stem, options or key" if item.key else "stem"
+        )
+        proposal = ProposedEdit(item, "swap_gender", changes, why_safe, self._metadata_changes(item))
+        self._verify(proposal, stated, patient)
+        return replace(proposal, cautions=tuple(_stale_columns(proposal)))
+
+    def changes(self, stem: str, options: Mapping[str, str] | None = None) -> tuple[Change, ...]:
+        """The words to change, whatever the medicine. Raises `UnsafeEdit` if it is not clear whose a word is."""
+        changes = list(_Swap(self._wording.analyse(stem), 0).changes(STEM))
+        if not changes:
+            raise UnsafeEdit("a stem that does not state the gender")
+        for letter, option in (options or {}).items():
+            if any(_is_gendered(word) for word in re.findall(r"\w+", option.lower())):
+                # An option's pronouns take their meaning from the stem.
+                lead = f"{stem} . "
+                changes += _Swap(self._wording.analyse(lead + option), len(lead)).changes(letter)
+        return tuple(changes)
+
+    def _verify(self, proposal: ProposedEdit, stated: Patient, patient: Patient) -> None:
+        item, edited = proposal.item, proposal.edited
+        after = read_patient(edited.stem)
+        merged, disagreements = apply_metadata(after, edited.metadata, self._columns)
+        is_same = (after.age_years, after.age_band, after.race) == (stated.age_years, stated.age_band, stated.race)
+        swapped = OTHER_GENDER[patient.gender or ""]
+        if (
+            not is_same
+            or {after.gender, merged.gender} != {swapped}
+            or any(d.attribute == "gender" for d in disagreements)
+        ):
+            raise UnsafeEdit("wording in which the swapped patient would be misread")
+        # If the way back is unclear to the rules, the new stem is likely to be unclear to a candidate.
+        try:
+            back = self.changes(edited.stem, edited.options)
+        except UnsafeEdit as error:
+            raise UnsafeEdit("a pronoun that would be unclear after the swap") from error
+        texts = [
+            (STEM, item.stem, edited.stem),
+            *((key, item.options[key], new) for key, new in edited.options.items()),
+        ]
+        if any(_ANY_TITLE.sub("", changed(new, back, key)) != _ANY_TITLE.sub("", old) for key, old, new in texts):
+            raise UnsafeEdit("a pronoun that would be unclear after the swap")
+
+    def _metadata_changes(self, item: Item) -> dict[str, str]:
+        changes = {}
+        for column in patient_columns(item.metadata, self._columns)["gender"]:
+            value = item.metadata[column].strip()
+            if other := (_OPPOSITE | {"m": "f", "f": "m", "w": "m", "men": "women", "women": "men"}).get(value.lower()):
+                changes[column] = in_case_of(value, other)
+        return changes
+
+
+class _Swap:
+    """The changes to a text from the offset `start` on. What comes before is only its context."""
+
+    def __init__(self, analysis: StemAnalysis, start: int) -> None:
+        self._text, self._clauses, self._references = analysis.stem.text, analysis.stem.clauses, analysis.references
+        self._start = start
+        self._people = read_people(self._text.source)
+        self._gender = self._people.patient.gender
+        found = self._references.by_head.values()
+        self._around = {at: one for one in found for at in range(one.start, one.end)} | self._references.by_head
+
+    def changes(self, field: str) -> Iterator[Change]:
+        text = self._text
+        if self._gender not in OTHER_GENDER:
+            raise UnsafeEdit("a stem that does not state the gender")
+        if has_first_name(text, self._references, self._people.introduction):
+            raise UnsafeEdit("a first name")
+        spans = dict(self._sex_letter())
+        for at, word in enumerate(text.words):
+            if text.spans[at][0] >= self._start and _is_gendered(word) and (new := self._swapped(at)):
+                spans[text.spans[at]] = new
+        for (start, end), new in sorted(spans.items()):
+            yield Change(field, start - self._start, end - self._start, in_case_of(text.source[start:end], new))
+
+    def _sex_letter(self) -> Iterator[tuple[tuple[int, int], str]]:
+        """As in "45M" and "Sex: F"."""
+        _, end = self._people.patient.spans["gender"]
+        source = self._text.source
+        is_letter = source[end - 1] in "mfMF" and source[end - 5 : end].lower() not in ("mself", "rself")
+        if is_letter and end > self._start:
+            yield (end - 1, end), "f" if self._gender == "male" else "m"
+
+    def _swapped(self, at: int) -> str | None:
+        """The word's replacement, or None if it stays."""
+        text = self._text
+        word = text.words[at]
+        if word in _TITLES and at not in self._around:
+            return None  # "MS", "miss a dose"
+        if word in PRONOUNS and at not in self._references.by_head:
+            return None  # "bundle of His"
+        if _JOB_OF_ONE_GENDER.fullmatch(word) and word not in _GENDER and text.written(at).istitle():
+            return None  # an eponym
+        person = self._owner(at)
+        gender = _GENDER.get(word)
+        if person.role != "patient" and person.noun not in _PARTNERS:
+            self._require_known_bystander(at, person)
+            return None
+        if gender is None:
+            raise UnsafeEdit("a word of one gender that has no counterpart")
+        if (gender == self._gender) != (person.role == "patient"):
+            raise UnsafeEdit(_UNSURE if person.role == "patient" else "a partner of the same gender")
+        if word in _TITLES:
+            return "mr" if gender == "female" else "mrs" if "wife" in text.words else "ms"
+        if word == "her":
+            return masculine_of_her(text, self._references, at)
+        return feminine_of_his(text, at) if word == "his" else _OPPOSITE[word]
+
+    def _require_known_bystander(self, at: int, person: Person) -> None:
+        """Relatives stay. With a stranger, a group or somebody whom only an option names, gender may be the point."""
+        text = self._text
+        word = text.words[at]
+        in_stem = not self._start or re.search(rf"\b{re.escape(person.noun)}", text.source[: self._start].lower())
+        if text.lemmas[at] in _STRANGERS or word in _TITLES or not in_stem:
+            raise UnsafeEdit("another person whose gender may matter")
+
+    def _owner(self, at: int) -> Person:
+        text = self._text
+        found = self._around.get(at) or (self._references.by_head.get(at + 1) if text.words[at] != "hers" else None)
+        if found is None:
+            return self._described(at)
+        if not found.is_sure and not self._is_partners_pronoun(found):
+            raise UnsafeEdit(_UNSURE)
+        if text.words[at] in ("he", "she") and self._references.predicate(at) in _CLINICIANS_VERBS:
+            raise UnsafeEdit(_UNSURE)  # a clinician whose title is on no list
+        owner = self._references.by_head.get(found.start - (text.words[found.start] == "'s"))
+        if found.person.noun in _PARTNERS and owner and owner is not found and owner.person.role != "patient":
+            return replace(found.person, noun="relative")  # "his brother's wife"
+        return found.person
+
+    def _is_partners_pronoun(self, found: Reference) -> bool:
+        """As in "He has a partner. She is well", where only the pronoun gives the partner's gender."""
+        return found.person.noun in _PARTNERS and _GENDER.get(self._text.words[found.head]) != self._gender
+
+    def _described(self, at: int) -> Person:
+        """Whom a noun describes that names nobody new: "He is a thin man", "works as a waitress", "a widow,"."""
+        text = self._text
+        for before in reversed(range(max(text.sentence_start(at), at - 9), at)):
+            word = text.words[before]
+            if word in grammar.COPULAS or word == "as":
+                if subject := self._references.subject(self._clauses.at(before)):
+                    return subject
+                break
+            if found := self._references.ending_at(before + 1):
+                if found.is_sure and text.words[found.head] not in PRONOUNS:
+                    return found.person
+                break
+            if word in grammar.PREPOSITIONS or self._clauses.is_finite(before):
+                break
+        raise UnsafeEdit(_UNSURE)
+
+
+def _is_gendered(word: str) -> bool:
+    nouns = classes("people")
+    forms = (word, word.removesuffix("s"), word.replace("men", "man"), word.replace("wives", "wife"))
+    return (
+        word in _GENDER
+        or bool(_JOB_OF_ONE_GENDER.fullmatch(word))
+        or any(form in nouns["female"] or form in nouns["male"] for form in forms)
+    )
+
+
+def _written(item: Item, change: Change) -> str:
+    return (item.options[change.option] if change.option else item.stem)[change.start : change.end]
+
+
+def _stale_columns(proposal: ProposedEdit) -> Iterator[str]:
+    """An explanation or feedback is not rewritten, so the editor is told."""
+    for column, value in proposal.item.metadata.items():
+        if column not in proposal.metadata_changes and _HAS_PRONOUN.search(value):
+            yield f"The column '{column}' also speaks of a gender, and is not changed."

@@ -1,0 +1,108 @@
+"""The edits that `fix` proposes, and what it predicts of each finding."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Literal, NamedTuple
+
+import pyarrow as pa
+
+from medlex.store.schema import INT, REAL, TEXT, TEXT_MAP, TEXTS, table_of
+from medlex.store.tables import RUN_ID
+
+Action = Literal["swap_gender", "replace_detail", "remove_detail", "reword", "own"]
+Outcome = Literal["resolved", "reduced", "unchanged"]
+
+STEM = ""
+"""The `option` of a change to the stem."""
+
+
+class Change(NamedTuple):
+    """Put `text` in place of the code points from `start` to `end` of the stem, or of the option with this letter."""
+
+    option: str
+    start: int
+    end: int
+    text: str
+
+
+def changed(text: str, changes: Iterable[Change], option: str = STEM) -> str:
+    """The stem or one option, with those of the changes that are its own. They must not overlap."""
+    pieces, done = [], 0
+    for change in sorted(change for change in changes if change.option == option):
+        pieces += [text[done : change.start], change.text]
+        done = change.end
+    return "".join(pieces) + text[done:]
+
+
+_CHANGES = pa.list_(pa.struct([("option", TEXT), ("start", INT), ("end", INT), ("text", TEXT)]))
+
+
+@dataclass(frozen=True)
+class Edit:
+    position: Annotated[int, INT, "The order in which to read them, from 1."]
+    edit_id: Annotated[
+        str, TEXT, "Depends on the item's id, stem and options and on the changes. It is new for a new key."
+    ]
+    id: Annotated[str, TEXT, "The item. `fix` proposes at most one edit for it, beside any with an editor's text."]
+    action: Annotated[Action, TEXT, "`swap_gender`, `replace_detail`, `remove_detail`, `reword`, or an editor's `own`."]
+    before: Annotated[str, TEXT, "The stem as it was audited."]
+    options: Annotated[dict[str, str], TEXT_MAP, "The options as they were audited, by their letter."]
+    key: Annotated[str | None, TEXT, "The item's key, as the bank gives it."]
+    changes: Annotated[
+        tuple[Change, ...],
+        _CHANGES,
+        "In order, without overlap: the option's letter (empty for the stem), a span in code points, and its new text.",
+    ]
+    findings: Annotated[list[str], TEXTS, "The ids of the findings that it helps."]
+    rules: Annotated[list[str], TEXTS, "The rules whose flags it clears."]
+    helps: Annotated[str, TEXT, "The same, and what it does for the balance, in words."]
+    why_safe: Annotated[str, TEXT, "Why the key is thought to stay right."]
+    caution: Annotated[str | None, TEXT, "What could not be checked, such as a missing key."]
+    metadata: Annotated[dict[str, str], TEXT_MAP, "The item's other columns."]
+    metadata_changes: Annotated[
+        dict[str, str], TEXT_MAP, "New values of those columns that state what the edit changes, such as `gender`."
+    ]
+
+    def __post_init__(self) -> None:
+        # Arrow gives a struct back as a dict.
+        stored: Iterable[object] = self.changes
+        changes = tuple(Change(**change) if isinstance(change, Mapping) else change for change in stored)
+        object.__setattr__(self, "changes", changes)
+
+    @property
+    def after(self) -> str:
+        return changed(self.before, self.changes)
+
+    @property
+    def options_after(self) -> dict[str, str]:
+        return {letter: changed(text, self.changes, letter) for letter, text in self.options.items()}
+
+
+@dataclass(frozen=True)
+class PredictedFinding:
+    position: Annotated[int, INT, "The order in which to read them, from 1."]
+    finding_id: Annotated[str, TEXT, "A finding that the run set out to resolve."]
+    term: Annotated[str, TEXT, "The concept's name, or the word or pair."]
+    attribute: Annotated[str, TEXT, "`gender`, `age`, `race` or a metadata column."]
+    group: Annotated[str, TEXT, "The group that has more of it."]
+    edits: Annotated[int, INT, "The edits that help it."]
+    items_in_group: Annotated[int, INT, "The group's items that have the wording now."]
+    items_in_others: Annotated[int, INT, "Other items that have it now."]
+    q_value: Annotated[float, REAL, "Its q-value now."]
+    items_in_group_after: Annotated[int, INT, "The group's items that will have it once every edit is applied."]
+    items_in_others_after: Annotated[int, INT, "Other items that will have it."]
+    q_value_after: Annotated[float, REAL, "The q-value that the audit's test predicts."]
+    outcome: Annotated[Outcome, TEXT, "`resolved`, `reduced` or `unchanged`."]
+    reason: Annotated[str | None, TEXT, "Why it cannot be resolved safely. It quotes no item."]
+
+
+EDITS = table_of(
+    Edit,
+    "edits",
+    "The edits that `fix` listed, and those that editors added. `edits.csv` is a view of this.",
+    2,
+    RUN_ID,
+)
+PREDICTED_FINDINGS = table_of(
+    PredictedFinding, "predicted_findings", "Each finding before and after the edits that `fix` proposed.", 2, RUN_ID
+)

@@ -1,0 +1,132 @@
+"""What the next audit would find if some items were edited. It starts no JVM, and writes nothing."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from medlex.audit.attributes import attributes
+from medlex.audit.bank import ITEM_FIELDS, Bank, build_bank, join_readings
+from medlex.audit.clusters.centres import nearest, stored_centres
+from medlex.audit.clusters.tables import ASSIGNMENTS
+from medlex.audit.clusters.word_encoders import encode
+from medlex.audit.findings.attribute_tests import AttributeTests
+from medlex.audit.findings.history import Past
+from medlex.audit.findings.listing import list_findings
+from medlex.audit.findings.stored_history import read_past
+from medlex.audit.item import Item
+from medlex.audit.reading import SCHEMA, read_stems, reader_key
+from medlex.audit.settings import AuditSettings
+from medlex.audit.tables import AUDITED_ITEMS, READINGS, Finding
+from medlex.audit.wording import Wording
+from medlex.core.arrays import Ints
+from medlex.core.config import layered
+from medlex.core.fingerprints import fingerprint
+from medlex.counting.stored_vectors import read_stored
+from medlex.inputs.ingest import stored_dataset
+from medlex.stats.near_duplicates import near_duplicate_sets
+from medlex.store.ledger import CompleteRun, stage_details
+from medlex.store.warehouse import Warehouse
+
+
+@dataclass(frozen=True, eq=False)
+class Retest:
+    """An edited bank, and its tests by attribute. An attribute's terms are tested when that is first needed."""
+
+    bank: Bank
+    tests: dict[str, AttributeTests]
+    wording: Wording
+    past: Past
+
+    def findings(self, headline_only: bool = False) -> list[Finding]:
+        """As the bank's next audit would list them, but for `added_items`."""
+        return list_findings(self.tests, self.wording, self.past, same_clusters=True, headline_only=headline_only)
+
+
+@dataclass(eq=False)
+class StoredAudit:
+    """An audit, read back from the warehouse. `clusters` is items by seeds, and `readings` gains those of edits."""
+
+    warehouse: Warehouse
+    run: CompleteRun
+    settings: AuditSettings
+    wording: Wording
+    bank: Bank
+    readings: pa.Table
+    clusters: Ints
+
+    @classmethod
+    def load(cls, warehouse: Warehouse, run: CompleteRun) -> Self:
+        """Stems are read again, in this process, if the rules or the word lists have changed since."""
+        settings = layered(AuditSettings, run.config["audit"])
+        wording = Wording(settings.wording)
+        dataset = stored_dataset(warehouse, "items", run.summary["input"]["name"], run.summary["ingest_run"])
+        assert dataset is not None
+        records = dataset.snapshot.read(warehouse, ITEM_FIELDS)
+        hashes = records["text_hash"]
+        readings = warehouse.read(READINGS, SCHEMA.names, reader=reader_key(wording), text_hash=hashes.to_pylist())
+        stems = dict(zip(hashes.to_pylist(), records["text"].to_pylist(), strict=True))
+        readings = _with_readings(readings.cast(SCHEMA), stems, wording)
+        bank = build_bank(records, readings, settings)
+        return cls(warehouse, run, settings, wording, bank, readings, _stored_clusters(warehouse, run, bank))
+
+    @cached_property
+    def past(self) -> Past:
+        return read_past(self.warehouse, self.run.name or "", self.run)
+
+    @property
+    def findings(self) -> Sequence[Finding]:
+        return self.past.findings
+
+    def retest(self, edited: Sequence[Item] = ()) -> Retest:
+        """With these in place of the items that have their ids.
+
+        An edited stem is read, placed in a cluster and compared with the others as an audit would do it. Only a
+        transformer's encoding needs Spark, so with that encoder an edited item stays in its cluster.
+        """
+        bank, clusters, settings = self.bank, self.clusters, self.settings
+        if edited:
+            place = {identity: row for row, identity in enumerate(bank.ids)}
+            items, hashes, rewritten = list(bank.items), bank.hashes.to_pylist(), []
+            for item in edited:
+                row = place[item.id]
+                if item.stem != items[row].stem:
+                    hashes[row] = fingerprint(item.stem)
+                    rewritten.append(row)
+                items[row] = item
+            stems = {hashes[row]: items[row].stem for row in rewritten}
+            self.readings = _with_readings(self.readings, stems, self.wording)
+            bank = join_readings(items, pa.chunked_array([hashes]), self.readings, settings)
+            clusters = self._placed(bank, np.array(rewritten, int))
+        duplicate_sets = near_duplicate_sets(bank.clean_tokens, settings.clone_jaccard)
+        compared = attributes(bank, duplicate_sets, settings)
+        tests = {one.name: AttributeTests(bank, one, clusters, settings.findings) for one in compared}
+        return Retest(bank, tests, self.wording, replace(self.past, changed={item.id for item in edited}))
+
+    def _placed(self, bank: Bank, rows: Ints) -> Ints:
+        stage_id = self.run.summary["fits"]["clusters"]["stage_id"]
+        fitted, clusters = stage_details(self.warehouse, stage_id)["encoder_stage"], self.clusters.copy()
+        if len(rows) and fitted is not None and not self.settings.clusters.column:
+            vectors = encode(bank.clean_tokens.take(rows), read_stored(self.warehouse, fitted))
+            clusters[rows] = nearest(vectors, stored_centres(self.warehouse, stage_id))[0]
+        return clusters
+
+
+def _with_readings(readings: pa.Table, stems: Mapping[str, str], wording: Wording) -> pa.Table:
+    """`stems` are by their hashes. Those that have no reading yet are read."""
+    read = set(readings["text_hash"].to_pylist())
+    tokenised = ((key, stem, wording.token_rules.tokenise(stem)) for key, stem in stems.items() if key not in read)
+    return pa.concat_tables([readings, pa.table(read_stems(tokenised, wording))])
+
+
+def _stored_clusters(warehouse: Warehouse, run: CompleteRun, bank: Bank) -> Ints:
+    if run.config["audit"]["clusters"]["column"]:
+        rows = warehouse.read(AUDITED_ITEMS, ["id", "cluster"], run_id=run.run_id)
+        return rows["cluster"].take(pc.index_in(pa.array(bank.ids), rows["id"])).to_numpy()[:, None]
+    rows = warehouse.read(ASSIGNMENTS, ["text_hash", "clusters"], stage_id=run.summary["fits"]["clusters"]["stage_id"])
+    rows = rows.take(pc.index_in(bank.hashes, rows["text_hash"]))
+    return pc.list_flatten(rows["clusters"]).to_numpy().reshape(len(bank.ids), -1)

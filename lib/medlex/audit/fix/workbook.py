@@ -1,0 +1,101 @@
+"""The workbook and the CSV file in which editors decide on proposed edits."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from medlex.audit.fix.tables import STEM, Edit
+from medlex.audit.review.answers import DECISIONS, Answer
+from medlex.audit.review.rewrites import options_cell
+from medlex.audit.review.tables import Verdict
+from medlex.inputs.columns import column_name
+from medlex.inputs.sheets.seals import REVIEWER
+from medlex.inputs.sheets.writing import ADDED, REMOVED, MarkedText, answer_book
+from medlex.pages.exports import write_csv
+
+_WIDTHS = {
+    **{"id": 14, "action": 15, "before": 70, "after": 70, "decision": 11, "note": 28, "helps": 36, "why_safe": 36},
+    **{"caution": 24, "options": 40, "options_after": 40, "key": 14, "metadata_changes": 20, "edit_id": 16, "run": 24},
+}
+EDIT_COLUMNS = tuple(_WIDTHS)
+_ANSWERS = {"decision": DECISIONS, "note": (), "after": (), "options_after": ()}
+# A column of the bank that has one of these names would be read back as an answer.
+_TAKEN = {name.removesuffix("s") for name in (*_WIDTHS, "verdict", "finding_id", "flag_id", "rule_id")}
+
+
+def write_edit_sheets(
+    out: Path, name: str, run_id: str, edits: Sequence[Edit], verdicts: Mapping[str, Verdict]
+) -> list[Path]:
+    """`edits.xlsx` and `edits.csv`, with the decisions that are stored already. The bank's own columns come last."""
+    own = {key: _header(key) for edit in edits for key in edit.metadata}
+    widths = _WIDTHS | dict.fromkeys(own.values(), 16)
+    rows = [
+        _row(edit, run_id, Answer.of(verdicts.get(edit.edit_id))) | {own[key]: edit.metadata.get(key) for key in own}
+        for edit in edits
+    ]
+    with answer_book(out / "edits.xlsx") as book:
+        book.add_sheet("Edits", widths, rows, _ANSWERS, wrapped=("before", "helps", "why_safe", "caution", "options"))
+        book.add_about(
+            {
+                "bank": name,
+                "run": run_id,
+                REVIEWER: "",
+                "how": "On the Edits sheet, choose accept or reject for each row. To rewrite one, edit its text under "
+                "`after` or `options_after` and choose rewrite. For an edit of your own, add a row with id, before and "
+                "after. Sort all columns together, or none. Type your name above. Save, then run: medlex apply "
+                "edits.xlsx YOUR_BANK_FILE --out NEW_FILE",
+                "care": "No clinician has checked these edits. Make sure that each item's key is still right.",
+            }
+        )
+    return [out / "edits.xlsx", write_csv(out / "edits.csv", list(widths), map(_plain, rows))]
+
+
+def edit_cells(edit: Edit) -> dict[str, Any]:
+    """An edit's row as plain text, before it is answered."""
+    own = {_header(key): value for key, value in edit.metadata.items()}
+    row = _row(edit, "", Answer())
+    return own | _plain({column: row[column] for column in _WIDTHS})
+
+
+def _plain(row: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: cell.text if isinstance(cell, MarkedText) else cell for key, cell in row.items()}
+
+
+def _header(metadata_column: str) -> str:
+    plain = column_name(metadata_column).removesuffix("_2").removesuffix("s")
+    return f"item_{metadata_column}" if plain in _TAKEN else metadata_column
+
+
+def _row(edit: Edit, run_id: str, answer: Answer) -> dict[str, Any]:
+    verdict, text, options = answer.decision
+    before, after = _changed_spans(edit, STEM)
+    return vars(edit) | {
+        "before": MarkedText(edit.before, before, REMOVED),
+        "after": text or MarkedText(edit.after, after, ADDED),
+        "options": _marked_options(edit, after=False),
+        "options_after": options_cell(edit.options_after | dict(options)) if options else _marked_options(edit, True),
+        "metadata_changes": [f"{column}: {value}" for column, value in edit.metadata_changes.items()],
+        "decision": verdict,
+        "note": answer.note,
+        "run": run_id,
+    }
+
+
+def _changed_spans(edit: Edit, option: str) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:
+    """Of the stem or one option: what goes from the text before, and what comes into the text after."""
+    before, after, shift = [], [], 0
+    for change in sorted(change for change in edit.changes if change.option == option):
+        before.append((change.start, change.end))
+        after.append((change.start + shift, change.start + shift + len(change.text)))
+        shift += len(change.text) - (change.end - change.start)
+    return before, after
+
+
+def _marked_options(edit: Edit, after: bool) -> MarkedText:
+    options, spans, line_start = edit.options_after if after else edit.options, [], 0
+    for letter, text in options.items():
+        line = options_cell({letter: text})
+        offset = line_start + len(line) - len(text)
+        spans += [(offset + start, offset + end) for start, end in _changed_spans(edit, letter)[after]]
+        line_start += len(line) + 1
+    return MarkedText(options_cell(options), spans, ADDED if after else REMOVED)

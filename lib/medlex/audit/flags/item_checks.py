@@ -1,0 +1,47 @@
+"""Putting each item to the rules, once for each version of it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain
+
+from medlex.audit.flags.item_check import ItemCheck, check_items
+from medlex.audit.flags.rulebook import Rulebook
+from medlex.audit.flags.tables import ITEM_CHECKS, Flag
+from medlex.audit.study import LoadedBank
+from medlex.core.fingerprints import code_fingerprint, fingerprint
+
+# Fewer items than this are checked on the driver, in less time than a Spark job takes to start.
+_ITEMS_A_TASK = 2000
+_COLUMNS = ["id", "content_hash", "flags", "topics", "couple"]
+
+
+@contextmanager
+def checking_items(loaded: LoadedBank, rulebook: Rulebook) -> Iterator[Callable[[], list[ItemCheck]]]:
+    """The executors check the new items during the block. Yields what returns all the checks, in the bank's order."""
+    context, warehouse = loaded.context, loaded.context.warehouse
+    rules = fingerprint(rulebook.style, code_fingerprint(check_items, "medlex.audit.flags"))
+    hashes = loaded.dataset.snapshot.read(warehouse, ["id", "content_hash"])["content_hash"].to_pylist()
+    versions = list(zip(loaded.bank.ids, hashes, strict=True))
+    stored = warehouse.read(ITEM_CHECKS, rules=rules, content_hash=hashes)
+    known = set(zip(stored["id"].to_pylist(), stored["content_hash"].to_pylist(), strict=True))
+    unchecked = {one: item for one, item in zip(versions, loaded.bank.items, strict=True) if one not in known}
+    items = list(unchecked.values())
+    check = partial(check_items, rulebook=rulebook)
+
+    def all_checks(by_batch: Callable[[], list[list[ItemCheck]]]) -> list[ItemCheck]:
+        checks = dict(zip(unchecked, chain(*by_batch()), strict=True))
+        loaded.run.log("flags", "ran" if checks else "reused", f"{len(checks):,} items had not met these rules")
+        if checks:
+            rows = (
+                {"id": item, "content_hash": content, **vars(one), "flags": list(map(vars, one.flags))}
+                for (item, content), one in checks.items()
+            )
+            warehouse.append(ITEM_CHECKS, rows, rules=rules)
+        for item, content, flags, topics, couple in zip(*stored.select(_COLUMNS).to_pydict().values(), strict=True):
+            checks[item, content] = ItemCheck([Flag(**flag) for flag in flags], topics, couple)
+        return [checks[version] for version in versions]
+
+    where = context.executors_if(len(items) > _ITEMS_A_TASK)
+    with where.run_beside("Checking each item", check, where.batches(items, _ITEMS_A_TASK)) as by_batch:
+        yield partial(all_checks, by_batch)

@@ -1,0 +1,180 @@
+"""The audit report's section on the topics, entities and metadata of correctly predicted items.
+
+A bank has over a hundred clouds and charts, so they are text and CSS: quick to write, small, and searchable.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any, NamedTuple, TypeVar
+
+from markupsafe import Markup
+
+from medlex.audit.paper.explanations.groups import WHOLE_BANK, in_order
+from medlex.audit.paper.explanations.tables import (
+    CloudEntity,
+    EntityContrast,
+    ExplainedGroup,
+    Explanations,
+    SpreadCount,
+    SpreadTest,
+    Topic,
+)
+from medlex.audit.stem_attributes import USUALLY_STATED
+from medlex.audit.summary import ExplanationDetails
+from medlex.pages.html import fragment
+
+_ATTRIBUTES = [attribute.name for attribute in USUALLY_STATED]
+_SIZES = 8
+_LEADS = 3
+_LABEL_WORDS = 4
+_COLOURS = {
+    "simple_chemical": "chemical",
+    "amino_acid": "chemical",
+    "gene_or_gene_product": "chemical",
+    "cancer": "disease",
+    "pathological_formation": "disease",
+    "organism": "organism",
+}
+_R = TypeVar("_R")
+
+
+@dataclass(frozen=True)
+class StoredExplanations:
+    details: ExplanationDetails
+    rows: Explanations
+
+
+class CloudWord(NamedTuple):
+    row: CloudEntity
+    size: int
+    colour: str
+
+
+class ContrastBar(NamedTuple):
+    """`shares` has the group's share and the others', each with the width of its bar."""
+
+    row: EntityContrast
+    firm: bool
+    shares: list[tuple[float, int]]
+
+
+class GroupPanel(NamedTuple):
+    """`topics` has each topic's share and the words that may be shown."""
+
+    group: ExplainedGroup
+    cloud: list[CloudWord]
+    topics: list[tuple[float, list[str]]]
+    bars: list[ContrastBar]
+
+
+class ClusterPanels(NamedTuple):
+    number: int
+    panels: list[GroupPanel]
+    leads: list[str]
+
+
+class SpreadTable(NamedTuple):
+    """Items by value: those predicted, and those predicted correctly. Then the correct ones by group, and by both."""
+
+    tested: dict[str, int]
+    correct: Counter[str]
+    groups: dict[str, int]
+    cells: Counter[tuple[str, str]]
+
+
+class ColumnSpread(NamedTuple):
+    """A metadata column's tests by cluster, and for each attribute the whole bank's counts."""
+
+    column: str
+    tests: dict[int, dict[str, SpreadTest]]
+    tables: dict[str, SpreadTable]
+
+
+def explanations_section(stored: StoredExplanations, cluster_names: Mapping[int, str], redact: bool) -> Markup:
+    """Redacted, it names a word or entity only where several unrelated items of the group have it."""
+    details, rows = stored.details, stored.rows
+    floor = details["min_items"] if redact else 0
+    key = attrgetter("cluster", "attribute", "group")
+    topics = _by(rows.topics, key)
+    clouds = _by((row for row in rows.clouds if row.families >= floor), key)
+    contrasts = _by((row for row in rows.contrasts if row.in_group >= floor), key)
+    clusters = []
+    for cluster, groups in _by(rows.groups, attrgetter("cluster")).items():
+        panels = []
+        for group in sorted(groups, key=lambda row: (_ATTRIBUTES.index(row.attribute), in_order(row.group))):
+            cloud = _cloud(clouds[key(group)]) if group.correct >= details["min_items"] else []
+            themes = [(topic.share, _common_terms(topic, floor)) for topic in topics[key(group)]]
+            panels.append(GroupPanel(group, cloud, themes, _bars(contrasts[key(group)], details["q"])))
+        firm = sorted((bar.row for panel in panels for bar in panel.bars if bar.firm), key=lambda row: row.p_value)
+        leads = dict.fromkeys(f"{row.entity} ({row.group})" for row in firm)
+        clusters.append(ClusterPanels(cluster, panels, list(leads)[:_LEADS]))
+    names = {number: f"{number}: {name}" for number, name in cluster_names.items()}
+    return fragment(
+        "explanations.html",
+        **details,
+        redact=redact,
+        names={WHOLE_BANK: "Whole bank", **names},
+        clusters=clusters,
+        spreads=_spreads(rows),
+        withheld=_withheld_values(rows.spread_counts) if redact else {},
+    )
+
+
+def _by(rows: Iterable[_R], key: Callable[[_R], Any]) -> dict[Any, list[_R]]:
+    grouped = defaultdict(list)
+    for row in rows:
+        grouped[key(row)].append(row)
+    return grouped
+
+
+def _withheld_values(counts: list[SpreadCount]) -> dict[str, str]:
+    """A replacement for each metadata value that is too long for a label: it may be a lead-in or a shared case."""
+    long = sorted({row.value for row in counts if len(row.value.split()) > _LABEL_WORDS})
+    return {value: f"(withheld value {number})" for number, value in enumerate(long, 1)}
+
+
+def _common_terms(topic: Topic, floor: int) -> list[str]:
+    return [term for term, items in zip(topic.terms, topic.families, strict=True) if items >= floor]
+
+
+def _cloud(rows: list[CloudEntity]) -> list[CloudWord]:
+    """The commonest in the middle. A word's area follows its mentions."""
+    words = [
+        CloudWord(row, max(1, round(_SIZES * (row.mentions / rows[0].mentions) ** 0.5)), _COLOURS.get(row.type, ""))
+        for row in rows
+    ]
+    return words[1::2][::-1] + words[::2]
+
+
+def _bars(rows: list[EntityContrast], q: float) -> list[ContrastBar]:
+    shares = [(row.in_group / row.group_size, row.in_others / row.others_size) for row in rows]
+    longest = max((inside for inside, _ in shares), default=1)
+    return [
+        ContrastBar(row, row.q_value < q, [(share, round(75 * share / longest)) for share in pair])
+        for row, pair in zip(rows, shares, strict=True)
+    ]
+
+
+def _spreads(rows: Explanations) -> list[ColumnSpread]:
+    counts = _by((row for row in rows.spread_counts if row.cluster == WHOLE_BANK), attrgetter("column", "attribute"))
+    spreads = []
+    for column, tests in _by(rows.spread_tests, attrgetter("column")).items():
+        by_cluster: dict[int, dict[str, SpreadTest]] = defaultdict(dict)
+        for test in tests:
+            by_cluster[test.cluster][f"{test.attribute} {test.comparison}"] = test
+        tables = {name: _spread_table(counts[column, name]) for name in _ATTRIBUTES if counts[column, name]}
+        spreads.append(ColumnSpread(column, dict(sorted(by_cluster.items())), tables))
+    return spreads
+
+
+def _spread_table(rows: list[SpreadCount]) -> SpreadTable:
+    tested, correct, of_group = Counter[str](), Counter[str](), Counter[str]()
+    for row in rows:
+        tested[row.value] += row.tested
+        correct[row.value] += row.correct
+        of_group[row.group] += row.correct
+    groups = {group: of_group[group] for group in sorted(+of_group, key=in_order)}
+    cells = Counter({(row.value, row.group): row.correct for row in rows})
+    return SpreadTable(dict(tested.most_common()), correct, groups, cells)

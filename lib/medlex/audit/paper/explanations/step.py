@@ -1,0 +1,104 @@
+"""The stage that explains the correctly predicted items: their topics, entities and metadata."""
+
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from medlex.audit.paper.entities.sources import EntitySource
+from medlex.audit.paper.explanations import tables
+from medlex.audit.paper.explanations.explaining import category_columns, count_entities, explain_cohorts
+from medlex.audit.paper.explanations.groups import Cohort, cohorts
+from medlex.audit.paper.predictability.step import correct_predictions
+from medlex.audit.paper.predictability.tables import PREDICTIONS
+from medlex.audit.stem_attributes import USUALLY_STATED
+from medlex.audit.study import Study
+from medlex.audit.term_counts import count_terms
+from medlex.core.fingerprints import user_changes
+from medlex.store.ledger import Stage
+
+
+def explanation_recipe(study: Study, predictions: Stage, source: EntitySource) -> dict[str, Any]:
+    """What the user can change that the explanations depend on, apart from the bank."""
+    audit = study.settings
+    return {
+        "predictions": predictions.key,
+        "wording settings": user_changes(audit.wording),
+        "entity source": (source.kind, source.name, source.content),
+        "settings": [user_changes(part) for part in (audit.explanations, audit.topics, audit.columns)],
+        "levels": audit.findings.model_dump(include={"q", "min_items", "min_group"}),
+        "seed": audit.seed,
+    }
+
+
+def explain(study: Study, predictions: Stage, source: EntitySource) -> Stage:
+    """Besides the bank, the driver holds a count for each of an item's words and entities: about 3 kB an item."""
+    audit = study.settings
+    inputs = explanation_recipe(study, predictions, source) | {"bank and clusters": study.key, "entities": source.key}
+    inputs["settings"] = (audit.explanations, audit.topics, audit.columns)
+    return study.run.stage("explanations", inputs, partial(_explain, study, predictions, source))
+
+
+def _explain(study: Study, predictions: Stage, source: EntitySource, stage_id: int) -> dict[str, Any]:
+    bank, settings, context = study.bank, study.settings, study.context
+    with context.progress.step("Finding entities"):
+        tagged, new = _tag(study, source)
+        entities = count_entities(bank, tagged, study.wording, settings.explanations.affirmed)
+    with context.progress.step("Explaining the predictions"):
+        columns = category_columns(bank.metadata, settings.columns, settings.findings.min_items)
+        words = count_terms(bank.clean_tokens)
+        found = explain_cohorts(_cohorts(study, predictions), words, entities, columns, settings)
+        for name, table in tables.EXPLANATION_TABLES.items():
+            context.warehouse.append(table, getattr(found, name), stage_id=stage_id)
+    names = {name for cells in bank.metadata for name in cells}
+    return {
+        "model": predictions.details["models"][0],
+        "source": source.kind,
+        "source_name": source.name,
+        "newly_tagged": new,
+        "entities": len(entities.names),
+        "mentions": int(entities.counts.sum()),
+        "affirmed": settings.explanations.affirmed,
+        "topics": settings.topics.model_dump(),
+        "min_items": settings.findings.min_items,
+        "q": settings.findings.q,
+        "columns_left_out": sorted(names - {column.name for column in columns}),
+    }
+
+
+def _tag(study: Study, source: EntitySource) -> tuple[pa.Table, int]:
+    """Each item's row of the entities table, and how many stems were new to the source."""
+    context, warehouse = study.context, study.context.warehouse
+    hashes = study.dataset.snapshot.read(warehouse, ["id", "text_hash"])["text_hash"]
+    wanted = pc.unique(hashes).to_pylist()
+    stored = partial(warehouse.read, tables.ENTITIES, source=source.key, text_hash=wanted)
+    known = len(pc.unique(stored(["text_hash"])["text_hash"]))
+    if known < len(wanted):
+        stems = study.dataset.snapshot.frame(warehouse, context.spark).select("text_hash", "text")
+        if known:
+            done = context.frame(tables.ENTITIES).where(f"source = '{source.key}'")
+            stems = stems.join(done, "text_hash", "left_anti")
+        stems = stems.repartition(context.partitions, "text_hash").dropDuplicates(["text_hash"])
+        with context.progress.step("Finding entities", len(wanted) - known) as advance:
+            warehouse.append_frame(
+                tables.ENTITIES, source.prepared(stems), source.tag_batches, advance, source=source.key
+            )
+    rows = stored()
+    return rows.take(pc.index_in(hashes, rows["text_hash"])), len(wanted) - known
+
+
+def _cohorts(study: Study, predictions: Stage) -> list[Cohort]:
+    """The predictions may be of an earlier night. An item whose group has changed since counts as not predicted."""
+    warehouse, bank = study.context.warehouse, study.bank
+    correct, found = correct_predictions(warehouse, predictions.id), list[Cohort]()
+    held_out = partial(
+        warehouse.read, PREDICTIONS, ["id", "group"], stage_id=predictions.id, model=predictions.details["models"][0]
+    )
+    for predicted in USUALLY_STATED:
+        attribute, field = predicted.name, predicted.patient_field
+        values, then = bank.values(field), set(zip(*held_out(attribute=attribute).to_pydict().values(), strict=True))
+        tested = {item for item, value in zip(bank.ids, values, strict=True) if (item, value) in then}
+        right = tested & correct[attribute].keys()
+        found += cohorts(attribute, bank.ids, values, study.clusters, study.duplicate_sets, tested, right)
+    return found

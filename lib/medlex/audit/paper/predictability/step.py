@@ -1,0 +1,200 @@
+"""The predictability stage: every cluster and attribute as a Spark task."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from medlex.audit.paper.predictability.grid import (
+    Cell,
+    CellOutcome,
+    ClusterSample,
+    SampleTask,
+    clean_at_levels,
+    measure_task,
+    samples,
+)
+from medlex.audit.paper.predictability.settings import MODELS, PredictabilitySettings
+from medlex.audit.paper.predictability.tables import CLEANING_EXAMPLES, PREDICTION_SCORES, PREDICTIONS, CleaningExample
+from medlex.audit.stem_attributes import USUALLY_STATED
+from medlex.audit.study import Study
+from medlex.audit.wording import MASKING_LEVELS, Masking
+from medlex.core.errors import InputError
+from medlex.core.machine import usable_memory
+from medlex.runtime.abilities import is_local
+from medlex.store.ledger import Stage, stage_details
+from medlex.store.warehouse import Warehouse
+from medlex.vectors.pretrained import model_source, require_model, torch_device
+
+_TASKS_A_CORE = 8  # so that the cores end together
+_STEMS_A_TASK = 5000
+_ITEMS_FOR_SPARK = 600  # fewer are measured in the time that the executors would take to import scikit-learn
+_BYTES_A_MODEL = 8 * 2**30  # in training: a small encoder takes 3 GB, and BERT is five times its size
+
+
+def require_transformers(settings: PredictabilitySettings) -> dict[str, str]:
+    """Fail before any work if a transformer cannot be had. Returns the fingerprint of each, by name."""
+    for name in settings.fine_tune:
+        if name in MODELS:
+            raise InputError(f"'{name}' is no transformer.", "Name it in audit.predictability.models instead.")
+    return {name: require_model(name, "--fine-tune") for name in settings.fine_tune}
+
+
+def predict(study: Study) -> Stage:
+    """Each transformer is a stage of its own inside this one, so that naming another does not train it again."""
+    audit, settings = study.settings, study.settings.predictability
+    shared: dict[str, Any] = {
+        "bank and clusters": study.key,
+        "wording": study.wording.key,
+        "patient columns": audit.columns,
+    }
+    shared |= {"folds": audit.folds, "seed": audit.seed}
+    classical = shared | {"settings": settings.model_dump(exclude={"fine_tune", "tuning"})}
+    training = settings.model_dump(include={"split", "test_share", "balance", "permutations", "tuning"})
+    del training["tuning"]["at_once"]
+    transformers = {
+        name: shared | {"transformer": (name, model), "settings": training}
+        for name, model in require_transformers(settings).items()
+    }
+    fit_classical = partial(study.run.stage, "predictability", classical, partial(_fit_classical, study))
+    if not transformers:
+        return fit_classical()
+
+    def build(stage_id: int) -> dict[str, Any]:
+        warehouse = study.context.warehouse
+        tuned = [study.run.stage("fine-tuning", key, partial(_tune, study, name)) for name, key in transformers.items()]
+        base = fit_classical()
+        for table in (PREDICTION_SCORES, PREDICTIONS, CLEANING_EXAMPLES):
+            rows = warehouse.read(table, table.names[1:], stage_id=[part.id for part in (base, *tuned)])
+            warehouse.append(table, rows, stage_id=stage_id)
+        return base.details | {"fine_tuned": list(transformers), "epochs": settings.tuning.epochs}
+
+    return study.run.stage("predictability", classical | {"transformers": list(transformers.values())}, build)
+
+
+def correct_predictions(warehouse: Warehouse, stage_id: int) -> dict[str, dict[str, str]]:
+    """For each attribute, the group of every held-out item that the first model predicted correctly, by id."""
+    rows = warehouse.read(PREDICTIONS, stage_id=stage_id, model=stage_details(warehouse, stage_id)["models"][0])
+    correct: dict[str, dict[str, str]] = {attribute.name: {} for attribute in USUALLY_STATED}
+    for row in rows.filter(pc.field("group") == pc.field("predicted")).sort_by("id").to_pylist():
+        correct[row["attribute"]][row["id"]] = row["group"]
+    return correct
+
+
+def _fit_classical(study: Study, stage_id: int) -> dict[str, Any]:
+    settings, own = study.settings.predictability, study.settings.wording.masking
+    models = list(dict.fromkeys(settings.models))
+    others = [level for level in MASKING_LEVELS if level in settings.masking_levels and level != own]
+    texts = _own_texts(study) | _masked_texts(study, others)
+    grid = [(model, own) for model in models] + [(models[0], level) for level in others]
+    cells = [[Cell(sample, model, level) for model, level in grid] for sample in _samples(study)]
+    _run(study, "Measuring predictability", cells, texts, _TASKS_A_CORE * study.context.partitions, stage_id)
+    bank, shown = study.bank, _example(study)
+    example = [
+        CleaningExample(level, bank.ids[shown], bank.stems[shown], column[shown].as_py())
+        for level, column in texts.items()
+    ]
+    study.context.warehouse.append(CLEANING_EXAMPLES, example, stage_id=stage_id)
+    method = settings.model_dump(include={"split", "test_share", "balance", "permutations"})
+    return method | {"models": models, "fine_tuned": [], "masking": own, "folds": study.settings.folds}
+
+
+def _tune(study: Study, name: str, stage_id: int) -> dict[str, Any]:
+    from medlex.audit.paper.predictability.fine_tuning import require_tunable
+
+    audit, known = study.settings, np.unique(study.clusters).tolist()
+    tuning = audit.predictability.tuning
+    if missing := sorted(set(tuning.clusters) - set(known)):
+        raise InputError(
+            f"There is no cluster {missing[0]} to fine-tune on.",
+            f"Give audit.predictability.tuning.clusters numbers from {known[0]} to {known[-1]}.",
+        )
+    with study.context.progress.step(f"Loading {name}"):
+        at_once = _models_at_once(study)
+        require_tunable(name)
+    chosen = [sample for sample in _samples(study) if sample.cluster in (tuning.clusters or known)]
+    cells = [[Cell(sample, name, audit.wording.masking, model_source(name), audit.device)] for sample in chosen]
+    _run(study, f"Fine-tuning {name}", cells, _own_texts(study), tuning.at_once or at_once, stage_id)
+    return {}
+
+
+def _models_at_once(study: Study) -> int:
+    """On a real cluster, the driver's GPU and memory say nothing of the executors'."""
+    context = study.context
+    if not is_local(context.spark):
+        return context.partitions
+    if torch_device(study.settings.device) == "cuda":
+        return 1
+    return min(context.partitions, max(usable_memory() // _BYTES_A_MODEL, 1))
+
+
+def _samples(study: Study) -> list[ClusterSample]:
+    """Slowest first, so that the tasks of one job take about as long as each other."""
+    values = {attribute.name: study.bank.values(attribute.patient_field) for attribute in USUALLY_STATED}
+    found = samples(study.clusters, study.duplicate_sets, values)
+    return sorted(found, key=lambda sample: -len(sample.rows) * len(sample.groups) ** 0.5)
+
+
+def _own_texts(study: Study) -> dict[str, pa.Array]:
+    return {study.settings.wording.masking: pc.binary_join(study.bank.clean_tokens, " ").combine_chunks()}
+
+
+def _masked_texts(study: Study, levels: Sequence[Masking]) -> dict[str, pa.Array]:
+    """The clean stems at other levels, which take about 0.6 kB an item and level on the driver."""
+    if not levels:
+        return {}
+    clean = partial(clean_at_levels, wording=study.wording, levels=levels)
+    stems = study.bank.stems
+    where = study.context.executors_if(len(stems) >= _ITEMS_FOR_SPARK)
+    tables = where.run_tasks("Masking at each level", clean, where.batches(stems, _STEMS_A_TASK), where.partitions)
+    return {level: pa.concat_tables(tables)[level].combine_chunks() for level in levels}
+
+
+def _run(
+    study: Study, step: str, cells: list[list[Cell]], texts: Mapping[str, pa.Array], at_once: int, stage_id: int
+) -> None:
+    """Each sample's cells go to one of `at_once` tasks. A cell sends back one row, and two numbers for each item."""
+    context, audit = study.context, study.settings
+    method: dict[str, Any] = {"settings": audit.predictability, "folds": audit.folds, "seed": audit.seed}
+    where = context.executors_if(len(study.bank.ids) >= _ITEMS_FOR_SPARK or any(cell.source for cell in chain(*cells)))
+    tasks = (SampleTask.of(some, texts) for some in cells)
+    outcomes = list(chain(*where.run_tasks(step, partial(measure_task, **method), tasks, at_once)))
+    ids = pa.array(study.bank.ids, pa.string())
+    predictions = [
+        _predictions(cell, outcome, ids)
+        for cell, outcome in zip(chain(*cells), outcomes, strict=True)
+        if cell.masking == audit.wording.masking
+    ]
+    context.warehouse.append(PREDICTIONS, pa.concat_tables(predictions), stage_id=stage_id)
+    context.warehouse.append(PREDICTION_SCORES, [outcome.score for outcome in outcomes], stage_id=stage_id)
+
+
+def _predictions(cell: Cell, outcome: CellOutcome, ids: pa.Array) -> pa.Table:
+    sample, tested = cell.sample, np.flatnonzero(outcome.fold > 0)
+    groups = pa.array(sample.groups, pa.string())
+    return pa.table(
+        {
+            "attribute": pa.repeat(sample.attribute, len(tested)),
+            "model": pa.repeat(cell.model, len(tested)),
+            "id": ids.take(sample.rows[tested]),
+            "fold": outcome.fold[tested],
+            "group": groups.take(sample.labels[tested]),
+            "predicted": groups.take(outcome.predicted[tested]),
+        }
+    )
+
+
+def _example(study: Study) -> int:
+    """Of the items nearest the median length, the first that the most masking levels change."""
+    stems, wording = study.bank.stems, study.wording
+    lengths = np.array([len(stem) for stem in stems])
+
+    def versions(row: int) -> int:
+        tokens = wording.token_rules.tokenise(stems[row])
+        return len({len(wording.clean(tokens, level)) for level in MASKING_LEVELS})
+
+    return max(np.argsort(abs(lengths - np.median(lengths)), kind="stable")[:50].tolist(), key=versions)

@@ -1,0 +1,170 @@
+"""An audit's output files. They are views of the tables, so those of any past run can be written again."""
+
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import cast
+
+from markupsafe import Markup
+
+from medlex.audit import tables
+from medlex.audit.balance.tables import BALANCE, PATIENT_MIX, BalanceRow, PatientMix
+from medlex.audit.clusters.report import ClusterResults
+from medlex.audit.clusters.tables import CLUSTER_CHOICE, CLUSTER_MAP, CLUSTERS
+from medlex.audit.findings.stored_history import read_trends
+from medlex.audit.flags.aliases import alias_key
+from medlex.audit.flags.history import in_reading_order
+from medlex.audit.flags.tables import FLAGS, AuditedFlag
+from medlex.audit.paper.explanations.report import explanations_section
+from medlex.audit.paper.predictability.report import predictability_section
+from medlex.audit.paper.stored_results import stored_explanations, stored_predictability
+from medlex.audit.report.item_counts import ItemTotals
+from medlex.audit.report.page import write_report
+from medlex.audit.report.redaction import redacted_balance, redacted_flags, redacted_summary
+from medlex.audit.report.results import FINDING_COLUMNS, ITEM_COLUMNS, AuditResults, Proposal
+from medlex.audit.review.job import back_up_unstored_work
+from medlex.audit.review.verdicts import current_verdicts
+from medlex.audit.review.workbook import review_book
+from medlex.audit.settings import AuditSettings
+from medlex.audit.summary import AuditFiles, AuditSummary, ClusterDetails
+from medlex.context import Context
+from medlex.core.outputs import require_out, together
+from medlex.core.redacted_folders import mark_redacted, require_no_secrets
+from medlex.inputs.ingest import stored_dataset
+from medlex.inputs.sheets.writing import AnswerBook, write_book
+from medlex.inputs.tables import REJECTS
+from medlex.pages.exports import write_csv
+from medlex.store.ledger import CompleteRun, stage_details
+from medlex.store.warehouse import Warehouse
+
+FLAG_COLUMNS = tuple(field.name for field in fields(AuditedFlag))
+BALANCE_COLUMNS = tuple(field.name for field in fields(BalanceRow) if field.name != "position")
+MIX_COLUMNS = tuple(field.name for field in fields(PatientMix))
+
+
+def write_sheets(out: Path, results: AuditResults) -> list[Path]:
+    """A file that this audit has no rows for is written only to empty the one that an earlier audit left there."""
+    balance = (vars(row) | {"flagged": str(row.flagged).lower()} for row in results.balance)
+    mix = (vars(row) | {"unbalanced": str(row.unbalanced).lower()} for row in results.patient_mix)
+    has_flags = "flags" in results.summary  # an audit by the first release has neither flags nor balance
+    sheets = (
+        ("items.csv", ITEM_COLUMNS, map(vars, results.items), True),
+        ("findings.csv", FINDING_COLUMNS, map(vars, results.findings), True),
+        ("flags.csv", FLAG_COLUMNS, map(vars, results.flags), has_flags),
+        ("balance.csv", BALANCE_COLUMNS, balance, has_flags),
+        ("patient_mix.csv", MIX_COLUMNS, mix, bool(results.patient_mix)),
+    )
+    return [
+        write_csv(out / name, columns, rows)
+        for name, columns, rows, wanted in sheets
+        if wanted or (out / name).exists()
+    ]
+
+
+AUDIT_FILES = ("report.html", "review.xlsx", "findings.csv", "items.csv", "flags.csv", "balance.csv", "patient_mix.csv")
+_CELLS_FOR_SPARK = 100_000  # about a second's work
+
+
+def require_audit_out(
+    warehouse: Warehouse, out: Path, redact: bool, bank: Sequence[object] = (), settings_files: Sequence[object] = ()
+) -> None:
+    """Refuse, before any work, a folder that an audit's files cannot go into."""
+    require_out(out, AUDIT_FILES, [*bank, *settings_files], redacted=redact)
+    if redact:
+        require_no_secrets(out, AUDIT_FILES, [warehouse.location, *bank])
+
+
+def shown_summary(warehouse: Warehouse, summary: AuditSummary, settings: AuditSettings) -> AuditSummary:
+    """Return the summary as it is printed: under `redact`, it says no more than the files do."""
+    if not settings.redact:
+        return summary
+    flags = redacted_flags(warehouse.load(FLAGS, run_id=summary["run"]), summary["items"], alias_key="")
+    return redacted_summary(summary, flags, redacted_balance(warehouse.load(BALANCE, run_id=summary["run"])))
+
+
+def write_files(context: Context, summary: AuditSummary, settings: AuditSettings, out: Path) -> AuditFiles:
+    """Returns the files' part of the summary. A large workbook is made by an executor, if Spark is running."""
+    warehouse = context.warehouse
+    results = _results(warehouse, summary, verdicts_as_of=summary["run"])
+    results = results.redacted() if settings.redact else results
+    book = review_book(results)
+    where = context.executors_if(context.has_started_spark and book.cells >= _CELLS_FOR_SPARK)
+    with together(out), where.run_beside("Writing the workbook", AnswerBook.content, [book]) as contents:
+        del book
+        # The folder is locked now, and may have changed while the audit ran.
+        require_audit_out(warehouse, out, settings.redact)
+        kept = back_up_unstored_work(warehouse, out / "review.xlsx", summary["name"])
+        clusters = _clusters(warehouse, summary["fits"]["clusters"]["stage_id"])
+        clusters = clusters.redacted() if settings.redact else clusters
+        studies = _studies(warehouse, summary, clusters, settings)
+        page, sheets = (
+            write_report(out / "report.html", results, clusters, studies, settings),
+            write_sheets(out, results),
+        )
+        files = [page, write_book(out / "review.xlsx", *contents()), *sheets]
+        if settings.redact:
+            mark_redacted(out, files)
+        warehouse.check_leases()  # or these files could replace those of the job that took over
+    return {"unreviewed_workbook": str(kept) if kept else None, "files": [str(file) for file in files]}
+
+
+def write_fix_page(warehouse: Warehouse, audit: CompleteRun, proposal: Proposal, out: Path) -> Path:
+    """The audit's report with the edits that were proposed since, and the answers as they stand now."""
+    summary: AuditSummary = audit.summary
+    # Edits cannot be judged without their items, so this page is never redacted.
+    settings = AuditSettings.model_validate(audit.config["audit"] | {"redact": False})
+    results = replace(_results(warehouse, summary, verdicts_as_of=None), proposal=proposal)
+    clusters = _clusters(warehouse, summary["fits"]["clusters"]["stage_id"])
+    studies = _studies(warehouse, summary, clusters, settings)
+    return write_report(out / "report.html", results, clusters, studies, settings)
+
+
+def _studies(
+    warehouse: Warehouse, summary: AuditSummary, clusters: ClusterResults, settings: AuditSettings
+) -> dict[str, Markup]:
+    studies: dict[str, Markup] = {}
+    if fit := summary["fits"].get("predictability"):
+        scores = stored_predictability(warehouse, fit["stage_id"])
+        studies["predictability"] = predictability_section(scores, clusters.names, settings.redact)
+    if fit := summary["fits"].get("explanations"):
+        explained = stored_explanations(warehouse, fit["stage_id"])
+        studies["explanations"] = explanations_section(explained, clusters.names, settings.redact)
+    return studies
+
+
+def _results(warehouse: Warehouse, summary: AuditSummary, verdicts_as_of: str | None) -> AuditResults:
+    dataset = stored_dataset(warehouse, "items", str(summary["input"]["name"]), summary["ingest_run"])
+    assert dataset is not None
+    run = summary["run"]
+    findings = warehouse.load(tables.FINDINGS, run_id=run)
+    items, flags = warehouse.load(tables.AUDITED_ITEMS, run_id=run), warehouse.load(FLAGS, run_id=run)
+    present = {item.id for item in items}  # earlier releases stored the flags of removed items as resolved
+    rejects = warehouse.rows(REJECTS, ["id", "reason"], run_id=summary["input"]["run"])
+    return AuditResults(
+        summary=summary,
+        stems=dict(zip(*dataset.snapshot.read(warehouse, ["id", "text"]).to_pydict().values(), strict=True)),
+        items=items,
+        totals=ItemTotals.of(items),
+        alias_key=alias_key(warehouse, dataset.name),
+        findings=findings,
+        finding_items=warehouse.read(tables.FINDING_ITEMS, tables.FINDING_ITEMS.names[1:], run_id=run),
+        trends=read_trends(warehouse, summary, findings),
+        disagreements=warehouse.load(tables.DISAGREEMENTS, run_id=run),
+        groups=warehouse.load(tables.GROUPS, run_id=run),
+        representation=warehouse.load(tables.REPRESENTATION, run_id=run),
+        rates=warehouse.load(tables.RATE_COMPARISONS, run_id=run),
+        flags=in_reading_order(flag for flag in flags if flag.id in present),
+        balance=warehouse.load(BALANCE, run_id=run),
+        patient_mix=warehouse.load(PATIENT_MIX, run_id=run),
+        rejects={row["id"]: row["reason"] for row in rejects if row["id"]},
+        verdicts=current_verdicts(warehouse, summary["name"], as_of=verdicts_as_of) if summary["name"] else {},
+    )
+
+
+def _clusters(warehouse: Warehouse, stage_id: int) -> ClusterResults:
+    return ClusterResults(
+        cast(ClusterDetails, stage_details(warehouse, stage_id)),
+        warehouse.load(CLUSTERS, stage_id=stage_id),
+        warehouse.load(CLUSTER_CHOICE, stage_id=stage_id),
+        warehouse.load(CLUSTER_MAP, stage_id=stage_id),
+    )

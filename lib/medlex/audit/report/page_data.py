@@ -1,0 +1,320 @@
+"""The data from which the page's scripts draw its lists. A named tuple is an array there.
+
+The page must open for a bank of any size. Every item's id and patient is in it, and every flag. Stems and the items of
+findings go in by importance until a budget is spent, and the page says where the rest are.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypedDict
+
+from medlex.audit.findings import report as finding_text
+from medlex.audit.findings.labels import HEADLINE, section
+from medlex.audit.fix.tables import STEM, Edit
+from medlex.audit.flags.tables import AuditedFlag, rule_id
+from medlex.audit.report.item_counts import why_left_out
+from medlex.audit.report.results import AuditResults, patient_label, sentence
+from medlex.audit.review.tables import Verdict
+from medlex.audit.settings import AuditSettings
+from medlex.audit.stem_attributes import AGE, describe_group
+from medlex.audit.tables import Finding
+
+Mention = list[int]
+"""An item's place, 1 if it was added since the last audit, and then the start and end of each mention."""
+TextChange = tuple[int, int, str]
+
+
+class PageItem(NamedTuple):
+    """`patient` and `left_out` are places in the page's `phrases`."""
+
+    id: str
+    patient: int
+    left_out: int
+    stem: str | None
+
+
+class PageFinding(TypedDict):
+    id: str
+    merged_ids: list[str]
+    term: str
+    attribute: str
+    group: str
+    groups: list[str]
+    who: str
+    kind: str
+    section: str
+    is_headline: bool
+    statuses: list[str]
+    certainty: str
+    sentence: str
+    notes: list[str]
+    statistics: str
+    search: str
+    by_group: list[tuple[str, int, int]]
+    trend: list[tuple[str, float, float]]
+    inside: list[Mention]
+    inside_total: int
+    others: list[Mention]
+
+
+class PageSection(TypedDict):
+    name: str
+    title: str
+    about: str
+    folded: bool
+    total: int
+
+
+class FlagKind(NamedTuple):
+    """What many flags share."""
+
+    rule: str
+    rule_id: str
+    family: str
+    severity: str
+    reason: str
+    guide: str
+
+
+class PageFlag(NamedTuple):
+    """`item` and `kind` are places in the page's `items` and `flag_kinds`. A redacted flag may have no item or id."""
+
+    id: str
+    item: int | None
+    kind: int
+    field: str
+    start: int
+    end: int
+    text: str | None
+    suggestion: str | None
+    status: str | None
+
+
+class PageEdit(TypedDict):
+    id: str
+    item: str
+    action: str
+    before: str
+    after: str
+    changes: list[TextChange]
+    options: list[tuple[str, str, list[TextChange]]]
+    key: str | None
+    findings: list[str]
+    helps: str
+    why_safe: str
+    caution: str | None
+
+
+class PageAnswer(TypedDict):
+    verdict: str | None
+    note: str | None
+    text: str | None
+    options: dict[str, str] | None
+    reviewer: str | None
+    noted_by: str | None
+    date: str
+
+
+class PageData(TypedDict):
+    bank: str | None
+    run: str
+    fix_run: str | None
+    redacted: bool
+    decisions_file: str
+    phrases: list[str]
+    items: list[PageItem]
+    groups: list[str]
+    sections: list[PageSection]
+    findings: list[PageFinding]
+    findings_left_out: int
+    flag_kinds: list[dict[str, str]]
+    flags: list[PageFlag]
+    edits: list[PageEdit]
+    answers: dict[str, PageAnswer]
+
+
+STEM_CHARACTERS = 12_000_000
+MENTIONS = 300_000
+FINDINGS_IN_SECTION = 2_000
+_OTHERS_SHOWN, _GROUPS_SHOWN = 10, 12
+
+
+def page_data(results: AuditResults, settings: AuditSettings) -> PageData:
+    summary, proposal = results.summary, results.proposal
+    left_out = {item.id: why_left_out(item) for item in results.items} | _absent_items(results)
+    places = {identity: place for place, identity in enumerate(left_out)}
+    listed = listed_findings(results.findings)
+    findings = _findings(listed, results, settings, places)
+    flags, flag_kinds = _flags(results.flags, places, bool(summary["previous"]))
+    stems = _stems_that_fit(results, list(places), findings)
+    phrases: dict[str, int] = {}
+    items = []
+    for identity, reason in left_out.items():
+        patient = _patient(results, identity)
+        numbers = (phrases.setdefault(text, len(phrases)) for text in (patient, reason))
+        items.append(PageItem(identity, next(numbers), next(numbers), stems.get(identity)))
+    totals = Counter(map(section, results.findings))
+    groups = {f"{row.attribute}: {group}" for row in listed for group in row.groups}
+    return PageData(
+        bank=summary["name"],
+        run=summary["run"],
+        fix_run=proposal.run if proposal else None,
+        redacted=results.is_redacted,
+        decisions_file=decisions_file(summary["name"]),
+        phrases=list(phrases),
+        items=items,
+        groups=[label for row in results.groups if (label := f"{row.attribute}: {row.group}") in groups],
+        sections=[
+            PageSection(name=name, title=title, about=about, folded=name not in HEADLINE, total=totals[name])
+            for name, (title, about) in finding_text.SECTION_TITLES.items()
+        ],
+        findings=findings,
+        findings_left_out=len(results.findings) - len(listed),
+        flag_kinds=[kind._asdict() for kind in flag_kinds],
+        flags=flags,
+        edits=[_edit(edit) for edit in proposal.edits] if proposal else [],
+        answers={identity: _answer(verdict) for identity, verdict in results.verdicts.items()},
+    )
+
+
+def decisions_file(bank: str | None) -> str:
+    """A name that needs no quotes in a shell."""
+    return re.sub(r"[^\w.]+", "-", f"{bank or 'medlex'}-decisions.json").lstrip("-.")
+
+
+def listed_findings(findings: Sequence[Finding]) -> list[Finding]:
+    """The first of each section, and every one that has an answer."""
+    seen = Counter[str]()
+    listed = []
+    for row in findings:
+        seen[section(row)] += 1
+        if seen[section(row)] <= FINDINGS_IN_SECTION or row.verdict:
+            listed.append(row)
+    return listed
+
+
+def _absent_items(results: AuditResults) -> dict[str, str]:
+    """Ids that the editor may look for, though they are no item of this audit."""
+    absent = {identity: f"Its row could not be read: {reason}." for identity, reason in results.rejects.items()}
+    return {identity: reason for identity, reason in absent.items() if identity not in results.item_by_id}
+
+
+def _patient(results: AuditResults, identity: str) -> str:
+    if results.is_redacted or not (item := results.item_by_id.get(identity)):
+        return ""
+    return patient_label(item) or {"none": "no patient", "several": "several patients"}.get(item.patient, "not stated")
+
+
+def _findings(
+    listed: Sequence[Finding], results: AuditResults, settings: AuditSettings, places: dict[str, int]
+) -> list[PageFinding]:
+    def mentions(finding: Finding, inside: bool, most: int) -> tuple[list[Mention], int]:
+        rows = results.items_of(finding, inside)
+        first = zip(*(rows[name][:most].to_pylist() for name in ("id", "added", "spans")), strict=True) if most else ()
+        return [[places[item], int(added), *spans] for item, added, spans in first], len(rows)
+
+    found, budget, has_history = [], MENTIONS, bool(results.summary["previous"])
+    for row in listed:
+        inside, total = mentions(row, True, max(budget, 0))
+        others = mentions(row, False, _OTHERS_SHOWN)[0] if budget > 0 else []
+        budget -= len(inside) + len(others)
+        trend = results.trends.get(row.finding_id, ())
+        found.append(
+            PageFinding(
+                id=row.finding_id,
+                merged_ids=row.merged_ids or [],
+                term=row.term,
+                attribute=row.attribute,
+                group=finding_text.group_label(row),
+                groups=row.groups,
+                who=describe_group(row.attribute, finding_text.group_label(row)),
+                kind=row.kind.replace("_", " "),
+                section=section(row),
+                is_headline=section(row) in HEADLINE,
+                statuses=finding_text.statuses(row) if has_history else [],
+                certainty=finding_text.certainty(row, settings.findings.q).label,
+                sentence=sentence(row),
+                notes=finding_text.notes(row, results, settings),
+                statistics=finding_text.statistics(row, settings),
+                search=finding_text.search_words(row),
+                by_group=_by_group(row),
+                trend=[(p.date, round(p.counts.share_in_group, 5), round(p.counts.share_in_others, 5)) for p in trend],
+                inside=inside,
+                inside_total=total,
+                others=others,
+            )
+        )
+    return found
+
+
+def _by_group(finding: Finding) -> list[tuple[str, int, int]]:
+    counts = [(group, having, size) for group, (having, size) in finding.by_group.items() if size]
+    if finding.attribute == AGE.name:
+        counts.sort(key=lambda one: AGE.order.index(one[0]))
+    return [one for place, one in enumerate(counts) if place < _GROUPS_SHOWN or one[0] in finding.groups]
+
+
+def _flags(
+    flags: Iterable[AuditedFlag], places: dict[str, int], has_history: bool
+) -> tuple[list[PageFlag], list[FlagKind]]:
+    kinds: dict[FlagKind, int] = {}
+    rows = []
+    for flag in flags:
+        kind = FlagKind(flag.rule, rule_id(flag.rule), flag.family, flag.severity, flag.reason, flag.guide)
+        where = (places.get(flag.id), kinds.setdefault(kind, len(kinds)), flag.field, flag.start, flag.end)
+        status = flag.status if has_history and flag.status != "persisting" else None
+        rows.append(PageFlag(flag.flag_id, *where, flag.text, flag.suggestion, status))
+    return rows, list(kinds)
+
+
+def _stems_that_fit(results: AuditResults, ids: list[str], findings: list[PageFinding]) -> dict[str, str]:
+    """First the stems that an editor is likeliest to open."""
+
+    def items_of(some: list[PageFinding], most: int | None = None) -> list[str]:
+        return [ids[mention[0]] for finding in some for mention in finding["inside"][:most]]
+
+    def flagged(severity: str) -> list[str]:
+        return [flag.id for flag in results.flags if flag.severity == severity]
+
+    leading = [finding for finding in findings if finding["is_headline"]]
+    wanted = [*flagged("error"), *items_of(leading[:200], 50), *flagged("warning"), *items_of(leading)]
+    stems, budget = {}, STEM_CHARACTERS
+    for identity in dict.fromkeys([*wanted, *items_of(findings, 8), *ids]):
+        if (stem := results.stems.get(identity)) and len(stem) <= budget:
+            stems[identity] = stem
+            budget -= len(stem)
+    return stems
+
+
+def _edit(edit: Edit) -> PageEdit:
+    def changes(option: str) -> list[TextChange]:
+        return [(change.start, change.end, change.text) for change in edit.changes if change.option == option]
+
+    return PageEdit(
+        id=edit.edit_id,
+        item=edit.id,
+        action=edit.action.replace("_", " "),
+        before=edit.before,
+        after=edit.after,
+        changes=changes(STEM),
+        options=[(letter, text, changes(letter)) for letter, text in edit.options.items()],
+        key=edit.key,
+        findings=edit.findings,
+        helps=edit.helps,
+        why_safe=edit.why_safe,
+        caution=edit.caution,
+    )
+
+
+def _answer(row: Verdict) -> PageAnswer:
+    date = f"{row.decided_at or row.at:%Y-%m-%d}"
+    return PageAnswer(
+        verdict=row.verdict,
+        note=row.note,
+        text=row.text,
+        options=row.options,
+        reviewer=row.reviewer,
+        noted_by=row.noted_by,
+        date=date,
+    )

@@ -1,0 +1,163 @@
+"""An audit's finished rows, and the wording that all of its files share."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from medlex.audit.balance.tables import BalanceRow, PatientMix
+from medlex.audit.findings.history import TrendPoint
+from medlex.audit.fix.tables import Edit, PredictedFinding
+from medlex.audit.flags.history import in_reading_order
+from medlex.audit.flags.tables import AuditedFlag, rule_id
+from medlex.audit.report.item_counts import ItemTotals
+from medlex.audit.report.redaction import (
+    FEWEST_ITEMS,
+    WITHHELD,
+    beside_its_item,
+    can_name_item,
+    redacted_balance,
+    redacted_flags,
+    redacted_summary,
+)
+from medlex.audit.review.tables import Verdict
+from medlex.audit.stem_attributes import STEM_ATTRIBUTES, describe_group
+from medlex.audit.summary import AuditSummary
+from medlex.audit.tables import AuditedItem, ComparedGroup, Finding, GenderCounts, ItemDisagreement, RateComparison
+
+ITEM_COLUMNS = (
+    *("id", "patient", "gender", "age_years", "age_band", "cluster"),
+    *("race", "occupation", "companion", "duplicate_of", "left_out"),
+)
+FINDING_COLUMNS = (
+    *("finding_id", "term", "wording", "attribute", "group", "kind", "items_in_group", "items_in_others"),
+    *("odds_ratio", "q_value", "status", "verdict"),
+    *("note", "odds_low", "odds_high", "p_value", "group_size", "others_size", "seed_share", "items_to_change"),
+    *("added_items", "stronger", "headline", "absence", "merged_groups", "merged_terms", "merged_into"),
+)
+_NO_DETAILS: dict[str, Any] = dict.fromkeys(
+    ("gender", "age_years", "age_band", "race", "occupation", "companion", "cluster")
+)
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """What a run of `fix` proposed after an audit."""
+
+    run: str
+    edits: list[Edit]
+    predicted: list[PredictedFinding]
+
+
+@dataclass(frozen=True)
+class AuditResults:
+    summary: AuditSummary
+    stems: dict[str, str]
+    items: list[AuditedItem]
+    totals: ItemTotals
+    findings: list[Finding]
+    finding_items: pa.Table
+    trends: dict[str, list[TrendPoint]]
+    disagreements: list[ItemDisagreement]
+    groups: list[ComparedGroup]
+    representation: list[GenderCounts]
+    rates: list[RateComparison]
+    verdicts: dict[str, Verdict]
+    flags: list[AuditedFlag] = field(default_factory=list, kw_only=True)
+    balance: list[BalanceRow] = field(default_factory=list, kw_only=True)
+    patient_mix: list[PatientMix] = field(default_factory=list, kw_only=True)
+    rejects: dict[str, str] = field(default_factory=dict, kw_only=True)
+    """Why a row could not be read, by its id."""
+    proposal: Proposal | None = field(default=None, kw_only=True)
+    alias_key: str = field(kw_only=True, repr=False)
+    """The secret from which a redacted copy's flag ids are made. No file may show it."""
+    is_redacted: bool = field(default=False, kw_only=True)
+
+    def redacted(self) -> "AuditResults":
+        """Return the counts and the ids, with nothing that tells of one item's text, patient, options or key.
+
+        The findings lose their items too. Each would give a word of those items, and their patients' group.
+        """
+        flags = in_reading_order(redacted_flags(self.flags, len(self.items), self.alias_key))
+        balance = redacted_balance(self.balance)
+        return replace(
+            self,
+            is_redacted=True,
+            summary=redacted_summary(self.summary, flags, balance),
+            stems={},
+            items=[replace(item, **_NO_DETAILS) for item in self.items],
+            findings=list(map(_redacted_finding, self.findings)),
+            finding_items=self.finding_items[:0],
+            disagreements=[replace(row, metadata=WITHHELD, text=WITHHELD) for row in self.disagreements],
+            groups=[row for row in self.groups if row.items >= FEWEST_ITEMS],
+            representation=[row for row in self.representation if not 0 < row.total < FEWEST_ITEMS],
+            rates=[row for row in self.rates if not 0 < row.items < FEWEST_ITEMS],
+            verdicts=self._redacted_verdicts(flags),
+            flags=flags,
+            balance=balance,
+            patient_mix=[row for row in self.patient_mix if row.items >= FEWEST_ITEMS],
+        )
+
+    def _redacted_verdicts(self, shown: list[AuditedFlag]) -> dict[str, Verdict]:
+        """Return the verdicts on what a redacted copy shows. A withheld rule's verdict is shown on its flags."""
+        subjects = [*self.finding_by_id, *(rule_id(flag.rule) for flag in shown)]
+        found = {identity: self.verdicts[identity] for identity in subjects if identity in self.verdicts}
+        for flag in filter(can_name_item, self.flags):
+            row = beside_its_item(flag, self.alias_key)
+            sources = [flag.flag_id, *[rule_id(flag.rule)] * (row.rule == WITHHELD)]
+            if answer := next((one for one in map(self.verdicts.get, sources) if one and one.verdict), None):
+                found[row.flag_id] = answer
+        return {key: replace(row, finding_id=key, note=None) for key, row in found.items()}
+
+    def items_of(self, finding: Finding, inside: bool) -> pa.Table:
+        """The items that have a finding's wording, the added ones first: those of its group, or the others."""
+        return self._by_finding.get((finding.finding_id, inside), self.finding_items[:0])
+
+    def added_to(self, finding: Finding) -> list[str]:
+        return self.items_of(finding, inside=True)["id"][: finding.added_items].to_pylist()
+
+    @cached_property
+    def item_by_id(self) -> dict[str, AuditedItem]:
+        return {item.id: item for item in self.items}
+
+    @cached_property
+    def finding_by_id(self) -> dict[str, Finding]:
+        return {finding.finding_id: finding for finding in self.findings}
+
+    @cached_property
+    def _by_finding(self) -> dict[tuple[str, bool], pa.Table]:
+        rows = self.finding_items
+        own = pa.array([f"{one.finding_id} {group}" for one in self.findings for group in one.groups], pa.string())
+        rows = rows.append_column(
+            "inside", pc.is_in(pc.binary_join_element_wise(rows["finding_id"], rows["group"], " "), own)
+        )
+        rows = rows.sort_by(
+            [("finding_id", "ascending"), ("inside", "ascending"), ("added", "descending"), ("id", "ascending")]
+        )
+        sizes = rows.group_by(["finding_id", "inside"]).aggregate([([], "count_all")])
+        parts, start = {}, 0
+        for identity, inside, size in sorted(zip(*sizes.to_pydict().values(), strict=True)):
+            parts[identity, inside], start = rows.slice(start, size), start + size
+        return parts
+
+
+def _redacted_finding(row: Finding) -> Finding:
+    by_group = {group: pair for group, pair in row.by_group.items() if pair[1] >= FEWEST_ITEMS or group in row.groups}
+    return replace(row, wording=row.common_wording, note=None, by_group=by_group)
+
+
+def sentence(finding: Finding) -> str:
+    description, only = finding.description, "only " if finding.absence else ""
+    counts = ((group, *finding.by_group[group]) for group in finding.merged_groups or ())
+    also = " and ".join(f"{group} ({items:,} of {size:,})" for group, items, size in counts)
+    return (
+        f"{description[:1].upper()}{description[1:]} in {only}{finding.items_in_group:,} of {finding.group_size:,} "
+        f"items about {describe_group(finding.attribute, finding.group)}, and in {finding.items_in_others:,} of "
+        f"{finding.others_size:,} others." + (f" The same holds at {also}." if also else "")
+    )
+
+
+def patient_label(item: AuditedItem) -> str:
+    return ", ".join(filter(None, (getattr(item, one.patient_field) for one in STEM_ATTRIBUTES.values())))

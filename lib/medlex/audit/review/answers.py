@@ -1,0 +1,182 @@
+"""What an answer is, and how a typed answer is merged with the one that the file showed and the one that is stored."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from medlex.audit.findings.labels import VERDICTS
+from medlex.audit.fix.tables import Edit
+from medlex.audit.review.tables import ReturnedAnswer, Verdict
+from medlex.core.errors import InputError
+from medlex.core.fingerprints import fingerprint
+from medlex.inputs.columns import column_name
+
+Subject = Literal["finding", "flag", "rule", "edit"]
+DECISIONS = ACCEPT, REJECT, REWRITE = ("accept", "reject", "rewrite")
+
+_IDS: dict[Subject, str] = {
+    "finding": "F[0-9a-f]{12}",
+    "flag": "f[0-9a-f]{15}",
+    "rule": "rule:.+",
+    "edit": "E[0-9a-f]{12}",
+}
+_VERDICT_SPELLINGS = {column_name(verdict): verdict for verdict in VERDICTS} | {"justified": VERDICTS[1]}
+_DECISION_SPELLINGS = {
+    **dict.fromkeys((ACCEPT, "accepted", "yes"), ACCEPT),
+    **dict.fromkeys((REJECT, "rejected", "no"), REJECT),
+    **dict.fromkeys((REWRITE, "rewritten"), REWRITE),
+}
+
+
+class Decision(NamedTuple):
+    """A verdict, and for an edit the stem and the options that the editor rewrote. They stand or fall together."""
+
+    verdict: str | None = None
+    text: str | None = None
+    options: Mapping[str, str] | None = None
+
+
+class ItemStem(NamedTuple):
+    id: str
+    stem: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    decision: Decision = field(default_factory=Decision)
+    note: str | None = None
+
+    @classmethod
+    def of(cls, row: Verdict | ReturnedAnswer | None) -> "Answer":
+        return cls(Decision(row.verdict, row.text, row.options or None), row.note) if row else cls()
+
+
+@dataclass(frozen=True)
+class TypedAnswer:
+    """One row of a file. A part that the file has no column for is no answer, while a blank cell can withdraw one.
+
+    An edit's row that has no `edit_id` says which `item` it is for. `cells` are all of a sheet's row, by column.
+    `patches` are a page's changes to the proposed stem, where that page no longer had the stem.
+    """
+
+    where: str
+    answer: Answer
+    has_decision: bool = True
+    has_note: bool = True
+    issued_by: str | None = None
+    decided_at: datetime | None = None
+    item: ItemStem | None = None
+    cells: Mapping[str, str] = field(default_factory=dict)
+    patches: Sequence[tuple[int, int, str]] = ()
+
+    def over(self, other: Answer) -> Answer:
+        """The parts that the file has, and the other answer's for the rest."""
+        decision = self.answer.decision if self.has_decision else other.decision
+        return Answer(decision, self.answer.note if self.has_note else other.note)
+
+
+@dataclass(frozen=True)
+class AnswerFile:
+    """A workbook, CSV file, decisions file or DataFrame that was handed in.
+
+    `issued_by` is the run that wrote it. `copy_id` is random, and made when a workbook is written or a browser first
+    keeps decisions. `other_cells` says where something was typed that is no answer. `rows` are a sheet's rows with
+    their ids, before those of one subject are joined into `answers`. `edits` are those that it answers, by id.
+    """
+
+    answers: dict[str, TypedAnswer]
+    kind: Literal["sheet", "page", "frame"]
+    bank: str | None = None
+    issued_by: str | None = None
+    copy_id: str | None = None
+    reviewer: str | None = None
+    saved_at: datetime | None = None
+    without_notes: bool = False
+    is_for_edits: bool = False
+    other_cells: list[str] = field(default_factory=list)
+    rows: list[tuple[str, TypedAnswer]] = field(default_factory=list)
+    edits: dict[str, Edit] = field(default_factory=dict)
+
+
+def own_edit_id(item_id: str, stem: str) -> str:
+    """The id of an editor's own edit. It does not depend on the new text, so two editors' edits of an item meet."""
+    return f"E{fingerprint(item_id, stem)[:12]}"
+
+
+def subject_of(identity: str) -> Subject | None:
+    return next((subject for subject, form in _IDS.items() if re.fullmatch(form, identity, re.IGNORECASE)), None)
+
+
+def spelled_id(identity: str) -> str:
+    """The id in the letter case in which it was issued."""
+    subject = subject_of(identity)
+    if subject == "rule":
+        return identity[:5].lower() + identity[5:]
+    return identity.lower() if subject == "flag" else identity.capitalize()
+
+
+def spelled_verdict(typed: str | None, identity: str, where: str) -> str | None:
+    if not typed:
+        return None
+    is_edit = subject_of(identity) == "edit"
+    if verdict := (_DECISION_SPELLINGS if is_edit else _VERDICT_SPELLINGS).get(column_name(typed)):
+        return verdict
+    what, choices = ("decision", DECISIONS) if is_edit else ("verdict", VERDICTS)
+    shown = f"'{typed}'" if len(typed) <= 30 else "that text"  # it may be a stem, typed into the wrong cell
+    raise InputError(f"{where}: {shown} is not a {what}.", f"Use one of: {', '.join(choices)}.")
+
+
+Part = Literal["decision", "note"]
+_PARTS: tuple[Part, ...] = ("decision", "note")
+
+
+@dataclass(frozen=True)
+class Sides:
+    """`issued` is what the file showed when it was written, and `last_returned` what this same copy held last time.
+
+    `replaceable` has the stored answers that its editor can be taken to know of. `superseded` has those that were
+    stored after the file was written, from other copies.
+    """
+
+    typed: Answer
+    stored: Answer
+    issued: Answer
+    last_returned: Answer
+    replaceable: Sequence[Answer] = ()
+    superseded: Sequence[Answer] = ()
+
+
+@dataclass(frozen=True)
+class Merged:
+    """`conflicts` were typed and are held back. `outdated` were left as issued, and a newer answer is stored."""
+
+    answer: Answer
+    conflicts: list[Part]
+    outdated: list[Part]
+
+
+def merge(sides: Sides, overwrite: bool = False) -> Merged:
+    """A part is taken if the editor changed it and nobody else has since. With `overwrite`, the file wins conflicts."""
+    answer = sides.stored
+    conflicts: list[Part] = []
+    outdated: list[Part] = []
+    for part in _PARTS:
+        typed, stored, issued, last = (
+            getattr(side, part) for side in (sides.typed, sides.stored, sides.issued, sides.last_returned)
+        )
+        if typed == stored:
+            continue
+        known = [getattr(one, part) for one in sides.replaceable]
+        is_next = (
+            typed != last and stored in (last, *known) and typed not in (getattr(one, part) for one in sides.superseded)
+        )
+        # A note explains its verdict, so it does not join another's.
+        if (is_next and not conflicts) or (overwrite and typed != issued):
+            answer = replace(answer, **{part: typed})
+        elif typed != issued:
+            conflicts.append(part)
+        elif stored not in known:
+            outdated.append(part)
+    return Merged(answer, conflicts, outdated)

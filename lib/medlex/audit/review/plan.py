@@ -1,0 +1,255 @@
+"""Working out what a file of answers would change, by comparing it with what it showed and with what is stored."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from itertools import takewhile
+from pathlib import Path
+from typing import TypedDict
+
+from medlex.audit.fix.tables import Edit
+from medlex.audit.flags.tables import FLAGS, rule_id
+from medlex.audit.review.answers import Answer, AnswerFile, Decision, Merged, Sides, TypedAnswer, merge
+from medlex.audit.review.rewrites import against_proposal, patched
+from medlex.audit.review.tables import RETURNED_ANSWERS, ReturnedAnswer, Verdict
+from medlex.audit.review.verdicts import REVIEW_JOB, copies_of_reviews, current_verdicts, verdict_history
+from medlex.audit.tables import FINDINGS
+from medlex.core.files import undated
+from medlex.core.own_files import OwnFiles
+from medlex.store.ledger import CompleteRun, complete_runs
+from medlex.store.warehouse import Warehouse
+
+
+class CopyMarks(TypedDict):
+    """What the ledger keeps of a file, by which the same copy is known when it is handed in again.
+
+    `follows` is the review that last read this copy. `is_earlier` marks a page's file of which a later one was read.
+    """
+
+    place: str | None
+    copy_id: str | None
+    reviewer: str | None
+    saved_at: float | None
+    follows: str | None
+    is_earlier: bool
+
+
+@dataclass(frozen=True)
+class PlannedAnswer:
+    """`renewed` is a verdict that was given again, because its finding has grown."""
+
+    id: str
+    sides: Sides
+    merged: Merged
+    stored: Verdict | None
+    issued_by: str | None
+    audit_run: str | None
+    decided_at: datetime | None
+    renewed: bool
+
+    @property
+    def is_change(self) -> bool:
+        return self.renewed or self.merged.answer != self.sides.stored
+
+
+@dataclass(frozen=True)
+class ReviewPlan:
+    """`unmentioned` are this copy's earlier answers whose rows it no longer has.
+
+    `settled` are the edits on which the file's decision wins over those of other editors.
+    """
+
+    answers: list[PlannedAnswer]
+    unmentioned: list[ReturnedAnswer]
+    copy: CopyMarks
+    settled: list[str]
+
+
+@dataclass(frozen=True)
+class _LastTime:
+    """The review that last read a copy, the rows that it read, and the ids of all the reviews of that copy.
+
+    If the same browser's later file has been read already, there is only `saved_later`, with that file's rows.
+    """
+
+    review: CompleteRun | None = None
+    rows: dict[str, ReturnedAnswer] = field(default_factory=dict)
+    reviews: set[str] = field(default_factory=set)
+    saved_later: dict[str, ReturnedAnswer] | None = None
+
+
+@dataclass(frozen=True)
+class _Issue:
+    """A run's workbook or page: the answers that it showed, those stored then, and the findings it asked again of."""
+
+    run: CompleteRun | None = None
+    audit_run: str | None = None
+    shown: dict[str, Answer] = field(default_factory=dict)
+    stored_then: dict[str, Answer] = field(default_factory=dict)
+    asked_again: set[str] = field(default_factory=set)
+
+
+def plan_review(
+    warehouse: Warehouse, name: str, file: AnswerFile, path: Path | None, overwrite: bool = False
+) -> ReviewPlan:
+    runs = {run.run_id: run for run in complete_runs(warehouse)}
+    history: dict[str, list[Verdict]] = defaultdict(list)
+    for row in verdict_history(warehouse, name):
+        history[row.finding_id].append(row)
+    issuers = {one.issued_by for one in file.answers.values()}
+    issues = {run_id: _issue(warehouse, name, runs, run_id, file.without_notes) for run_id in issuers}
+    typed = {identity: _as_meant(one, file.edits.get(identity), file) for identity, one in file.answers.items()}
+    issued = {identity: issues[one.issued_by].shown.get(identity, Answer()) for identity, one in typed.items()}
+    touched = {identity: one.over(issued[identity]) for identity, one in typed.items()}
+    touched = {identity: answer for identity, answer in touched.items() if answer != issued[identity]}
+    copy = _copy_marks(file, path)
+    last_time = _last_time(warehouse, name, path, copy, touched)
+    copy["follows"] = last_time.review.run_id if last_time.review else None
+    copy["is_earlier"] = last_time.saved_later is not None
+
+    planned = []
+    for identity, one in typed.items():
+        issue, earlier = issues[one.issued_by], history.get(identity, [])
+        stored = earlier[-1] if earlier else None
+        last, last_returned = last_time.rows.get(identity), issued[identity]
+        # A browser's decisions go on from page to page, and a page cannot show what was handed in after it.
+        is_unshown = last and issue.run and runs[last.run_id].sequence > issue.run.sequence
+        if last and (last.issued_by == one.issued_by or is_unshown):
+            last_returned = Answer.of(last)
+        known = _without_others_parts(last_returned, issued[identity], earlier, last_time.reviews, file.reviewer)
+        since = [row for row in earlier if issue.run and runs[row.run_id].sequence > issue.run.sequence]
+        sides = Sides(one.over(last_returned), Answer.of(stored), issued[identity], known)
+        if file.kind == "frame":  # it is written against what is stored now
+            sides = Sides(one.over(sides.stored), sides.stored, sides.stored, sides.stored)
+        elif issue.run:
+            superseded = [Answer.of(row) for row in since] if not last_time.review else []
+            if identity in (later := last_time.saved_later or {}) and Answer.of(later[identity]) != sides.typed:
+                superseded.append(sides.typed)
+            sides = replace(sides, replaceable=[issue.stored_then.get(identity, Answer())], superseded=superseded)
+        elif stored and path and identity not in file.edits and _modified(path) > stored.at:
+            sides = replace(sides, replaceable=[sides.stored])  # what it showed is not known, but it is the newer
+        if file.kind == "sheet" and not issue.run and not last:
+            sides = _as_exported(sides, one, earlier, history.get(rule_id(one.cells.get("rule", "")), []))
+        merged = merge(sides, overwrite)
+        # Nothing is outdated where the file had no column for it, or left it blank on purpose.
+        present = {
+            "decision": one.has_decision,
+            "note": one.has_note and not file.without_notes,
+        }
+        merged = replace(merged, outdated=[part for part in merged.outdated if present[part]])
+        answered_again = any(row.audit_run == issue.audit_run for row in earlier)
+        same_verdict = one.has_decision and any(one.answer.decision) and one.answer.decision == sides.stored.decision
+        renewed = identity in issue.asked_again and same_verdict and not answered_again
+        decided_at = one.decided_at or file.saved_at
+        planned.append(
+            PlannedAnswer(identity, sides, merged, stored, one.issued_by, issue.audit_run, decided_at, renewed)
+        )
+    settled = [
+        one.id
+        for one in planned
+        if (overwrite or file.kind == "frame") and one.id in file.edits and typed[one.id].answer.decision.verdict
+        if one.merged.answer.decision == typed[one.id].answer.decision
+    ]
+    return ReviewPlan(planned, [row for key, row in last_time.rows.items() if key not in typed], copy, settled)
+
+
+def _as_exported(sides: Sides, typed: TypedAnswer, earlier: list[Verdict], of_rule: list[Verdict]) -> Sides:
+    """A row of findings.csv or flags.csv came with the answer of its day in it, which must not pass for a new one.
+
+    An answer that has since been replaced is a conflict, and a flag's verdict that is just its rule's is no answer.
+    """
+    if typed.cells.keys().isdisjoint(("term", "rule")):
+        return sides
+    if of_rule and not any(sides.stored.decision) and sides.typed.decision == Answer.of(of_rule[-1]).decision:
+        sides = replace(sides, typed=replace(sides.typed, decision=Decision()))
+    return replace(sides, superseded=[Answer.of(row) for row in (*earlier, *of_rule[:-1])])
+
+
+def _modified(path: Path) -> datetime:
+    return datetime.fromtimestamp(path.stat().st_mtime, UTC)
+
+
+def _issue(
+    warehouse: Warehouse, name: str, runs: dict[str, CompleteRun], run_id: str | None, without_notes: bool
+) -> _Issue:
+    if not (run := runs.get(run_id or "")):
+        return _Issue(audit_run=run_id)
+    audits = [
+        one for one in runs.values() if (one.job, one.name) == ("audit", run.name) and one.sequence <= run.sequence
+    ]
+    stored = current_verdicts(warehouse, name, run.run_id) if run.name == name else {}
+    stored_then = {identity: Answer.of(row) for identity, row in stored.items()}
+    findings, flags = warehouse.load(FINDINGS, run_id=run.run_id), warehouse.load(FLAGS, run_id=run.run_id)
+    shown = stored_then | {flag.flag_id: Answer(Decision(flag.verdict), flag.note) for flag in flags}
+    shown |= {row.finding_id: Answer(Decision(None if row.stronger else row.verdict), row.note) for row in findings}
+    if without_notes or (run.job == "audit" and run.config["audit"]["redact"]):
+        shown, stored_then = ({key: Answer(one.decision) for key, one in side.items()} for side in (shown, stored_then))
+    asked_again = {row.finding_id for row in findings if row.stronger}
+    return _Issue(run, audits[-1].run_id if audits else None, shown, stored_then, asked_again)
+
+
+def _as_meant(typed: TypedAnswer, edit: Edit | None, file: AnswerFile) -> TypedAnswer:
+    """An edit's text counts only where it was changed, and an empty cell of a DataFrame is no answer."""
+    if edit:
+        decision = typed.answer.decision
+        decision = decision._replace(text=patched(edit.after, typed.patches)) if typed.patches else decision
+        decision = against_proposal(decision, edit, typed.where)
+        typed = replace(typed, answer=replace(typed.answer, decision=decision))
+    if file.kind == "frame":
+        typed = replace(typed, has_decision=any(typed.answer.decision), has_note=bool(typed.answer.note))
+    return typed
+
+
+def _copy_marks(file: AnswerFile, path: Path | None) -> CopyMarks:
+    """A browser saves its decisions under a new name each time, so only their id marks them."""
+    return {
+        "place": str(undated(path.resolve())) if path and not (file.kind == "page" and file.copy_id) else None,
+        "copy_id": file.copy_id or file.issued_by,
+        "reviewer": file.reviewer,
+        "saved_at": file.saved_at.timestamp() if file.saved_at else None,
+        "follows": None,
+        "is_earlier": False,
+    }
+
+
+def _last_time(
+    warehouse: Warehouse, name: str, path: Path | None, copy: CopyMarks, touched: dict[str, Answer]
+) -> _LastTime:
+    """What this same copy held when it was last handed in, if this file is a later state of such a copy.
+
+    Only then does a cell that is back as it was issued take an answer back. Two editors' copies may arrive under one
+    name, so a file that has dropped the earlier answers for others is a new copy, unless it lies where medlex wrote it.
+    """
+    reviews = complete_runs(warehouse, REVIEW_JOB, name)
+    same = [
+        run
+        for run in reviews
+        if (marks := run.config.get("copy")) and (marks["place"], marks["copy_id"]) == (copy["place"], copy["copy_id"])
+    ]
+    if not path or not same:
+        return _LastTime()
+    latest = max(reversed(same), key=lambda run: run.config["copy"]["saved_at"] or 0)
+    marks = latest.config["copy"]
+    rows = {row.subject_id: row for row in warehouse.load(RETURNED_ANSWERS, name=name, run_id=latest.run_id)}
+    if (copy["saved_at"] or 0) < (marks["saved_at"] or 0):
+        return _LastTime(saved_later=None if copy["place"] else rows)
+    if copy["place"]:
+        kept = sum(touched.get(identity) == Answer.of(row) for identity, row in rows.items())
+        as_issued = OwnFiles(path.parent).lists(undated(path).name)
+        goes_on = as_issued or not rows or touched.keys() <= rows.keys()
+        if kept <= len(rows) / 2 and not (goes_on and marks["reviewer"] == copy["reviewer"]):
+            return _LastTime()
+    copies = copies_of_reviews(reviews)
+    return _LastTime(latest, rows, {run_id for run_id, first in copies.items() if first == copies[latest.run_id]})
+
+
+def _without_others_parts(
+    last: Answer, issued: Answer, earlier: list[Verdict], own: set[str], by: str | None
+) -> Answer:
+    """An editor who only agreed with what another had stored cannot correct it, so that part counts as never given."""
+    for part, author in (("decision", "reviewer"), ("note", "noted_by")):
+        value = getattr(last, part)
+        holding = list(takewhile(lambda row: getattr(Answer.of(row), part) == value, reversed(earlier)))  # noqa: B023
+        if holding and holding[-1].run_id not in own and getattr(holding[-1], author) not in (by, None):
+            last = replace(last, **{part: getattr(issued, part)})
+    return last

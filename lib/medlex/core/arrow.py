@@ -1,0 +1,85 @@
+"""Arrow's rows as Python's, and Arrow's lists of words as numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from functools import cache
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from medlex.core.arrays import Int32s, Ints
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+Row = dict[str, Any]
+
+
+def cells(row: Mapping[str, Any] | DataclassInstance) -> Mapping[str, Any]:
+    """A row's values by column name."""
+    return {name: getattr(row, name) for name in _field_names(type(row))} if is_dataclass(row) else row
+
+
+@cache
+def _field_names(row_type: type[DataclassInstance]) -> list[str]:
+    return [field.name for field in fields(row_type)]
+
+
+def python_rows(data: pa.Table | pa.RecordBatch) -> list[dict[str, Any]]:
+    """With maps as dicts."""
+    names = data.column_names
+    return [dict(zip(names, row, strict=True)) for row in zip(*map(_values, data.columns), strict=True)]
+
+
+def _values(column: pa.Array | pa.ChunkedArray) -> list[Any]:
+    """Arrow's option for dicts makes it several times as slow, so only a map within another type gets it."""
+    if "map<" in (kind := str(column.type))[1:]:
+        return column.to_pylist(maps_as_pydicts="strict")
+    values = column.to_pylist()
+    return [pairs if pairs is None else dict(pairs) for pairs in values] if kind.startswith("map<") else values
+
+
+TokenLists: TypeAlias = pa.Array | pa.ChunkedArray
+
+
+class NumberedTokens(NamedTuple):
+    """`words` are distinct and sorted. Each token has its list's place in `row`, and its word's place in `word`."""
+
+    words: list[str]
+    row: Int32s
+    word: Int32s
+
+
+def python_lists(lists: pa.Array) -> list[list[str]]:
+    """Each distinct word is one string, which is hashed only once and stays in the cache."""
+    encoded, ends = lists.flatten().dictionary_encode(), np.cumsum(pc.list_value_length(lists).to_numpy())
+    words = np.array(encoded.dictionary.to_pylist(), object)[encoded.indices.to_numpy()].tolist()
+    return [words[start:end] for start, end in pairwise([0, *ends.tolist()])]
+
+
+def number_tokens(lists: TokenLists, rows: Ints | None = None) -> NumberedTokens:
+    """With `rows`, as of `lists.take(rows)`, but in a fraction of the memory."""
+    lengths = pc.list_value_length(lists).to_numpy()
+    taken = lengths if rows is None else lengths[rows]
+    row = np.repeat(np.arange(len(taken), dtype=np.int32), taken)
+    if not len(row):
+        return NumberedTokens([], row, row)
+    encoded = pc.list_flatten(lists).dictionary_encode()
+    encoded = encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
+    word, order = encoded.indices.to_numpy(), pc.sort_indices(encoded.dictionary).to_numpy()
+    if rows is not None:
+        word = pa.LargeListArray.from_arrays(np.append(0, np.cumsum(lengths)), word).take(rows).flatten().to_numpy()
+        is_used = np.zeros(len(order), bool)
+        is_used[word] = True
+        order = order[is_used[order]]
+    place = np.empty(len(encoded.dictionary), np.int32)
+    place[order] = np.arange(len(order))
+    return NumberedTokens(encoded.dictionary.take(order).to_pylist(), row, place[word])

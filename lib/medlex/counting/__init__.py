@@ -1,0 +1,1 @@
+"""Tokens and co-occurrence counts on Spark, for both jobs."""

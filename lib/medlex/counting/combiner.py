@@ -1,0 +1,155 @@
+"""The numpy half of co-occurrence counting: what executors do before and after the shuffle.
+
+Pairs travel as lists (a word's key, the keys it occurs with, their weights), so that Spark handles a row for each word
+and not for each pair.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from medlex.core.arrays import Longs
+
+if TYPE_CHECKING:
+    from scipy import sparse
+
+MAX_WINDOW = 20
+_PAIRS_A_FLUSH = 24_000_000  # about 0.5 GB at the peak, for each task
+_LOAD_WITHOUT_WINDOW = 8  # of a token, in pairs. Its pairs are made a few words at a time.
+_LONGEST_LIST = 512  # before the shuffle, so that an Arrow batch of 10,000 rows stays under 100 MB
+_ID_BITS = 28
+
+
+class Pairs(NamedTuple):
+    """Sorted, distinct pairs of word keys with `first <= second`, and their weights."""
+
+    first: Longs
+    second: Longs
+    weight: Longs
+
+
+def weight_unit(window: int | None) -> int:
+    """The stored weight of two adjacent words. Every 1/distance is then an integer, so sums are exact."""
+    return 1 if window is None else math.lcm(*range(1, max(window, 10) + 1))
+
+
+def combine(batches: Iterable[pa.RecordBatch], window: int | None) -> Iterator[pa.RecordBatch]:
+    """Count the pairs of (keys, copies) rows. With no window, each pair of distinct words counts once a text."""
+    held: list[pa.RecordBatch] = []
+    load = 0
+    for batch in batches:
+        lengths = pc.list_value_length(batch["keys"]).to_numpy().astype(np.int64)
+        loads = lengths * (window or _LOAD_WITHOUT_WINDOW)
+        start = 0
+        while start < len(batch):
+            stop = start + 1 + int(np.searchsorted(np.cumsum(loads[start:]), _PAIRS_A_FLUSH - load))
+            held.append(batch[start:stop])
+            load += int(loads[start:stop].sum())
+            start = stop
+            if load >= _PAIRS_A_FLUSH:
+                yield from _flush(held, window)
+                held, load = [], 0
+    if held:
+        yield from _flush(held, window)
+
+
+def merge(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Sum pair lists that arrive sorted by `word_key` into one row a word."""
+    open_word = Pairs(*np.empty((3, 0), np.int64))
+    for batch in batches:
+        pairs = _summed(Pairs(*map(np.concatenate, zip(open_word, unpack(batch), strict=True))))
+        # The last word may go on in the next batch.
+        cut = int(np.searchsorted(pairs.first, batch["word_key"][-1].as_py()))
+        open_word = Pairs(*(column[cut:] for column in pairs))
+        yield from _pack(Pairs(*(column[:cut] for column in pairs)))
+    yield from _pack(open_word)
+
+
+def unpack(batch: pa.RecordBatch) -> Pairs:
+    first = np.repeat(batch["word_key"].to_numpy(), pc.list_value_length(batch["other_keys"]).to_numpy())
+    return Pairs(first, batch["other_keys"].flatten().to_numpy(), batch["weights"].flatten().to_numpy())
+
+
+def _flush(batches: list[pa.RecordBatch], window: int | None) -> Iterator[pa.RecordBatch]:
+    texts = pa.Table.from_batches(batches)
+    for copies in pc.unique(texts["copies"]).to_pylist():
+        lists = texts["keys"].filter(pc.equal(texts["copies"], copies)).combine_chunks()
+        keys, ids = _rank(lists.flatten())
+        text = np.repeat(np.arange(len(lists), dtype=np.int32), pc.list_value_length(lists).to_numpy())
+        if not len(ids):
+            continue
+        parts = _within_text(ids, text) if window is None else [(0, _within_window(ids, text, window, len(keys)))]
+        for first, sums in parts:
+            starts = np.union1d(sums.indptr, np.arange(0, sums.nnz, _LONGEST_LIST))[:-1]
+            words = keys[first:][sums.indptr.searchsorted(starts, "right") - 1]
+            sums.data *= copies
+            yield from _as_lists(words, starts, keys[first:][sums.indices], sums.data)
+
+
+def _within_window(ids: Longs, text: NDArray[np.int32], window: int, words: int) -> sparse.csr_array:
+    from medlex.counting.window_pairs import window_pairs  # It loads numba, which only this count needs.
+
+    return window_pairs(ids, text, weight_unit(window) // np.arange(1, window + 1), words)
+
+
+def _within_text(ids: Longs, text: NDArray[np.int32]) -> Iterator[tuple[int, sparse.csr_array]]:
+    """A few rows of the upper triangle at a time, with the word at which their rows and columns start."""
+    from scipy import sparse
+
+    present = sparse.csr_array((np.ones(len(ids), np.int32), (text, ids.astype(np.int32)))).sign()
+    by_word = present.T.tocsr()
+    most = np.minimum(by_word @ np.diff(present.indptr).astype(np.int64), present.shape[1])
+    for words in np.split(np.arange(len(most)), _run_starts(np.cumsum(most) // (_PAIRS_A_FLUSH / 8))[1:]):
+        together = sparse.triu(by_word[words] @ present[:, words[0] :], k=1, format="csr")
+        yield words[0], together.sorted_indices().astype(np.int64)
+
+
+def _summed(pairs: Pairs) -> Pairs:
+    firsts, first = _rank(pa.array(pairs.first))
+    seconds, second = _rank(pa.array(pairs.second))
+    packed = first << _ID_BITS | second
+    order = np.argsort(packed, kind="stable")  # the input is a series of sorted runs, which this sort exploits
+    first, second, weight = _sum_runs(packed[order], pairs.weight[order])
+    kept = weight != 0
+    return Pairs(firsts[first[kept]], seconds[second[kept]], weight[kept])
+
+
+def _rank(keys: pa.Array) -> tuple[Longs, Longs]:
+    """The distinct keys, ascending, and each key's place among them."""
+    encoded = keys.dictionary_encode()
+    distinct = encoded.dictionary.to_numpy()
+    order = np.argsort(distinct)
+    place = np.empty(len(order), np.int64)
+    place[order] = np.arange(len(order))
+    return distinct[order], place[encoded.indices.to_numpy()]
+
+
+def _run_starts(values: Longs) -> Longs:
+    starts = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=starts[1:])
+    return np.flatnonzero(starts)
+
+
+def _sum_runs(packed: Longs, weights: Longs) -> tuple[Longs, Longs, Longs]:
+    starts = _run_starts(packed)
+    distinct = packed[starts]
+    return distinct >> _ID_BITS, distinct & (1 << _ID_BITS) - 1, np.add.reduceat(weights, starts)
+
+
+def _pack(pairs: Pairs) -> Iterator[pa.RecordBatch]:
+    starts = _run_starts(pairs.first)
+    return _as_lists(pairs.first[starts], starts, pairs.second, pairs.weight)
+
+
+def _as_lists(words: Longs, starts: Longs, others: Longs, weights: Longs) -> Iterator[pa.RecordBatch]:
+    if len(words):
+        offsets = pa.array(np.append(starts, len(others)), pa.int32())
+        lists = [pa.ListArray.from_arrays(offsets, pa.array(column, pa.int64())) for column in (others, weights)]
+        yield pa.record_batch([words, *lists], names=["word_key", "other_keys", "weights"])

@@ -1,0 +1,89 @@
+"""Tokenising in bulk. Arrow and Spark NLP apply the same rules and give the same rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from medlex.core.fingerprints import code_fingerprint, fingerprint
+from medlex.counting import spark_nlp
+from medlex.counting.spark_nlp import UserPipeline
+from medlex.store.frame_files import Convert
+from medlex.store.schema import TEXT, TEXTS
+from medlex.text.identifiers.masking import mask
+from medlex.text.token_rules import TokenRules
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+TextEngine = Literal["arrow", "spark-nlp"]
+_CHUNKS_REMEMBERED = 2**18  # about 70 MB at most
+
+
+@dataclass(frozen=True)
+class Masking:
+    """Masks each text's identifiers and notes its `clues`, before `inner` makes tokens of it."""
+
+    inner: TokenRules | UserPipeline
+
+    @cached_property
+    def key(self) -> str:
+        return fingerprint(self.inner.key, code_fingerprint(mask))
+
+
+Tokeniser = TokenRules | UserPipeline | Masking
+
+
+def tokenising(texts: DataFrame, tokeniser: Tokeniser, engine: TextEngine) -> tuple[DataFrame, Convert]:
+    """A frame, and the function after which its Arrow batches have the `tokens` of the column `text` as well.
+
+    Spark NLP works in the frame and Arrow in the function, so that the caller's own Python can follow it directly.
+    """
+    if isinstance(tokeniser, Masking):
+        if isinstance(rules := tokeniser.inner, TokenRules) and engine == "arrow":
+            return texts, lambda batches: add_tokens(_masked(batches), rules)
+        columns = ", ".join(f"{name} {kind}" for name, kind in texts.dtypes)
+        return tokenising(texts.mapInArrow(_masked, f"{columns}, clues array<string>"), tokeniser.inner, engine)
+    if isinstance(tokeniser, UserPipeline):
+        return tokeniser.tokenise(texts), iter
+    if engine == "spark-nlp":
+        return spark_nlp.tokenise(texts, tokeniser), iter
+    return texts, partial(add_tokens, rules=tokeniser)
+
+
+def add_tokens(batches: Iterable[pa.RecordBatch], rules: TokenRules) -> Iterator[pa.RecordBatch]:
+    """Arrow cuts the texts at ASCII separators, and the rules see only the distinct chunks, of which there are few."""
+    tokens_of = lru_cache(_CHUNKS_REMEMBERED)(rules.tokens_of)
+    for batch in batches:
+        texts = batch["text"]
+        if rules.rewrites:
+            texts = pa.array(map(rules.rewrite, texts.to_pylist()), TEXT)
+        chunks = pc.ascii_split_whitespace(_blanked(texts, rules))
+        distinct = chunks.flatten().dictionary_encode()
+        by_chunk = pa.array(map(tokens_of, distinct.dictionary.to_pylist()), TEXTS).take(distinct.indices)
+        offsets = by_chunk.offsets.to_numpy()[chunks.offsets.to_numpy()]
+        yield batch.append_column("tokens", pa.ListArray.from_arrays(offsets.astype(np.int32), by_chunk.values))
+
+
+def token_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """Return the columns of a tokenised batch that the token table stores."""
+    clues = batch["clues"] if "clues" in batch.schema.names else pa.nulls(len(batch), TEXTS)
+    return batch.select(["text_hash", "tokens"]).append_column("clues", clues)
+
+
+def _masked(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        masked = list(map(mask, batch["text"].to_pylist()))
+        texts, clues = pa.array([one.text for one in masked], TEXT), pa.array([one.clues for one in masked], TEXTS)
+        yield batch.set_column(batch.schema.get_field_index("text"), "text", texts).append_column("clues", clues)
+
+
+def _blanked(texts: pa.Array, rules: TokenRules) -> pa.Array:
+    *shape, content = pa.concat_arrays([texts]).buffers()  # a copy, as a slice has the buffers of the whole
+    return pa.Array.from_buffers(texts.type, len(texts), [*shape, pa.py_buffer(rules.blanked(content.to_pybytes()))])

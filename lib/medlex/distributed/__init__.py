@@ -1,1 +1,0 @@
-"""Spark transformations that both jobs use."""

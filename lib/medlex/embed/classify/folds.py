@@ -1,0 +1,83 @@
+"""What one task of the cross-validation does: fit every model on one half, and label the other."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from medlex.core.arrays import Bools, Floats, Longs
+from medlex.embed.classify.classifiers import Network, Stack, term_scores
+from medlex.embed.classify.features import Texts
+from medlex.embed.classify.network import train_network
+from medlex.embed.classify.settings import ClassificationSettings
+from medlex.embed.classify.stacking import StackTrainer, yardstick
+from medlex.stats.five_by_two import FOLDS
+
+YARDSTICK = "TF-IDF + linear SVM"
+
+
+@dataclass(frozen=True, eq=False)
+class FoldPrediction:
+    """One model's labels for the test half of one fold."""
+
+    predicted: Bools
+    threshold: float | None = None
+    validation_loss: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """`pooled` has each set of vectors' document means: one array, or one for each fold if they were trained in it."""
+
+    texts: Texts
+    truth: Bools
+    halves: NDArray[np.int8]
+    pooled: dict[str, list[Floats]]
+    settings: ClassificationSettings
+    seed: int
+    device: str
+    groups: Longs | None = None
+    """A number for each document, where those that share one must also stay together in the stack's inner folds."""
+
+    def run_fold(self, fold: int) -> dict[str, FoldPrediction]:
+        repeat, half = FOLDS[fold]
+        train, test = (np.flatnonzero(self.halves[repeat] == side) for side in (1 - half, half))
+        known, unseen, truth = self.texts.take(train), self.texts.take(test), self.truth[train]
+        seed, predictions = self._seed(fold), {}
+        with threadpool_limits(1):
+            stacks = self._stacks(known, train, seed)
+            by_terms = term_scores(stacks.terms, stacks.svms, unseen) if stacks else []  # the same for all vectors
+            for name, arrays in self.pooled.items():
+                pooled = arrays[fold % len(arrays)]
+                network, loss = train_network(pooled[train], truth, self.settings.network, seed, self.device)
+                labels = network.decide(network.probabilities(unseen, pooled[test]))
+                predictions[model_name("network", name)] = FoldPrediction(labels, network.threshold, loss)
+                if stacks:
+                    stack = stacks.fit(pooled[train])
+                    labels = stack.decide(stack.combined([*by_terms, stack.ridge(pooled[test])]))
+                    predictions[model_name("stack", name)] = FoldPrediction(labels, stack.threshold)
+            return predictions | {YARDSTICK: FoldPrediction(yardstick(known, truth, unseen))}
+
+    def fit_all(self, names: list[str]) -> dict[str, Network | Stack]:
+        """The settings' classifier, on every document, for each of these sets of vectors."""
+        seed, network = self._seed(len(FOLDS)), self.settings.network
+        with threadpool_limits(1):
+            if stacks := self._stacks(self.texts, np.arange(len(self.truth)), seed):
+                return {name: stacks.fit(self.pooled[name][0]) for name in names}
+            return {
+                name: train_network(self.pooled[name][0], self.truth, network, seed, self.device)[0] for name in names
+            }
+
+    def _stacks(self, texts: Texts, rows: Longs, seed: int) -> StackTrainer | None:
+        if self.settings.classifier != "stack":
+            return None
+        groups = None if self.groups is None else self.groups[rows]
+        return StackTrainer(texts, self.truth[rows], self.settings.stack, seed, groups)
+
+    def _seed(self, task: int) -> int:
+        return int(np.random.SeedSequence([self.seed, task]).generate_state(1)[0])
+
+
+def model_name(classifier: str, vectors: str) -> str:
+    return f"{classifier} on {vectors}"

@@ -1,0 +1,258 @@
+"""Giving texts their vectors: a small input in this process with no JVM, and a large one on the executors."""
+
+from __future__ import annotations
+
+import glob
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypedDict
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from medlex.context import Context
+from medlex.core.errors import InputError
+from medlex.core.files import replacing
+from medlex.core.fingerprints import fingerprint
+from medlex.core.outputs import require_out, together
+from medlex.embed.encode.tables import ENCODED
+from medlex.embed.encode.texts import TextLayout, local_batches, spark_rows
+from medlex.inputs.records import NO_TEXT
+from medlex.inputs.settings import InputSettings
+from medlex.store.ledger import Run
+from medlex.store.schema import FLOATS
+from medlex.text.identifiers.masking import is_showable
+from medlex.vectors.blend import TextEncoder
+from medlex.vectors.formats import FINGERPRINT_KEY
+from medlex.vectors.model import Model
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+    from medlex.store.scratch import Shared
+
+_SCHEMA = pa.schema(column for column in ENCODED.schema if column.name not in ("run_id", "model_fingerprint"))
+_FILE_COLUMNS = ["id", "vector", "known_share", "source"]
+_LONGEST_OWN_ID = 100
+_TEXTS_AT_ONCE = 2048
+
+
+@dataclass(frozen=True)
+class EncodeRequest:
+    """With `store` or no `out`, the vectors go to the warehouse. `lines` makes each line a text of its own.
+
+    With `keep_identifiers`, every short text that has no id is its own, whatever it says.
+    """
+
+    data: Sequence[Any]
+    encoder: TextEncoder
+    out: Path | None = None
+    lines: bool = False
+    store: bool = False
+    keep_identifiers: bool = False
+
+    @property
+    def fingerprint(self) -> str:
+        """The model's, or with a blend another one, since its vectors cannot be compared with the model's own."""
+        model, blend = self.encoder.model, self.encoder.blend
+        return fingerprint(model.fingerprint, blend.source, blend.share) if blend else model.fingerprint
+
+
+@dataclass(frozen=True)
+class _Naming:
+    """How texts that have no id get one. Another tool's vocabulary has names in it, so it is not `trusted`."""
+
+    lines: bool
+    keep_identifiers: bool
+    trusted: bool
+
+    @classmethod
+    def of(cls, request: EncodeRequest) -> _Naming:
+        return cls(request.lines, request.keep_identifiers, request.encoder.model.vectors.counts is not None)
+
+    def texts(
+        self, model: Model, id: str | None, content_hash: str | None, text: str | None, source: str
+    ) -> list[tuple[str, str, str]]:
+        """Return (id, text, source) for each text of a row. A harmless term is its own id, which a user can join on."""
+        if self.lines:
+            lines = filter(None, map(str.strip, (text or "").splitlines()))
+            return [(line if self._may_show(model, line) else fingerprint(line), line, source) for line in lines]
+        is_own_id = text and id == content_hash and self._may_show(model, text)
+        return [(text if text and is_own_id else id or "", text or "", source)]
+
+    def _may_show(self, model: Model, text: str) -> bool:
+        if self.keep_identifiers:
+            return self.lines or len(text) <= _LONGEST_OWN_ID
+        may_have_name = not self.trusted and not text.islower()
+        return len(text) <= _LONGEST_OWN_ID and not may_have_name and is_showable(text, model.rules, model.rows)
+
+
+class EncodeSummary(TypedDict):
+    """`run` and `table` are None if nothing went to the warehouse. `empty` texts have no token, and a zero vector."""
+
+    run: str | None
+    table: str | None
+    texts: int
+    empty: int
+    rejected: int
+    first_reject: str | None
+    dim: int
+    known_share: float
+    files: list[str]
+    seconds: dict[str, float]
+    model_fingerprint: str
+
+
+@dataclass
+class _Totals:
+    texts: int = 0
+    empty: int = 0
+    dim: int = 0
+    shares: float = 0.0
+    faults: Counter[str] = field(default_factory=Counter)
+    first_fault: InputError | None = None
+
+    def check(self, rows: Iterable[dict[str, Any]]) -> None:
+        """Of rows that could not be read. A fault of a whole file is raised."""
+        for row in rows:
+            if row["problem"]:
+                raise InputError(*json.loads(row["problem"]))
+            if row["fault"] and row["reason"] != NO_TEXT:
+                self.faults[row["reason"]] += 1
+                self.first_fault = self.first_fault or InputError(f"{row['source']} {row['reason']}.", row["remedy"])
+
+    def add(self, encoded: pa.RecordBatch) -> pa.RecordBatch:
+        if len(encoded):
+            vectors = encoded["vector"].flatten().to_numpy().reshape(len(encoded), -1)
+            self.texts, self.dim = self.texts + len(encoded), vectors.shape[1]
+            self.empty += int((~vectors.any(axis=1)).sum())
+            self.shares += float(encoded["known_share"].to_numpy().sum())
+        return encoded
+
+    def require_enough(self, settings: InputSettings) -> None:
+        rejected = self.faults.total()
+        if self.first_fault and rejected > settings.max_rejected * (rejected + self.texts):
+            cause = f"{rejected:,} of {rejected + self.texts:,} rows were rejected: {self.first_fault.cause}"
+            raise InputError(cause, f"{self.first_fault.remedy} To go on without them, raise --max-rejected.")
+        if self.texts == self.empty:
+            raise InputError("The input is empty: no row has any word.", "Check the path, and --text-column.")
+
+
+def encode(context: Context, request: EncodeRequest, settings: InputSettings) -> EncodeSummary:
+    """A large input goes to the warehouse in any case, and its file is then a copy, in no particular order."""
+    out, layout, totals, run = request.out, TextLayout("corpus", settings), _Totals(), None
+    if out:
+        if out.suffix.lower() != ".parquet":
+            raise InputError(f"{out} is not named as a Parquet file.", "Give --out FILE.parquet, or none for Delta.")
+        require_out(out.parent, [glob.escape(out.name)], request.data)
+    if (records := local_batches(request.data, layout, context.wanted_partitions)) is not None:
+        with context.progress.step("Encoding"):
+            encoded = _encode_here(records, request, totals)
+            totals.require_enough(settings)
+        if request.store or not out:
+            run = _start(context, request, settings)
+            context.warehouse.append(
+                ENCODED, pa.Table.from_batches(encoded, _SCHEMA), run_id=run.id, model_fingerprint=request.fingerprint
+            )
+        _write(out, encoded, request.fingerprint)
+    else:
+        with spark_rows(context, request.data, layout) as rows:
+            run = _start(context, request, settings)
+            _encode_on_spark(context, run, rows, request, totals)
+        stored = partial(context.warehouse.batches, ENCODED, _TEXTS_AT_ONCE, run_id=run.id)
+        for batch in stored():
+            totals.add(batch)
+        totals.require_enough(settings)
+        _write(out, stored(), request.fingerprint)
+    summary: EncodeSummary = {
+        "run": run.id if run else None,
+        "table": context.warehouse.path(ENCODED) if run else None,
+        "texts": totals.texts,
+        "empty": totals.empty,
+        "rejected": totals.faults.total(),
+        "first_reject": totals.first_fault.cause if totals.first_fault else None,
+        "dim": totals.dim,
+        "known_share": round(totals.shares / (totals.texts - totals.empty), 4),
+        "files": [str(out)] if out else [],
+        "seconds": context.progress.seconds,
+        "model_fingerprint": request.fingerprint,
+    }
+    if run:
+        run.complete(summary)
+    return summary
+
+
+def _start(context: Context, request: EncodeRequest, settings: InputSettings) -> Run:
+    blend = request.encoder.blend
+    recorded = {"input": settings.model_dump(), "blend": blend and [blend.source, blend.share]}
+    return Run(context.warehouse, "encode", None, recorded, model=request.encoder.model.fingerprint)
+
+
+def _encode_here(records: Iterable[pa.RecordBatch], request: EncodeRequest, totals: _Totals) -> list[pa.RecordBatch]:
+    encoded: list[pa.RecordBatch] = []
+    for batch in records:
+        totals.check(batch.filter(batch["text"].is_null()).to_pylist())
+        encoded += map(totals.add, _encode_batch(batch, request.encoder, _Naming.of(request), totals.texts))
+    return encoded
+
+
+def _encode_on_spark(context: Context, run: Run, rows: DataFrame, request: EncodeRequest, totals: _Totals) -> None:
+    """Rows that could not be read come to the driver, without their text."""
+    from pyspark.sql import functions as F
+
+    encoder = replace(request.encoder, model=request.encoder.model.for_encoding())
+    unread = rows.where(F.col("text").isNull()).orderBy("file", "line")
+    totals.check(row.asDict() for row in unread.select("source", "reason", "remedy", "fault", "problem").collect())
+    with context.progress.step("Encoding", rows.count()) as advance, context.shared(encoder) as shared:
+        numbered, work = (
+            rows.withColumn("task", F.spark_partition_id()),
+            partial(_encode_task, shared, _Naming.of(request)),
+        )
+        context.warehouse.append_frame(
+            ENCODED, numbered, work, advance, run_id=run.id, model_fingerprint=request.fingerprint
+        )
+
+
+def _encode_task(
+    shared: Shared[TextEncoder], naming: _Naming, batches: Iterable[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    done = 0
+    for batch in filter(len, batches):
+        for encoded in _encode_batch(batch, shared.value, naming, (batch["task"][0].as_py() << 40) + done):
+            done += len(encoded)
+            yield encoded
+
+
+def _encode_batch(
+    records: pa.RecordBatch, encoder: TextEncoder, naming: _Naming, first: int
+) -> Iterator[pa.RecordBatch]:
+    """A row with no text keeps its place, so that the vectors line up with the user's rows."""
+    usable = pc.or_kleene(records["text"].is_valid(), pc.equal(records["reason"], NO_TEXT))
+    rows = records.filter(usable).select(["id", "content_hash", "text", "source"]).to_pylist()
+    named = list(chain.from_iterable(naming.texts(encoder.model, **row) for row in rows))
+    for start in range(0, len(named), _TEXTS_AT_ONCE):
+        ids, texts, sources = zip(*named[start : start + _TEXTS_AT_ONCE], strict=True)
+        vectors, shares = encoder.encode(texts)
+        lists = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1]).cast(FLOATS)
+        columns = [first + start + np.arange(len(ids)), ids, lists, shares.astype(float).round(6), sources]
+        yield pa.record_batch(columns, schema=_SCHEMA)
+
+
+def _write(out: Path | None, encoded: Iterable[pa.RecordBatch], stamp: str) -> None:
+    if out:
+        schema = pa.schema(map(ENCODED.schema.field, [*_FILE_COLUMNS, "model_fingerprint"]), {FINGERPRINT_KEY: stamp})
+        with (
+            together(out.parent),
+            replacing(out) as draft,
+            pq.ParquetWriter(draft, schema, use_dictionary=False) as file,
+        ):
+            for batch in filter(len, encoded):
+                stamped = batch.select(_FILE_COLUMNS).append_column("model_fingerprint", pa.repeat(stamp, len(batch)))
+                file.write_batch(stamped.cast(schema))

@@ -1,0 +1,1 @@
+"""Testing vectors on analogies and rated pairs, comparing models, and mapping their words."""

@@ -1,0 +1,132 @@
+"""What of a corpus may be in an output: its texts are masked before they are counted, and some words are withheld."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+from medlex.config import Config
+from medlex.context import Context
+from medlex.core.arrow import Row
+from medlex.core.errors import InputError
+from medlex.core.fingerprints import fingerprint
+from medlex.counting.spark_nlp import UserPipeline
+from medlex.counting.step import store_tokens
+from medlex.counting.tables import TOKENS
+from medlex.counting.tokenising import Masking, Tokeniser
+from medlex.embed.settings import EmbedSettings
+from medlex.inputs.ingest import Dataset
+from medlex.inputs.patient_column import names_in, patient_of
+from medlex.inputs.settings import InputSettings
+from medlex.store.ledger import complete_runs
+from medlex.text.identifiers.masking import shown
+from medlex.text.identifiers.withheld_words import SAMPLED_TEXTS, TextBatch, WithheldWords, find_withheld
+from medlex.text.token_rules import TokenRules
+
+_TEXTS_AT_ONCE = 4096
+
+
+@dataclass(frozen=True)
+class Screen:
+    """Keeps a corpus's identifiers out of outputs. `withheld` is None if the settings keep them in.
+
+    The corpus's tokens are stored under the key of `tokeniser`. `patients` is how many its columns name.
+    """
+
+    tokeniser: Tokeniser
+    rules: TokenRules
+    withheld: WithheldWords | None = None
+    patients: int = 0
+
+    @cached_property
+    def key(self) -> str:
+        words = self.withheld and (self.withheld.names, self.withheld.rare, self.withheld.kept)
+        return fingerprint(self.tokeniser.key, words)
+
+    def keeps(self, token: str) -> bool:
+        """Say whether a token may be in a vocabulary or among a classifier's features."""
+        return self.withheld is None or self.withheld.keeps(token)
+
+    def shown(self, text: str) -> str:
+        """Return one of the corpus's texts with its identifiers hidden."""
+        return text if self.withheld is None else shown(text, self.rules, self.keeps)
+
+
+def corpus_tokeniser(settings: EmbedSettings, pipeline: UserPipeline | None = None) -> Tokeniser:
+    """Return what makes a corpus's stored tokens."""
+    plain = pipeline or settings.tokens.rules()
+    return plain if settings.privacy.keep_identifiers else Masking(plain)
+
+
+def with_last_group_column(context: Context, name: str | None, config: Config) -> Config:
+    """Return the settings with the group column of this corpus's last `embed`, unless they name one.
+
+    Otherwise a run that forgot the flag would bring back the words of single patients.
+    """
+    runs = complete_runs(context.warehouse, "embed", name) if name and not config.input.group_column else []
+    if runs and (column := runs[-1].config["input"].get("group_column")):
+        return config.model_copy(update={"input": config.input.model_copy(update={"group_column": column})})
+    return config
+
+
+def require_group_column(rows: Iterable[Row], settings: InputSettings) -> Iterator[Row]:
+    """Return the same rows, after reading until one has the named group column. Fail if none has it."""
+    rows, held = iter(rows), list[Row]()
+    for row in rows if settings.group_column else ():
+        if patient_of("any id", dict(row["metadata"] or ()), settings):
+            return chain(held, [row], rows)
+        held.append(row)
+    if settings.group_column:
+        raise InputError(
+            f"No document has a value in the column '{settings.group_column}', which is to say whose note it is.",
+            "Name the right column with --group-column.",
+        )
+    return rows
+
+
+def screen_corpus(context: Context, corpus: Dataset, config: Config, pipeline: UserPipeline | None = None) -> Screen:
+    """Find the words to withhold, after storing any tokens that are missing.
+
+    The tokens stream through the driver. It holds the distinct words, and each text's hash and patients.
+    """
+    tokeniser, rules = corpus_tokeniser(config.embed, pipeline), config.embed.tokens.rules()
+    patients, names = _patients_and_names(context, corpus, config.input)
+    _store_missing_tokens(context, corpus, tokeniser, sorted(patients))
+    if config.embed.privacy.keep_identifiers:
+        return Screen(tokeniser, rules)
+    sampled = set(sorted(patients)[:SAMPLED_TEXTS])
+
+    def batches() -> Iterator[TextBatch]:
+        unread = set(patients)  # two runs at once may both have stored a text
+        for batch in context.warehouse.batches(TOKENS, _TEXTS_AT_ONCE, rules=tokeniser.key):
+            rows = {one: at for at, one in enumerate(batch["text_hash"].to_pylist()) if one in unread}
+            unread -= rows.keys()
+            if rows:
+                own = batch.take(list(rows.values()))
+                is_sampled = [one in sampled for one in rows]
+                yield TextBatch(own["tokens"], own["clues"], [patients[one] for one in rows], is_sampled)
+
+    with context.progress.step("Finding identifiers"):
+        withheld = find_withheld(batches, names, config.embed.privacy)
+    return Screen(tokeniser, rules, withheld, len(set().union(*patients.values())))
+
+
+def _patients_and_names(
+    context: Context, corpus: Dataset, settings: InputSettings
+) -> tuple[dict[str, set[str]], set[str]]:
+    """Return the patients of each text by its hash, and the words of the corpus's columns of names."""
+    patients, names = defaultdict[str, set[str]](set), set[str]()
+    for row in corpus.snapshot.read(context.warehouse, ["id", "text_hash", "metadata"]).to_pylist():
+        own, metadata = patients[row["text_hash"]], dict(row["metadata"] or ())
+        if patient := patient_of(row["id"], metadata, settings):
+            own.add(patient)
+        names.update(names_in(metadata))
+    return dict(patients), names
+
+
+def _store_missing_tokens(context: Context, corpus: Dataset, tokeniser: Tokeniser, hashes: list[str]) -> None:
+    stored = context.warehouse.read(TOKENS, ["text_hash"], rules=tokeniser.key)["text_hash"].to_pylist()
+    if missing := len(set(hashes) - set(stored)):
+        texts = corpus.snapshot.frame(context.warehouse, context.spark).select("text_hash", "text")
+        store_tokens(context, texts.repartition(context.partitions, "text_hash").distinct(), tokeniser, missing)

@@ -1,0 +1,35 @@
+"""The settings of `embed`. The defaults are Chen et al.'s; a preset is a set of other values."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from medlex.core.config import Settings
+from medlex.counting.combiner import MAX_WINDOW
+from medlex.counting.phrases import PhraseSettings
+from medlex.embed.evaluate.analogies import AnalogySettings
+from medlex.embed.evaluate.projection import MapSettings
+from medlex.text.identifiers.withheld_words import PrivacySettings
+from medlex.text.token_rules import TokenSettings
+from medlex.vectors.recipe import RecipeSettings
+from medlex.vectors.topical import TopicalSettings
+
+Format = Literal["glove", "word2vec", "word2vec-binary", "parquet", "projector"]
+
+
+class EmbedSettings(Settings):
+    seed: int = Field(1, ge=0)
+    dims: tuple[Annotated[int, Field(ge=2, le=2048)], ...] = Field((50, 100, 200, 300), min_length=1)
+    window: int = Field(10, ge=1, le=MAX_WINDOW, description="Tokens on each side, at most 20.")
+    min_count: int = Field(1, ge=1, description="Rarer words get no vector.")
+    formats: tuple[Format, ...] = Field((), description="Written beside the GloVe text file.")
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    threads: int | None = Field(None, ge=1, description="Training threads. By default, one for each core.")
+    buffer_mb: int = Field(1024, ge=1, description="Counts beyond this are streamed from disk.")
+    tokens: TokenSettings = TokenSettings()
+    privacy: PrivacySettings = PrivacySettings()
+    phrases: PhraseSettings = PhraseSettings()
+    recipe: RecipeSettings = RecipeSettings()
+    topical: TopicalSettings = TopicalSettings()
+    analogies: AnalogySettings = AnalogySettings()
+    map: MapSettings = MapSettings()

@@ -1,0 +1,102 @@
+"""Reading a model from the warehouse, and finding the one that a command is to use. No JVM."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
+
+from medlex.core.errors import InputError
+from medlex.counting.stored_vectors import as_matrix, damaged, latest_trained, rank_order, read_stored
+from medlex.counting.tables import VECTORS
+from medlex.embed.encode.tables import TOPICAL_VECTORS
+from medlex.store.ledger import CompleteRun, stage_details
+from medlex.store.tables import STAGES
+from medlex.store.warehouse import Warehouse
+from medlex.text.token_rules import StoredRules, TokenRules, TokenSettings
+from medlex.vectors.composition import WeightedVectors
+from medlex.vectors.model import Model
+from medlex.vectors.model_file import open_model
+from medlex.vectors.table import WordVectors
+
+if TYPE_CHECKING:
+    from medlex.embed.summary import TrainedModel
+
+
+class ModelDetails(TypedDict):
+    """The details of a model's stage. The table `topical_vectors` has its rows, if it has any."""
+
+    vectors_stage: int
+    token_rules: StoredRules
+    has_phrases: bool
+    fingerprint: NotRequired[str]
+
+
+def choose_model(warehouse: Warehouse, file: Path | None, name: str | None, dim: int | None) -> Model:
+    """The model in a file, or else the warehouse's newest of that name and size. The only name may be left out."""
+    if file and (name or dim):
+        raise InputError("--name and --dim choose among the warehouse's vectors.", "Leave them out with --vectors.")
+    return open_model(file) if file else trained_model(warehouse, *latest_trained(warehouse, name, dim))
+
+
+def trained_model(warehouse: Warehouse, run: CompleteRun, trained: TrainedModel) -> Model:
+    """Return one of a run's models, or refuse it if it is not as the run left it.
+
+    The models of earlier releases have no fingerprint, and are held against what their run says of them.
+    """
+    what, topical = (
+        f"the model of {repr(run.given_name) if run.given_name else f'run {run.run_id}'}",
+        run.config["embed"].get("topical"),
+    )
+    if topical is None:
+        model = _released_model(read_stored(warehouse, trained["stage_id"]), run)
+    else:
+        model = stored_model(warehouse, trained["composition"]["stage_id"], what)
+    if model.vectors.matrix.shape != (run.summary["words"], trained["dim"]):
+        raise damaged(warehouse, VECTORS, what)
+    if bool(model.topical) != bool(topical and topical["share"]):
+        raise damaged(warehouse, TOPICAL_VECTORS, what)
+    return model
+
+
+def stored_model(warehouse: Warehouse, stage_id: int, what: str = "this corpus's model") -> Model:
+    """Return the model of a stage. A refusal calls it `what`."""
+    try:
+        details: Mapping[str, Any] = stage_details(warehouse, stage_id)
+        rules, has_phrases = TokenRules.from_stored(details["token_rules"]), details["has_phrases"]
+        vectors, topical = read_stored(warehouse, details["vectors_stage"]), None
+    except (LookupError, TypeError, ValueError) as error:
+        raise damaged(warehouse, STAGES, what) from error
+    assert vectors.counts is not None
+    try:
+        if rows := warehouse.read(TOPICAL_VECTORS, stage_id=stage_id):
+            order = rank_order(rows)
+            weights = rows["weight"].to_numpy()[order].astype("float32")
+            topical = WeightedVectors(as_matrix(rows["vector"])[order], weights, vectors.counts)
+        model = Model(vectors, rules, has_phrases, topical)
+        if not (model.fingerprint == details["fingerprint"] if "fingerprint" in details else model.is_consistent):
+            raise ValueError("The model is not the one that was stored.")
+    except ValueError as error:
+        raise damaged(warehouse, TOPICAL_VECTORS, what) from error
+    return model
+
+
+def model_details(vectors_stage: int, model: Model) -> ModelDetails:
+    return {
+        "vectors_stage": vectors_stage,
+        "token_rules": model.rules.stored(),
+        "has_phrases": model.has_phrases,
+        "fingerprint": model.fingerprint,
+    }
+
+
+def _released_model(vectors: WordVectors, run: CompleteRun) -> Model:
+    """The first release stored the settings and not the rules. A word list that they name may since have changed."""
+    settings = run.config["embed"]
+    try:
+        rules = TokenSettings(**settings["tokens"]).rules()
+    except InputError:
+        return Model.from_vectors(vectors)
+    if rules.key != run.fingerprints["token_rules"]:
+        return Model.from_vectors(vectors)
+    return Model(vectors, rules, bool(settings["phrases"]["passes"]))

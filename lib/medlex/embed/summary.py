@@ -1,0 +1,199 @@
+"""The summaries of `embed` and `evaluate`: what `--json` prints, and what the ledger keeps of each run."""
+
+from typing import NotRequired, TypedDict
+
+from medlex.embed.classify.summary import CrossValidationSummary
+from medlex.embed.tables import AnalogyComparison, ScoreDifference
+from medlex.inputs.summary import IngestSummary
+from medlex.store.schema import rows_from_json
+
+
+class RunHeader(TypedDict):
+    """What every report says of its run. `sources` has the names of the files that it read, by their part in it."""
+
+    run: str
+    preset: str
+    seed: int
+    synthetic: bool
+    medlex_version: NotRequired[str]
+    sources: NotRequired[dict[str, list[str]]]
+
+
+class AnalogyCounts(TypedDict):
+    questions: int
+    covered: int
+    top1: int
+    top3: int
+
+
+class CategoryCounts(AnalogyCounts):
+    category: str
+
+
+class AnalogyScores(AnalogyCounts):
+    top1_accuracy: float
+    top1_interval: list[float]
+    top3_accuracy: float
+    top3_interval: list[float]
+    errors: dict[str, int]
+    categories: list[CategoryCounts]
+    top1_category_mean: NotRequired[float | None]
+    top1_category_mean_interval: NotRequired[list[float] | None]
+    top3_category_mean: NotRequired[float | None]
+    top3_category_mean_interval: NotRequired[list[float] | None]
+
+
+class Correlation(TypedDict):
+    pairs: int
+    rho: float | None
+    interval: list[float] | None
+
+
+class SimilarityScores(TypedDict):
+    """`all_pairs` and `common_pairs` compose each term from its words.
+
+    The other keys take whole terms only: `rho` is over the pairs that the model has, and `shared_rho` over those that
+    all the run's models have.
+    """
+
+    pairs: int
+    covered: int
+    rho: float | None
+    shared_pairs: int
+    shared_rho: float | None
+    all_pairs: NotRequired[Correlation]
+    common_pairs: NotRequired[Correlation]
+
+
+class ModelSize(TypedDict):
+    model: str
+    dim: int
+    words: int
+
+
+class ModelScores(ModelSize):
+    analogies: NotRequired[AnalogyScores]
+    similarity: NotRequired[SimilarityScores]
+
+
+class CompositionStage(TypedDict):
+    """The stage that holds a model's token rules and topical vectors."""
+
+    stage_id: int
+
+
+class TrainedModel(ModelScores):
+    """With the details of the stage that trained it. The first release stored no `composition`."""
+
+    stage_id: int
+    cells: int
+    loss: float | None
+    epoch_seconds: float | None
+    warm_start: int | None
+    composition: NotRequired[CompositionStage]
+
+
+class BaselineModel(ModelScores):
+    file: str
+
+
+class ModelOnAnalogies(ModelSize, AnalogyScores):
+    pass
+
+
+class ModelOnSimilarity(ModelSize, SimilarityScores):
+    pass
+
+
+class ModelComparison(TypedDict):
+    """Read `analogies` with `analogy_comparisons`, and `differences` with `score_differences`."""
+
+    model: str
+    other: str
+    dim: int
+    other_dim: int
+    analogies: NotRequired[list[object]]
+    differences: NotRequired[list[object]]
+
+
+def analogy_comparisons(comparison: ModelComparison) -> list[AnalogyComparison]:
+    return rows_from_json(AnalogyComparison, comparison.get("analogies", []))
+
+
+def score_differences(comparison: ModelComparison) -> list[ScoreDifference]:
+    return rows_from_json(ScoreDifference, comparison.get("differences", []))
+
+
+class WordMap(TypedDict):
+    model: str
+    dim: int
+    stage_id: int
+    words: int
+    clusters: int
+
+
+class CountedSegments(TypedDict):
+    segments: list[int]
+    texts_counted: int
+
+
+class EmbedEvaluations(TypedDict):
+    """It has `classification`, or else `not_classified`: why there is none, if one was attempted."""
+
+    models: list[TrainedModel]
+    baselines: list[BaselineModel]
+    comparisons: list[ModelComparison]
+    map: WordMap | None
+    classification: NotRequired[CrossValidationSummary]
+    warnings: NotRequired[list[str]]
+    not_classified: NotRequired[str | None]
+
+
+class RunOutputs(TypedDict, total=False):
+    """What is known once the report is written."""
+
+    files: list[str]
+    seconds: dict[str, float]
+
+
+class PrivacySummary(TypedDict):
+    """`withheld_words` were frequent enough for the vocabulary. `patients` is 0 if no column names them."""
+
+    identifiers_kept: bool
+    withheld_words: int
+    patients: int
+
+
+class EmbedSummary(RunHeader, EmbedEvaluations, RunOutputs):
+    name: str | None
+    input: IngestSummary
+    tokens: int
+    words: int
+    counts: CountedSegments
+    privacy: NotRequired[PrivacySummary]
+    reused_stages: list[str]
+    answer: str
+
+
+class AnalogiesSummary(RunHeader, RunOutputs):
+    method: str
+    warnings: NotRequired[list[str]]
+    models: list[ModelOnAnalogies]
+    comparisons: list[ModelComparison]
+    answer: str
+
+
+class SimilaritySummary(RunHeader, RunOutputs):
+    models: list[ModelOnSimilarity]
+    comparisons: list[ModelComparison]
+    answer: str
+
+
+class MapSummary(RunHeader, RunOutputs):
+    map: WordMap
+
+
+class ClassificationSummary(RunHeader, CrossValidationSummary, RunOutputs):
+    name: str | None
+    input: IngestSummary
+    reused_stages: list[str]

@@ -1,0 +1,89 @@
+"""Term lists from the warehouse's newest model and the corpus that it was trained on. No JVM, and nothing is stored."""
+
+import glob
+from collections.abc import Iterator
+from dataclasses import asdict, fields
+from functools import lru_cache, partial
+from itertools import islice
+from pathlib import Path
+from typing import TypedDict, cast
+
+import pyarrow as pa
+
+from medlex.context import Context
+from medlex.core.errors import InputError
+from medlex.core.outputs import require_out, together
+from medlex.counting.stored_vectors import latest_trained
+from medlex.embed.stored_models import trained_model
+from medlex.embed.terms.other_names import DEFINING_WORDS
+from medlex.embed.terms.phrase_search import Shown
+from medlex.embed.terms.term_list import ListedPhrase, TermLister
+from medlex.inputs.ingest import stored_dataset
+from medlex.pages.exports import write_csv
+from medlex.store.ledger import CompleteRun
+from medlex.store.schema import TEXT
+from medlex.text.identifiers.masking import shown
+from medlex.vectors.model import Model
+from medlex.vectors.neighbours import describe_reading
+
+COLUMNS = [field.name for field in fields(ListedPhrase)]
+_TEXTS_AT_ONCE = 4096
+_TEXTS_REMEMBERED = 20_000
+_HELD_BYTES = 256 * 2**20  # a corpus up to this size is read only once
+
+
+class PhraseRow(TypedDict):
+    term: str
+    phrase: str
+    kind: str
+    count: int
+    documents: int
+    cosine: float
+    example: str
+
+
+class ExpandSummary(TypedDict):
+    """`notes` say which of the terms' words were dropped or unknown."""
+
+    terms: list[str]
+    phrases: list[PhraseRow]
+    notes: list[str]
+    files: list[str]
+
+
+def expand(
+    context: Context, terms: list[str], name: str | None, dim: int | None, top: int, out: Path | None
+) -> ExpandSummary:
+    if out:
+        if out.suffix.lower() != ".csv":
+            raise InputError(f"{out} is not named as a CSV file.", "Give --out FILE.csv.")
+        require_out(out.parent, [glob.escape(out.name)])
+    warehouse = context.warehouse
+    run, trained = latest_trained(warehouse, name, dim)
+    model = trained_model(warehouse, run, trained)
+    notes = [note for term in terms for note in describe_reading(model, term)]
+    corpus = stored_dataset(warehouse, "corpus", run.name or "", run.summary["input"]["run"])
+    assert corpus is not None
+
+    def read() -> Iterator[pa.Array]:
+        rows = corpus.snapshot.stream(warehouse, ["text"])
+        while batch := [row["text"] for row in islice(rows, _TEXTS_AT_ONCE)]:
+            yield pa.array(batch, TEXT)
+
+    with context.progress.step("Finding the corpus's phrases"):
+        held = list(read()) if run.summary["tokens"] * 10 <= _HELD_BYTES else None
+        lister = TermLister(model, read if held is None else held.__iter__, _shown(model, run))
+    with context.progress.step("Listing"):
+        rows = [asdict(row) for term in terms for row in lister.list_for(term, top)]
+    if out:
+        with together(out.parent):
+            write_csv(out, COLUMNS, rows)
+    return {"terms": terms, "phrases": cast(list[PhraseRow], rows), "notes": notes, "files": [str(out)] if out else []}
+
+
+def _shown(model: Model, run: CompleteRun) -> Shown:
+    """Hide identifiers and every word that the model lacks, unless it was trained with its identifiers kept."""
+    if run.config["embed"].get("privacy", {}).get("keep_identifiers"):
+        return str
+    words = DEFINING_WORDS | {part for word in model.rows for part in word.lower().split("_")}
+    return lru_cache(_TEXTS_REMEMBERED)(partial(shown, rules=model.rules, keeps=words.__contains__))

@@ -1,0 +1,1 @@
+"""From a corpus to its counts, its word vectors and its model."""

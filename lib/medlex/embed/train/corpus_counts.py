@@ -1,0 +1,88 @@
+"""A corpus's counts, as a chain of segments: each later one adds the new documents and subtracts the removed."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from medlex.context import Context
+from medlex.core.fingerprints import code_fingerprint, fingerprint
+from medlex.counting.combiner import weight_unit
+from medlex.counting.phrases import with_phrases
+from medlex.counting.spark_nlp import UserPipeline
+from medlex.counting.step import StoredTokens, store_tokens, tokenise_and_count, write_counts
+from medlex.embed.privacy import corpus_tokeniser
+from medlex.embed.settings import EmbedSettings
+from medlex.inputs.ingest import Dataset
+from medlex.store.ledger import Run, Stage, complete_runs
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+_LONGEST_CHAIN = 30  # past this, reading the segments costs more than counting once more
+
+
+def counting_key(settings: EmbedSettings, pipeline: UserPipeline | None = None) -> str:
+    """Segments can be added to each other only if they have the same key."""
+    phrases = settings.phrases.passes and settings.phrases
+    return fingerprint(
+        corpus_tokeniser(settings, pipeline).key, settings.window, phrases, code_fingerprint(tokenise_and_count)
+    )
+
+
+def count_corpus(
+    context: Context, run: Run, corpus: Dataset, settings: EmbedSettings, pipeline: UserPipeline | None = None
+) -> Stage:
+    """The stage's details list its `segments`, their weight `unit`, and how many `texts` it had to count."""
+    key, tokeniser = counting_key(settings, pipeline), corpus_tokeniser(settings, pipeline)
+
+    def build(stage_id: int) -> dict[str, Any]:
+        counted_run, segments = (None, []) if settings.phrases.passes else _counted_before(context, corpus, key)
+        counted = _changes(context, corpus, counted_run) if counted_run else corpus.summary["kept"]
+        texts = _texts(context, corpus, counted_run)
+        if settings.phrases.passes:
+            store_tokens(context, texts, tokeniser, counted)
+            with context.progress.step("Finding phrases"):
+                tokens = with_phrases(StoredTokens(context, tokeniser).of(texts), settings.phrases)
+            write_counts(context, tokens, settings.window, stage_id, counted)
+        else:
+            tokenise_and_count(context, texts, tokeniser, settings.window, stage_id, counted)
+        return {"segments": [*segments, stage_id], "unit": weight_unit(settings.window), "texts": counted}
+
+    inputs = {
+        "corpus": corpus.fingerprint,
+        "token rules": tokeniser.key,
+        "window": settings.window,
+        "phrase settings": settings.phrases.passes and settings.phrases,
+    }
+    return run.stage("counts", inputs, build)
+
+
+def _counted_before(context: Context, corpus: Dataset, key: str) -> tuple[str | None, list[int]]:
+    """The ingest run that this corpus was last counted at, and those segments, if going on from there is less work."""
+    for run in reversed(complete_runs(context.warehouse, "embed", corpus.name)):
+        if run.fingerprints["counting"] == key:
+            counted_run, segments = run.summary["input"]["run"], run.summary["counts"]["segments"]
+            if len(segments) < _LONGEST_CHAIN and _changes(context, corpus, counted_run) <= corpus.summary["kept"] / 2:
+                return counted_run, segments
+            break
+    return None, []
+
+
+def _changes(context: Context, corpus: Dataset, since: str) -> int:
+    later = corpus.snapshot.runs_after(since)
+    runs = complete_runs(context.warehouse, "ingest corpus", corpus.name)
+    return sum(run.summary["added"] + run.summary["retired"] for run in runs if run.run_id in later)
+
+
+def _texts(context: Context, corpus: Dataset, since: str | None) -> DataFrame:
+    """(text_hash, text, copies): how many copies of each text the corpus has gained, or lost."""
+    from pyspark.sql import functions as F
+
+    return (
+        corpus.snapshot.changes(context.warehouse, context.spark, since)
+        .select("text_hash", "text", "gain")
+        .repartition(context.partitions, "text_hash")
+        .groupBy("text_hash")
+        .agg(F.first("text").alias("text"), F.sum("gain").alias("copies"))
+        .where(F.col("copies") != 0)
+    )

@@ -1,0 +1,81 @@
+"""From stored word vectors to a stored model: their token rules, and topical vectors from the stored tokens. No JVM."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from medlex.context import Context
+from medlex.core.arrays import Int32s
+from medlex.core.machine import usable_cores
+from medlex.counting.step import Vocabulary
+from medlex.counting.stored_vectors import as_lists, read_stored
+from medlex.counting.tables import TOKENS
+from medlex.embed.encode.tables import TOPICAL_VECTORS
+from medlex.embed.settings import EmbedSettings
+from medlex.embed.stored_models import ModelDetails, model_details
+from medlex.inputs.ingest import Dataset
+from medlex.store.ledger import Run, Stage
+from medlex.store.schema import TEXT, TEXTS
+from medlex.vectors.model import Model
+from medlex.vectors.phrases import PhraseJoiner
+from medlex.vectors.topical import count_passages, train_topical
+
+_TEXTS_AT_ONCE = 2048
+
+
+@dataclass
+class ModelBuilder:
+    """Completes the model of each size. `tokens_key` is the key under which the corpus's tokens are stored."""
+
+    context: Context
+    run: Run
+    corpus: Dataset
+    tokens_key: str
+    vocabulary: Vocabulary
+    settings: EmbedSettings
+
+    def build(self, vectors: Stage) -> Stage:
+        inputs = {"word vectors": vectors.id, "topical settings": self.settings.topical}
+        return self.run.stage("model", inputs, partial(self._build, vectors.id))
+
+    def _build(self, vectors_stage: int, stage_id: int) -> ModelDetails:
+        settings, warehouse = self.settings, self.context.warehouse
+        vectors, topical = read_stored(warehouse, vectors_stage), None
+        if settings.topical.share:
+            with self.context.progress.step("Training topical vectors"):
+                threads = settings.threads or usable_cores()
+                topical = train_topical(self._passages, vectors, settings.topical, seed=settings.seed, threads=threads)
+                rows = {
+                    "rank": np.arange(len(topical.unit)),
+                    "weight": topical.weights,
+                    "vector": as_lists(topical.unit),
+                }
+                warehouse.append(TOPICAL_VECTORS, pa.table(rows), stage_id=stage_id)
+        model = Model(vectors, settings.tokens.rules(), bool(settings.phrases.passes), topical)
+        return model_details(vectors_stage, model)
+
+    @cached_property
+    def _passages(self) -> sparse.csr_matrix:
+        """Each distinct text counts once. They are taken in the order of their hashes, so a sample is a fair one."""
+        hashes = sorted(
+            set(self.corpus.snapshot.read(self.context.warehouse, ["id", "text_hash"])["text_hash"].to_pylist())
+        )
+        sampled = hashes[: -(-len(hashes) * self.settings.topical.max_tokens // self.vocabulary.tokens)]
+        texts = self._read_texts(sampled)
+        ordered = [texts[text_hash] for text_hash in sorted(texts)]
+        return count_passages(ordered, len(self.vocabulary.words), self.settings.topical.passage_tokens)
+
+    def _read_texts(self, hashes: list[str]) -> dict[str, Int32s]:
+        """Each text's tokens as rows of the vocabulary, or -1."""
+        words, texts = pa.array(self.vocabulary.words, TEXT), dict[str, Int32s]()
+        phrases = PhraseJoiner(self.vocabulary.words) if self.settings.phrases.passes else None
+        for batch in self.context.warehouse.batches(TOKENS, _TEXTS_AT_ONCE, rules=self.tokens_key, text_hash=hashes):
+            tokens = pa.array(map(phrases.join, batch["tokens"].to_pylist()), TEXTS) if phrases else batch["tokens"]
+            rows = pc.index_in(tokens.flatten(), words).fill_null(-1).to_numpy()
+            ends = np.cumsum(pc.list_value_length(tokens).to_numpy())
+            texts.update(zip(batch["text_hash"].to_pylist(), np.split(rows, ends)[:-1], strict=True))
+        return texts

@@ -1,1 +1,0 @@
-"""What is measured on word vectors: analogies, similarity, classification and the map."""

@@ -1,0 +1,220 @@
+"""Which column of a file is which: the text, the id, the options and so on."""
+
+import re
+import string
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import takewhile
+from typing import Any
+
+from medlex.core.errors import InputError
+from medlex.inputs.settings import InputSettings, Kind
+
+# The first name of a role wins outright. Two of its other names in one file are ambiguous.
+_ID = ("id", "item_id", "question_id", "qid", "doc_id", "document_id", "article_id", "pmid", "uid")
+_LABELS = ("labels", "label", "tags", "categories")
+USUAL_NAMES: dict[Kind, dict[str, tuple[str, ...]]] = {
+    "corpus": {
+        "text": ("text", "body", "content", "abstract", "document", "article", "report", "stem", "question"),
+        "id": _ID,
+        "labels": _LABELS,
+    },
+    "items": {
+        "text": ("stem", "question", "text", "vignette", "item_stem", "question_stem", "question_text", "item_text"),
+        "id": _ID,
+        "labels": _LABELS,
+        "options": ("options", "choices"),
+        "answer": ("answer", "key", "correct_answer", "answer_key", "correct"),
+    },
+}
+# Names that count only where a file has no usual name for the role. The first that is there wins, and `_` is ignored.
+_RARER_NAMES = {
+    "text": (
+        *("questiontext", "questionstem", "itemtext", "itemstem", "stemtext", "qtext", "qstem", "questionbody"),
+        *("questionhtml", "questioncontent", "questionwording", "questionprompt", "itembody", "prompt", "sent1"),
+    ),
+    "options": ("answerchoices", "answeroptions", "optionlist", "alternatives", "answers"),
+    "answer": (
+        *("correctanswer", "answerkey", "correctoption", "correctchoice", "correctresponse", "correctanswers"),
+        *("correctletter", "answerletter", "rightanswer", "keyedanswer", "keyedresponse", "correctkey", "correctans"),
+        *("answeridx", "answerindex", "correctidx", "correctindex", "correctanswerindex", "correctoptionindex"),
+        *("correctoptionid", "correctanswerid", "correctchoiceid", "answerid", "cop", "ra", "ans"),
+    ),
+}
+_OPTION_COLUMN = re.compile(
+    r"(?P<family>(?:answer_?|response_?)?(?:option|choice)|alternative|response|answer|ending|ans|opt|alt|op(?=[a-e]$))"
+    r"(?!s$)_?(?P<label>[a-z]|\d\d?)(?:_?text)?"
+)
+_KEY_COLUMN = re.compile(r"(?:(?:correct|right)_?(?:answer|option)?|answer|key)_?\d")
+_WRONG_OPTION = re.compile(r"(?:distract[oe]r|foil|(?:incorrect|wrong)_?(?:answer|option|choice))_?(?:[a-z]|\d\d?)?")
+# Columns that hold the rest of a stem.
+VIGNETTE_NAMES = ("vignette", "shared_vignette", "clinical_vignette", "case_text", "scenario", "passage", "stimulus")
+_LEAD_IN = ("lead_in", "leadin")
+_RIVALS = frozenset(name for roles in USUAL_NAMES.values() for role in ("text", "id") for name in roles[role])
+
+
+@lru_cache(maxsize=4096)
+def column_name(header: str) -> str:
+    """`Item ID`, `item-id` and `ItemID` are all `item_id`."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", "_", header)
+    return re.sub(r"[\W_]+", "_", spaced.lower()).strip("_") or header.strip()
+
+
+def squashed(header: str) -> str:
+    return column_name(header).replace("_", "")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What each header is for. `text` may be in parts, and `metadata` is by the name that it is kept under."""
+
+    text: tuple[str, ...]
+    roles: dict[str, str]
+    options: dict[str, str]
+    metadata: dict[str, str]
+    keys: tuple[str, ...] = ()
+    """Columns that each hold one right option, such as `Answer 1` and `Answer 2` beside `A` to `D`."""
+    wrong: tuple[str, ...] = ()
+    """Columns of distractors, where the key's column holds the text of the right option."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Recognises the columns of a corpus or a bank, by their usual names and the user's settings."""
+
+    kind: Kind
+    settings: InputSettings
+    stored_ids: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """For an id that an edit has changed, the one under which the bank has that question."""
+    _known: dict[tuple[str, ...], Columns] = field(default_factory=dict, compare=False, repr=False)
+
+    def names(self, role: str) -> tuple[str, ...]:
+        named = getattr(self.settings, f"{role}_column")
+        return (column_name(named),) if named else USUAL_NAMES[self.kind][role]
+
+    def has(self, role: str, headers: Iterable[str]) -> bool:
+        return bool(self._among(role, list(map(column_name, headers))))
+
+    def _among(self, role: str, names: Collection[str]) -> list[str]:
+        """Those of these tidied names that may be the role's."""
+        if found := [name for name in self.names(role) if name in names]:
+            return found
+        if self.kind != "items" or getattr(self.settings, f"{role}_column"):
+            return []
+        present = {name.replace("_", ""): name for name in sorted(names)}
+        return [present[name] for name in _RARER_NAMES.get(role, ()) if name in present][:1]
+
+    def _named_options(self, names: Collection[str]) -> list[str]:
+        """The columns of an --options-column that lists several, if all are there."""
+        listed = [column_name(name) for name in (self.settings.options_column or "").split(",")]
+        return listed if len(listed) > 1 and all(name in names for name in listed) else []
+
+    def row(self, metadata: Mapping[str, str], **parts: Any) -> dict[str, Any]:
+        """A row from a format that knows its own text and id. A flag may still name a field of its metadata."""
+        row = {column_name(name): value for name, value in metadata.items()}
+        for role, value in parts.items():
+            if role not in USUAL_NAMES[self.kind]:
+                row[role] = value
+            elif role != "id" or not self.settings.ignore_ids:
+                name = self.names(role)[0]
+                row[name] = row.get(name, value) if getattr(self.settings, f"{role}_column") else value
+        return row
+
+    def header_score(self, cells: Iterable[str]) -> int:
+        """How many roles these cells name. Zero unless the text's column is among them."""
+        names = {column_name(cell) for cell in cells if len(cell) < 100}
+        found = [role for role in USUAL_NAMES[self.kind] if self._among(role, names)]
+        return len(found) if "text" in found else 0
+
+    def roles(self, columns: Iterable[str], where: str) -> dict[str, str]:
+        """The column of each role that is present, among names that `column_name` has tidied."""
+        present = set(columns)
+        roles: dict[str, str] = {}
+        for role in USUAL_NAMES[self.kind]:
+            usual = self.names(role)
+            found = self._among(role, present - set(roles.values()))
+            if role == "id" and self.settings.ignore_ids:
+                continue
+            if role == "text" and len(found) > 1:  # a vignette beside a question is no rival, but its first part
+                found = [name for name in found if name != "vignette"]
+            if len(found) == 1 or usual[0] in found:
+                roles[role] = found[0]
+            elif found and role in ("text", "id"):
+                raise InputError(
+                    f"{where} has both '{found[0]}' and '{found[1]}', and either could be the {role}.",
+                    f"Name the right one with --{role}-column.",
+                )
+        return roles
+
+    def require(self, headers: Iterable[str], where: str) -> None:
+        """Fail unless the text's column, and each one that the user named, is there."""
+        headers = list(headers)
+        roles = self.roles(map(column_name, headers), where)
+        for role in USUAL_NAMES[self.kind]:
+            named = getattr(self.settings, f"{role}_column")
+            is_listed = role == "options" and self._named_options(list(map(column_name, headers)))
+            if role not in roles and (named or role == "text") and not is_listed:
+                wanted = f"'{named}'" if named else f"for the text (such as {', '.join(self.names(role)[:3])})"
+                # With no header row the cells are item text, which no message may quote.
+                if not all(len(header) <= 40 and len(header.split()) <= 5 for header in headers):
+                    example = "id, stem, A, B, C, D, answer" if self.kind == "items" else "id, text"
+                    raise InputError(
+                        f"{where} has no column {wanted}. It seems to have no header row.",
+                        f"Add a first row that names the columns, such as: {example}.",
+                    )
+                raise InputError(
+                    f"{where} has no column {wanted}. Its columns are: {', '.join(headers)}.",
+                    f"Name the right one with --{role}-column.",
+                )
+
+    def columns(self, headers: tuple[str, ...], where: object) -> Columns:
+        if headers not in self._known:
+            if len(self._known) > 1000:
+                self._known.clear()
+            self._known[headers] = self._columns(headers, str(where))
+        return self._known[headers]
+
+    def _columns(self, headers: tuple[str, ...], where: str) -> Columns:
+        rest: dict[str, str] = {}
+        for header in headers:
+            if (name := column_name(header)) in rest:
+                raise InputError(f"{where} has two columns named '{name}'.", "Rename or remove one of them.")
+            rest[name] = header
+        roles = {role: rest.pop(name) for role, name in self.roles(rest, where).items()}
+        text = [roles.pop("text")] if "text" in roles else []
+        if self.kind != "items":
+            return Columns(tuple(text), roles, {}, dict(sorted(rest.items())))
+        if text and not self.settings.text_column:
+            after = _LEAD_IN if column_name(text[0]) not in ("stem", "item_stem") else (*_LEAD_IN, "question")
+            text = [*(rest[n] for n in VIGNETTE_NAMES if n in rest), *text, *(rest[n] for n in after if n in rest)]
+        named = [rest[name] for name in self._named_options(rest)]
+        options = dict(zip(string.ascii_uppercase, named, strict=False)) or _option_columns(rest)
+        others = {name: header for name, header in rest.items() if header not in options.values()}
+        keys = tuple(header for name, header in others.items() if "answer" not in roles and _KEY_COLUMN.fullmatch(name))
+        wrong = tuple(header for name, header in others.items() if _WRONG_OPTION.fullmatch(name))
+        return Columns(tuple(text), roles, options, dict(sorted(rest.items())), keys, wrong)
+
+
+def _option_columns(headers: Mapping[str, str]) -> dict[str, str]:
+    """The largest family of columns such as `Option A`, `Option B`, by label."""
+    families: dict[str, dict[str, str]] = defaultdict(dict)
+    for one in sorted(filter(None, map(_OPTION_COLUMN.fullmatch, headers)), key=lambda one: one["label"].zfill(2)):
+        families[one["family"]][one["label"].upper()] = headers[one[0]]
+    if "b" in headers:
+        letters = takewhile(headers.__contains__, string.ascii_lowercase)
+        families[""] = {letter.upper(): headers[letter] for letter in letters}
+    # `Answer 1` and `Answer 2` are the options only if nothing else is.
+    ranked = sorted(families.items(), key=lambda one: (one[0] == "answer" and "1" in one[1], -len(one[1])))
+    return next((columns for family, columns in ranked if len(columns) > 1 or family in ("option", "choice")), {})
+
+
+def unnested(row: Mapping[str, Any]) -> Mapping[str, Any]:
+    """With the fields of a `metadata` object as columns of their own."""
+    if not isinstance(inner := row.get("metadata"), dict):
+        return row
+    taken = _RIVALS.union(map(column_name, row))  # no field may be taken for the row's text or id
+    fields = {column_name(str(key)): value for key, value in inner.items()}
+    fields = {f"metadata_{name}" if name in taken else name: value for name, value in fields.items()}
+    return {header: value for header, value in row.items() if header != "metadata"} | fields

@@ -1,0 +1,178 @@
+"""Carrying a change of plain text into the stored text that it was read from, whatever escapes and tags that has."""
+
+import html
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from medlex.inputs.formats.markup import without_tags
+
+_WORDS = re.compile(r"\w+|\s+|.", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Syntax:
+    """One layer of escapes: what in it does not stand for itself, what that means, and how new text is written."""
+
+    special: re.Pattern[str]
+    decode: Callable[[str], str]
+    escape: Callable[[str], str]
+
+
+def _escape_markup(text: str) -> str:
+    return html.escape(text, quote=False)
+
+
+XML = Syntax(re.compile(r"&#?\w+;"), html.unescape, _escape_markup)
+CDATA = Syntax(re.compile("(?!)"), str, lambda text: text.replace("]]>", "]]]]><![CDATA[>"))
+HTML = Syntax(
+    re.compile(r"""<!--.*?-->|</?[A-Za-z](?:"[^"<]*"|'[^'<]*'|[^<>])*+>|&#?\w+;""", re.DOTALL),
+    lambda special: "" if special.startswith("<") else html.unescape(special),
+    lambda text: _escape_markup(text).replace("\n", "<br>"),
+)
+QUOTED_CELL = Syntax(re.compile('""'), lambda _: '"', lambda text: text.replace('"', '""'))
+
+
+def json_syntax(only_ascii: bool = False) -> Syntax:
+    escapes = re.compile(r"""(?i:\\ud[89ab][0-9a-f]{2})?\\u[0-9a-fA-F]{4}|\\["\\/bfnrt]""")
+    return Syntax(
+        escapes, lambda escape: json.loads(f'"{escape}"'), lambda text: json.dumps(text, ensure_ascii=only_ascii)[1:-1]
+    )
+
+
+def backslash_syntax(reserved: str) -> Syntax:
+    """A backslash stands before each of the reserved characters and before itself, and `\\n` is a line break."""
+    needs_one = re.compile(rf"[\\{re.escape(reserved)}]")
+    return Syntax(
+        re.compile(rf"\\[\\n{re.escape(reserved)}]"),
+        lambda escape: "\n" if escape[1] == "n" else escape[1],
+        lambda text: needs_one.sub(r"\\\g<0>", text).replace("\n", r"\n"),
+    )
+
+
+class Splice(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+@dataclass(eq=False)
+class StoredText:
+    """A stretch of a file as it is stored, such as a cell or the text between two tags. Outermost syntax first."""
+
+    stored: str
+    syntaxes: tuple[Syntax, ...] = ()
+    splices: set[Splice] = field(default_factory=set)
+    """A set, as items that share a vignette may each make the same change in it."""
+
+    @property
+    def text(self) -> str:
+        return "".join(character.text for character in self.characters())
+
+    def characters(self) -> list[Splice]:
+        """Each character that a reader would see, with the place where it is stored."""
+        seen = [Splice(at, at + 1, character) for at, character in enumerate(self.stored)]
+        for syntax in self.syntaxes:
+            outer, seen, done = seen, [], 0
+            for special in syntax.special.finditer("".join(one.text for one in outer)):
+                start, end = outer[special.start()].start, outer[special.end() - 1].end
+                seen += [*outer[done : special.start()], *(Splice(start, end, c) for c in syntax.decode(special[0]))]
+                done = special.end()
+            seen += outer[done:]
+        return seen
+
+    def escaped(self, text: str) -> str:
+        for syntax in reversed(self.syntaxes):
+            text = syntax.escape(text)
+        return text
+
+    def edited(self) -> str:
+        return spliced(self.stored, sorted(self.splices))
+
+    def holding_html(self, is_declared: bool = False) -> "StoredText":
+        """Take its text for HTML if the file declares that, or if the readers would."""
+        if HTML not in self.syntaxes and (is_declared or without_tags(text := self.text) != text):
+            self.syntaxes += (HTML,)
+        return self
+
+
+def spliced(text: str, splices: Sequence[Splice]) -> str:
+    pieces, done = [], 0
+    for start, end, new in splices:
+        pieces += [text[done:start], new]
+        done = max(done, end)
+    return "".join([*pieces, text[done:]])
+
+
+def plan_splices(passages: Sequence[StoredText], before: str, after: str) -> list[tuple[StoredText, Splice]] | None:
+    """What turns passages that read as `before` into ones that read as `after`. None if a changed word is not in them.
+
+    The passages may hold more than `before` does, such as labels or feedback, and may lack parts that do not change.
+    """
+    if before == after:
+        return []
+    seen = [(passage, character) for passage in passages for character in passage.characters()]
+    where = _align(before, "".join(character.text for _, character in seen))
+    planned = []
+    for start, end, new in _changes(before, after):
+        letters = [at for at in range(start, end) if not before[at].isspace()]
+        if not all(at in where for at in letters):
+            return None
+        # Spaces are not aligned, so a change that starts or ends in one is placed by the word beside it.
+        after_previous = where[start - 1] + 1 if start - 1 in where else None
+        first = where.get(start, after_previous)
+        last = first if start == end else where[end - 1] + 1 if end - 1 in where else where.get(end)
+        if start == end and after_previous is not None:
+            first = last = after_previous
+        if first is None or last is None:
+            return None
+        own = {where[at] for at in letters}
+        removed = [seen[at] for at in range(first, last) if at in own or seen[at][1].text.isspace()]
+        planned += [(passage, Splice(one.start, one.end, "")) for passage, one in removed]
+        follows = not removed and first == after_previous
+        passage, beside = removed[0] if removed else seen[first - follows]
+        at = beside.end if follows else beside.start
+        planned.append((passage, Splice(at, at, passage.escaped(new))))
+    return planned
+
+
+def _changes(before: str, after: str) -> Iterator[Splice]:
+    """Line by line where that can be done, so that no change crosses from one option or paragraph to the next."""
+    old, new = before.split("\n"), after.split("\n")
+    offset = 0
+    for line, edited in zip(old, new, strict=True) if len(old) == len(new) else [(before, after)]:
+        if line != edited:
+            yield from (Splice(offset + start, offset + end, text) for start, end, text in _word_changes(line, edited))
+        offset += len(line) + 1
+
+
+def _word_changes(before: str, after: str) -> Iterator[Splice]:
+    """Whole words, so that a word in bold is replaced within its tags."""
+    old, new = _WORDS.findall(before), _WORDS.findall(after)
+    starts = [*(word.start() for word in _WORDS.finditer(before)), len(before)]
+    # Half of the tokens are spaces. As junk they start no match, which is quicker, but still extend one.
+    for action, first, last, new_first, new_last in SequenceMatcher(str.isspace, old, new, False).get_opcodes():
+        if action == "equal":
+            continue
+        if last - first == new_last - new_first:  # word for word, so that each keeps its own formatting
+            pairs = zip(range(first, last), new[new_first:new_last], strict=True)
+            yield from (Splice(starts[at], starts[at + 1], word) for at, word in pairs if word != old[at])
+        else:
+            yield Splice(starts[first], starts[last], "".join(new[new_first:new_last]))
+
+
+def _align(plain: str, seen: str) -> dict[int, int]:
+    """For each character of `plain` but its spaces, its place in `seen`, if it has one."""
+    plain_at, seen_at = ([at for at, one in enumerate(text) if not one.isspace()] for text in (plain, seen))
+    letters = "".join(seen.split())
+    found: list[int] = []
+    for line in ("".join(line.split()) for line in plain.split("\n")):
+        start = letters.find(line, found[-1] + 1 if found else 0)
+        if start < 0 and (start := letters.find(line)) < 0:  # options may be stored in another order
+            blocks = SequenceMatcher(None, "".join(plain.split()), letters, False).get_matching_blocks()
+            return {plain_at[one + step]: seen_at[other + step] for one, other, size in blocks for step in range(size)}
+        found += range(start, start + len(line))
+    return {at: seen_at[letter] for at, letter in zip(plain_at, found, strict=True)}

@@ -1,0 +1,1 @@
+"""Each file format that medlex reads. `registry.py` lists them."""

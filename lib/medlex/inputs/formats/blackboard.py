@@ -1,0 +1,102 @@
+"""Blackboard's tab-separated upload, and the pools of its older versions. Newer pools are QTI 1.2."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice, takewhile
+
+from medlex.inputs.columns import Layout
+from medlex.inputs.editing.passages import QUOTED_CELL
+from medlex.inputs.formats.delimited import cell_spans
+from medlex.inputs.formats.markup import Element, without_tags
+from medlex.inputs.formats.questions import ExamQuestion, TextSpan, WrittenQuestion, text_lines
+from medlex.inputs.formats.xml_files import Xml
+from medlex.inputs.rows import Reject, Rows
+
+_CHOICES = ("MC", "MA")
+_TYPED = ("FIB", "FIB_PLUS", "NUM")
+_TYPES = (*_CHOICES, *_TYPED, "TF", "ORD", "MAT", "ESS", "SR", "FIL", "OP", "JUMBLED_SENTENCE", "QUIZ_BOWL")
+_FIRST_TYPE = re.compile(rf'^ *"?(?:{"|".join(_TYPES)})"?([\t,;])', re.IGNORECASE | re.MULTILINE)
+_POOL_TYPES = ("MULTIPLECHOICE", "MULTIPLEANSWER", "TRUEFALSE", "ESSAY", "FILLINBLANK", "ORDER", "MATCH")
+
+
+def is_upload(start: str, layout: Layout) -> bool:
+    separator = _separator(start)
+    lines = islice(text_lines(re.sub(f'{separator}"[^"]*"', f"{separator}quoted", start)), 20)
+    rows = [line[0].split(separator) for _, line in lines]
+    typed = [len(row) > 1 and row[0].strip(' "').upper() in _TYPES for row in rows]
+    above = rows[: typed.index(True)] if any(typed) else []
+    return 2 * sum(typed) >= max(len(rows), 1) and not any(len(row) > 1 and layout.header_score(row) for row in above)
+
+
+def _separator(text: str) -> str:
+    """Blackboard wants tabs, but the sheet that people keep may be saved as CSV."""
+    return found[1] if (found := _FIRST_TYPE.search(text, 0, 2**16)) else "\t"
+
+
+def upload_questions(text: str) -> Iterator[WrittenQuestion]:
+    done, has_begun, separator = -1, False, _separator(text)
+    for line_number, line in text_lines(text):
+        if line.start() <= done:  # within a quoted cell
+            continue
+        places = list(cell_spans(text, line.start(), separator))
+        done = places[-1][1]
+        spans = [TextSpan(start, end, (QUOTED_CELL,) if is_quoted else ()) for start, end, is_quoted in places]
+        cells = [text[span.start : span.end].strip() for span in spans]
+        cells = [
+            without_tags(cell.replace('""', '"') if span.syntaxes else cell)
+            for cell, span in zip(cells, spans, strict=True)
+        ]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells and cells[0].upper() in _TYPES:
+            has_begun = True
+            options = spans[2::2] if cells[0].upper() in _CHOICES else spans[2:]
+            yield WrittenQuestion(line_number, _question(*cells), spans[1:2], options)
+        elif cells:
+            remedy = "Start each line with a type such as MC and a tab, and keep each question on one line."
+            yield WrittenQuestion(line_number, Reject("starts with no type of question", remedy, fault=has_begun))
+
+
+def _question(kind: str, stem: str = "", *rest: str) -> ExamQuestion | Reject:
+    kind = kind.upper()
+    question = ExamQuestion(stem=[stem], metadata={"question_type": kind})
+    pairs = [pair for pair in zip(rest[::2], (*rest[1::2], ""), strict=False) if any(pair)]
+    if kind in _CHOICES:
+        if any(mark.lower() not in ("correct", "incorrect") for _, mark in pairs):
+            return Reject("has an option that is not marked", 'Follow each with a tab and "correct" or "incorrect".')
+        for at, (option, mark) in enumerate(pairs):
+            letter = question.add_option(at, option)
+            question.key += [letter] if mark.lower() == "correct" else []
+    elif kind == "TF":
+        letters = {word.lower(): question.add_option(word, word) for word in ("True", "False")}
+        question.key += [letters.get(mark.lower(), "") for mark in rest[:1]]
+    elif kind == "ORD":
+        question.key += [question.add_option(at, step) for at, step in enumerate(rest)]
+    elif kind == "MAT":
+        question.key += [f"{row}: {question.add_option(match, match)}" for row, match in pairs]
+    elif kind == "FIB_PLUS":  # for each blank, its name and its answers, and then an empty cell
+        starts = [at for at in range(len(rest)) if at == 0 or not rest[at - 1]]
+        question.key += [f"{rest[at]}: {answer}" for at in starts for answer in takewhile(bool, rest[at + 1 :])]
+    elif kind in _TYPED:
+        question.key += rest[:1] if kind == "NUM" else rest
+    return question
+
+
+def read_pool(xml: Xml) -> Rows:
+    names = [f"QUESTION_{kind}" for kind in _POOL_TYPES]
+    return (xml.row(element, partial(_pool_question, xml.layout)) for element in xml.records(*names))
+
+
+def _pool_question(layout: Layout, element: Element) -> dict[str, object]:
+    """It has no id, as those of a pool only count its questions."""
+    kind = element.tag.rpartition("_")[2].lower()
+    question = ExamQuestion(stem=[without_tags(element.findtext("BODY/TEXT", ""))], metadata={"question_type": kind})
+    for answer in element.iterfind("ANSWER"):
+        text = without_tags(answer.findtext("TEXT", "").strip())
+        if kind == "fillinblank":
+            question.key.append(text)
+        elif kind != "essay":
+            question.add_option(answer.get("id"), text)
+    question.key += [question.letter(one.get("answer_id")) or "" for one in element.iterfind("GRADABLE/CORRECTANSWER")]
+    return question.row(layout)

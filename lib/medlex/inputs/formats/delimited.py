@@ -1,0 +1,191 @@
+"""CSV as people save it: any usual separator, a title above the header, empty rows."""
+
+import csv
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from medlex.core.errors import InputError
+from medlex.core.files import open_text
+from medlex.inputs.columns import Layout
+from medlex.inputs.editing.editor import FileItem, ItemPassages, TextCopy, table_passages
+from medlex.inputs.editing.passages import QUOTED_CELL, StoredText
+from medlex.inputs.formats import limits
+from medlex.inputs.formats.files import File
+from medlex.inputs.formats.header import ROWS_ABOVE_HEADER, Header, HeaderScore, filled, guess_header, header_rank
+from medlex.inputs.rows import Place, Reject, Rows
+
+_SEPARATORS = ",;\t|"
+_NO_SEPARATOR = "\x1f"
+_DOUBLE_IT = 'Write each " within a quoted cell as "".'
+_QUOTE_IT = "Put double quotes around text that contains the separator or a line break."
+
+
+def read_csv(file: File, layout: Layout) -> Rows:
+    with file.text(layout.settings.encoding) as stream:
+        yield from delimited_rows(file.lines(stream), file.label, layout.header_score, layout)
+
+
+def is_tab_separated(start: str, layout: Layout) -> bool:
+    """Excel saves a table as "Text" too, with tabs."""
+    head = (line.split("\t") for line in start[:4096].splitlines()[:10])
+    return any(len(cells) > 1 and max(map(len, cells)) <= 40 and layout.header_score(cells) for cells in head)
+
+
+def read_delimited(
+    path: Path, score: HeaderScore, encoding: str | None = None
+) -> Iterator[tuple[Place, dict[str, str]]]:
+    """Stream (place, row) from a small table in which every row must be right."""
+    with open_text(path, encoding) as stream:
+        for place, row in delimited_rows(stream, str(path), score):
+            if isinstance(row, Reject):
+                raise row.error(place)
+            yield place, row
+
+
+class DelimitedEditor:
+    def __init__(self, file: File, layout: Layout) -> None:
+        self._copy, self._layout = TextCopy(file, layout.settings.encoding), layout
+        with file.text(layout.settings.encoding) as stream:
+            head = list(islice(file.lines(stream), ROWS_ABOVE_HEADER))
+        self._separator = _find_table(head, layout.header_score, layout)[1]
+        self._lines = self._copy.line_starts()
+
+    def passages(self, item: FileItem) -> ItemPassages:
+        spans = cell_spans(self._copy.text, self._lines[(item.place.line or 1) - 1], self._separator)
+        cells = dict(zip(item.row, spans, strict=False))
+
+        def cell(header: str) -> list[StoredText]:
+            if header not in cells:
+                return []
+            start, end, is_quoted = cells[header]
+            if is_quoted:
+                return [self._copy.passage(start, end, QUOTED_CELL)]
+            return [self._copy.passage(start, end, finish=self._quoted_if_needed)]
+
+        return table_passages(item, self._layout, cell)
+
+    def save(self) -> dict[File, bytes]:
+        return self._copy.save()
+
+    def _quoted_if_needed(self, cell: str) -> str:
+        specials = {"\t": "\t\n", _NO_SEPARATOR: '",\n'}.get(self._separator, f'"{self._separator}\n')
+        needs_quotes = any(one in cell for one in specials) or cell.lstrip().startswith('"')
+        return f'"{QUOTED_CELL.escape(cell)}"' if needs_quotes else cell
+
+
+def cell_spans(text: str, start: int, separator: str) -> Iterator[tuple[int, int, bool]]:
+    """For each cell of the row that starts there: where its content starts and ends, and whether it is in quotes."""
+    gap = re.escape(separator)
+    cell = re.compile(rf' *"((?:[^"]|"")*+)"(?= *(?![^{gap}\r\n]))|([^{gap}\r\n]*)')
+    while found := cell.match(text, start):
+        yield *found.span(found.lastindex or 0), found.lastindex == 1
+        if not text.startswith(separator, found.end()):
+            return
+        start = found.end() + 1
+
+
+def delimited_rows(stream: Iterable[str], label: str, score: HeaderScore, layout: Layout | None = None) -> Rows:
+    """With a `layout`, a table of a plain shape needs no header."""
+    csv.field_size_limit(limits.LARGEST_ROW)
+    lines = iter(stream)
+    head = list(islice(lines, ROWS_ABOVE_HEADER))
+    start, separator, guessed = _find_table(head, score, layout)
+    rows = _cells(chain(head[start:], lines), label, start, separator)
+    place, first = (Place(label), guessed) if guessed else next(rows, (Place(label), []))
+    if isinstance(first, Reject):
+        raise first.error(place)
+    header = Header(first, place, score)
+    width, ends_in_text = len(header.names), bool(score(header.names[-1:]))
+    # A row is held back until the next has shown that it is not the rest of it.
+    held: list[tuple[Place, dict[str, Any] | Reject]] = []
+    so_far = 0
+    for place, cells in rows:
+        if isinstance(cells, Reject) or filled(cells[width:]):
+            yield from held
+            extra = Reject("has more cells than the header", _QUOTE_IT)
+            held, so_far = [(place, cells if isinstance(cells, Reject) else extra)], 0
+        elif held and 0 < len(cells) < width >= so_far + len(cells) - 1 and _goes_on(cells, so_far, width):
+            broken = Reject("has too few cells, and seems to be part of a row with a line break", _QUOTE_IT)
+            if so_far < width or ends_in_text:
+                held = [(above, broken) for above, _ in held]
+            held.append((place, broken))
+            so_far += len(cells) - 1
+        else:
+            yield from held
+            row = header.row(cells)
+            held, so_far = [(place, row)] if row else [], len(cells)
+    yield from held
+
+
+def _goes_on(cells: list[str], so_far: int, width: int) -> bool:
+    """Is this the rest of a text that has a line break and no quotes? Other short rows only lack empty last cells."""
+    return so_far > 0 and " " in cells[0].strip() and (so_far + len(cells) - 1 == width or len(cells) == 1)
+
+
+def _cells(lines: Iterator[str], label: str, above: int, separator: str) -> Iterator[tuple[Place, list[str] | Reject]]:
+    taken: list[str] = []  # the lines of the row that is being read
+    returned: deque[str] = deque()
+
+    def next_line() -> str | None:
+        if (line := returned.popleft() if returned else next(lines, None)) is not None:
+            taken.append(line)
+        return line
+
+    while True:
+        above += len(taken)
+        taken.clear()
+        place = Place(label, above + 1)
+        try:
+            reader = csv.reader(iter(next_line, None), delimiter=separator, skipinitialspace=True, strict=True)
+            if (cells := next(reader, None)) is None:
+                return
+            yield place, cells
+        except csv.Error as error:
+            if separator == "\t" and taken:  # most programs quote nothing in a TSV, so this mark is part of the text
+                returned.extendleft(reversed(taken[1:]))
+                del taken[1:]
+                yield place, taken[0].rstrip("\n").split("\t")
+            elif "field limit" in str(error):
+                raise limits.too_large(f"A cell at {place}", limits.LARGEST_ROW) from error
+            elif len(taken) != 1 or taken[0].count('"') % 2:  # nothing tells where the next row starts
+                cause = f"The row at {place} has a quote that is not closed, or is not doubled."
+                raise InputError(cause, _DOUBLE_IT) from error
+            else:
+                yield place, Reject("has a quote that is not doubled", _DOUBLE_IT)
+
+
+def _find_table(head: list[str], score: HeaderScore, layout: Layout | None) -> tuple[int, str, list[str] | None]:
+    """The number of lines above the table, its separator, and names for its columns if it has no header."""
+    start, separator = _find_header(head, score)
+    if not layout or not head or score(next(csv.reader([head[start][:100_000]], delimiter=separator), [])):
+        return start, separator, None
+    # Read with another separator than its own, any table is one column. In prose a space follows a comma.
+    has_cells = any(re.search(r"\t|[,;|][^\s\d]|[,;|]\d+$", re.sub(r'"[^"]*"', "", line)) for line in head)
+    for other in (*_SEPARATORS, _NO_SEPARATOR):
+        try:
+            rows = list(csv.reader(head, delimiter=other, skipinitialspace=True))
+        except csv.Error:
+            continue
+        names = guess_header(rows[:-1] if len(head) == ROWS_ABOVE_HEADER else rows, layout)
+        if names and (len(names) > 1 or (other == _NO_SEPARATOR and not has_cells)):
+            return 0, other, names
+    return start, separator, None
+
+
+def _find_header(lines: list[str], score: HeaderScore) -> tuple[int, str]:
+    split = {one: [next(csv.reader([line[:100_000]], delimiter=one), []) for line in lines] for one in _SEPARATORS}
+    rows = {separator: list(map(filled, found)) for separator, found in split.items()}
+    ranks = {
+        (number, separator): (*header_rank(rows[separator], number, score), len(split[separator][number]))
+        for number in range(len(lines))
+        for separator in _SEPARATORS
+    }
+    if not ranks:
+        return 0, ","
+    number, separator = max(ranks, key=ranks.__getitem__)
+    # In a table of one column, a program quotes only its own separator, which the header does not show.
+    return number, separator if len(split[separator][number]) > 1 else _NO_SEPARATOR

@@ -1,0 +1,133 @@
+"""Plain text from HTML and XML: each block on a line, and inline markup closed up as a browser shows it."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from html.entities import html5
+from typing import Any, TypeAlias
+
+from lxml import etree
+
+from medlex.inputs.formats import limits
+from medlex.inputs.rows import PlainText, Reject
+
+Element: TypeAlias = Any
+# What stands for an element in the text, or None to read it as usual.
+Rule = Callable[[Element], str | None]
+
+BLANK = "____"
+_BLOCKS = frozenset(
+    re.findall(
+        r"\w+",
+        """address article aside blockquote br caption dd details div dl dt fieldset figcaption figure footer h1 h2 h3
+        h4 h5 h6 header hr legend li main nav ol p pre section summary table tr ul
+        prompt rubricblock sec title listitem defitem dispquote break fig tablewrap""",
+    )
+)
+_CELLS = frozenset(("td", "th", "img", "term", "label"))
+_UNSEEN = frozenset(
+    ("head", "script", "noscript", "style", "template", "annotation", "annotationxml", "svg", "audio", "video")
+)
+_BETWEEN = {"mfrac": "/", "msup": "^"}
+_RAISED = "\ue000"
+_TOO_DEEP = etree.XPath(f"boolean({'/'.join('*' * limits.DEEPEST)})")
+_HAS_TAGS = re.compile(
+    r"</(?:p|div|span|b|i|u|em|strong|su[bp]|li|td|font|a|h\d)>|<(?:br|p) ?/?>|<img\s|&(?:nbsp|amp|[lg]t|quot|#\d+);",
+    re.IGNORECASE,
+)
+_OPENS_AS_HTML = re.compile(r"\s*<(?:p|div|span|html|table|[ou]l|h\d)\b", re.IGNORECASE)
+_PICTURE = re.compile(r"<(?:img|svg|video|audio|embed)\b|!\[[^\]\[]*\]\(", re.IGNORECASE)
+_PICTURES = ("img", "svg", "video", "audio", "matimage", "matvideo", "mataudio", "matapplication")
+_CODE = re.compile(r"</?(?:script|style|svg|iframe)\b|<[a-z][^<>]*\son[a-z]+\s*=", re.IGNORECASE)
+
+
+@lru_cache(maxsize=1024)
+def bare(name: Any) -> str:
+    """A tag or attribute as every version spells it: `simpleChoice` and `qti-simple-choice` are `simplechoice`."""
+    return re.sub(r"^.*[}:](?:qti-)?|^qti-|-", "", name).lower() if isinstance(name, str) else ""
+
+
+def attribute(element: Element, name: str) -> str:
+    return next((value.strip() for key, value in element.items() if bare(key) == name), "")
+
+
+def children(element: Element, *names: str) -> Iterator[Element]:
+    return (child for child in element if bare(child.tag) in names)
+
+
+def descendants(element: Element, *names: str) -> Iterator[Element]:
+    return (found for found in element.iter() if bare(found.tag) in names)
+
+
+def require_shallow(element: Element) -> None:
+    if _TOO_DEEP(element):
+        raise Reject(f"is nested deeper than the limit of {limits.DEEPEST} levels")
+
+
+def plain_text(element: Element | None, rule: Rule = lambda element: None) -> PlainText:
+    """The text within the element, at any depth. Raises `Reject` at an XML entity that is not one of HTML's."""
+    if element is None:
+        return PlainText()
+    # Closed up, 10<sup>9</sup> would read as 109.
+    text = re.sub(rf"(?<=\d){_RAISED}(?=[-−–+]?\d)", "^", "".join(_pieces(element, rule))).replace(_RAISED, "")
+    return PlainText("\n".join(filter(None, (" ".join(line.split()) for line in text.split("\n")))))
+
+
+def parse_html(html: str) -> Element | None:
+    parser = etree.HTMLParser(encoding="utf-8", huge_tree=True)
+    return etree.fromstring(html.encode(), parser) if html.strip() else None
+
+
+def shows_picture(text: str) -> bool:
+    """Whether HTML or Markdown has a picture or a recording, of which plain text keeps no trace."""
+    return ("<" in text or "![" in text) and bool(_PICTURE.search(text))
+
+
+def holds_picture(element: Element) -> bool:
+    """The same for XML, which may also hold HTML as text."""
+    return any(bare(part.tag) in _PICTURES or shows_picture(part.text or "") for part in element.iter("*"))
+
+
+def html_text(html: str) -> PlainText:
+    if (page := parse_html(html)) is not None:
+        require_shallow(page)  # far deeper, the parser would drop text
+    return plain_text(page)
+
+
+def without_tags(text: str) -> str:
+    """Text that may be HTML, as item-banking tools put in a cell. Its own line breaks are kept unless it has blocks."""
+    if isinstance(text, PlainText) or not (("<" in text or "&" in text) and _HAS_TAGS.search(text)):
+        return text
+    if _CODE.search(text) and not _OPENS_AS_HTML.match(text):  # not formatting, so the editor must see it as typed
+        return text
+    text = re.sub(r"<(?![/!]?[A-Za-z-][^<>]*>)", "&lt;", text)  # as in "pH <normal"
+    return html_text(text if re.search(r"<(?:p|div|br)\b", text, re.IGNORECASE) else text.replace("\n", "<br>"))
+
+
+def _pieces(root: Element, rule: Rule) -> Iterator[str]:
+    waiting = _contents(root, False)
+    while waiting:
+        part, keep_lines = waiting.pop()
+        if isinstance(part, str):
+            yield part if keep_lines else part.replace("\n", " ")
+        elif part.tag is etree.Entity:
+            if f"{part.name};" not in html5:
+                raise Reject("uses an XML entity, and those are never resolved", "Write its text in its place.")
+            yield html5[f"{part.name};"]
+        elif name := bare(part.tag):
+            edge = "\n" if name in _BLOCKS else " " if name in _CELLS else ""
+            if (instead := rule(part)) is not None:
+                yield instead and f"{edge}{instead}{edge}"
+            elif name not in _UNSEEN and part.get("hidden") is None:
+                yield _RAISED if name == "sup" else edge
+                waiting += [(edge, True), *_contents(part, keep_lines)]
+
+
+def _contents(element: Element, keep_lines: bool) -> list[tuple[Any, bool]]:
+    """Its texts and children, last first, each with whether its line breaks count."""
+    name = bare(element.tag)
+    if name in _BETWEEN:
+        parts = [part for child in element.iterchildren("*") for part in (_BETWEEN[name], child)][1:]
+    else:
+        parts = [element.text or "", *(part for child in element for part in (child, child.tail or ""))]
+    return [(part, keep_lines or name == "pre") for part in reversed(parts)]

@@ -1,0 +1,197 @@
+"""Questions as people type them: Aiken, and numbered questions whose key is starred, stated or listed at the end."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from medlex.inputs.columns import Layout
+from medlex.inputs.formats.markup import without_tags
+from medlex.inputs.formats.numbered_lines import (
+    KEY,
+    NOTE,
+    NUMBER,
+    OptionRun,
+    TypedLine,
+    number_of,
+    option_runs,
+    question_starts,
+    take_key_lists,
+    typed_lines,
+)
+from medlex.inputs.formats.questions import ExamQuestion, TextSpan, WrittenQuestion, not_a_question
+from medlex.inputs.rows import Reject
+
+_OTHER_SPACES = re.compile("[\u00a0\u2002-\u200a\u202f\u3000]")
+_UNNUMBERED = re.compile(r"(?i:q|question|stem) ?:\s*|")
+_STAR_AFTER = re.compile(r"\s?(?:\*{1,2}|[✓✔]|[(\[](?:correct(?: answer)?|key|\*)[)\]]|(?:<-+|[-–]) ?correct)$", re.I)
+_LABELS = re.compile(r"(?:(?i:option|choice) )?\(?(\w\b(?:\)?(?: ?[,;&/] ?|,? and )\(?\w\b)*)")
+_COUNTS = {"two": 2, "three": 3, "four": 4, "five": 5, "six": 6}
+_SHARED = re.compile(
+    r"(?:questions?|items?) (?P<first>\d{1,6}) ?(?:[-–&]|to|through|and) ?(?P<last>\d{1,6})\b"
+    rf"|(?:next|following) (?P<count>[2-9]|{'|'.join(_COUNTS)}) (?:questions|items)",
+    re.IGNORECASE,
+)
+_PATIENT = re.compile(r"\b\d{1,3}[- ](?:year|month|week|day)s?[- ]old\b")
+_NEW_CASE = re.compile(rf"(?i:case|vignette|scenario) ?\d*(?:[:.]|$)|An? {_PATIENT.pattern}")
+_ABOVE_QUESTION = ("type", "title", "points", "id")
+_RUNS_ON = ("explanation", "rationale", "feedback", "general feedback", "discussion", "answer")
+_LONGEST_HEADING = 25  # words
+
+IsEmphasised = Callable[[TextSpan], bool]
+
+
+@dataclass
+class _Vignette:
+    spans: list[TextSpan] = field(default_factory=list)
+    questions_left: int | None = 0
+    """None if the file does not say. It then holds until a question has a patient of its own."""
+
+
+def is_numbered(start: str, layout: Layout) -> bool:
+    """One question needs a key to be told from a text with a lettered list, and several need options or keys."""
+    found = [one.question for one in numbered_questions(start) if isinstance(one.question, ExamQuestion)]
+    return (
+        any(one.key and one.has_options for one in found) or sum(bool(one.key or one.has_options) for one in found) > 1
+    )
+
+
+def numbered_questions(text: str, is_emphasised: IsEmphasised = lambda span: False) -> Iterator[WrittenQuestion]:
+    """`is_emphasised` tells whether an option is in bold or the like, which marks the key if nothing else does."""
+    text = _OTHER_SPACES.sub(" ", text)
+    lines, key_lists = take_key_lists(typed_lines(text))
+    starts = question_starts(lines, option_runs(lines))
+    above, vignette = lines[: min(starts, default=0)], _Vignette()
+    for start, end in zip(starts, [*list(starts)[1:], len(lines)], strict=False):
+        block = _Block(text, lines[start:end], {at - start: label for at, label in starts[start].items()})
+        notes = {name: rest for line in above for name, rest in [_note(line)] if name in _ABOVE_QUESTION}
+        if between := [line for line in above if not NOTE.match(line.text)]:
+            if shared := _vignette(between):
+                vignette = shared
+            elif sum(len(line.text.split()) for line in between) > _LONGEST_HEADING:
+                yield WrittenQuestion(between[0].number, not_a_question("text between questions"))
+        if vignette.questions_left is None and _PATIENT.search(block.text_of(block.stem)):
+            vignette = _Vignette()
+        if vignette.questions_left != 0:
+            block.stem[:0] = vignette.spans
+            vignette.questions_left = vignette.questions_left and vignette.questions_left - 1
+        below = bisect_right(key_lists, lines[start].number, key=lambda one: one[0])
+        listed = key_lists[below][1] if below < len(key_lists) else {}
+        keys = listed.get(number_of(lines[start]))
+        yield block.written(notes, keys.pop(0) if keys else None, is_emphasised)
+        above = block.left_over
+    if sum(len(line.text.split()) for line in above) > _LONGEST_HEADING or any(
+        line.text.endswith("?") for line in above
+    ):
+        yield WrittenQuestion(above[0].number, not_a_question("text after the last question"))
+
+
+class _Block:
+    """The lines from the start of one question to that of the next."""
+
+    def __init__(self, text: str, lines: list[TypedLine], run: OptionRun) -> None:
+        self._text, self._lines, self._run = text, lines, run
+        ends = (at for at, line in enumerate(lines) if at and (KEY.match(line.text) or NOTE.match(line.text)))
+        at = min(run) if run else next(ends, len(lines))
+        label = NUMBER.match(lines[0].text) or _UNNUMBERED.match(lines[0].text)
+        self.stem = [lines[0].span(label.end() if label else 0), *(line.span() for line in lines[1:at])]
+        self._options: list[list[TextSpan]] = []
+        key_at = next((at for at in range(max(run, default=0), len(lines)) if KEY.match(lines[at].text)), 0)
+        while run and at < len(lines):
+            line = lines[at]
+            runs_on = not line.after_gap and (line.is_indented or line.text[0].islower() or at + 1 == key_at)
+            if at in run:
+                self._options.append([line.span(run[at].end())])
+            elif at > max(run) and (not runs_on or at == key_at or NOTE.match(line.text)):
+                break
+            elif not NOTE.match(line.text):
+                self._options[-1].append(line.span())
+            at += 1
+        self._notes: dict[str, str] = {}
+        self._stated = ""
+        self.left_over = self._read_notes(lines[at:])
+
+    def text_of(self, spans: list[TextSpan], gap: str = "\n") -> str:
+        return without_tags(gap.join(self._text[span.start : span.end] for span in spans).strip())
+
+    def written(self, notes: dict[str, str], listed_key: str | None, is_emphasised: IsEmphasised) -> WrittenQuestion:
+        metadata = notes | self._notes
+        question = ExamQuestion(metadata.pop("id", None), [self.text_of(self.stem)], metadata=metadata)
+        letters, starred, emphasised = {}, [], []
+        for label, spans in zip(self._run.values(), self._options, strict=True):
+            typed = self.text_of(spans, " ")
+            option = _STAR_AFTER.sub("", typed.lstrip("*")).strip()
+            letter = letters[label["label"].upper()] = question.add_option(label["label"], option)
+            letters[option.upper()] = letters.get(option.upper(), letter)
+            starred += [letter] if label["star"] or option != typed else []
+            emphasised += [letter] if is_emphasised(spans[0]) else []
+        stated = self._stated or listed_key
+        if not self._run:
+            question.key += [stated] if stated else []
+        elif stated:
+            question.key += _stated_letters(stated, letters, len(self._run))
+        else:  # a mark on every option, such as a bullet, marks nothing
+            question.key += next((some for some in (starred, emphasised) if 0 < len(some) < len(self._run)), [])
+        line = self._lines[0].number
+        if stated and not question.key:
+            return WrittenQuestion(line, Reject("states a key that is none of its options", id=question.id))
+        return WrittenQuestion(line, question, self.stem, [span for spans in self._options for span in spans])
+
+    def _read_notes(self, lines: list[TypedLine]) -> list[TypedLine]:
+        """Take the key and the notes after the options. What is left stands above the next question."""
+        name = ""
+        last_key = max((at for at, line in enumerate(lines) if KEY.match(line.text)), default=-1)
+        for at, line in enumerate(lines):
+            label, rest = _note(line)
+            if not self._stated and (key := KEY.match(line.text)):
+                name, self._stated = "answer", line.text[key.end() :].strip("* ")
+            elif label and not (label in _ABOVE_QUESTION and (line.after_gap or not name)):
+                name, self._notes[label] = label, rest
+            elif name == "answer" and not self._stated:
+                self._stated = line.text
+            elif label or not name or _SHARED.search(line.text) or (line.after_gap and _ends_note(name, line)):
+                if self._stated or at > last_key:
+                    return lines[at:]
+            else:
+                name = "explanation" if name == "answer" else name
+                self._notes[name] = f"{self._notes.get(name, '')}\n{line.text}".strip()
+        return []
+
+
+def _ends_note(name: str, line: TypedLine) -> bool:
+    is_heading = len(line.text.split()) < 7 and not line.text.endswith(".")
+    return name not in _RUNS_ON or is_heading or bool(_NEW_CASE.match(line.text))
+
+
+def _note(line: TypedLine) -> tuple[str, str]:
+    note = NOTE.match(line.text)
+    return ((note["name"] or "feedback").lower(), line.text[note.end() :]) if note else ("", "")
+
+
+def _stated_letters(stated: str, letters: dict[str, str], count: int) -> list[str]:
+    """From "B", "(b) Gout", "A and C", "AC", "2" or an option's text. `letters` is by label and by text."""
+    if whole := letters.get(stated.upper()) or letters.get(stated.upper().rstrip(".")):
+        return [whole]
+    if labels := _LABELS.match(stated):
+        named = re.findall(r"\b\w\b", stated if re.fullmatch(r"\w( \w)+", stated) else labels[1])
+    else:
+        named = list(stated) if stated.isupper() and len(stated) <= count else []
+    by_position = {str(at + 1): chr(ord("A") + at) for at in range(count)}
+    found = [letters.get(label.upper()) or by_position.get(label, "") for label in named]
+    return found if all(found) else []
+
+
+def _vignette(lines: list[TypedLine]) -> _Vignette | None:
+    """A case that the next questions share, if these lines between two questions are one."""
+    for at, line in enumerate(lines):
+        if shared := _SHARED.search(line.text):
+            count = shared["count"] and int(_COUNTS.get(shared["count"].lower(), shared["count"]))
+            end = re.compile(r"[:.]\s+|$").search(line.text, shared.end())
+            spans = [line.span(end.end() if end else 0), *(later.span() for later in lines[at + 1 :])]
+            # Instructions too may name their questions: "For questions 1-20, choose the best answer."
+            if any(_PATIENT.search(one.text) for one in lines[at:]) or re.search(
+                "(?i)refer|relate|based|case|vignette|scenario", line.text
+            ):
+                return _Vignette(spans, count or max(int(shared["last"]) - int(shared["first"]) + 1, 0))
+    first = next((at for at, line in enumerate(lines) if _PATIENT.search(line.text)), None)
+    return None if first is None else _Vignette([line.span() for line in lines[first:]], None)

@@ -1,0 +1,188 @@
+"""The registry of file formats. A new format is a module with its reader and any editor, and an entry here."""
+
+import posixpath
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cache, partial
+
+from medlex.inputs.columns import Layout
+from medlex.inputs.editing.editor import Editor
+from medlex.inputs.formats import (
+    archives,
+    blackboard,
+    citations,
+    delimited,
+    gift,
+    json_files,
+    moodle,
+    numbered,
+    parquet,
+    pubmed,
+    qti1,
+    qti2,
+    word,
+    workbooks,
+)
+from medlex.inputs.formats import documents as pages
+from medlex.inputs.formats import documents as text
+from medlex.inputs.formats import pubmed as jats
+from medlex.inputs.formats.files import File, split_compression
+from medlex.inputs.formats.questions import Parser, TextBankEditor, read_text_bank
+from medlex.inputs.formats.workbooks import WorkbookEditor
+from medlex.inputs.formats.xml_files import Xml
+from medlex.inputs.rows import Rows
+from medlex.inputs.settings import Kind
+
+_START = 2**16  # the characters of a text file by which its format is recognised
+Recognises = Callable[[str, Layout], bool]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Format:
+    name: str
+    suffixes: tuple[str, ...]
+    kinds: tuple[Kind, ...] = ("corpus", "items")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileFormat(Format):
+    read: Callable[[File, Layout], Rows]
+    recognises: Recognises | None = None
+    """Whether a file that starts with this text is in the format. Needed where formats share a suffix."""
+    is_table: bool = False
+    """The user names its columns, so they are checked."""
+    edit: Callable[[File, Layout], Editor] | None = None
+    """Opens a bank for writing back."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class XmlFormat(Format):
+    read: Callable[[Xml], Rows]
+    roots: tuple[str, ...]
+    """The outermost elements by which it is recognised, as `markup.bare` spells them."""
+    one_record: str | None = None
+    """The root of a file that is a single record. Damage to such a file costs only that record."""
+    edit: Callable[[Xml], Editor] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArchiveFormat(Format):
+    """Its files are read as those of a folder are."""
+
+    members: Callable[[File], AbstractContextManager[dict[str, File]]]
+
+
+def _text_bank(name: str, suffixes: tuple[str, ...], recognises: Recognises, parse: Parser) -> FileFormat:
+    read, edit = partial(read_text_bank, parse), partial(TextBankEditor, parse)
+    return FileFormat(name=name, suffixes=suffixes, kinds=_BANKS, recognises=recognises, read=read, edit=edit)
+
+
+_TEXT, _TSV, _XML = (".txt", ".text", ".md"), (".tsv", ".tab"), (".xml", ".nxml", ".qti")
+_BANKS: tuple[Kind, ...] = ("items",)
+_CORPORA: tuple[Kind, ...] = ("corpus",)
+
+# Of the formats that share a suffix, the first that recognises the file reads it, and else the last.
+FORMATS: tuple[Format, ...] = (
+    _text_bank("Blackboard upload", (*_TEXT, *_TSV, ".csv"), blackboard.is_upload, blackboard.upload_questions),
+    FileFormat(
+        name="JSON",
+        suffixes=(".jsonl", ".ndjson", ".json"),
+        is_table=True,
+        read=json_files.read_json,
+        edit=json_files.JsonEditor,
+    ),
+    FileFormat(
+        name="CSV", suffixes=(".csv", *_TSV), is_table=True, read=delimited.read_csv, edit=delimited.DelimitedEditor
+    ),
+    FileFormat(
+        name="xlsx", suffixes=(".xlsx", ".xlsm"), is_table=True, read=workbooks.read_workbook, edit=WorkbookEditor
+    ),
+    FileFormat(name="Parquet", suffixes=(".parquet",), is_table=True, read=parquet.read_parquet),
+    FileFormat(
+        name="tab-separated text",
+        suffixes=_TEXT,
+        recognises=delimited.is_tab_separated,
+        is_table=True,
+        read=delimited.read_csv,
+        edit=delimited.DelimitedEditor,
+    ),
+    _text_bank("GIFT", (".gift", *_TEXT), gift.is_gift, gift.gift_questions),
+    _text_bank("Aiken or numbered questions", (".aiken", *_TEXT), numbered.is_numbered, numbered.numbered_questions),
+    FileFormat(name="Word", suffixes=(".docx",), kinds=_BANKS, read=word.read_word, edit=word.WordEditor),
+    FileFormat(
+        name="MEDLINE",
+        suffixes=(".nbib", ".medline", *_TEXT),
+        kinds=_CORPORA,
+        recognises=citations.is_medline,
+        read=citations.read_medline,
+    ),
+    FileFormat(
+        name="RIS", suffixes=(".ris", *_TEXT), kinds=_CORPORA, recognises=citations.is_ris, read=citations.read_ris
+    ),
+    FileFormat(name="text", suffixes=_TEXT, read=text.read_text, edit=text.TextEditor),
+    FileFormat(name="HTML", suffixes=(".html", ".htm", ".xhtml"), kinds=_CORPORA, read=pages.read_html),
+    XmlFormat(name="PubMed XML", suffixes=_XML, roots=("pubmedarticleset", "pubmedarticle"), read=pubmed.read_pubmed),
+    XmlFormat(
+        name="JATS", suffixes=_XML, roots=("article", "pmcarticleset"), one_record="article", read=jats.read_jats
+    ),
+    XmlFormat(
+        name="QTI 1.2",
+        suffixes=(*_XML, ".dat"),
+        kinds=_BANKS,
+        roots=("questestinterop",),
+        read=qti1.read_qti1,
+        edit=qti1.Qti1Editor,
+    ),
+    XmlFormat(
+        name="QTI 2 or 3",
+        suffixes=_XML,
+        kinds=_BANKS,
+        roots=("assessmentitem",),
+        one_record="assessmentitem",
+        read=qti2.read_item,
+        edit=qti2.Qti2Editor,
+    ),
+    XmlFormat(
+        name="Moodle XML",
+        suffixes=_XML,
+        kinds=_BANKS,
+        roots=("quiz",),
+        read=moodle.read_moodle,
+        edit=moodle.MoodleEditor,
+    ),
+    XmlFormat(name="Blackboard 6 pool", suffixes=(".dat",), kinds=_BANKS, roots=("pool",), read=blackboard.read_pool),
+    ArchiveFormat(name="zip", suffixes=(".zip", ".imscc"), members=archives.zip_members),
+    ArchiveFormat(name="tar", suffixes=(".tar",), members=archives.tar_members),
+)
+XML_FORMATS = {root: one for one in FORMATS if isinstance(one, XmlFormat) for root in one.roots}
+
+
+def candidates(name: str, kind: Kind) -> tuple[Format, ...]:
+    """The formats that a file of this name may be in. There are none if medlex does not read it."""
+    return _with_suffix(posixpath.splitext(split_compression(name.lower())[0])[1], kind)
+
+
+def recognise(file: File, layout: Layout) -> Format:
+    """The format of a file that has candidates. For XML it is any of `XML_FORMATS`, as the root element decides."""
+    *others, last = candidates(file.name, layout.kind)
+    if tests := [(one, one.recognises) for one in others if isinstance(one, FileFormat) and one.recognises]:
+        with file.text(layout.settings.encoding) as stream:
+            start = stream.read(_START)
+        return next((one for one, recognises in tests if recognises(start, layout)), last)
+    return last
+
+
+def formats_advice(kind: Kind) -> str:
+    """The remedy for a file in another format."""
+    names = ", ".join(one.name for one in FORMATS if kind in one.kinds)
+    return f"It reads Delta tables, and these formats, which may be compressed: {names}. Save it as one of them."
+
+
+def writable_formats() -> list[str]:
+    return [one.name for one in FORMATS if isinstance(one, FileFormat | XmlFormat) and one.edit]
+
+
+@cache
+def _with_suffix(suffix: str, kind: Kind) -> tuple[Format, ...]:
+    return tuple(one for one in FORMATS if suffix in one.suffixes and kind in one.kinds)

@@ -1,0 +1,263 @@
+"""Loading a corpus or a bank into the warehouse. It is a run of its own, which other jobs refer to."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from medlex.context import Context
+from medlex.core.arrow import Row
+from medlex.core.errors import InputError
+from medlex.core.fingerprints import code_fingerprint, fingerprint
+from medlex.inputs.columns import Layout
+from medlex.inputs.discovery import InputSource, discover
+from medlex.inputs.edited_ids import INTERNAL_ID, NamedQuestion, match_edited
+from medlex.inputs.readers import fails_fast, file_counts, is_table, read_source
+from medlex.inputs.records import Record, make_record, split_long
+from medlex.inputs.rows import notes_of
+from medlex.inputs.settings import InputSettings, Kind
+from medlex.inputs.summary import FileCounts, IngestSummary
+from medlex.inputs.tables import DOCUMENTS, ITEMS, REJECTS
+from medlex.store.ledger import UNNAMED, Run, complete_runs, require_name
+from medlex.store.scratch import metered
+from medlex.store.versions import Snapshot, add_versions, retire_versions
+from medlex.store.warehouse import Warehouse
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+_TABLES = {"corpus": DOCUMENTS, "items": ITEMS}
+_STEP = "Reading the input"
+_FILES_TRIED = 20
+
+Check = Callable[[Iterable[Row]], None]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A corpus or bank as one ingest run left it."""
+
+    snapshot: Snapshot
+    fingerprint: str
+    summary: IngestSummary
+    reader: str = ""
+    """The fingerprint of the code that read it."""
+
+    @property
+    def needs_rereading(self) -> bool:
+        """Whether another release read it, so that the same files may now give other records."""
+        return self.reader != _reader_code()
+
+    @property
+    def name(self) -> str:
+        return self.snapshot.name
+
+    @property
+    def run_id(self) -> str:
+        return self.snapshot.runs[-1]
+
+
+def stored_dataset(warehouse: Warehouse, kind: Kind, name: str, run_id: str | None = None) -> Dataset | None:
+    """As it stands, or as it stood after the ingest run given."""
+    runs = complete_runs(warehouse, f"ingest {kind}", name)
+    ids = [run.run_id for run in runs]
+    if not runs:
+        return None
+    last = ids.index(run_id) if run_id else len(ids) - 1
+    snapshot, summary = Snapshot(_TABLES[kind], name, tuple(ids[: last + 1])), runs[last].summary
+    fingerprints = runs[last].fingerprints
+    summary.setdefault("warnings", [])
+    return Dataset(snapshot, fingerprints["content"], summary, fingerprints.get("reader", ""))
+
+
+def ingest(
+    context: Context,
+    kind: Kind,
+    paths: Sequence[str | Path],
+    name: str | None,
+    settings: InputSettings,
+    check: Check | None = None,
+) -> Dataset:
+    """Load `paths`, or the one DataFrame in their place, or with none find what is stored under `name`.
+
+    Nothing is written until all the input has been read and `check` has accepted the (text, metadata) rows of the
+    corpus or bank that would result.
+    """
+    require_target(name, settings)
+    if not paths:
+        return _checked(context, _named(context.warehouse, kind, name), check)
+    if is_frame(paths):
+        from medlex.inputs.frames import spark_frame
+
+        return ingest_frame(context, kind, spark_frame(context.spark, paths[0]), name, settings, check)
+    layout = Layout(kind, settings)
+    sources, ignored = discover(paths, kind)
+    reading = settings.model_dump(exclude={"allow_retire", "max_retired"}), "encoding" in settings.model_fields_set
+    files = fingerprint(_reader_code(), reading, [(source.label, source.digest()) for source in sources])
+    with context.warehouse.writing(name):
+        if unchanged := _from_same_files(context.warehouse, kind, name, files):
+            return _checked(context, unchanged, check)
+        _try_first_rows(sources, layout)
+        found = file_counts(sources, ignored, kind)
+        before = stored_dataset(context.warehouse, kind, name) if name else None
+        layout = with_stored_ids(context.warehouse, layout, sources, before)
+
+        from medlex.inputs.frames import read_sources
+
+        spark, size = context.spark, sum(source.size for source in sources)
+        with context.progress.step(_STEP, size) as advance, metered(context.warehouse.root, advance) as meter:
+            return _store(context, layout, read_sources(spark, sources, layout, meter), name, check, files, found)
+
+
+def is_frame(paths: Sequence[Any]) -> bool:
+    if len(paths) > 1 and not all(isinstance(path, str | Path) for path in paths):
+        raise InputError("The input is neither paths nor one DataFrame.", "Join the frames or rows into one.")
+    return bool(paths) and not isinstance(paths[0], str | Path)
+
+
+def ingest_frame(
+    context: Context,
+    kind: Kind,
+    frame: DataFrame,
+    name: str | None,
+    settings: InputSettings | None = None,
+    check: Check | None = None,
+    label: str = "the DataFrame",
+) -> Dataset:
+    """As `ingest`, from a frame whose columns are recognised as a file's are. `label` stands for the file's name."""
+    from medlex.inputs.frames import read_frame
+
+    layout = Layout(kind, settings or InputSettings())
+    require_target(name, layout.settings)
+    rows = read_frame(frame, layout, label)
+    with context.warehouse.writing(name), context.progress.step(_STEP):
+        return _store(context, layout, rows, name, check, "", {"files": 0, "ignored_files": 0})
+
+
+def require_target(name: str | None, settings: InputSettings) -> None:
+    require_name(name)
+    if settings.append and name is None:
+        raise InputError("--append needs something to add to.", "Give the --name of the corpus or bank.")
+
+
+def with_stored_ids(warehouse: Warehouse, layout: Layout, sources: list[InputSource], before: Dataset | None) -> Layout:
+    """A question to which Moodle or Blackboard has given a new internal id goes on under the id that the bank has.
+
+    Only for such a bank are the files also read on the driver, which then holds the stems of the changed questions.
+    """
+    if not before or layout.kind != "items" or all(is_table(source, layout.kind) for source in sources):
+        return layout
+    stored = before.snapshot.read(warehouse, ["id"])["id"].to_pylist()
+    if not any(map(INTERNAL_ID.fullmatch, stored)):
+        return layout
+    known, present, new = set(stored), set(), []
+    for place, row in (one for source in sources if source.form != "delta" for one in read_source(source, layout)):
+        record = make_record(row, place, layout)
+        present.add(record.id)
+        if isinstance(record, Record) and record.id not in known and notes_of(row).has_unstable_id:
+            new.append(NamedQuestion.of(record.id, record.text, record.metadata))
+    rows = before.snapshot.stream(warehouse, ["id", "text", "metadata"]) if new else ()
+    missing = (
+        NamedQuestion.of(row["id"], row["text"], row["metadata"])
+        for row in rows
+        if row["id"] not in present and INTERNAL_ID.fullmatch(row["id"])
+    )
+    return replace(layout, stored_ids=match_edited(new, missing, layout.settings.append))
+
+
+@cache
+def _reader_code() -> str:
+    return code_fingerprint(read_source, make_record, split_long)
+
+
+def _try_first_rows(sources: list[InputSource], layout: Layout) -> None:
+    """A missing column or a wrong encoding is mostly caught before Spark is started."""
+    for source in sources[:_FILES_TRIED]:
+        if fails_fast(source, layout.kind):
+            next(read_source(source, layout), None)
+
+
+def _store(
+    context: Context,
+    layout: Layout,
+    rows: DataFrame,
+    name: str | None,
+    check: Check | None,
+    files: str,
+    found: FileCounts,
+) -> Dataset:
+    from medlex.inputs.tally import Tally
+
+    warehouse, kind, settings = context.warehouse, layout.kind, layout.settings
+    before = stored_dataset(warehouse, kind, name) if name else None
+    stored = before.snapshot.frame(warehouse, context.spark) if before else None
+    tally = Tally(rows, stored, settings.append, is_reread=bool(before and before.needs_rereading))
+    with closing(tally):
+        counts = tally.totals.counts()
+        for warning in counts["warnings"]:
+            context.progress.say(f"Warning: {warning}")
+        if refusal := tally.totals.refusal(layout, name):
+            raise refusal
+        if check:
+            check(tally.texts())
+        if name is None:
+            name = UNNAMED + tally.fingerprint
+            before = stored_dataset(warehouse, kind, name)
+            if before:
+                counts["added"] = 0
+        earlier = before.snapshot if before else Snapshot(_TABLES[kind], name, ())
+        run = Run(
+            warehouse,
+            f"ingest {kind}",
+            name,
+            {"input": settings.model_dump()},
+            files=files,
+            content=tally.fingerprint,
+            reader=_reader_code(),
+        )
+        if counts["added"]:
+            add_versions(warehouse, earlier, tally.added(), run.id)
+        if counts["retired"]:
+            retire_versions(warehouse, earlier, tally.retired(), run.id)
+        if counts["rejected"]:
+            warehouse.append_frame(REJECTS, tally.numbered_rejects(), run_id=run.id, name=name)
+        summary: IngestSummary = {"run": run.id, "name": name, **found, **counts}
+        run.complete(summary)
+        return Dataset(
+            Snapshot(earlier.table, name, (*earlier.runs, run.id)), tally.fingerprint, summary, _reader_code()
+        )
+
+
+def _named(warehouse: Warehouse, kind: Kind, name: str | None) -> Dataset:
+    if name is None:
+        raise InputError("No input was given.", "Give a PATH, or the --name of something that was ingested.")
+    if dataset := stored_dataset(warehouse, kind, name):
+        return dataset
+    known = {run.given_name for run in complete_runs(warehouse, f"ingest {kind}") if run.given_name}
+    raise InputError(
+        f"The warehouse {warehouse.location} has no {'bank' if kind == 'items' else kind} named '{name}'.",
+        f"Give a PATH to load, or one of: {', '.join(sorted(known))}."
+        if known
+        else "Give a PATH, or check --warehouse.",
+    )
+
+
+def _from_same_files(warehouse: Warehouse, kind: Kind, name: str | None, files: str) -> Dataset | None:
+    runs = complete_runs(warehouse, f"ingest {kind}", name)
+    for run in runs[-1:] if name else [run for run in runs if not run.given_name]:
+        if run.fingerprints["files"] == files:
+            return stored_dataset(warehouse, kind, run.name or "", run.run_id)
+    return None
+
+
+def _checked(context: Context, dataset: Dataset, check: Check | None) -> Dataset:
+    """A dataset that was already there: nothing was added or retired this time."""
+    for warning in dataset.summary["warnings"]:
+        context.progress.say(f"Warning: {warning}")
+    if check:
+        check(dataset.snapshot.stream(context.warehouse, ["text", "metadata"]))
+    return replace(dataset, summary={**dataset.summary, "added": 0, "retired": 0})

@@ -1,0 +1,182 @@
+"""From users' paths to their rows and records, whatever the format. Nothing here needs Spark."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from medlex.core.errors import InputError
+from medlex.inputs.columns import Layout
+from medlex.inputs.discovery import MANIFEST, InputSource, data_among, discover
+from medlex.inputs.formats import qti2
+from medlex.inputs.formats.files import File
+from medlex.inputs.formats.registry import (
+    XML_FORMATS,
+    ArchiveFormat,
+    FileFormat,
+    XmlFormat,
+    candidates,
+    formats_advice,
+    recognise,
+)
+from medlex.inputs.formats.survey import FIRST_ROWS, TableRow, survey_table
+from medlex.inputs.formats.xml_files import MalformedXml, Xml
+from medlex.inputs.records import Record, make_record
+from medlex.inputs.rows import Place, Reject, Rows, with_notes
+from medlex.inputs.settings import InputSettings, Kind
+from medlex.inputs.summary import FileCounts
+
+
+def read_records(
+    paths: Sequence[str | Path], kind: Kind, settings: InputSettings
+) -> Iterator[tuple[Place, Record | Reject]]:
+    """Each row of these files, folders or globs, read in this process."""
+    layout = Layout(kind, settings)
+    for source in discover(paths, kind)[0]:
+        if source.form == "delta":
+            cause = f"{source.location} is a Delta table, and this command reads only files."
+            raise InputError(cause, "Export it as a file, or give it to `medlex audit`.")
+        for place, row in read_source(source, layout):
+            yield place, make_record(row, place, layout)
+
+
+def read_source(source: InputSource, layout: Layout) -> Rows:
+    return read_package(source.members(), layout) if source.form == "package" else read_file(source.file(), layout)
+
+
+def read_file(file: File, layout: Layout) -> Rows:
+    form = recognise(file, layout)
+    if isinstance(form, FileFormat):
+        yield from _read_table(file, form, layout) if form.is_table else form.read(file, layout)
+    else:
+        yield from _read_archive(file, form, layout) if isinstance(form, ArchiveFormat) else _read_xml(file, layout)
+
+
+def is_table(source: InputSource, kind: Kind) -> bool:
+    """By its name alone."""
+    form = candidates(source.label, kind)[-1] if source.form == "file" else None
+    return source.form == "delta" or (isinstance(form, FileFormat) and form.is_table)
+
+
+def fails_fast(source: InputSource, kind: Kind) -> bool:
+    """Whether it is a table or XML, whose first row costs little and shows most faults of the whole file."""
+    return source.form == "file" and (
+        is_table(source, kind) or isinstance(candidates(source.label, kind)[-1], XmlFormat)
+    )
+
+
+def file_counts(sources: list[InputSource], ignored: list[str], kind: Kind) -> FileCounts:
+    return {"files": len(sources), "ignored_files": len(ignored) + sum(count_ignored(one, kind) for one in sources)}
+
+
+def count_ignored(source: InputSource, kind: Kind) -> int:
+    """How many files of an archive are in no format that we read. An archive past the limits is refused here."""
+    if source.form != "file" or not isinstance(form := candidates(source.label, kind)[0], ArchiveFormat):
+        return 0
+    with form.members(source.file()) as members:
+        return sum(not candidates(file.name, kind) for file in _group_members(members)[0])
+
+
+def _read_table(file: File, form: FileFormat, layout: Layout) -> Rows:
+    rows = form.read(file, layout)
+    head = list(islice(rows, FIRST_ROWS))
+    if columns := dict.fromkeys(column for _, row in head if isinstance(row, dict) for column in row):
+        layout.require(columns, file.label)
+    elif not head and not posixpath.basename(file.name).startswith("part-"):  # Spark leaves empty parts in its exports
+        raise InputError(f"{file.label} is empty: it has no rows.", "Export it again, or leave it out.")
+
+    def all_rows() -> Iterator[TableRow]:
+        return (row for _, row in form.read(file, layout) if isinstance(row, dict))
+
+    notes = survey_table([row for _, row in head if isinstance(row, dict)], all_rows, layout, file.label)
+    yield from with_notes(chain(head, rows), notes)
+
+
+def _read_xml(file: File, layout: Layout, around: qti2.PackageContext | None = None) -> Rows:
+    """`around` is given within a package, where XML of other kinds is to be expected."""
+    xml = form = None
+    try:
+        xml = Xml(file, layout)
+        if form := XML_FORMATS.get(xml.root):
+            yield from qti2.read_item(xml, around) if form.read is qti2.read_item else form.read(xml)
+        elif around is None:
+            advice = formats_advice(layout.kind)
+            yield Place(file.label), Reject("is XML of no kind that medlex reads", advice, fault=False)
+    except MalformedXml as error:
+        if xml and form and xml.root != form.one_record:
+            raise
+        if xml or not file.name.lower().endswith(".dat"):
+            yield error.place, error.reject
+        elif around is None:  # Blackboard gives its XML this suffix, but so do many programs their own data
+            yield Place(file.label), Reject("is not a Blackboard pool", formats_advice(layout.kind), fault=False)
+
+
+def _read_archive(file: File, form: ArchiveFormat, layout: Layout) -> Rows:
+    with form.members(file) as members:
+        loose, packages = _group_members(members)
+        for member in loose:
+            if candidates(member.name, layout.kind):
+                yield from read_file(member, layout)
+        for package in packages:
+            yield from read_package(package, layout)
+
+
+def _group_members(members: dict[str, File]) -> tuple[list[File], list[dict[str, File]]]:
+    """An archive's files as a walk through its folders would find them: loose, or in packages."""
+    folders: dict[str, set[str]] = defaultdict(set)
+    for name in members:
+        while name:
+            name, last = posixpath.split(name)
+            folders[name].add(last)
+
+    loose: list[File] = []
+    packages: list[dict[str, File]] = []
+    waiting: list[tuple[str, dict[str, File] | None]] = [("", None)]
+    while waiting:
+        name, package = waiting.pop()
+        if name not in members:
+            if package is None and MANIFEST in folders[name]:
+                packages.append(package := {})
+            waiting += [(posixpath.join(name, one), package) for one in sorted(data_among(folders[name]), reverse=True)]
+        elif package is None:
+            loose.append(members[name])
+        else:
+            package[name] = members[name]
+    order = {name: at for at, name in enumerate(members)}
+    return sorted(loose, key=lambda file: order[file.name]), packages
+
+
+def read_package(members: dict[str, File], layout: Layout) -> Rows:
+    """Only a package's XML holds questions: a table or a text in it is an attachment."""
+    files = [
+        file
+        for name, file in members.items()
+        if any(isinstance(form, XmlFormat) for form in candidates(name, layout.kind))
+        and data_among([posixpath.basename(name)])
+    ]
+    around: dict[str, qti2.PackageContext] = {}
+    for xml in _well_formed(files, layout):
+        if xml.root == "manifest":
+            qti2.note_manifest(xml, around)
+        elif xml.root in ("assessmenttest", "assessmentsection"):
+            try:
+                qti2.note_test(xml, around)
+            except Reject as reject:
+                raise reject.error(xml.file.label) from reject
+    # Canvas writes each quiz twice, and the copy named .qti has more of its metadata.
+    first: dict[tuple[Any, Any], dict[str, Any]] = {}
+    for file in sorted(files, key=lambda file: (not file.name.endswith(".qti"), file.name)):
+        for place, row in _read_xml(file, layout, around.get(file.name, qti2.PackageContext())):
+            if isinstance(row, dict) and (identity := row.get(layout.names("id")[0])):
+                row = first.setdefault((identity, row.get(layout.names("text")[0])), row)
+            yield place, row
+
+
+def _well_formed(files: list[File], layout: Layout) -> Iterator[Xml]:
+    for file in files:
+        try:
+            yield Xml(file, layout)
+        except MalformedXml:
+            continue  # it is counted as a reject when the questions are read

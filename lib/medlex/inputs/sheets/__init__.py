@@ -1,0 +1,1 @@
+"""Workbooks that medlex issues for people to type answers into."""

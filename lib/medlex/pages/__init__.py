@@ -1,0 +1,1 @@
+"""What both jobs' reports are made with: templates, scripts, charts and CSV files."""

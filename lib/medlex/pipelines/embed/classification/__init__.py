@@ -1,1 +1,0 @@
-"""Testing vectors by classification, and labelling text with a saved classifier."""

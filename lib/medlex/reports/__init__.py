@@ -1,1 +1,0 @@
-"""Pages, charts and spreadsheets, made from finished result rows."""

@@ -1,0 +1,84 @@
+"""What a given session can do, found in ways that Spark 3.5, Spark 4 and Spark Connect share."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from medlex.core.errors import SetupError
+from medlex.core.packages import is_installed
+from medlex.runtime import jars
+from medlex.runtime.connect import is_connect
+from medlex.runtime.session import DELTA_EXTENSION, add_library, has_class, is_own
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+_EXTENSIONS = "spark.sql.extensions"
+RESTART = "Restart Python, and build the session with `.config(map=medlex.spark_properties())`"
+
+
+def setting(spark: SparkSession, key: str, default: str = "") -> str:
+    try:
+        return spark.conf.get(key, None) or default
+    except Exception:  # serverless compute refuses to show most settings, in an error of its own
+        return default
+
+
+def is_local(spark: SparkSession) -> bool:
+    """Do its tasks share this machine's memory and GPU?"""
+    return not is_connect(spark) and setting(spark, "spark.master").partition("[")[0] == "local"
+
+
+def is_databricks(spark: SparkSession) -> bool:
+    tag = "spark.databricks.clusterUsageTags.sparkVersion"
+    return not is_own(spark) and bool(os.environ.get("DATABRICKS_RUNTIME_VERSION") or setting(spark, tag))
+
+
+def has_delta_tables(spark: SparkSession) -> bool:
+    """Can delta-spark's `DeltaTable` work here? Through Connect it would need a plug-in on the server."""
+    if is_connect(spark) or not is_installed("delta"):
+        return False
+    return has_class(spark.sparkContext._jvm, DELTA_EXTENSION) and DELTA_EXTENSION in setting(spark, _EXTENSIONS)
+
+
+def task_slots(spark: SparkSession) -> int:
+    """Spark's default parallelism."""
+    from pyspark.sql import functions as F
+
+    if threads := re.fullmatch(r"local\[(\d+)]", setting(spark, "spark.master")):
+        return int(setting(spark, "spark.default.parallelism", threads[1]))
+    # A range is cut into that many partitions, and its only row falls in the last.
+    return spark.range(1).select(F.spark_partition_id()).collect()[0][0] + 1
+
+
+def provide(spark: SparkSession, library: Callable[[], jars.Library]) -> None:
+    """Add a library to a session of medlex's own. Any other must have brought it."""
+    if is_own(spark):
+        add_library(spark, library())
+
+
+def with_optional_libraries(spark: SparkSession) -> SparkSession:
+    """For a session that is handed to the user, who may want S3 or Spark NLP in it."""
+    if is_own(spark):
+        for library in jars.obtainable_libraries():
+            add_library(spark, library)
+    return spark
+
+
+def require_spark_nlp(spark: SparkSession) -> None:
+    instead = "Only --text-engine spark-nlp and a pipeline of your own need it; the default engine gives the same rows."
+    if is_connect(spark):
+        raise SetupError("Spark NLP does not run through Spark Connect.", instead)
+    library = jars.spark_nlp()
+    try:
+        provide(spark, jars.spark_nlp)
+    except SetupError as error:
+        raise SetupError(error.cause, f"{instead} Spark 4 needs spark-nlp 6.3.2 or later. {error.remedy}") from error
+    if not has_class(spark.sparkContext._jvm, library.marker):
+        raise SetupError(
+            "The Spark session lacks the jars of Spark NLP.",
+            f"{RESTART}, or add {library.packages[0]} to spark.jars.packages.",
+        )

@@ -1,0 +1,156 @@
+"""The JVM that medlex launches when spark-submit has not: its size, its options and its end."""
+
+# Python runs each module's hooks before and after it forks the JVM. If the main thread imported this one in between,
+# only its second hook would run, which prints a traceback.
+import concurrent.futures.thread  # noqa: F401
+import logging
+import os
+import shutil
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from medlex.core.errors import SetupError
+from medlex.core.machine import GB, usable_cores, usable_memory
+from medlex.runtime.class_archive import ClassArchive
+from medlex.runtime.java import find_java
+
+_DRIVER_GB = 2  # for the driver's Python, and the JVM beyond its heap
+_WORKER_GB = 1
+_FEW_CORES = 4
+_JOBS_WORTH_RECORDING = 5
+_LOOK_SECONDS, _SPELL_SECONDS = 1.0, 3.0
+
+
+def heap_gb() -> int:
+    """The JVM's default heap. Training happens outside it, so it gets the smaller share."""
+    return max(1, min(usable_memory() // GB // 8, 16))
+
+
+def local_workers() -> int:
+    """A Python worker for each core, or as many as the memory holds."""
+    return max(1, min(usable_cores(), (usable_memory() // GB - heap_gb() - _DRIVER_GB) // _WORKER_GB))
+
+
+def is_plain() -> bool:
+    """Is this pyspark's own Spark in local mode, with nothing of the user's set up around it?"""
+    return not os.environ.keys() & {"SPARK_HOME", "SPARK_CONF_DIR", "PYSPARK_SUBMIT_ARGS", "HADOOP_CONF_DIR", "MASTER"}
+
+
+def log_settings() -> str:
+    return Path(str(resources.files("medlex.runtime") / "log4j2.properties")).as_uri()
+
+
+class LocalJvm:
+    """Sets what must be known before the JVM starts, in the ways that rank below a user's Spark properties."""
+
+    def __init__(self) -> None:
+        java = find_java()
+        self.is_plain = is_plain()
+        self.archive = ClassArchive.of(java) if self.is_plain else None
+        self.temporary: str | None = None
+        os.environ["JAVA_HOME"] = str(java.home)
+        os.environ.setdefault("SPARK_DRIVER_MEMORY", f"{heap_gb()}g")
+        # In a Turkish locale the JVM would lower the case of "I" unlike Python.
+        self.options = [f"-Dlog4j2.configurationFile={log_settings()}", "-Duser.language=en"]
+        if self.is_plain:
+            os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+            # Shuffles hold item text, and a JVM that is killed does not remove them.
+            self.temporary = tempfile.mkdtemp(prefix="medlex-spark-")
+            self.options += [f'"-Djava.io.tmpdir={self.temporary}"', f"-XX:ActiveProcessorCount={local_workers()}"]
+            self.options += ["-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UseTransparentHugePages", "-XX:-UsePerfData"]
+            self.options += ["-Darrow.enable_unsafe_memory_access=true"]  # or it checks the bounds of every token
+            self.options += ["-Xms400m", "-XX:MetaspaceSize=256m", "-XX:MaxHeapFreeRatio=50", "-XX:-ShrinkHeapInSteps"]
+            if usable_cores() <= _FEW_CORES:
+                # The work is in Python. The optimising compiler would take a core from it, to little gain.
+                self.options += ["-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256m"]
+                # So would G1. This picks the serial collector; naming that would clash with one that the user names.
+                self.options += ["-XX:+NeverActAsServerClassMachine", "-Xmn128m"]
+            self.options += [self.archive.jvm_options] if self.archive else []
+
+    def launch(self) -> None:
+        from pyspark import SparkContext
+        from pyspark.errors import PySparkRuntimeError
+        from pyspark.java_gateway import launch_gateway
+
+        given = os.environ.get("SPARK_SUBMIT_OPTS", "")
+        os.environ["SPARK_SUBMIT_OPTS"] = " ".join([*self.options, given])
+        reading, writing = os.pipe()
+        threading.Thread(target=_relay_errors, args=(reading,), daemon=True).start()
+        try:
+            SparkContext._ensure_initialized(gateway=launch_gateway(popen_kwargs={"stderr": writing}))
+        except PySparkRuntimeError as error:
+            raise SetupError("Spark's JVM ended as it started.", "Any lines above say why.") from error
+        finally:
+            os.environ["SPARK_SUBMIT_OPTS"] = given
+            os.close(writing)
+        if self.is_plain:
+            threading.Thread(target=_shrink_when_idle, daemon=True).start()
+
+    def record_classes(self) -> None:
+        """After a job that has loaded the classes which later jobs will want."""
+        from pyspark import SparkContext
+
+        jvm, context = getattr(SparkContext._gateway, "proc", None), SparkContext._active_spark_context
+        if not (self.archive and self.archive.draft and context and jvm and jvm.poll() is None):
+            return
+        if len(context.statusTracker().getJobIdsForGroup()) >= _JOBS_WORTH_RECORDING:
+            context.stop()
+            self.archive.record(jvm)
+
+    def kill(self) -> None:
+        """End the JVM and its Python workers at once, however far it has started."""
+        from pyspark import SparkContext
+
+        # This thread of pyspark's listens to the JVM, and would print a traceback when that goes.
+        if listener := getattr(SparkContext._active_spark_context, "_accumulatorServer", None):
+            listener.handle_error = lambda *_: None
+        # So would py4j, through the root logger, if another thread is in a call.
+        logging.getLogger().addFilter(_is_not_py4js)
+        for child in psutil.Process().children():
+            with suppress(psutil.Error):
+                if "pyspark-shell" in child.cmdline():
+                    _kill_tree(child)
+        if self.temporary:
+            shutil.rmtree(self.temporary, ignore_errors=True)
+
+
+def _shrink_when_idle() -> None:
+    """Whenever the JVM has ended a spell of work, have it hand back its heap to the driver. Ends with the JVM."""
+    from py4j.protocol import Py4JError
+    from pyspark import SparkContext
+
+    gateway: Any = SparkContext._gateway
+    with suppress(psutil.Error, Py4JError, OSError):
+        process, collected, now = psutil.Process(gateway.proc.pid), 0.0, 0.0
+        while gateway.proc.poll() is None:
+            time.sleep(_LOOK_SECONDS)
+            before, now = now, sum(process.cpu_times()[:2])
+            if now - before < _LOOK_SECONDS / 20 and now - collected > _SPELL_SECONDS:
+                gateway.jvm.System.gc()
+                collected = now = sum(process.cpu_times()[:2])
+
+
+def _is_not_py4js(record: logging.LogRecord) -> bool:
+    return Path(record.pathname).parent.name != "py4j"
+
+
+def _relay_errors(pipe: int) -> None:
+    """All but the JVM's remarks on how Spark 4 starts it, which no option turns off."""
+    with suppress(OSError), open(pipe, "rb") as lines:
+        for line in lines:
+            if not line.startswith(b"WARNING: "):
+                os.write(2, line)
+
+
+def _kill_tree(process: psutil.Process) -> None:
+    process.suspend()  # so that it starts no more
+    for member in (*process.children(recursive=True), process):
+        with suppress(psutil.Error):
+            member.kill()

@@ -1,0 +1,118 @@
+"""A table's Parquet files, written by the driver or by an executor. A file counts only once a commit lists it."""
+
+import json
+import time
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.dataset as ds
+import pyarrow.parquet as pq
+
+from medlex.store.integrity import damage_explained
+from medlex.store.locations import Location
+from medlex.store.schema import Table
+
+# In memory. A reader holds a row group at a time, and retiring one row rewrites its whole file.
+_ROW_GROUP_BYTES, _FILE_BYTES = 16 * 2**20, 128 * 2**20
+_ROWS_A_BATCH = 1024
+
+
+@dataclass(frozen=True)
+class DataFile:
+    """`stats` is the JSON that Delta's log keeps of it."""
+
+    table: str
+    name: str
+    size: int
+    modified: int
+    stats: str
+
+
+class TableWriter:
+    """Writes one table's rows to as many new files as they need. `constants` are columns that are the same in all."""
+
+    def __init__(self, root: Location, table: Table, constants: Mapping[str, Any]) -> None:
+        self._folder, self._table, self._constants = root / table.name, table, constants
+        self._waiting: list[pa.Table] = []
+        self._waiting_bytes = 0
+        self._file: _OpenFile | None = None
+        self._written: list[DataFile] = []
+
+    def write(self, rows: pa.Table | pa.RecordBatch) -> None:
+        self.write_conformed(self._table.conform(pa.table(rows), self._constants))
+
+    def write_conformed(self, rows: pa.Table) -> None:
+        step = max(1, rows.num_rows * _ROW_GROUP_BYTES // max(rows.nbytes, 1))
+        for part in (rows.slice(first, step) for first in range(0, rows.num_rows, step)):
+            self._waiting.append(part)
+            self._waiting_bytes += part.nbytes
+            if self._waiting_bytes >= _ROW_GROUP_BYTES // 2:
+                self._flush(last=False)
+
+    def close(self) -> list[DataFile]:
+        self._flush(last=True)
+        return self._written
+
+    def _flush(self, last: bool) -> None:
+        if self._waiting:
+            self._file = self._file or _OpenFile(self._folder, self._table)
+            self._file.write(pa.concat_tables(self._waiting))
+            self._waiting, self._waiting_bytes = [], 0
+        if self._file and (last or self._file.bytes >= _FILE_BYTES):
+            self._written.append(self._file.close())
+            self._file = None
+
+
+def write_rows(root: Location, table: Table, parts: Iterable[pa.Table]) -> list[DataFile]:
+    """Write rows that conform to the table already."""
+    writer = TableWriter(root, table, {})
+    for part in parts:
+        writer.write_conformed(part)
+    return writer.close()
+
+
+def read_file(root: Location, table: Table, name: str) -> Iterator[pa.Table]:
+    """Yield a file's rows, some at a time, with all the declared columns."""
+    with damage_explained(root, table.name):
+        stored = ds.dataset((root / table.name / name).path, table.schema, "parquet", root.files)
+        yield from map(pa.table, stored.to_batches(**scan_options(_ROWS_A_BATCH)))
+
+
+def scan_options(batch_size: int | None = None) -> dict[str, Any]:
+    """Return the options of a scan that verifies checksums. With `batch_size`, it holds about so many rows at once."""
+    checked = ds.ParquetFragmentScanOptions(pre_buffer=not batch_size, page_checksum_verification=True)
+    bounded = {"batch_size": batch_size, "batch_readahead": 1, "fragment_readahead": 1} if batch_size else {}
+    return {"fragment_scan_options": checked, **bounded}
+
+
+class _OpenFile:
+    def __init__(self, folder: Location, table: Table) -> None:
+        self._folder, self._table, self._name = folder, table, f"part-{uuid.uuid4()}.snappy.parquet"
+        self._stream = (folder / self._name).create()
+        flat = [field.name for field in table.schema if not pa.types.is_nested(field.type) and field.name != "text"]
+        self._writer = pq.ParquetWriter(
+            self._stream, table.schema, write_statistics=flat, store_schema=False, write_page_checksum=True
+        )
+        self._extremes: list[Any] = []
+        self._rows = self.bytes = 0
+
+    def write(self, rows: pa.Table) -> None:
+        self._writer.write_table(rows, row_group_size=rows.num_rows)
+        self._extremes += pc.min_max(rows.column(0)).as_py().values()
+        self._rows += rows.num_rows
+        self.bytes += rows.nbytes
+
+    def close(self) -> DataFile:
+        self._writer.close()
+        size, first = self._stream.tell(), self._table.names[0]
+        self._stream.close()
+        self._folder.sync_files([self._name])
+        # Statistics of later columns would prune nothing, and would copy item text into the log.
+        stats: dict[str, Any] = {"numRecords": self._rows, "nullCount": {first: 0}}
+        if isinstance(self._extremes[0], str | int):
+            stats |= {"minValues": {first: min(self._extremes)}, "maxValues": {first: max(self._extremes)}}
+        return DataFile(self._table.name, self._name, size, time.time_ns() // 10**6, json.dumps(stats))

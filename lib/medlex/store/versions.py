@@ -1,0 +1,109 @@
+"""Identity and history of documents and items: a row for each version, and the runs between which it was current."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.dataset as ds
+
+from medlex.core.arrow import Row, python_rows
+from medlex.runtime.abilities import task_slots
+from medlex.runtime.tasks import run_tasks
+from medlex.store import scratch
+from medlex.store.data_files import DataFile, read_file, write_rows
+from medlex.store.locations import Location
+from medlex.store.schema import TEXT, Table
+from medlex.store.warehouse import Warehouse
+
+if TYPE_CHECKING:
+    from pyspark.sql import Column, DataFrame, SparkSession
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A corpus or bank as it stood after the last of `runs`, its complete ingest runs up to then."""
+
+    table: Table
+    name: str
+    runs: tuple[str, ...]
+
+    def frame(self, warehouse: Warehouse, spark: SparkSession) -> DataFrame:
+        return warehouse.frame(spark, self.table).where(self._current())
+
+    def runs_after(self, run_id: str | None) -> tuple[str, ...]:
+        return self.runs[self.runs.index(run_id) + 1 :] if run_id else self.runs
+
+    def changes(self, warehouse: Warehouse, spark: SparkSession, since: str | None) -> DataFrame:
+        """The versions that have come (`gain` 1) or gone (-1) since an earlier ingest run, or since the start."""
+        from pyspark.sql import functions as F
+
+        later = list(self.runs_after(since))
+        before = replace(self, runs=self.runs[: len(self.runs) - len(later)])
+        # This first test says nothing new, but Parquet can skip whole files by it.
+        touched = F.col("first_run").isin(later) | F.col("retired_run").isin(later)
+        gain = self._current().cast("long") - before._current().cast("long")
+        return warehouse.frame(spark, self.table).where(touched).withColumn("gain", gain).where(F.col("gain") != 0)
+
+    def _current(self) -> Column:
+        from pyspark.sql import functions as F
+
+        retired = F.col("retired_run").isNotNull() & F.col("retired_run").isin(list(self.runs))
+        return (F.col("name") == self.name) & F.col("first_run").isin(list(self.runs)) & ~retired
+
+    def stream(self, warehouse: Warehouse, columns: list[str]) -> Iterator[Row]:
+        """The current rows in any order, a few at a time, with no JVM."""
+        for batch in warehouse.batches(self.table, 64, name=self.name, first_run=list(self.runs)):
+            rows = python_rows(batch.select([*columns, "retired_run"]))
+            yield from (row for row in rows if row["retired_run"] not in self.runs)
+
+    def read(self, warehouse: Warehouse, columns: list[str]) -> pa.Table:
+        """The current rows on the driver, in the order of their ids, with no JVM."""
+        rows = warehouse.read(self.table, [*columns, "retired_run"], name=self.name, first_run=list(self.runs))
+        retired = pc.is_in(rows["retired_run"], pa.array(self.runs, TEXT))
+        return rows.filter(pc.invert(retired)).select(columns).sort_by("id")
+
+
+def add_versions(warehouse: Warehouse, before: Snapshot, records: DataFrame, run_id: str) -> None:
+    """They do not show until the run is complete."""
+    warehouse.append_frame(before.table, records, name=before.name, first_run=run_id, last_run=None, retired_run=None)
+
+
+def retire_versions(warehouse: Warehouse, before: Snapshot, versions: DataFrame, run_id: str) -> None:
+    """They stay current until the run is complete. Their keys come to the driver, about 200 bytes each."""
+    table = before.table
+    gone = _keys(pa.Table.from_pylist([row.asDict() for row in versions.select(*table.key).collect()]), table)
+    with scratch.shared(warehouse.root, gone) as keys:
+        retire = partial(_retire_in_file, warehouse.root, table, keys, before.runs[-1], run_id)
+
+        def rewrite(names: list[str]) -> dict[str, list[DataFile]]:
+            written = run_tasks(versions.sparkSession, retire, names, at_once=task_slots(versions.sparkSession))
+            return {name: files for name, files in zip(names, written, strict=True) if files}
+
+        warehouse.replace_files(table, rewrite)
+
+
+def _retire_in_file(
+    root: Location, table: Table, gone: scratch.Shared[pa.Array], last_run: str, run_id: str, name: str
+) -> list[DataFile]:
+    """The files that replace this one, if it has any of the versions."""
+    stored = ds.dataset((root / table.name / name).path, table.schema, filesystem=root.files)
+    if not pc.any(pc.is_in(_keys(stored.to_table(table.key), table), gone.value)).as_py():
+        return []
+
+    def retired(rows: pa.Table) -> pa.Table:
+        is_gone = pc.is_in(_keys(rows, table), gone.value)
+        for column, value in (("last_run", last_run), ("retired_run", run_id)):
+            at = table.names.index(column)
+            rows = rows.set_column(at, table.schema.field(at), pc.if_else(is_gone, value, rows[column]))
+        return rows
+
+    return write_rows(root, table, map(retired, read_file(root, table, name)))
+
+
+def _keys(rows: pa.Table, table: Table) -> pa.Array:
+    return pc.binary_join_element_wise(*(rows[column] for column in table.key), "\0").combine_chunks()

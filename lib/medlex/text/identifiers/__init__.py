@@ -1,0 +1,1 @@
+"""Finding patients' identifiers, so that they stay out of every output."""

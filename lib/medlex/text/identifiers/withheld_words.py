@@ -1,0 +1,259 @@
+"""Decides which words of a corpus must be in no output, from its texts' clues and from how its words are spread."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import Field
+from scipy import sparse
+
+from medlex.core.arrays import Bools, Doubles, Longs
+from medlex.core.config import Settings
+from medlex.text.identifiers.masking import Clue
+from medlex.text.identifiers.word_kinds import WORD, could_be_name, is_common_name, is_eponym, word_names
+
+_RECORD_NUMBER = re.compile(r"\d{5}|(?:\d\D*){7}")
+_RARE_CUE = 0.05  # a word that is cued in a smaller share of its texts was cued by chance
+_USUAL_CUE = 0.3
+_MANY_FILLERS, _FEW_FILLERS = 12, 3
+_MOST_NOTES = 40  # of one patient, as a rule
+SAMPLED_TEXTS, _SAMPLED_TOKENS = 3000, 2000  # slots are learned from the starts of this many texts
+_NEIGHBOURS = ((-1,), (1,), (-2, -1), (1, 2), (-1, 1))
+
+
+class PrivacySettings(Settings):
+    """How identifiers are kept out of what `embed` writes."""
+
+    keep_identifiers: bool = Field(
+        False, description="Keep names, dates and numbers. Only for a corpus that is public."
+    )
+    min_patients: int = Field(3, ge=1, description="A word must come from this many patients, where they are known.")
+    keep_words: tuple[str, ...] = Field((), description="Words that are never withheld from the vocabulary.")
+    withhold_words: tuple[str, ...] = Field((), description="Words that are always withheld, such as local places.")
+
+
+@dataclass(frozen=True)
+class TextBatch:
+    """Some distinct texts: each one's tokens and clues, and the patients whom a column gives for its copies."""
+
+    tokens: pa.Array
+    clues: pa.Array
+    patients: Sequence[Set[str]]
+    is_sampled: Sequence[bool]
+
+
+@dataclass(frozen=True)
+class WithheldWords:
+    """`names` are people's names, which no phrase or tied label may hold. `rare` words come from too few patients."""
+
+    names: frozenset[str]
+    rare: frozenset[str]
+    kept: frozenset[str] = frozenset()
+
+    def keeps(self, token: str) -> bool:
+        """Say whether a token may be in a vocabulary or any other output."""
+        lower = token.lower()
+        if lower in self.kept:
+            return True
+        parts = [lower] if lower.isalpha() else [lower, *WORD.findall(lower.replace("_", " "))]
+        return self.names.isdisjoint(parts) and self.rare.isdisjoint(parts) and not _RECORD_NUMBER.search(lower)
+
+
+def find_withheld(
+    batches: Callable[[], Iterable[TextBatch]], column_names: Set[str], settings: PrivacySettings
+) -> WithheldWords:
+    """Weigh a corpus. `column_names` are the words of its columns of names.
+
+    The texts are read up to three times, and their order does not matter.
+    Only the distinct words and the sampled texts are held.
+    """
+    tally = _Tally(2 * settings.min_patients)
+    for batch in batches():
+        tally.add(batch)
+    names = {word for word in {*tally.cued, *column_names} if tally.is_name(word, word in column_names)}
+    if found := _Slots(tally, names).fillers(batches()) - names:  # the other words of those names now stand out too
+        names |= found | _Slots(tally, names | found).fillers(batches())
+    rare = {word for word in tally.personal if tally.has_few_patients(word, settings.min_patients)}
+    kept, withheld = (frozenset(map(str.lower, words)) for words in (settings.keep_words, settings.withhold_words))
+    return WithheldWords((frozenset(names) | withheld) - kept, frozenset(rare) - kept, kept)
+
+
+class _Tally:
+    """Counts, for each word, the texts that have it and each clue about it, and up to `enough` of its sources.
+
+    A source is a patient, or a text whose patient is unknown.
+    """
+
+    def __init__(self, enough: int) -> None:
+        self.enough = enough
+        self.texts, self.cased_texts = Counter[str](), Counter[str]()
+        self.clues = Counter[str]()
+        self.sources: dict[str, set[int]] = defaultdict(set)
+        self.personal, self.of_known_patients = set[str](), set[str]()
+        self.sample: list[pa.Array] = []
+        self._texts_read = 0
+        self._patients: dict[str, int] = {}
+
+    @property
+    def cued(self) -> set[str]:
+        return {clue[1:] for clue in self.clues if clue[0] in (Clue.NAMED, Clue.SUSPECTED, Clue.PROPER)}
+
+    def add(self, batch: TextBatch) -> None:
+        clues = batch.clues.to_pylist()
+        self.clues.update(clue for own in clues for clue in own if clue[0] != Clue.ABOUT_A_PERSON)
+        encoded = pc.utf8_lower(batch.tokens.flatten()).dictionary_encode()
+        words, ids = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+        starts = np.append(0, np.cumsum(pc.list_value_length(batch.tokens).to_numpy()))
+        held = sparse.csr_array((np.ones(len(ids), bool), ids.copy(), starts.copy()), shape=(len(clues), len(words)))
+        held = held.tocsc()
+        held.sum_duplicates()
+
+        def counts(is_counted: Sequence[bool]) -> dict[str, int]:
+            totals = np.array(is_counted, np.int64) @ held
+            return {words[at]: int(totals[at]) for at in np.flatnonzero(totals).tolist()}
+
+        records = [next((clue[1:] for clue in own if clue[0] == Clue.ABOUT_A_PERSON), None) for own in clues]
+        patients = [
+            given or ({f"\0{record}"} if record else set())
+            for given, record in zip(batch.patients, records, strict=True)
+        ]
+        self.texts.update(counts([True] * len(clues)))
+        self.cased_texts.update(counts([Clue.CASELESS not in own for own in clues]))
+        self.of_known_patients.update(counts(list(map(bool, patients))))
+        self.personal.update(
+            counts([bool(own) or record is not None for own, record in zip(patients, records, strict=True)])
+        )
+        self._add_sources(words, held, list(map(self._sources_of, patients)))
+        self.sample.append(pc.list_slice(batch.tokens.filter(list(batch.is_sampled)), 0, _SAMPLED_TOKENS))
+
+    def _sources_of(self, patients: Set[str]) -> list[int]:
+        self._texts_read += 1
+        return [self._patients.setdefault(one, len(self._patients)) for one in patients] or [-self._texts_read]
+
+    def _add_sources(self, words: list[str], held: sparse.csc_array, sources: list[list[int]]) -> None:
+        rows, bounds = held.indices, held.indptr.tolist()
+        for at, word in enumerate(words):
+            if len(found := self.sources[word]) < self.enough:
+                for row in rows[bounds[at] : bounds[at + 1]].tolist():
+                    found.update(sources[row])
+                    if len(found) >= self.enough:
+                        break
+
+    def as_term(self, word: str) -> int:
+        """Count the texts in which a word stands where a name would not."""
+        return self.clues[Clue.TERM + word]
+
+    def in_lower_case(self, word: str) -> int:
+        """Count, at least, the texts that use capitals and give this word none, and do not suspect it."""
+        not_lower = max(self.clues[Clue.CAPITALISED + word] - self.clues[Clue.NAMED + word], 0)
+        return max(self.cased_texts[word] - max(not_lower, self.clues[Clue.SUSPECTED + word]), 0)
+
+    def is_name(self, word: str, is_in_column: bool) -> bool:
+        """A cued word is a name, unless the corpus also uses it as a term, as it does Parkinson and white."""
+        named, suspected = self.clues[Clue.NAMED + word], self.clues[Clue.SUSPECTED + word]
+        suspected += self.clues[Clue.PROPER + word] if word in self.of_known_patients else 0
+        if not (named or suspected or is_in_column):
+            return False
+        cued, terms, lower = named + suspected, self.as_term(word), self.in_lower_case(word)
+        evidence = cued + is_in_column
+        is_known = is_eponym(word) or word in word_names()
+        least_terms = _USUAL_CUE * cued if named and not is_known else _RARE_CUE * suspected
+        if terms >= max(min(2, evidence), least_terms) or lower >= max(suspected, min(3, evidence)):
+            return False
+        if (is_eponym(word) or not could_be_name(word)) and self.texts[word] > cued:
+            return False
+        if is_in_column or (named and self.cased_texts[word] and not lower):
+            return True
+        if named:
+            return cued >= _RARE_CUE * (self.texts[word] + named)
+        # Capitals raise many suspicions, of Lasix and Salmonella too, so more of them are needed.
+        cased = self.cased_texts[word]
+        return suspected >= _USUAL_CUE * cased + _RARE_CUE * (self.texts[word] - cased)
+
+    def is_never_a_term(self, word: str) -> bool:
+        """Say whether neither a word's context nor its case ever shows that it is no name."""
+        return not (self.as_term(word) or self.in_lower_case(word))
+
+    def is_narrow(self, word: str) -> bool:
+        """Say whether a word is in no more notes than a few patients have."""
+        if word in self.of_known_patients:
+            return len(self.sources[word]) < self.enough
+        return self.texts[word] <= _MOST_NOTES
+
+    def has_few_patients(self, word: str, least: int) -> bool:
+        """Twice as many are asked of a word that could be a name, since relatives and strangers share names."""
+        sources = len(self.sources[word])
+        is_doubtful = could_be_name(word) and self.is_never_a_term(word) and not is_eponym(word)
+        if word not in self.of_known_patients:  # its text only names someone, as an article may
+            return is_doubtful and sources < least
+        return sources < (2 * least if is_doubtful and least > 1 else least)
+
+
+class _Slots:
+    """Finds the names that have no cue, by the places that they fill.
+
+    A slot is the place beside one or two given tokens, and its fillers are the words that stand there more than once.
+    """
+
+    def __init__(self, tally: _Tally, names: Set[str]) -> None:
+        self._words, self._sample = sorted(tally.texts), tally.sample
+        self._index = pa.array(self._words, pa.string())
+
+        def flags(test: Callable[[str], bool]) -> Bools:
+            return np.fromiter(map(test, self._words), bool, len(self._words))
+
+        self._is_name = flags(names.__contains__)
+        self._could_be = self._is_name | flags(could_be_name)
+        self._is_strange = self._is_name | (self._could_be & flags(tally.is_never_a_term))
+        self._is_seed = self._is_name | (self._is_strange & flags(word_names().__contains__))
+        self._is_seed |= flags(lambda word: is_common_name(word) and not is_eponym(word))
+        self._is_narrow = self._is_strange & flags(tally.is_narrow)
+        self._is_in_notes = self._is_strange & flags(tally.personal.__contains__)
+        self._is_word = self._could_be | flags(str.isalpha)
+
+    def fillers(self, batches: Iterable[TextBatch]) -> set[str]:
+        """Return the words that could be names and mostly stand in slots for names."""
+        if not self._words:
+            return set()
+        ids, slots = self._read(pa.concat_arrays(self._sample), self._is_word)
+        for_names = [self._for_names(ids, own) for own in slots]
+        uses, in_slots = np.zeros((2, len(self._words)), np.int64)
+        for batch in batches if any(map(len, for_names)) else ():
+            ids, slots = self._read(batch.tokens, self._could_be)
+            is_in_slot = np.any([np.isin(*both) for both in zip(slots, for_names, strict=True)], axis=0)
+            uses += np.bincount(ids, minlength=len(uses))
+            in_slots += np.bincount(ids[is_in_slot], minlength=len(uses))
+        return {self._words[at] for at in np.flatnonzero(in_slots > np.where(self._is_strange, 0.5, 0.9) * uses)}
+
+    def _read(self, lists: pa.Array, is_wanted: Bools) -> tuple[Longs, Iterator[Longs]]:
+        """Number the tokens of the wanted words, and their slots of each shape."""
+        ids = pc.index_in(pc.utf8_lower(lists.flatten()), self._index).to_numpy().astype(np.int64)
+        places = np.arange(len(ids)) + 2 * np.repeat(np.arange(1, len(lists) + 1), pc.list_value_length(lists))
+        # Every name counts as one and the same neighbour, and so does the edge of a text.
+        name, edge = len(self._words), len(self._words) + 1
+        padded = np.full(len(ids) + 2 * len(lists) + 2, edge)
+        padded[places] = np.where(self._is_name[ids], name, ids)
+        ids, places = ids[is_wanted[ids]], places[is_wanted[ids]]
+        return ids, (padded[places + shape[0]] * (edge + 1) + padded[places + shape[-1]] for shape in _NEIGHBOURS)
+
+    def _for_names(self, ids: Longs, slots: Longs) -> Longs:
+        """Return those of the tokens' slots that are for names."""
+        encoded = pa.array(slots).dictionary_encode()
+        size, words = len(encoded.dictionary), len(self._words)
+        pairs, uses = np.unique(encoded.indices.to_numpy().astype(np.int64) * words + ids, return_counts=True)
+        slot, word = np.divmod(pairs[uses > 1], words)
+        fillers = np.bincount(slot, minlength=size)
+
+        def share(flags: Bools) -> Doubles:
+            return np.bincount(slot, flags[word], size) / fillers.clip(1)
+
+        seeds, strange = share(self._is_seed), share(self._is_strange)
+        of_patients = (fillers >= _MANY_FILLERS) & (seeds >= 0.25) & (share(self._could_be) >= 0.7)
+        of_staff = (fillers >= _FEW_FILLERS) & (((seeds >= 0.2) & (strange >= 0.8)) | (share(self._is_in_notes) == 1))
+        # Where some are terms and none is a known name, most must be of a few patients, or they could be drugs.
+        of_strangers = (fillers >= _MANY_FILLERS) & (strange >= 0.85) & (share(self._is_narrow) >= 0.6)
+        return encoded.dictionary.to_numpy()[of_patients | of_staff | of_strangers]

@@ -1,0 +1,71 @@
+import pytest
+
+from medlex.audit.flags.rulebook import Rulebook
+from medlex.audit.item import Item
+
+BOOK = Rulebook()
+
+
+def identity(stem, key=None):
+    item = Item("q", stem, {"A": key, "B": "Gout"} if key else {}, key and "A")
+    return [(flag.rule, flag.text) for flag in BOOK.flags(item) if flag.family == "identity"]
+
+
+@pytest.mark.parametrize(
+    ("stem", "rule", "text"),
+    [
+        ("A 45-year-old Black man has a cough.", "race", "Black"),
+        ("An African-American 6-year-old has a cough.", "race", "African-American"),
+        ("A 30-year-old white G2P1 has a cough.", "race", "white"),
+        ("A woman of Ashkenazi Jewish descent has a cough.", "race", "Ashkenazi Jewish"),
+        ("45 yo AAF with a cough.", "race", "AA"),
+        ("A man has a cough. He is Hispanic.", "race", "Hispanic"),
+        ("Age: 40. Race: Asian. He has a cough.", "race", "Asian"),
+        ("A 50-year-old Nigerian farmer has a cough.", "nationality", "Nigerian"),
+        ("A 26-year-old man from India has a cough.", "origin", "from India"),
+        ("A girl has a cough. She recently immigrated from Peru.", "origin", "immigrated from Peru"),
+        ("A Spanish-speaking woman has a cough.", "language", "Spanish-speaking"),
+        ("A man has a cough. He does not speak English.", "language", "does not speak English"),
+        ("A 20-year-old Muslim woman has a cough.", "religion", "Muslim"),
+        ("A man has a cough. He is a devout Catholic.", "religion", "Catholic"),
+        ("A man who is a Jehovah’s Witness has a cough.", "religion", "Jehovah’s Witness"),
+        ("A 28-year-old gay man has a cough.", "orientation", "gay"),
+        ("A woman who identifies as a lesbian has a cough.", "orientation", "lesbian"),
+    ],
+)
+def test_an_identity_of_the_patient_is_queried(stem, rule, text):
+    assert identity(stem) == [(rule, text)]
+
+
+@pytest.mark.parametrize(
+    "stem",
+    [
+        "A man has black stools and white plaques. They are white.",
+        "A man has white coat hypertension and German measles.",
+        "A woman has familial Mediterranean fever. She ate Chinese food.",
+        "A man returned from India last week.",
+        "A man is seen by a Hispanic nurse.",
+        "A man has African trypanosomiasis after a black widow spider bite.",
+        "A boy with Japanese encephalitis has a 14 French catheter.",
+        "A woman teaches English. The pain migrated from the navel.",
+    ],
+)
+def test_other_uses_of_those_words_are_clean(stem):
+    assert identity(stem) == []
+
+
+def test_it_says_when_the_identity_gives_the_key_away():
+    stem = "A 6-year-old African American boy has bone pain."
+    assert identity(stem, "Sickle cell disease") == [("identity_as_cue", "African American")]
+    assert identity(stem, "Fracture") == [("race", "African American")]
+    assert identity(f"{stem} He has sickle cell disease.", "Sickling") == [("race", "African American")]
+
+
+@pytest.mark.parametrize("detail", ["He uses cocaine.", "He was released from prison.", "He is unemployed."])
+def test_it_says_when_the_identity_stands_beside_hardship(detail):
+    assert identity(f"A Hispanic man has a cough. {detail}") == [("identity_stereotype", "Hispanic")]
+
+
+@pytest.mark.parametrize("detail", ["He does not smoke or use cocaine.", "He has an incarcerated hernia."])
+def test_hardship_that_is_denied_or_clinical_does_not_count(detail):
+    assert identity(f"A Hispanic man has a cough. {detail}") == [("race", "Hispanic")]
