@@ -31,10 +31,9 @@ def config_page() -> Iterator[str]:
     yield f"""# Config
 
 Settings come from the preset, then from `--config FILE.toml`, then from flags. An unknown key is an error. A path in
-the file starts at the file's folder. [conf/example.toml](../conf/example.toml) is a start. {_NOTE}
+the file starts at the file's folder. [conf/example.toml](../../conf/example.toml) is a start. {_NOTE}
 
 A *word list* is a table with any of `add = [...]`, `remove = [...]`, `extend = "FILE"` and `replace = "FILE"`.
-[vectors.md](vectors.md) explains `embed.recipe`, and [wording.md](wording.md) explains `audit.wording`.
 
 | Key | `recommended` | `paper`, if different | Meaning |
 |---|---|---|---|"""
@@ -103,8 +102,8 @@ def public() -> Iterator[tuple[str, Any]]:
                 yield f"{name}.{key}", member
 
 
-def api_page() -> Iterator[str]:
-    yield f"# Python reference\n\nEvery public name of `medlex`. [python.md](python.md) is the guide. {_NOTE}"
+def python_page() -> Iterator[str]:
+    yield f"# Python reference\n\nEvery public name of `medlex`. {_NOTE}"
     for name, thing in public():
         call = ""
         if inspect.isfunction(thing) or thing is medlex.Workspace:
@@ -115,8 +114,8 @@ def api_page() -> Iterator[str]:
         yield f"\n{'###' if '.' in name else '##'} {name}\n\n{call}{inspect.getdoc(thing)}"
 
 
-PAGES = {"tables.md": tables_page, "config.md": config_page, "commands.md": commands_page, "api.md": api_page}
+PAGES = {"tables.md": tables_page, "config.md": config_page, "commands.md": commands_page, "python.md": python_page}
 
 if __name__ == "__main__":
     for file, page in PAGES.items():
-        (Path(__file__).parent / file).write_text("\n".join(page()) + "\n", encoding="utf-8")
+        (Path(__file__).parent / "reference" / file).write_text("\n".join(page()) + "\n", encoding="utf-8")

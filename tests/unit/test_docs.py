@@ -14,11 +14,12 @@ COMMANDS = dict(REFERENCE["commands"]())
 
 def test_the_generated_pages_are_current():
     for file, page in REFERENCE["PAGES"].items():
-        assert (ROOT / "docs" / file).read_text(encoding="utf-8") == "\n".join(page()) + "\n", "run `make docs`"
+        written = (ROOT / "docs/reference" / file).read_text(encoding="utf-8")
+        assert written == "\n".join(page()) + "\n", "run `make docs`"
 
 
 def test_every_link_leads_to_a_file():
-    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    pages = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
     links = [page.parent / link for page in pages for link in re.findall(r"\]\(([^:)#]+)[)#]", page.read_text("utf-8"))]
     assert links
     assert [link for link in links if not link.exists()] == []
