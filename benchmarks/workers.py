@@ -12,7 +12,7 @@ from nights import FINDINGS_ONLY, recombined, write_bank
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from servers import BIN, ROOT, bare_environment, free_port, serving
 
-_ON_EXECUTORS = ("Preparing the executors", "Testing blocks of terms", "Gathering the evidence")
+_ON_EXECUTORS = ("Testing blocks of terms", "Gathering the evidence")
 _ON_DRIVER = ("Testing wording", "Listing the findings")
 _WORKERS = (1, 2, 2, 1)  # in this order, a drift in the machine's speed falls on both alike
 _NEW_ITEMS = 400

@@ -1,20 +1,20 @@
-"""What every job works with."""
+"""What every job works with: the warehouse, the progress display, the Spark session and the choice of executor."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
-from medlex.core.progress import Countdown, Progress
+from medlex.core.machine import usable_cores
+from medlex.core.progress import Progress
 from medlex.counting.tokenising import TextEngine
 from medlex.runtime.abilities import require_spark_nlp, task_slots
 from medlex.runtime.caller_session import require_usable
+from medlex.runtime.executor import Executor, LocalExecutor, is_large
 from medlex.runtime.session import start_session
-from medlex.runtime.tasks import run_tasks
+from medlex.runtime.tasks import SparkExecutor
 from medlex.store import scratch
 from medlex.store.schema import Table
 from medlex.store.warehouse import Warehouse
@@ -23,83 +23,45 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
 T = TypeVar("T")
-R = TypeVar("R")
 
 
 @dataclass
 class Context:
+    """`session` is the Spark session that the caller gave, and `wanted_partitions` the user's `partitions` setting."""
+
     warehouse: Warehouse
     progress: Progress
     wanted_partitions: int | None = None
     placement: str = "driver"
     session: SparkSession | None = None
     text_engine: TextEngine = "arrow"
-    on_driver: bool = False
 
     @cached_property
     def spark(self) -> SparkSession:
-        """Started at the first need, so that a run whose Spark stages are all cached has no JVM."""
+        """The session is started at its first use, so a run that reuses all its Spark stages needs no JVM."""
         with self.progress.step("Starting Spark"):
             spark = require_usable(self.session or start_session())
             if self.text_engine == "spark-nlp":
                 require_spark_nlp(spark)
             return spark
 
-    @property
-    def has_started_spark(self) -> bool:
-        return "spark" in vars(self)
-
     @cached_property
     def partitions(self) -> int:
         return self.wanted_partitions or task_slots(self.spark)
+
+    def executor(self, seconds: float, thread_safe: bool = False) -> Executor:
+        """Return the executor for work that would take one core about this many seconds.
+
+        Large work goes to Spark. So does any work at all if the user gave a session or set `partitions`. The rest runs
+        in this process, on all cores if it is `thread_safe` and otherwise on one.
+        """
+        if is_large(seconds) or (seconds and (self.session or self.wanted_partitions)):
+            return SparkExecutor(self.spark, self.partitions, scratch.Scratch(self.warehouse.root), self.progress)
+        return LocalExecutor(usable_cores() if thread_safe else 1)
 
     def frame(self, table: Table) -> DataFrame:
         return self.warehouse.frame(self.spark, table)
 
     def shared(self, value: T) -> AbstractContextManager[scratch.Shared[T]]:
-        """A large value for the tasks that run within the block, which find it in `.value`."""
+        """Share a large value with the tasks that run within the block, which find it in `.value`."""
         return scratch.shared(self.warehouse.root, value)
-
-    def executors_if(self, is_large: bool) -> Context:
-        """Or else one that runs its tasks in this process, for work that is done before Spark would have begun it."""
-        return self if is_large else replace(self, wanted_partitions=1, on_driver=True)
-
-    def run_tasks(self, step: str, work: Callable[[T], R], inputs: Iterable[T], at_once: int | None = None) -> list[R]:
-        """`work` on each input, on the executors, as one step. `at_once` bounds how many run side by side."""
-        with self._sent(work, inputs, at_once) as (run, count), count.step(step):
-            return run()
-
-    @contextmanager
-    def run_beside(
-        self, step: str, work: Callable[[T], R], inputs: Iterable[T], at_once: int | None = None
-    ) -> Iterator[Callable[[], list[R]]]:
-        """As `run_tasks`, while the driver goes on, by default with a core to itself. Yields what waits for results."""
-        at_once = at_once or max(self.partitions - 1, 1)
-        # If the block fails, the inputs are deleted first, so each task ends at its next one.
-        with ThreadPoolExecutor(1) as thread, self._sent(work, inputs, at_once) as (run, count):
-            wait = run if self.on_driver else thread.submit(run).result
-            yield count.step(step)(wait)
-
-    @contextmanager
-    def _sent(
-        self, work: Callable[[T], R], inputs: Iterable[T], at_once: int | None
-    ) -> Iterator[tuple[Callable[[], list[R]], Countdown]]:
-        if self.on_driver:
-            yield lambda: list(map(work, inputs)), Countdown(self.progress, 0)
-            return
-        spark, root = self.spark, self.warehouse.root
-        with scratch.shared_each(root, inputs) as sent:
-            count = Countdown(self.progress, len(sent))
-            with scratch.metered(root, count.advance) as meter:
-
-                def counted(one: scratch.Shared[T]) -> R:
-                    result = work(one.load())
-                    meter.add(1)
-                    return result
-
-                yield partial(run_tasks, spark, counted, sent, at_once), count
-
-    def batches(self, rows: Sequence[T], most: int) -> Iterator[Sequence[T]]:
-        """Consecutive ones of at most `most` rows, which are smaller if a core would have none."""
-        size = min(most, -(-len(rows) // self.partitions)) or 1
-        return (rows[first : first + size] for first in range(0, len(rows), size))

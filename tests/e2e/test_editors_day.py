@@ -193,12 +193,11 @@ def test_a_marked_stem_is_in_no_log_no_json_and_no_redacted_file(day, where, tmp
         assert "year-old" not in text
 
 
-def test_findings_do_not_depend_on_row_order_partitions_or_where_terms_are_tested(day, tmp_path, monkeypatch):
-    monkeypatch.setattr("medlex.audit.findings.step._ITEMS_FOR_SPARK", 0)
+def test_findings_do_not_depend_on_row_order_partitions_or_where_terms_are_tested(day, tmp_path):
     backwards = write_jsonl(tmp_path / "b.jsonl", day.rows[::-1])
     (tmp_path / "quick.toml").write_text(FINDINGS_ONLY)
     flags = ("--name", "other", "--partitions", 5, "--attribute", "author", "--config", tmp_path / "quick.toml")
     result = summary("audit", backwards, *flags, "--out", tmp_path, "--warehouse", tmp_path / "w")
-    assert {"Preparing the executors", "Testing blocks of terms"} <= result["seconds"].keys()
+    assert "Testing blocks of terms" in result["seconds"]
     for name in ("items.csv", "findings.csv"):
         assert (tmp_path / name).read_bytes() == (day.out / name).read_bytes()

@@ -23,8 +23,7 @@ def bank(path, stems):
 
 def test_flags_take_verdicts_and_have_a_history_and_check_follows_the_bank(spark, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(stage, "_ITEMS_A_TASK", 5)  # the first night goes to the executors, and the second does not
-    monkeypatch.setattr("medlex.audit.report.output_files._CELLS_FOR_SPARK", 0)
+    monkeypatch.setattr(stage, "_SECONDS_AN_ITEM", 1)  # the first night goes to the executors, and the second does not
     (tmp_path / "quick.toml").write_text(QUICK)
     (tmp_path / "style.toml").write_text('[[terms]]\navoid = "headache"\nseverity = "note"')
     audit = ("--name", "b", "--config", "quick.toml", "--style", "style.toml", "--attribute", "author")

@@ -39,7 +39,7 @@ def predicted(study, **settings):
     return stage, stored_predictability(study.context.warehouse, stage.id)
 
 
-def test_the_whole_grid_is_stored_once_whatever_the_partitioning(study, monkeypatch):
+def test_the_whole_grid_is_stored_once_whatever_the_partitioning(study):
     stage, rows = predicted(study)
     assert len(rows.scores) == 3 * 2 * (4 + 3)
     assert {(row.cluster, row.note) for row in rows.scores} == {(1, None), (2, None), (3, "too few items")}
@@ -47,8 +47,7 @@ def test_the_whole_grid_is_stored_once_whatever_the_partitioning(study, monkeypa
     assert auc["none", "logistic_regression"] > 0.95 > auc["paper", "logistic_regression"]
     assert predicted(study)[0] == stage
 
-    monkeypatch.setattr("medlex.audit.paper.predictability.step._ITEMS_FOR_SPARK", 0)  # so far it was on the driver
-    for partitions in (1, 2):
+    for partitions in (1, 2):  # so far it ran in this process
         context = replace(study.context, wanted_partitions=partitions)
         other = predicted(replace(study, key=f"in {partitions}", context=context))[1]
         for ours, theirs in zip(rows.scores, other.scores, strict=True):

@@ -21,7 +21,7 @@ from medlex.audit.clusters.encoders import find_encoder
 from medlex.audit.clusters.step import Clustering, cluster_bank
 from medlex.audit.findings.labels import SECTIONS, changes, section
 from medlex.audit.findings.rates import Rate, compare_rates, read_rates
-from medlex.audit.findings.step import StoredFindings, find, preparing_tests
+from medlex.audit.findings.step import StoredFindings, find
 from medlex.audit.fix.applied_edits import edits_in_bank
 from medlex.audit.flags.item_checks import checking_items
 from medlex.audit.flags.standards import Standards
@@ -125,10 +125,9 @@ def _start(
     run = Run(context.warehouse, "audit", dataset.name, recorded, content=dataset.fingerprint, lists=wording.key)
     stems_read = read_new_stems(context, dataset, wording)
     run.log("readings", "ran" if stems_read else "reused", f"{stems_read:,} stems had not been read by these rules")
-    with preparing_tests(context, dataset):
-        bank = load_bank(context, dataset, wording, settings)
-        with context.progress.step("Finding near-duplicates"):
-            duplicate_sets = near_duplicate_sets(bank.clean_tokens, settings.clone_jaccard)
+    bank = load_bank(context, dataset, wording, settings)
+    with context.progress.step("Finding near-duplicates"):
+        duplicate_sets = near_duplicate_sets(bank.clean_tokens, settings.clone_jaccard)
     carried = CarriedStages(run, settings, None if refit else previous, len(bank.ids))
     clustering = cluster_bank(LoadedBank(context, run, dataset, wording, settings, bank), encoder, carried)
     code = code_fingerprint(near_duplicate_sets, build_bank)

@@ -1,4 +1,4 @@
-"""Running Python functions on the executors with DataFrame operations, which every kind of session has."""
+"""The executor's back end for Spark. It uses only DataFrame operations, which every kind of session has."""
 
 from __future__ import annotations
 
@@ -8,12 +8,17 @@ import pickle
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import pyarrow as pa
 
 from medlex.core.errors import MedlexError
+from medlex.core.progress import Advance, Countdown, Progress
+from medlex.runtime.executor import Executor
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -23,12 +28,58 @@ R = TypeVar("R")
 _PIECE_BYTES = 8 * 2**20  # Spark Connect limits the size of a message
 
 
+class TaskChannel(Protocol):
+    """Carries inputs to the tasks and their progress back. `store.scratch.Scratch` does so through the warehouse."""
+
+    def send(self, inputs: Iterable[T]) -> AbstractContextManager[list[Callable[[], T]]]:
+        """Yield, for each input, a small function that loads it on any machine while the block lasts."""
+
+    def counter(self, advance: Advance) -> AbstractContextManager[Advance]:
+        """Yield a function with which tasks count finished work. `advance` hears the total."""
+
+
+@dataclass(frozen=True)
+class SparkExecutor(Executor):
+    """Runs the tasks on Spark's executors, and shows them as a step of the progress."""
+
+    spark: SparkSession
+    slots: int
+    channel: TaskChannel
+    progress: Progress
+
+    def run_tasks(self, step: str, work: Callable[[T], R], inputs: Iterable[T], at_once: int | None = None) -> list[R]:
+        with self._sent(work, inputs, at_once) as (run, count), count.step(step):
+            return run()
+
+    @contextmanager
+    def start_tasks(self, step: str, work: Callable[[T], R], inputs: Iterable[T]) -> Iterator[Callable[[], list[R]]]:
+        # One slot stays free for the driver. If the block fails, the inputs are deleted before the thread is joined,
+        # so each task ends at its next input.
+        with ThreadPoolExecutor(1) as thread, self._sent(work, inputs, max(self.slots - 1, 1)) as (run, count):
+            yield count.step(step)(thread.submit(run).result)
+
+    @contextmanager
+    def _sent(
+        self, work: Callable[[T], R], inputs: Iterable[T], at_once: int | None
+    ) -> Iterator[tuple[Callable[[], list[R]], Countdown]]:
+        with self.channel.send(inputs) as loaders:
+            count = Countdown(self.progress, len(loaders))
+            with self.channel.counter(count.advance) as add_done:
+
+                def counted(load: Callable[[], T]) -> R:
+                    result = work(load())
+                    add_done(1)
+                    return result
+
+                yield partial(run_tasks, self.spark, counted, loaders, at_once), count
+
+
 def run_tasks(
     spark: SparkSession, work: Callable[[T], R], inputs: Sequence[T], at_once: int | None = None, **options: Any
 ) -> list[R]:
-    """The results in the order of the inputs. Each input is a task, or they are dealt out to `at_once` tasks.
+    """Return the results in the order of the inputs. Each input is a task, or they are dealt out to `at_once` tasks.
 
-    `work` and the inputs travel with every task, so anything large belongs in a `storage.scratch.Shared`.
+    `work` and the inputs travel with every task, so anything large belongs in a `store.scratch.Shared`.
     """
     if not inputs:
         return []
@@ -43,7 +94,7 @@ def run_tasks(
 
 
 def collect_results(frame: DataFrame, work: Callable[[Iterable[pa.RecordBatch]], list[R]], **options: Any) -> list[R]:
-    """All that `work` returns for each partition's Arrow batches. `options` are those of `mapInArrow`."""
+    """Run `work` on each partition's Arrow batches, and join the lists that it returns. `options` go to `mapInArrow`."""
     pickles: dict[int, io.BytesIO] = defaultdict(io.BytesIO)
     for task, piece in frame.mapInArrow(partial(_pickled, work), "task int, piece binary", **options).collect():
         pickles[task].write(piece)
@@ -78,6 +129,6 @@ def _pickled(
 
 @cache
 def _freeze_imports(modules: int) -> None:
-    """Spark collects a worker's garbage after every task. Walking the modules again takes as long as a small task."""
+    """Keep the imported modules out of the garbage collection that Spark runs after every task, which is slow."""
     gc.collect()
     gc.freeze()

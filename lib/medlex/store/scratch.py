@@ -7,7 +7,7 @@ import hashlib
 import pickle
 import secrets
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -63,6 +63,23 @@ class Meter:
             self._reported = time.monotonic()
             with suppress(OSError):  # the work will meet a full disk too, and say so
                 (self._prefix / f"{task.partitionId()}-{self._done}").create().close()
+
+
+@dataclass(frozen=True)
+class Scratch:
+    """The warehouse's scratch folder as the `TaskChannel` of a `SparkExecutor`."""
+
+    root: Location
+
+    @contextmanager
+    def send(self, inputs: Iterable[T]) -> Iterator[list[Callable[[], T]]]:
+        with shared_each(self.root, inputs) as sent:
+            yield [one.load for one in sent]
+
+    @contextmanager
+    def counter(self, advance: Advance) -> Iterator[Advance]:
+        with metered(self.root, advance) as meter:
+            yield meter.add
 
 
 def unshared_warehouse() -> SetupError:

@@ -11,7 +11,7 @@ from medlex.audit.flags.tables import ITEM_CHECKS, Flag
 from medlex.audit.study import LoadedBank
 from medlex.core.fingerprints import code_fingerprint, fingerprint
 
-# Fewer items than this are checked on the driver, in less time than a Spark job takes to start.
+_SECONDS_AN_ITEM = 0.0025
 _ITEMS_A_TASK = 2000
 _COLUMNS = ["id", "content_hash", "flags", "topics", "couple"]
 
@@ -42,6 +42,6 @@ def checking_items(loaded: LoadedBank, rulebook: Rulebook) -> Iterator[Callable[
             checks[item, content] = ItemCheck([Flag(**flag) for flag in flags], topics, couple)
         return [checks[version] for version in versions]
 
-    where = context.executors_if(len(items) > _ITEMS_A_TASK)
-    with where.run_beside("Checking each item", check, where.batches(items, _ITEMS_A_TASK)) as by_batch:
+    executor = context.executor(len(items) * _SECONDS_AN_ITEM)
+    with executor.start_tasks("Checking each item", check, executor.batches(items, _ITEMS_A_TASK)) as by_batch:
         yield partial(all_checks, by_batch)

@@ -31,7 +31,7 @@ from medlex.context import Context
 from medlex.core.outputs import require_out, together
 from medlex.core.redacted_folders import mark_redacted, require_no_secrets
 from medlex.inputs.ingest import stored_dataset
-from medlex.inputs.sheets.writing import AnswerBook, write_book
+from medlex.inputs.sheets.writing import write_book
 from medlex.inputs.tables import REJECTS
 from medlex.pages.exports import write_csv
 from medlex.store.ledger import CompleteRun, stage_details
@@ -62,7 +62,6 @@ def write_sheets(out: Path, results: AuditResults) -> list[Path]:
 
 
 AUDIT_FILES = ("report.html", "review.xlsx", "findings.csv", "items.csv", "flags.csv", "balance.csv", "patient_mix.csv")
-_CELLS_FOR_SPARK = 100_000  # about a second's work
 
 
 def require_audit_out(
@@ -83,14 +82,11 @@ def shown_summary(warehouse: Warehouse, summary: AuditSummary, settings: AuditSe
 
 
 def write_files(context: Context, summary: AuditSummary, settings: AuditSettings, out: Path) -> AuditFiles:
-    """Returns the files' part of the summary. A large workbook is made by an executor, if Spark is running."""
+    """Write an audit's page, workbook and CSV files, and return their part of the summary."""
     warehouse = context.warehouse
     results = _results(warehouse, summary, verdicts_as_of=summary["run"])
     results = results.redacted() if settings.redact else results
-    book = review_book(results)
-    where = context.executors_if(context.has_started_spark and book.cells >= _CELLS_FOR_SPARK)
-    with together(out), where.run_beside("Writing the workbook", AnswerBook.content, [book]) as contents:
-        del book
+    with together(out):
         # The folder is locked now, and may have changed while the audit ran.
         require_audit_out(warehouse, out, settings.redact)
         kept = back_up_unstored_work(warehouse, out / "review.xlsx", summary["name"])
@@ -101,7 +97,7 @@ def write_files(context: Context, summary: AuditSummary, settings: AuditSettings
             write_report(out / "report.html", results, clusters, studies, settings),
             write_sheets(out, results),
         )
-        files = [page, write_book(out / "review.xlsx", *contents()), *sheets]
+        files = [page, write_book(out / "review.xlsx", review_book(results).content()), *sheets]
         if settings.redact:
             mark_redacted(out, files)
         warehouse.check_leases()  # or these files could replace those of the job that took over

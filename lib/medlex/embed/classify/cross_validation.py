@@ -1,5 +1,6 @@
 """Testing vectors by 5x2 cross-validation of classifiers, as one cached stage of a run."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import asdict, dataclass, field, replace
@@ -234,7 +235,7 @@ class _CrossValidation:
                     return shared.value.fit_all(own)
                 return replace(shared.value, pooled=shared.value.pooled | task[1]).run_fold(task[0])
 
-            results = self.context.run_tasks("Cross-validating", work, [None, *folds])
+            results = self.context.executor(math.inf).run_tasks("Cross-validating", work, [None, *folds])
         return results[0], results[1:]
 
     def _classifiers(self) -> list[str]:

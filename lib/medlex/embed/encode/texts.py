@@ -18,13 +18,13 @@ from medlex.inputs.formats.pandas_cells import text_cells
 from medlex.inputs.ingest import is_frame
 from medlex.inputs.readers import read_source
 from medlex.inputs.rows import Place
+from medlex.runtime.executor import is_large
 from medlex.store.scratch import metered
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-_LOCAL_BYTES = 64 * 2**20  # about as long to encode as Spark takes to start
-_LOCAL_ROWS = 500_000
+_BYTES_A_SECOND, _ROWS_A_SECOND = 64 * 2**20 / 5, 100_000  # that one core encodes
 _SHORT_TEXTS = ("term", "terms", "sentence", "phrase", "word")
 _FRAME = "the DataFrame"
 
@@ -46,14 +46,15 @@ def local_batches(data: Sequence[Any], layout: Layout, partitions: int | None) -
     if is_frame(data):
         import pandas as pd
 
-        if not isinstance(data[0], pd.DataFrame) or len(data[0]) > _LOCAL_ROWS:
+        if not isinstance(data[0], pd.DataFrame) or is_large(len(data[0]) / _ROWS_A_SECOND):
             return None
         names, rows = text_cells(data[0])
         layout.require(names, _FRAME)
         places = (Place(_FRAME, number, "row") for number in range(1, len(rows) + 1))
         return record_batches(zip(places, (dict(zip(names, row, strict=True)) for row in rows), strict=True), layout)
     sources = discover(data)[0]
-    if sum(source.size for source in sources) > _LOCAL_BYTES or any(source.form == "delta" for source in sources):
+    size = sum(source.size for source in sources)
+    if is_large(size / _BYTES_A_SECOND) or any(source.form == "delta" for source in sources):
         return None
     return record_batches(chain.from_iterable(read_source(source, layout) for source in sources), layout)
 

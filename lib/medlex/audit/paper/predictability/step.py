@@ -1,5 +1,6 @@
 """The predictability stage: every cluster and attribute as a Spark task."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import chain
@@ -26,13 +27,14 @@ from medlex.audit.wording import MASKING_LEVELS, Masking
 from medlex.core.errors import InputError
 from medlex.core.machine import usable_memory
 from medlex.runtime.abilities import is_local
+from medlex.runtime.executor import Executor
 from medlex.store.ledger import Stage, stage_details
 from medlex.store.warehouse import Warehouse
 from medlex.vectors.pretrained import model_source, require_model, torch_device
 
 _TASKS_A_CORE = 8  # so that the cores end together
 _STEMS_A_TASK = 5000
-_ITEMS_FOR_SPARK = 600  # fewer are measured in the time that the executors would take to import scikit-learn
+_SECONDS_TO_MASK, _SECONDS_TO_MEASURE = 0.001, 0.0084  # for one item
 _BYTES_A_MODEL = 8 * 2**30  # in training: a small encoder takes 3 GB, and BERT is five times its size
 
 
@@ -92,7 +94,8 @@ def _fit_classical(study: Study, stage_id: int) -> dict[str, Any]:
     texts = _own_texts(study) | _masked_texts(study, others)
     grid = [(model, own) for model in models] + [(models[0], level) for level in others]
     cells = [[Cell(sample, model, level) for model, level in grid] for sample in _samples(study)]
-    _run(study, "Measuring predictability", cells, texts, _TASKS_A_CORE * study.context.partitions, stage_id)
+    executor = study.context.executor(len(study.bank.ids) * _SECONDS_TO_MEASURE)
+    _run(study, executor, "Measuring predictability", cells, texts, _TASKS_A_CORE * executor.slots, stage_id)
     bank, shown = study.bank, _example(study)
     example = [
         CleaningExample(level, bank.ids[shown], bank.stems[shown], column[shown].as_py())
@@ -118,7 +121,8 @@ def _tune(study: Study, name: str, stage_id: int) -> dict[str, Any]:
         require_tunable(name)
     chosen = [sample for sample in _samples(study) if sample.cluster in (tuning.clusters or known)]
     cells = [[Cell(sample, name, audit.wording.masking, model_source(name), audit.device)] for sample in chosen]
-    _run(study, f"Fine-tuning {name}", cells, _own_texts(study), tuning.at_once or at_once, stage_id)
+    executor = study.context.executor(math.inf)  # a transformer takes minutes, however few the items
+    _run(study, executor, f"Fine-tuning {name}", cells, _own_texts(study), tuning.at_once or at_once, stage_id)
     return {}
 
 
@@ -149,20 +153,25 @@ def _masked_texts(study: Study, levels: Sequence[Masking]) -> dict[str, pa.Array
         return {}
     clean = partial(clean_at_levels, wording=study.wording, levels=levels)
     stems = study.bank.stems
-    where = study.context.executors_if(len(stems) >= _ITEMS_FOR_SPARK)
-    tables = where.run_tasks("Masking at each level", clean, where.batches(stems, _STEMS_A_TASK), where.partitions)
+    executor = study.context.executor(len(stems) * _SECONDS_TO_MASK)
+    tables = executor.run_tasks("Masking at each level", clean, executor.batches(stems, _STEMS_A_TASK), executor.slots)
     return {level: pa.concat_tables(tables)[level].combine_chunks() for level in levels}
 
 
 def _run(
-    study: Study, step: str, cells: list[list[Cell]], texts: Mapping[str, pa.Array], at_once: int, stage_id: int
+    study: Study,
+    executor: Executor,
+    step: str,
+    cells: list[list[Cell]],
+    texts: Mapping[str, pa.Array],
+    at_once: int,
+    stage_id: int,
 ) -> None:
     """Each sample's cells go to one of `at_once` tasks. A cell sends back one row, and two numbers for each item."""
     context, audit = study.context, study.settings
     method: dict[str, Any] = {"settings": audit.predictability, "folds": audit.folds, "seed": audit.seed}
-    where = context.executors_if(len(study.bank.ids) >= _ITEMS_FOR_SPARK or any(cell.source for cell in chain(*cells)))
     tasks = (SampleTask.of(some, texts) for some in cells)
-    outcomes = list(chain(*where.run_tasks(step, partial(measure_task, **method), tasks, at_once)))
+    outcomes = list(chain(*executor.run_tasks(step, partial(measure_task, **method), tasks, at_once)))
     ids = pa.array(study.bank.ids, pa.string())
     predictions = [
         _predictions(cell, outcome, ids)
