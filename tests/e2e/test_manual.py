@@ -1,10 +1,11 @@
-"""The guides' commands and the notebooks, run as they stand on part of the synthetic sample."""
+"""The examples of the README and the docs, and the notebooks, run as they stand on part of the synthetic sample.
+
+`tests/unit/test_docs.py` parses the examples that install something, or need a cluster or the network.
+"""
 
 import random
 import re
-import shlex
 import shutil
-from pathlib import Path
 
 import nbformat
 import pandas as pd
@@ -12,18 +13,22 @@ import pytest
 from IPython.core.formatters import DisplayFormatter
 from IPython.core.interactiveshell import InteractiveShell
 
+from doc_examples import MANUAL, ROOT, blocks, shell_commands
 from medlex import write_sample
 from review_desk import type_into
 from support import answer_first_finding, gensim, read_jsonl, run, write_jsonl
 
-ROOT = Path(__file__).parents[2]
+NOT_RUN = {"doctor", "scrape", "demo"}  # The first two use the network, and test_launch.py runs the demo.
+NEED_AN_AUDIT = {"docs/operations.md", "docs/privacy.md"}
+DESTROY_FILES = {"docs/privacy.md", "docs/reference/formats.md"}
 
 
 @pytest.fixture(scope="module")
 def folder(spark, sample, tmp_path_factory):
-    """With the files that the guides speak of."""
+    """A folder with the files that the pages speak of. They share it, so that each reuses the stages of the others."""
     folder, draw = tmp_path_factory.mktemp("manual"), random.Random(1)
-    pd.DataFrame(read_jsonl(sample.bank)[:400]).to_excel(folder / "bank.xlsx", index=False)
+    bank = pd.DataFrame(read_jsonl(sample.bank)[:400])
+    bank.assign(id=[f"Q{number}" for number in bank.index]).to_excel(folder / "bank.xlsx", index=False)
     articles = read_jsonl(sample.corpus)[:300]
     (folder / "corpus").mkdir()
     write_jsonl(folder / "corpus/articles.jsonl", articles)
@@ -35,27 +40,51 @@ def folder(spark, sample, tmp_path_factory):
     lines = (" ".join([word, *(f"{draw.gauss():.3f}" for _ in range(50))]) for word in words)
     (folder / "glove.6B.50d.txt").write_text("\n".join(lines))
     (folder / "ratings.csv").write_text("\n".join(f"{','.join(draw.sample(words, 2))},{n}" for n in range(40)))
+    for file in ("train.tsv", "devel.tsv"):
+        (folder / file).write_text("She\tO\ntakes\tO\ntamoxifen\tB-Simple_chemical\n\n" * 20)
     return folder
 
 
-@pytest.mark.parametrize("guide", ["editors.md", "researchers.md"])
-def test_a_guides_commands_work(guide, folder, monkeypatch):
+def runs_here(words):
+    return words[0] == "medlex" and words[1] not in NOT_RUN
+
+
+def has_examples_to_run(page):
+    return any(
+        language == "python" or (language == "sh" and any(map(runs_here, shell_commands(block))))
+        for language, block in blocks(page)
+    )
+
+
+def run_as_a_reader_would(arguments):
+    """Fill in the workbook that a command takes, as the page tells its reader to, and run the command."""
+    if arguments[0] == "review":
+        answer_first_finding(arguments[1], "revise")
+    if arguments[0] == "apply":
+        type_into(arguments[1], None, decision="accept")  # the first row with an empty cell
+    if arguments[:2] == ["evaluate", "errors"]:
+        type_into(arguments[2], None, verdict="questionable truth")
+    outcome = run(*arguments)
+    assert outcome.status in ((0, 3) if "--fail-on" in arguments else (0,)), (arguments, outcome.err)
+    assert outcome.out.strip()
+
+
+@pytest.mark.parametrize("page", filter(has_examples_to_run, MANUAL))
+def test_a_pages_examples_work_in_order(page, folder, monkeypatch, tmp_path):
     monkeypatch.chdir(folder)
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / guide).read_text("utf-8"), re.DOTALL)
-    commands = [shlex.split(line) for block in blocks for line in block.splitlines()]
-    assert len(commands) > 5
-    for program, *arguments in commands:
-        if arguments[0] == "review":
-            answer_first_finding(arguments[1], "revise")
-        if arguments[0] == "apply":
-            type_into(arguments[1], None, decision="accept")  # the first row with an empty cell
-        outcome = run(*arguments)
-        assert (program, outcome.status) == ("medlex", 0), (arguments, outcome.err)
-        assert outcome.out.strip()
-    for block in re.findall(r"```python\n(.*?)```", (ROOT / "docs" / guide).read_text("utf-8"), re.DOTALL):
-        if "gensim" in block:
-            gensim()
-        exec(block, {})
+    if page in NEED_AN_AUDIT:
+        run_as_a_reader_would(["audit", "bank.xlsx", "--name", "bank", "--out", "audit"])
+    if page in DESTROY_FILES:
+        monkeypatch.chdir(shutil.copytree(folder, tmp_path / "copy", symlinks=True))
+    names = {}
+    for language, block in blocks(page):
+        if language == "sh":
+            for words in filter(runs_here, shell_commands(block)):
+                run_as_a_reader_would(words[1:])
+        elif language == "python":
+            if "gensim" in block:
+                gensim()
+            exec(block, names)
 
 
 @pytest.mark.parametrize(
