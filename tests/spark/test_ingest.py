@@ -9,9 +9,11 @@ import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 from deltalake import write_deltalake
+from xxhash import xxh64_digest, xxh64_intdigest
 
 from bank_files import ITEMS as QUESTIONS
 from bank_files import aiken, moodle
+from medlex.core.fingerprints import fingerprint
 from medlex.inputs.ingest import stored_dataset
 from medlex.inputs.tables import ITEMS, REJECTS
 from medlex.store.ledger import Run
@@ -101,6 +103,11 @@ def test_batches_add_up_to_the_whole_and_only_a_confirmed_export_retires_much(tm
     assert [batch[key] for key in ("kept", "added", "retired", "current")] == [3, 2, 0, 10]
     appended = stored_dataset(Warehouse("medlex-warehouse"), "items", "bank").fingerprint
 
+    # Released warehouses hold this value: it sums Spark's xxhash64 of each id and content, which has the seed 42.
+    versions = Warehouse("medlex-warehouse").rows(ITEMS, ["id", "content_hash"])
+    hashes = (xxh64_digest(row["content_hash"].encode(), xxh64_intdigest(row["id"].encode(), 42)) for row in versions)
+    assert appended == fingerprint(10, str(sum(int.from_bytes(one, signed=True) for one in hashes)))
+
     damaged = ingest(tmp_path, **stems | {"q3": ""})  # exactly the share that is allowed
     assert [damaged[key] for key in ("read", "rejected", "added", "retired", "current")] == [10, 1, 0, 0, 10]
     assert stored_dataset(Warehouse("medlex-warehouse"), "items", "bank").fingerprint == appended
@@ -129,7 +136,7 @@ def test_a_job_refuses_an_input_that_shrinks_its_name_until_that_is_confirmed(tm
 
 
 def as_the_dry_run_says(*arguments):
-    """The summary of a real run, whose counts Spark and the dry run must agree on."""
+    """The summary of a real run, whose counts the dry run must have foretold."""
     dry = summary("ingest", *arguments, "--dry-run")
     real = summary("ingest", *arguments)
     assert {key: dry[key] for key in real if key != "run"} == {key: real[key] for key in real if key != "run"}

@@ -8,8 +8,8 @@ import pyarrow as pa
 from medlex.core.arrow import Row
 from medlex.core.errors import InputError
 from medlex.inputs.columns import Layout
-from medlex.inputs.records import make_record, split_long
-from medlex.inputs.rows import Deletion, Reject, Rows
+from medlex.inputs.records import Record, make_record, split_long
+from medlex.inputs.rows import Deletion, Place, Reject, Rows
 from medlex.inputs.tables import DOCUMENTS
 from medlex.store.schema import FLAG, LONG, TEXT, TEXTS
 
@@ -32,7 +32,7 @@ _CHARACTERS_A_BATCH = 4_000_000
 def record_batches(rows: Rows, layout: Layout) -> Iterator[pa.RecordBatch]:
     held, size = [], 0
     try:
-        for record in _records(rows, layout):
+        for record in (one for place, row in rows for one in record_cells(place, make_record(row, place, layout))):
             held.append(record)
             size += len(record.get("text", "")) + 500
             if size > _CHARACTERS_A_BATCH:
@@ -44,19 +44,13 @@ def record_batches(rows: Rows, layout: Layout) -> Iterator[pa.RecordBatch]:
         yield pa.RecordBatch.from_pylist(held, SCHEMA)
 
 
-def _records(rows: Rows, layout: Layout) -> Iterator[Row]:
-    for place, row in rows:
-        record = make_record(row, place, layout)
-        where: Row = {"source": str(place), "file": place.file.rstrip(","), "line": place.line}
-        if isinstance(record, Deletion):
-            yield {"id": record.id, "position": record.position, "deletes": True}
-        elif isinstance(record, Reject):
-            yield where | {
-                "id": record.id or None,
-                "reason": record.reason,
-                "remedy": record.remedy,
-                "fault": record.fault,
-            }
-        else:
-            where["revised"], where["position"] = record.revision or (None, None)
-            yield from (vars(part) | where for part in split_long(record))
+def record_cells(place: Place, record: Record | Reject) -> Iterator[Row]:
+    """Yield a record or a reject as a row of `SCHEMA`, or a very long document as several. Null cells are left out."""
+    where: Row = {"source": str(place), "file": place.file.rstrip(","), "line": place.line}
+    if isinstance(record, Deletion):
+        yield {"id": record.id, "position": record.position, "deletes": True}
+    elif isinstance(record, Reject):
+        yield where | {"id": record.id or None, "reason": record.reason, "remedy": record.remedy, "fault": record.fault}
+    else:
+        where["revised"], where["position"] = record.revision or (None, None)
+        yield from (vars(part) | where for part in split_long(record))

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from medlex.core.progress import Progress
+from medlex.inputs.batches import record_cells
 from medlex.inputs.columns import Layout, column_name, unnested
 from medlex.inputs.discovery import InputSource, discover
-from medlex.inputs.local_tally import StoredVersion, tally_locally
 from medlex.inputs.readers import file_counts, read_source
+from medlex.inputs.reconcile import STORED, ListedFacts, RowFacts, reconcile
 from medlex.inputs.records import Record, make_record
-from medlex.inputs.rows import Place, Reject, Rows
+from medlex.inputs.rows import Reject, Rows
 from medlex.inputs.settings import InputSettings, Kind
 from medlex.inputs.summary import DryRunSummary, ShownItem, ShownPatient
 from medlex.text.patients import PatientColumns, apply_metadata, read_patient
@@ -42,7 +43,7 @@ def dry_run(
     """
     sources, ignored = discover(paths, kind)
     layout, is_reread = Layout(kind, settings), False
-    stored: dict[str, StoredVersion] = {}
+    stored: Iterable[RowFacts] = ()
     if name is not None or settings.append:
         from medlex.inputs.ingest import require_target, stored_dataset, with_stored_ids
 
@@ -50,12 +51,14 @@ def dry_run(
         warehouse = context().warehouse
         if before := stored_dataset(warehouse, kind, name or ""):
             layout, is_reread = with_stored_ids(warehouse, layout, sources, before), before.needs_rereading
-            for row in before.snapshot.stream(warehouse, ["id", *StoredVersion._fields]):
-                stored[row["id"]] = StoredVersion(row["content_hash"], row["text_hash"], row["source"])
+            versions = before.snapshot.stream(warehouse, ["id", "content_hash", "text_hash", "source"])
+            stored = (
+                RowFacts(one["id"], STORED, one["content_hash"], one["text_hash"], one["source"]) for one in versions
+            )
     first: list[Record] = []
     headers: dict[tuple[str, ...], None] = {}
 
-    def records() -> Iterator[tuple[Place, Record | Reject]]:
+    def facts() -> Iterator[RowFacts]:
         for place, row in chain.from_iterable(_rows(context, source, layout) for source in sources):
             record = make_record(row, place, layout)
             if isinstance(record, Record) and not isinstance(row, Reject):
@@ -63,11 +66,11 @@ def dry_run(
                     first.append(record)
                 if len(headers) < _MOST_HEADERS:
                     headers[tuple(unnested(row))] = None
-            yield place, record
+            yield from (RowFacts._make(map(cells.get, RowFacts._fields)) for cells in record_cells(place, record))
 
     with progress.step("Reading the input"):
         files = file_counts(sources, ignored, kind)
-        totals = tally_locally(records(), stored, settings.append, is_reread)
+        totals = reconcile(ListedFacts(chain(stored, facts())), settings.append, is_reread).totals
     refusal, counts = totals.refusal(layout, name), totals.counts()
     for warning in counts["warnings"]:
         progress.say(f"Warning: {warning}")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -190,22 +189,22 @@ def _store(
     files: str,
     found: FileCounts,
 ) -> Dataset:
-    from medlex.inputs.tally import Tally
+    from medlex.inputs.staging import staged
 
     warehouse, kind, settings = context.warehouse, layout.kind, layout.settings
     before = stored_dataset(warehouse, kind, name) if name else None
     stored = before.snapshot.frame(warehouse, context.spark) if before else None
-    tally = Tally(rows, stored, settings.append, is_reread=bool(before and before.needs_rereading))
-    with closing(tally):
-        counts = tally.totals.counts()
+    with staged(rows, stored, settings.append, is_reread=bool(before and before.needs_rereading)) as incoming:
+        totals, content = incoming.reconciliation.totals, incoming.reconciliation.fingerprint
+        counts = totals.counts()
         for warning in counts["warnings"]:
             context.progress.say(f"Warning: {warning}")
-        if refusal := tally.totals.refusal(layout, name):
+        if refusal := totals.refusal(layout, name):
             raise refusal
         if check:
-            check(tally.texts())
+            check(incoming.texts())
         if name is None:
-            name = UNNAMED + tally.fingerprint
+            name = UNNAMED + content
             before = stored_dataset(warehouse, kind, name)
             if before:
                 counts["added"] = 0
@@ -216,20 +215,18 @@ def _store(
             name,
             {"input": settings.model_dump()},
             files=files,
-            content=tally.fingerprint,
+            content=content,
             reader=_reader_code(),
         )
         if counts["added"]:
-            add_versions(warehouse, earlier, tally.added(), run.id)
+            add_versions(warehouse, earlier, incoming.added(), run.id)
         if counts["retired"]:
-            retire_versions(warehouse, earlier, tally.retired(), run.id)
+            retire_versions(warehouse, earlier, incoming.retired(), run.id)
         if counts["rejected"]:
-            warehouse.append_frame(REJECTS, tally.numbered_rejects(), run_id=run.id, name=name)
+            warehouse.append_frame(REJECTS, incoming.rejects(), run_id=run.id, name=name)
         summary: IngestSummary = {"run": run.id, "name": name, **found, **counts}
         run.complete(summary)
-        return Dataset(
-            Snapshot(earlier.table, name, (*earlier.runs, run.id)), tally.fingerprint, summary, _reader_code()
-        )
+        return Dataset(Snapshot(earlier.table, name, (*earlier.runs, run.id)), content, summary, _reader_code())
 
 
 def _named(warehouse: Warehouse, kind: Kind, name: str | None) -> Dataset:

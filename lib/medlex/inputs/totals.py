@@ -1,4 +1,4 @@
-"""What became of the rows of an input, and whether it may be stored. `tally` and `local_tally` do the counting."""
+"""What became of the rows of an input, and whether it may be stored. `reconcile` does the counting."""
 
 from dataclasses import dataclass
 
@@ -99,16 +99,6 @@ class Totals:
             f"({self.missing / self.stored:.0%}), which is more than {passed[0] * 100:g}%. Nothing was changed.",
             f"If it is only a batch, give --append. If those {what} are really gone, confirm with --allow-retire.",
         )
-
-
-def clash_error(identity: str, sources: tuple[str, str], has_other_text: bool, clashes: int) -> InputError:
-    differing = "text" if has_other_text else "labels, options or metadata"
-    more = f" So do {clashes - 1:,} more ids." if clashes > 1 else ""
-    return InputError(
-        f"The duplicate id '{identity[:60]}' stands with different {differing} "
-        f"at {sources[0]} and at {sources[1]}.{more}",
-        "Give each its own id, name another with --id-column, or identify rows by content with --ignore-ids.",
-    )
 
 
 def _worst_first(remarks: list[Remark]) -> list[Remark]:
