@@ -41,7 +41,7 @@ def predicted(study, **settings):
 
 def test_the_whole_grid_is_stored_once_whatever_the_partitioning(study):
     stage, rows = predicted(study)
-    assert len(rows.scores) == 3 * 2 * (4 + 3)
+    assert len(rows.scores) == 3 * 2 * (3 + 3)
     assert {(row.cluster, row.note) for row in rows.scores} == {(1, None), (2, None), (3, "too few items")}
     auc = {(row.masking, row.model): row.auc for row in rows.scores if row.auc and row.attribute != "age"}
     assert auc["none", "logistic_regression"] > 0.95 > auc["paper", "logistic_regression"]

@@ -23,10 +23,10 @@ _LARGEST_VALUE = 50.0  # the components of trained vectors stay below 5
 class _Vectors:
     """Emits operations on the widest vectors that the target has: AVX-512, AVX, or four lanes elsewhere."""
 
-    def __init__(self, context: Any, builder: Any, dim: int, most_lanes: int = LINE) -> None:
+    def __init__(self, context: Any, builder: Any, dim: int) -> None:
         features = context.codegen().magic_tuple()[2].split(",")
         self.builder = builder
-        self.lanes = min(16 if "+avx512dq" in features else 8 if "+avx" in features else 4, most_lanes)
+        self.lanes = 16 if "+avx512dq" in features else 8 if "+avx" in features else 4
         self.type = ir.VectorType(_F32, self.lanes)
         self.steps = range(0, dim, self.lanes)
         self.width = -(-dim // LINE) * LINE
@@ -82,6 +82,8 @@ def _element(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def dot(_: Any, table: Any, at: Any, other_at: Any, dim: Any) -> Any:
+    """Return the dot product of the two vectors that start at `at` and `other_at` in the table."""
+
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         v = _Vectors(context, builder, dim.literal_value)
         left, right = (_element(context, builder, table, args[0], at) for at in args[1:3])
@@ -96,7 +98,7 @@ def dot(_: Any, table: Any, at: Any, other_at: Any, dim: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def descend(_: Any, table: Any, at: Any, other_at: Any, scale: Any, limit: Any, dim: Any) -> Any:
-    """One AdaGrad step on two vectors. Each one's gradient is `scale` times the other, clipped to `limit`.
+    """Take one AdaGrad step on two vectors. Each one's gradient is `scale` times the other, clipped to `limit`.
 
     Clipping is a third of the arithmetic, so it is left out where `scale` is too small for it to have an effect.
     """
@@ -126,28 +128,22 @@ def descend(_: Any, table: Any, at: Any, other_at: Any, scale: Any, limit: Any, 
     return types.void(table, types.int64, types.int64, types.float32, types.float32, dim), emit
 
 
-def _adder(size: int) -> Any:
-    @intrinsic
-    def add(_: Any, sums: Any, at: Any, scale: Any, factors: Any) -> Any:
-        """To `size` floats of `sums`, add `scale` times the product of the `factors`. Each is a (table, at)."""
+@intrinsic
+def add_line(_: Any, sums: Any, at: Any, scale: Any, factors: Any) -> Any:
+    """Add `scale` times the product of the `factors` to one cache line of `sums`. Each factor is a (table, at)."""
 
-        def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-            v = _Vectors(context, builder, size, most_lanes=size)
-            target = _element(context, builder, sums, *args[:2])
-            pairs = zip(factors, cgutils.unpack_tuple(builder, args[3]), strict=True)
-            *others, last = (
-                _element(context, builder, kind[0], *cgutils.unpack_tuple(builder, one)) for kind, one in pairs
-            )
-            for k in v.steps:
-                product = reduce(builder.fmul, (v.load(other, k) for other in others), v.spread(args[2]))
-                v.store(v.fma(product, v.load(last, k), v.load(target, k)), target, k)
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        v = _Vectors(context, builder, LINE)
+        target = _element(context, builder, sums, *args[:2])
+        pairs = zip(factors, cgutils.unpack_tuple(builder, args[3]), strict=True)
+        *others, last = (
+            _element(context, builder, kind[0], *cgutils.unpack_tuple(builder, one)) for kind, one in pairs
+        )
+        for k in v.steps:
+            product = reduce(builder.fmul, (v.load(other, k) for other in others), v.spread(args[2]))
+            v.store(v.fma(product, v.load(last, k), v.load(target, k)), target, k)
 
-        return types.void(sums, types.int64, types.float32, factors), emit
-
-    return add
-
-
-add_line, add_half_line = _adder(LINE), _adder(LINE // 2)
+    return types.void(sums, types.int64, types.float32, factors), emit
 
 
 @intrinsic(prefer_literal=True)
@@ -177,6 +173,8 @@ def increment(_: Any, counters: Any, at: Any) -> Any:
 
 @intrinsic
 def observe(_: Any, counters: Any, at: Any) -> Any:
+    """Read a counter atomically, so that all writes before its last `increment` are visible."""
+
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load_atomic(_element(context, builder, counters, *args), "acquire", 8)
 
@@ -185,5 +183,5 @@ def observe(_: Any, counters: Any, at: Any) -> Any:
 
 @intrinsic
 def count_bits(_: Any, value: Any) -> Any:
-    """How many are set, in one instruction."""
+    """Return the number of bits that are set in an integer."""
     return value(value), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])

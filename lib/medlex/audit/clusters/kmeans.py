@@ -125,11 +125,8 @@ def describe(tokens: pa.ChunkedArray, clusters: Ints, values: Sequence[str], min
 
 
 def lay_out(items: Floats, seed: int) -> tuple[Ints, Floats]:
-    """A sample of the rows, and their places on a plane."""
-    rng = np.random.default_rng(seed)
-    shown = np.sort(rng.permutation(len(items))[:_MAPPED])
+    """Return the rows of a sample of the items, and their places on the map of clusters."""
+    shown = np.sort(np.random.default_rng(seed).permutation(len(items))[:_MAPPED])
     if len(shown) < 4:
         return shown, np.zeros((len(shown), 2), np.float32)
-    # t-SNE divides by the items' spread, which is zero when their clean stems are all alike.
-    points = items[shown] + rng.normal(0, 1e-6, items[shown].shape).astype(np.float32)
-    return shown, tsne(points, min(20, (len(shown) - 1) / 3), steps=400)
+    return shown, tsne(items[shown], perplexity=20, steps=400, seed=seed)

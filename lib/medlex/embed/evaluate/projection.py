@@ -13,6 +13,7 @@ from medlex.vectors.table import WordVectors, unit_rows
 
 NEIGHBOURS, NEIGHBOURS_AMONG = 8, 50_000
 _WORDS_AT_ONCE = 256
+_TSNE_STEPS = 500
 
 
 class MapSettings(Settings):
@@ -28,7 +29,7 @@ def require_mappable(vectors: WordVectors, settings: MapSettings) -> None:
 
 
 def project(vectors: WordVectors, settings: MapSettings, seed: int) -> list[MapPoint]:
-    """The first words of the vectors, which are the most frequent. k-means sees the whole vectors, not the map."""
+    """Map the first words of the vectors, which are the most frequent. k-means sees the whole vectors."""
     from sklearn.cluster import KMeans
     from sklearn.decomposition import PCA
     from sklearn.exceptions import ConvergenceWarning
@@ -46,7 +47,7 @@ def project(vectors: WordVectors, settings: MapSettings, seed: int) -> list[MapP
         labels = KMeans(min(settings.clusters, len(unit)), n_init=3, max_iter=1000, random_state=state).fit_predict(
             unit
         )
-    places = tsne(reduced, min(settings.perplexity, (len(unit) - 1) / 3))
+    places = tsne(reduced, settings.perplexity, _TSNE_STEPS, state)
     numbers = {label: number for number, label in enumerate(dict.fromkeys(labels), 1)}
     points = [
         MapPoint(rank, vectors.words[rank], x, y, numbers[label])
@@ -56,7 +57,7 @@ def project(vectors: WordVectors, settings: MapSettings, seed: int) -> list[MapP
 
 
 def with_neighbours(points: list[MapPoint], vectors: WordVectors) -> list[MapPoint]:
-    """Add each word's nearest by cosine, among the most frequent. Words that t-SNE puts beside it often are not."""
+    """Add each word's nearest frequent words by cosine, which often are not those that t-SNE puts beside it."""
     unit, found = unit_rows(vectors.matrix[:NEIGHBOURS_AMONG]), []
     most = min(NEIGHBOURS, len(unit) - 1)
     for start in range(0, len(points), _WORDS_AT_ONCE):

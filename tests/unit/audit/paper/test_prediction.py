@@ -9,18 +9,17 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, balanced_accuracy_score
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
 
 from medlex.audit.paper.predictability.classical import Classical, TfIdf
-from medlex.audit.paper.predictability.forest import forest_probabilities
 from medlex.audit.paper.predictability.grid import Cell, measure, samples
-from medlex.audit.paper.predictability.multinomial import multinomial_probabilities
 from medlex.audit.paper.predictability.report import Predictability, predictability_section
 from medlex.audit.paper.predictability.settings import MODELS, PredictabilitySettings
 from medlex.audit.paper.predictability.splits import balanced, splits
@@ -53,11 +52,12 @@ def test_each_model_equals_a_scikit_learn_pipeline_fitted_inside_the_fold(model)
     groups = ["a", "b", "b", "c"] * 30
     texts = [f"{text} rare{row // 2}" for row, text in enumerate(written(groups))]
     row, predicted, fold = measured(groups, texts, model)
-    estimator = Classical(model, None, PredictabilitySettings(), 1)._estimator()
-    if model == "logistic_regression":
-        estimator = LogisticRegression(C=10, solver="newton-cg")
-    if model == "random_forest":
-        estimator = RandomForestClassifier(20, random_state=1)
+    estimator = {
+        "logistic_regression": LogisticRegression(C=10, solver="newton-cg"),
+        "linear_svc": LinearSVC(random_state=1),
+        "naive_bayes": MultinomialNB(alpha=0.1),
+        "random_forest": RandomForestClassifier(20, random_state=1),
+    }[model]
     pipeline = make_pipeline(TfidfVectorizer(analyzer=str.split, min_df=2), estimator)
     theirs = cross_val_predict(pipeline, texts, groups, cv=PredefinedSplit(fold))
     assert np.array(["a", "b", "c"])[predicted].tolist() == theirs.tolist()
@@ -67,31 +67,9 @@ def test_each_model_equals_a_scikit_learn_pipeline_fitted_inside_the_fold(model)
     assert row.auc_low > 0.7 and row.p_value < 0.05
 
 
-@pytest.mark.parametrize("seed", range(24))
-def test_the_forest_gives_the_probabilities_of_scikit_learns(seed):
-    """With tied values, words that every item has, and items that differ only in their labels."""
-    random = np.random.default_rng(seed)
-    items, words = random.integers(25, 150), random.choice([1, 3, 40, 400])
-    values = random.random((items + 30, words)).round(random.choice([1, 9]))
-    features = sparse.csr_matrix(values * (random.random(values.shape) < 1.2 * random.random(words) ** 4))
-    train, test, labels = features[:items], features[items:], 2 * random.integers(random.integers(2, 7), size=items)
-    weights, most = random.random(items) if seed % 3 == 0 else None, random.choice([20, 1000])
-    theirs = RandomForestClassifier(7, max_samples=int(min(most, items)), random_state=seed).fit(train, labels, weights)
-    assert forest_probabilities(train, labels, test, 7, most, weights, seed) == pytest.approx(
-        theirs.predict_proba(test)
-    )
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_many_groups_get_the_probabilities_of_scikit_learns_logistic_regression(seed, monkeypatch):
-    monkeypatch.setattr("medlex.audit.paper.predictability.multinomial._TOLERANCE", 1e-7)
-    random = np.random.default_rng(seed)
-    features = sparse.csr_matrix(sparse.random(150, random.choice([1, 30, 400]), 0.2, random_state=seed))
-    labels, cost = 2 * random.integers(random.choice([3, 7, 20]), size=120), random.choice([0.01, 1, 10])
-    weights = random.random(120) if seed % 2 else None
-    theirs = LogisticRegression(C=cost, solver="newton-cg", tol=1e-9).fit(features[:120], labels, weights)
-    ours = multinomial_probabilities(features[:120], labels, features[120:], cost, weights)
-    assert ours == pytest.approx(theirs.predict_proba(features[120:]), abs=1e-4)
+def test_only_the_papers_preset_has_the_forest():
+    assert load_config(None, {"preset": "paper"}).audit.predictability.models == MODELS
+    assert set(MODELS) - set(load_config(None, {}).audit.predictability.models) == {"random_forest"}
 
 
 def test_cells_that_are_measured_together_get_what_each_gets_alone():

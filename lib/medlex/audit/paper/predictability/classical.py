@@ -7,14 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import LinearSVC
 
-from medlex.audit.paper.predictability.forest import forest_probabilities
-from medlex.audit.paper.predictability.multinomial import multinomial_probabilities
 from medlex.audit.paper.predictability.settings import PredictabilitySettings
 from medlex.audit.paper.predictability.splits import balanced
 from medlex.audit.term_counts import count_terms
@@ -48,24 +47,24 @@ class Classical:
             return np.tile(np.unique(labels, return_counts=True)[1] / len(labels), (len(test), 1))
         used, weights = balanced(labels, self.settings.balance, self.seed)
         examples, labels = features[train[used]], labels[used]
-        if self.model == "random_forest":
-            trees, items = self.settings.trees or min(max(len(used) // 10, 20), 100), self.settings.tree_items
-            return forest_probabilities(examples, labels, features[test], trees, items, weights, self.seed)
-        if self.model == "logistic_regression" and len(np.unique(labels)) > 2:
-            return multinomial_probabilities(examples, labels, features[test], self.settings.logistic_c, weights)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
-            model = self._estimator().fit(examples, labels, sample_weight=weights)
+            model = self._estimator(labels).fit(examples, labels, sample_weight=weights)
         if hasattr(model, "predict_proba"):
             return model.predict_proba(features[test])
         margins = model.decision_function(features[test])
         return margins if margins.ndim == 2 else np.column_stack([-margins, margins])
 
-    def _estimator(self) -> Any:
-        settings = self.settings
+    def _estimator(self, labels: Ints) -> Any:
+        settings, items = self.settings, len(labels)
+        if self.model == "logistic_regression" and len(np.unique(labels)) > 2:
+            return LogisticRegression(C=settings.logistic_c, solver="newton-cg")
         if self.model == "logistic_regression":
-            # The scaling all but lifts liblinear's penalty on the intercept.
+            # liblinear is quicker but takes only two groups. The scaling all but lifts its penalty on the intercept.
             return LogisticRegression(C=settings.logistic_c, solver="liblinear", intercept_scaling=10)
         if self.model == "linear_svc":
             return LinearSVC(random_state=self.seed)
+        if self.model == "random_forest":
+            trees = settings.trees or min(max(items // 10, 20), 100)
+            return RandomForestClassifier(trees, max_samples=min(settings.tree_items, items), random_state=self.seed)
         return MultinomialNB(alpha=settings.bayes_alpha)

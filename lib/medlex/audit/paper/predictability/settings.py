@@ -29,7 +29,9 @@ class PredictabilitySettings(Settings):
     )
     test_share: float = Field(0.2, ge=0.05, le=0.5, description="Of each cluster, for `holdout`.")
     models: tuple[Model, ...] = Field(
-        MODELS, min_length=1, description="The first is used for the masking levels, topics and entities."
+        ("logistic_regression", "linear_svc", "naive_bayes"),
+        min_length=1,
+        description="These and `random_forest`. The first is used for the masking levels, topics and entities.",
     )
     fine_tune: tuple[str, ...] = Field((), description="Transformers to fine-tune, by name or folder.")
     balance: Balance = Field("none", description="`none`, `weights`, `oversample` or `undersample`, in training.")
