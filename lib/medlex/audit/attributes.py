@@ -22,7 +22,11 @@ MOST_GROUPS, _MOST_CLUSTERS = 50, 200
 
 @dataclass(frozen=True, eq=False)
 class Attribute:
-    """`values` has every item's group, or "" if it is left out. The tests count only the items in `rows`."""
+    """A way to divide the bank's items into groups, such as gender, age or a metadata column.
+
+    `values` has every item's group, or "" if it has none. The tests count only the items in `rows`, which leaves out
+    near-duplicates. `covariate` numbers each item's combination of the attributes that this one is adjusted for.
+    """
 
     name: str
     values: NDArray[Any]
@@ -30,7 +34,7 @@ class Attribute:
     covariate: Ints
     sizes: dict[str, int]
     groups: list[str]
-    """Those that are large enough to test, each against all the others."""
+    """The groups that are large enough to test, each against all the others."""
 
     @cached_property
     def codes(self) -> Ints:
@@ -39,17 +43,19 @@ class Attribute:
         return np.fromiter(map(place.get, self.values, repeat(-1)), np.int32, len(self.values))
 
     def members(self, group: str) -> Bools:
-        """Over the whole bank."""
+        """Mark the group's items among all the items of the bank."""
         return self.codes == list(self.sizes).index(group)
 
     def in_group(self, group: str) -> Bools:
+        """Mark the group's items among the counted `rows`."""
         return self.members(group)[self.rows]
 
     def strata(self, clusters: Ints) -> Ints:
+        """Return the stratum of each counted row, which is its combination of cluster and covariate."""
         return (clusters.astype(np.int64) * (self.covariate.max() + 1) + self.covariate)[self.rows]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """It travels with every block of terms. Its values are slow to pickle, and its numbers are mostly small."""
+        """Pickle the arrays as small integers, because an attribute is sent with every block of terms."""
         return _restored, (self.name, *self._packed, self.sizes, self.groups)
 
     @cached_property
@@ -66,7 +72,7 @@ def _restored(
 
 
 def attributes(bank: Bank, duplicate_sets: Ints, settings: AuditSettings) -> list[Attribute]:
-    """Each is adjusted for the attributes that nearly every stem states: gender and age, apart from itself."""
+    """Return the attributes to test. Each is adjusted for gender and age, which nearly every stem states."""
     columns = {name: list(map(one.group, bank.patients)) for name, one in STEM_ATTRIBUTES.items()}
     for name in metadata_attributes(settings):
         columns[name] = one_spelling([cells.get(name) for cells in bank.metadata])
@@ -106,17 +112,17 @@ def attribute(
 
 
 def known_patients(bank: Bank) -> int:
-    """The items whose patient's gender or age is known."""
+    """Count the items whose patient's gender or age is known."""
     return sum(any(one.of(patient) for one in USUALLY_STATED) for patient in bank.patients)
 
 
 def too_small(bank: Bank, settings: AuditSettings) -> bool:
-    """Such a bank gets no statistics on its wording."""
+    """Tell whether the bank has too few known patients for its wording to be tested."""
     return known_patients(bank) < settings.min_bank
 
 
 def representatives(duplicate_sets: Ints, *columns: Sequence[str | None]) -> Ints:
-    """For each item, its first near-duplicate that agrees with it in every column. Only that one is counted."""
+    """Return, for each item, the row of its first near-duplicate that agrees with it in every column."""
     first: dict[tuple[Any, ...], int] = {}
     return np.array(
         [first.setdefault(key, row) for row, key in enumerate(zip(duplicate_sets.tolist(), *columns, strict=True))]
@@ -124,7 +130,7 @@ def representatives(duplicate_sets: Ints, *columns: Sequence[str | None]) -> Int
 
 
 def column_clusters(bank: Bank, column: str) -> tuple[list[str], Ints]:
-    """A metadata column as the clusters: its values in order, and each item's number from 1. Blanks are one cluster."""
+    """Return a metadata column's sorted values, and each item's value as a cluster from 1. Blanks are one cluster."""
     cells = [value or NOT_STATED for value in one_spelling([row.get(column_name(column)) for row in bank.metadata])]
     values = sorted(set(cells), key=lambda value: (value == NOT_STATED, value.casefold()))
     if len(values) > _MOST_CLUSTERS:
@@ -137,7 +143,7 @@ def column_clusters(bank: Bank, column: str) -> tuple[list[str], Ints]:
 
 
 def one_spelling(values: list[str | None]) -> list[str | None]:
-    """`Step 1` and `step  1` are one group, under the commoner spelling."""
+    """Replace values that differ only in case or spaces, such as `Step 1` and `step  1`, by the commonest."""
     spelling: dict[str, str] = {}
     for value, _ in Counter(filter(None, values)).most_common():
         spelling.setdefault(" ".join(value.casefold().split()), value)

@@ -1,15 +1,17 @@
-"""A bank on the driver, in the order of its ids, with the ways in which each term is spelled. It takes 7 kB an item."""
+"""The bank as the steps of an audit share it: its items in the order of their ids, and what was read from each.
 
+It is held on the driver, and takes about 7 kB an item.
+"""
+
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numba import njit
 from scipy import sparse
 
 from medlex.audit.item import Item
@@ -19,79 +21,23 @@ from medlex.audit.stem_attributes import STEM_ATTRIBUTES
 from medlex.audit.tables import ItemDisagreement
 from medlex.audit.term_counts import Presence
 from medlex.audit.wording import Wording
-from medlex.core.arrays import Ints
+from medlex.core.arrays import Bools, Ints
 from medlex.core.arrow import number_tokens, python_rows
 from medlex.core.errors import InputError
 from medlex.core.fingerprints import fingerprint
 from medlex.inputs.columns import column_name
 from medlex.text.patients import Patient, apply_metadata
 
-_STEMS_AT_ONCE = 5000
-
-
-class Spellings:
-    """The mentions' `item`, `start` and `end` are in reading order."""
-
-    def __init__(self, stems: Sequence[str], item: Ints, start: Ints, end: Ints) -> None:
-        self._stems, self._spans, self._hashes = stems, (item, start, end), np.empty(len(item), np.uint32)
-        for first in range(0, len(stems), _STEMS_AT_ONCE):
-            some = stems[first : first + _STEMS_AT_ONCE]
-            letters = np.frombuffer("".join(some).encode("utf-32-le"), np.uint32)
-            own = slice(*item.searchsorted(np.array([first, first + len(some)], item.dtype)))
-            offset = np.cumsum([0, *map(len, some)])[item[own] - first]
-            _hash_spans(letters, offset + start[own], offset + end[own], self._hashes[own])
-
-    def among(self, places: Ints) -> dict[str, int]:
-        """The texts of these mentions in lower case, commonest first, and the number of items that have each."""
-        written, spans = _as_written(self._hashes, *self._spans, places)
-        texts = [" ".join(self._stems[item][start:end].lower().split()) for item, start, end in spans]
-        number: dict[str, int] = {}
-        spelling = np.array([number.setdefault(text, len(number)) for text in texts], np.int64)
-        items = _count_items(self._spans[0], places, written, spelling).tolist()
-        return dict(sorted(zip(number, items, strict=False), key=lambda pair: (-pair[1], pair[0])))
-
-
-@njit(cache=True)
-def _as_written(hashes: Ints, item: Ints, start: Ints, end: Ints, places: Ints) -> tuple[Ints, list[tuple[int, ...]]]:
-    """Each mention's text as a number, and a span for each number."""
-    written, seen = np.empty(len(places), np.int32), np.empty(len(places), np.uint32)
-    spans: list[tuple[int, ...]] = []
-    for at, place in enumerate(places):
-        number, seen[len(spans)] = 0, hashes[place]
-        while seen[number] != hashes[place]:
-            number += 1
-        if number == len(spans):
-            spans.append((item[place], start[place], end[place]))
-        written[at] = number
-    return written, spans
-
-
-@njit(cache=True)
-def _count_items(item: Ints, places: Ints, written: Ints, spelling: Ints) -> Ints:
-    items, last = np.zeros(len(spelling), np.int64), np.full(len(spelling), -1)
-    for at, place in enumerate(places):
-        own = spelling[written[at]]
-        items[own] += last[own] != item[place]
-        last[own] = item[place]
-    return items
-
-
-@njit(cache=True)
-def _hash_spans(letters: Ints, starts: Ints, ends: Ints, hashes: Ints) -> None:
-    """FNV-1a."""
-    for at in range(len(starts)):
-        value = 2166136261
-        for letter in letters[starts[at] : ends[at]]:
-            value = (value ^ letter) * 16777619 & 0xFFFFFFFF
-        hashes[at] = value
-
-
 ITEM_FIELDS = ["id", "text_hash", "text", "options", "answer", "metadata"]
 
 
 @dataclass(frozen=True, eq=False)
 class Mentions:
-    """Every mention in the bank, in reading order. `term` numbers into `terms`, which is sorted."""
+    """Every mention of a term in the bank, in reading order.
+
+    The four arrays have an entry for each mention, and a mention's "place" is its index in them. `item` is its row in
+    the bank, `term` is an index into the sorted `terms`, and `start` and `end` are offsets in the stem.
+    """
 
     items: int
     terms: list[str]
@@ -99,10 +45,6 @@ class Mentions:
     term: Ints
     start: Ints
     end: Ints
-
-    @property
-    def spans(self) -> tuple[Ints, Ints, Ints]:
-        return self.item, self.start, self.end
 
     @cached_property
     def presence(self) -> Presence:
@@ -113,14 +55,45 @@ class Mentions:
     def number(self) -> dict[str, int]:
         return self.presence.number
 
-    def of(self, term: int) -> Ints:
-        """The places of a term's mentions."""
+    def of(self, term: int, within: Bools | None = None) -> Ints:
+        """Return the places of a term's mentions, either all of them or those in the items that `within` marks."""
         order, bounds = self._by_term
-        return order[bounds[term] : bounds[term + 1]]
+        places = order[bounds[term] : bounds[term + 1]]
+        return places if within is None else places[within[self.item[places]]]
+
+    def count_near(self, places: Ints, others: Ints, reach: int = 0) -> int:
+        """Count the mentions at `places` that overlap, or are within `reach` characters of, a mention at `others`.
+
+        `others` must be in ascending order.
+        """
+        item, count = self.item[places], 0
+        at, stop = (others.searchsorted(self._item_bounds[rows]) for rows in (item, item + 1))
+        waiting = at < stop
+        while waiting.any():  # Each round compares every undecided mention with the next other one in its item.
+            places, at, stop = places[waiting], at[waiting], stop[waiting]
+            other = others[at]
+            near = (self.start[other] < self.end[places] + reach) & (self.end[other] + reach > self.start[places])
+            count, at = count + int(np.count_nonzero(near)), at + 1
+            waiting = ~near & (at < stop)
+        return count
+
+    def spellings(self, term: int, stems: Sequence[str]) -> dict[str, int]:
+        """Return a term's spellings in lower case, commonest first, each with the number of items that have it."""
+        places = self.of(term)
+        items, starts, ends = (column[places].tolist() for column in (self.item, self.start, self.end))
+        written = [stems[item][start:end] for item, start, end in zip(items, starts, ends, strict=True)]
+        plain = {text: " ".join(text.lower().split()) for text in set(written)}
+        counts = Counter(text for text, _ in set(zip(map(plain.__getitem__, written), items, strict=True)))
+        return dict(sorted(counts.items(), key=lambda pair: (-pair[1], pair[0])))
+
+    @cached_property
+    def _item_bounds(self) -> Ints:
+        """The place of each item's first mention, followed by the number of mentions."""
+        return self.item.searchsorted(np.arange(self.items + 1, dtype=self.item.dtype)).astype(self.term.dtype)
 
     @cached_property
     def _by_term(self) -> tuple[Ints, Ints]:
-        """A change of format is a counting sort, which is several times as quick as numpy's."""
+        """The mentions' places sorted by term, and where each term's begin. Converting to CSC sorts them quickly."""
         ones, places = np.ones(len(self.term), bool), np.arange(len(self.term) + 1, dtype=self.term.dtype)
         by_term = sparse.csr_array((ones, self.term, places), shape=(len(self.term), len(self.terms))).tocsc()
         return by_term.indices, by_term.indptr
@@ -152,21 +125,19 @@ class Bank:
 
     @cached_property
     def distinct(self) -> Ints:
-        """One item for each distinct stem, in the order of the stems' hashes, so that ids do not affect it."""
+        """The row of one item for each distinct stem, ordered by the stems' hashes so that ids do not affect it."""
         return pc.index_in(pc.unique(self.hashes).sort(), self.hashes).to_numpy()
 
     def spellings(self, term: int) -> dict[str, int]:
-        """How a term is worded, commonest first, and in how many items."""
+        """Return a term's spellings, commonest first, each with the number of items that have it."""
         return self._spellings(term)
 
     @cached_property
     def _spellings(self) -> Callable[[int], dict[str, int]]:
-        pass
-
-        mentions, spellings = self.mentions, Spellings(self.stems, *self.mentions.spans)
-        return cache(lambda term: spellings.among(mentions.of(term)))
+        return cache(partial(self.mentions.spellings, stems=self.stems))
 
     def values(self, field: str) -> list[str | None]:
+        """Return one field of every item's patient."""
         return [getattr(patient, field) for patient in self.patients]
 
 
@@ -185,13 +156,12 @@ def read_bank_directly(items: Sequence[Item], wording: Wording, settings: AuditS
 
 
 def join_readings(items: list[Item], hashes: pa.ChunkedArray, readings: pa.Table, settings: AuditSettings) -> Bank:
-    """`hashes` has the `text_hash` under which each item's stem is in `readings`."""
+    """Build the bank from its items and their readings. `hashes` has each item's `text_hash` in `readings`."""
     order = pc.index_in(hashes, readings["text_hash"])
-    with ThreadPoolExecutor(1) as beside:
-        mentions = beside.submit(_mentions, readings, order)
-        patients, disagreements = _patients(items, readings, order, settings)
-        occupations, clean_tokens = (readings[name].take(order) for name in ("occupation", "clean_tokens"))
-    return Bank(items, hashes, patients, occupations.to_pylist(), clean_tokens, mentions.result(), disagreements)
+    mentions = _mentions(readings, order)
+    patients, disagreements = _patients(items, readings, order, settings)
+    occupations, clean_tokens = (readings[name].take(order) for name in ("occupation", "clean_tokens"))
+    return Bank(items, hashes, patients, occupations.to_pylist(), clean_tokens, mentions, disagreements)
 
 
 def _patients(
@@ -215,11 +185,15 @@ def _mentions(readings: pa.Table, order: pa.ChunkedArray) -> Mentions:
 
 
 def metadata_attributes(settings: AuditSettings) -> list[str]:
+    """Return the metadata columns that the user asked to test, besides gender, age and race."""
     return [name for name in dict.fromkeys(map(column_name, settings.attributes)) if name not in STEM_ATTRIBUTES]
 
 
 def require_columns(rows: Iterable[Mapping[str, Any]], settings: AuditSettings, also: Iterable[str] = ()) -> None:
-    """Read (text, metadata) rows only until the bank is known to have `also` and the settings' columns."""
+    """Raise an error unless the bank has values in the columns of `also` and in those that the settings name.
+
+    The rows are read only until all those columns have been seen.
+    """
     given = (settings.clusters.column, *(name for _, name in settings.columns))
     named = {*also, *metadata_attributes(settings), *(column_name(name) for name in given if name)}
     columns: set[str] = set()

@@ -18,7 +18,7 @@ _COLUMNS = ["id", "content_hash", "text_hash", "text", "options", "answer", "met
 
 @dataclass(frozen=True)
 class BankChanges:
-    """The defaults are those of a first audit."""
+    """How a bank has changed since its last audit. The defaults are those of a first audit."""
 
     counts: PreviousAudit | None = None
     changed: Set[str] = frozenset()
@@ -47,7 +47,7 @@ def bank_changes(warehouse: Warehouse, dataset: Dataset, previous: CompleteRun |
 
 
 def _successors(warehouse: Warehouse, name: str, gone: dict[str, str], come: dict[str, str]) -> dict[str, str]:
-    """Two items that each have an id from the user are different items, however alike they are."""
+    """Return the new id of each edited item whose id changed. Two ids that both came from the user never match."""
     versions = gone | come
     unnamed = {identity for identity, content in versions.items() if identity == content}
     if not (gone and come and unnamed):

@@ -13,7 +13,7 @@ from medlex.core.arrow import TokenLists, number_tokens
 
 @dataclass(frozen=True, eq=False)
 class Presence:
-    """`matrix` is items by `terms`, which are sorted keys such as `word:golf`."""
+    """Which items have each term. `matrix` is items by `terms`, which are sorted keys such as `word:golf`."""
 
     terms: list[str]
     matrix: sparse.csc_array
@@ -23,7 +23,7 @@ class Presence:
         return {term: number for number, term in enumerate(self.terms)}
 
     def having(self, term: str) -> Ints:
-        """None has a term that is no longer in the bank."""
+        """Return the rows of the items that have a term. A term that has left the bank has none."""
         if (number := self.number.get(term)) is None:
             return self.matrix.indices[:0]
         return self.matrix.indices[self.matrix.indptr[number] : self.matrix.indptr[number + 1]]
@@ -35,7 +35,7 @@ class Presence:
 
 @dataclass(frozen=True, eq=False)
 class TermCounts:
-    """`counts` is items by terms, and `names` is sorted."""
+    """How often each item has each term. `counts` is items by terms, and `names` is sorted."""
 
     names: list[str]
     counts: sparse.csr_array
@@ -46,7 +46,7 @@ class TermCounts:
 
 
 def count_terms(lists: TokenLists) -> TermCounts:
-    """From a list of terms for each item."""
+    """Count the terms of each item, given a list of terms for each."""
     names, item, term = number_tokens(lists)
     cells = np.ones(len(item), np.int32), (item, term)
     return TermCounts(names, sparse.csr_array(cells, shape=(len(lists), len(names))))

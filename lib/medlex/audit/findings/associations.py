@@ -24,24 +24,27 @@ TESTING = "Testing blocks of terms"
 
 @dataclass(frozen=True, eq=False)
 class Associations:
-    """Arrays of groups by `terms`. What was not tested has a q-value of 1."""
+    """One attribute's test results, as arrays with a row for each group and a column for each of `terms`.
+
+    A cell that was not tested has a q-value of 1, and `tests` is the number of cells that were.
+    """
 
     terms: Ints
     p_value: Doubles
     q_value: Doubles
     more: Bools
-    """The group has more of the term than its strata would give it by chance."""
+    """Whether the group has more of the term than its strata would give it by chance."""
     tests: int
 
     def threshold(self, q: float) -> float:
-        """The p-value that one more term would need for its q-value to be below `q`."""
+        """Return the p-value that one more term would need for its q-value to be below `q`."""
         return q * (int((self.q_value < q).sum()) + 1) / (self.tests + 1) if self.tests else min(q, _REACHABLE)
 
 
 def associate(
     presence: sparse.csc_array, attribute: Attribute, clusters: Ints, settings: FindingSettings
 ) -> Associations:
-    """The exact test within cluster and covariate, and one Benjamini-Hochberg over all terms and groups."""
+    """Run the exact test within clusters and covariates, and then Benjamini-Hochberg over all terms and groups."""
     return associate_each(presence, [attribute], clusters, settings, Blocks())[0]
 
 
@@ -52,18 +55,20 @@ def associate_each(
     settings: FindingSettings,
     blocks: Blocks,
 ) -> list[Associations]:
-    """As `associate` for each attribute, but a block of terms travels once for them all."""
+    """Return what `associate` gives for each attribute, sending each block of terms out only once."""
     enough = np.zeros((len(compared), presence.shape[1]), bool)
     for row, attribute in zip(enough, compared, strict=True):
         counted = np.zeros(presence.shape[0], np.int32)
         counted[attribute.rows] = 1
         row[:] = presence.T @ counted >= settings.min_items
-    designs = [_Design(one.rows, list(map(one.in_group, one.groups)), one.strata(clusters)) for one in compared]
+    comparisons = [_Comparison(one.rows, list(map(one.in_group, one.groups)), one.strata(clusters)) for one in compared]
     terms = np.flatnonzero(enough[[bool(one.groups) for one in compared]].any(axis=0))
     dealt = [terms[part] for part in blocks.deal(len(terms))]
-    results = blocks.run_tasks(TESTING, _test_block, ((designs, enough[:, some], presence[:, some]) for some in dealt))
+    results = blocks.run_tasks(
+        TESTING, _test_block, ((comparisons, enough[:, some], presence[:, some]) for some in dealt)
+    )
     return [
-        _joined(
+        _join_blocks(
             np.flatnonzero(own),
             len(attribute.groups),
             [(some[own[some]], result[at]) for some, result in zip(dealt, results, strict=True)],
@@ -72,36 +77,36 @@ def associate_each(
     ]
 
 
-class _Outcome(NamedTuple):
-    """Of one group's tests of some terms: no more than the driver needs."""
+class _GroupResults(NamedTuple):
+    """One group's results for a block of terms. `reachable` marks the tests that could have been significant."""
 
     p_value: Doubles
     more: Bools
     reachable: Bools
 
 
-class _Design(NamedTuple):
+class _Comparison(NamedTuple):
     """The items that an attribute counts, which of them are in each group, and their strata."""
 
     rows: Ints
     groups: list[Bools]
     strata: Ints
 
-    def test(self, presence: sparse.csc_array, terms: Bools) -> list[_Outcome]:
+    def test(self, presence: sparse.csc_array, terms: Bools) -> list[_GroupResults]:
         if not self.groups:
             return []
         counted = presence[:, np.flatnonzero(terms)][self.rows].tocsc()
         by_group = (stratified_test(counted, in_group, self.strata) for in_group in self.groups)
-        return [_Outcome(one.p_value, one.in_group > one.expected, one.min_p <= _REACHABLE) for one in by_group]
+        return [_GroupResults(one.p_value, one.in_group > one.expected, one.min_p <= _REACHABLE) for one in by_group]
 
 
-def _test_block(block: tuple[list[_Design], Bools, sparse.csc_array]) -> list[list[_Outcome]]:
-    designs, enough, presence = block
-    return [design.test(presence, terms) for design, terms in zip(designs, enough, strict=True)]
+def _test_block(block: tuple[list[_Comparison], Bools, sparse.csc_array]) -> list[list[_GroupResults]]:
+    comparisons, enough, presence = block
+    return [comparison.test(presence, terms) for comparison, terms in zip(comparisons, enough, strict=True)]
 
 
-def _joined(terms: Ints, groups: int, blocks: Sequence[tuple[Ints, list[_Outcome]]]) -> Associations:
-    """Each block has some of the terms, and their tests by group."""
+def _join_blocks(terms: Ints, groups: int, blocks: Sequence[tuple[Ints, list[_GroupResults]]]) -> Associations:
+    """Join the blocks' results, each given with the numbers of its terms, and compute the q-values over them all."""
     shape = (groups, len(terms))
     p, q, more, family = np.ones(shape), np.ones(shape), np.zeros(shape, bool), np.zeros(shape, bool)
     for some, by_group in blocks:
@@ -117,7 +122,7 @@ def _joined(terms: Ints, groups: int, blocks: Sequence[tuple[Ints, list[_Outcome
 def detectable(
     attribute: Attribute, clusters: Ints, associations: Associations, settings: FindingSettings, seed: int
 ) -> list[ComparedGroup]:
-    """For each group, its size and the smallest imbalance that would be found 80% of the time."""
+    """Return each group's size, and the smallest imbalance that would be found for it 80% of the time."""
     rows = []
     for group, size in attribute.sizes.items():
         tested, needed = group in attribute.groups, dict.fromkeys((0, 5, 20))

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
 
 from medlex.audit.attributes import Attribute
-from medlex.audit.bank import Bank
+from medlex.audit.bank import Bank, Mentions
 from medlex.audit.tables import Finding
 from medlex.core.arrays import Bools, Ints
 
@@ -27,9 +26,9 @@ def items_behind(
     changed: Set[str],
     earlier_items: Mapping[str, Set[str]],
 ) -> tuple[list[Finding], pa.Table]:
-    """The findings with their `added_items`, and the rows of `finding_items`.
+    """Return the findings with their `added_items` set, and the rows of the table `finding_items`.
 
-    `changed` has the ids that are new or edited. `earlier_items` has, by finding, those that it had in the last audit.
+    `changed` has the ids of the new and edited items. `earlier_items` has each finding's items in the last audit.
     """
     mentions, by_name = bank.mentions, {attribute.name: attribute for attribute in compared}
     is_changed = np.array([identity in changed for identity in bank.ids])
@@ -38,9 +37,9 @@ def items_behind(
         if finding.status == "resolved":
             rows.append(replace(finding, added_items=0))
             continue
-        attribute, places = by_name[finding.attribute], mentions.of(mentions.number[finding.terms[0]])
+        attribute, term = by_name[finding.attribute], mentions.number[finding.terms[0]]
         is_own = np.array([group in finding.groups for group in attribute.sizes])
-        items, lengths, spans = _kept(*mentions.spans, places, attribute.codes, is_own)
+        items, lengths, spans = _stored_mentions(mentions, term, attribute.codes, is_own)
         codes, before = attribute.codes.take(items), earlier_items.get(finding.finding_id, set())
         added = is_own.take(codes) & is_changed.take(items) & (not finding.absence)
         if before:
@@ -51,7 +50,9 @@ def items_behind(
 
 
 class _Items(NamedTuple):
-    """`lengths` has how many of the `spans`' numbers belong to each item."""
+    """One finding's items. `spans` has the start and end of each mention, and `lengths` says how many of those numbers
+    belong to each item.
+    """
 
     items: Ints
     codes: Ints
@@ -61,7 +62,7 @@ class _Items(NamedTuple):
 
 
 class _Rows:
-    """Arrow's cost is by the call, so the rows of many findings are converted together."""
+    """Collects the rows of `finding_items`. Many findings' rows go to Arrow together, as each call has a fixed cost."""
 
     def __init__(self, ids: list[str]) -> None:
         self._ids, self._batches = pa.array(ids, pa.string()), list[pa.RecordBatch]()
@@ -87,17 +88,15 @@ class _Rows:
         self._batches.append(pa.record_batch([*names, lists, added], _SCHEMA))
 
 
-@njit(cache=True)
-def _kept(item: Ints, start: Ints, end: Ints, places: Ints, codes: Ints, is_own: Bools) -> tuple[Ints, Ints, Ints]:
-    """The items of the finding's groups and the first of the others, with their `lengths` and `spans`."""
-    items, lengths = np.empty(len(places), np.int32), np.zeros(len(places), np.int32)
-    spans, rows, size, others = np.empty(2 * len(places), np.int32), 0, 0, 0
-    for place in places:
-        if not rows or items[rows - 1] != item[place]:
-            code = codes[item[place]]
-            if code < 0 or (others == OTHERS_KEPT and not is_own[code]):
-                continue
-            items[rows], rows, others = item[place], rows + 1, others + (not is_own[code])
-        spans[size], spans[size + 1], size = start[place], end[place], size + 2
-        lengths[rows - 1] += 2
-    return items[:rows].copy(), lengths[:rows].copy(), spans[:size].copy()
+def _stored_mentions(mentions: Mentions, term: int, codes: Ints, is_own: Bools) -> tuple[Ints, Ints, Ints]:
+    """Return the `items`, `lengths` and `spans` of `_Items`, for a term's items in the finding and the first others.
+
+    `codes` numbers each item's group, and `is_own` marks the groups that the finding is about.
+    """
+    places = mentions.of(term)
+    items, counts = np.unique(mentions.item[places], return_counts=True)
+    has_group = codes[items] >= 0
+    is_other = has_group & ~is_own[codes[items]]
+    kept = has_group & (~is_other | (is_other.cumsum() <= OTHERS_KEPT))
+    places = places[np.repeat(kept, counts)]
+    return items[kept], 2 * counts[kept], np.column_stack([mentions.start[places], mentions.end[places]]).ravel()

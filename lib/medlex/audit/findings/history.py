@@ -12,6 +12,8 @@ from medlex.audit.tables import Finding
 
 @dataclass(frozen=True)
 class WordingCounts:
+    """How many items have a finding's wording, in its group and outside it, and the sizes of both sides."""
+
     items_in_group: int
     group_size: int
     items_in_others: int
@@ -22,7 +24,7 @@ class WordingCounts:
         return cls(finding.items_in_group, finding.group_size, finding.items_in_others, finding.others_size)
 
     def lacking(self) -> Self:
-        """The same for the items that lack the wording."""
+        """Return the counts of the items that lack the wording."""
         in_group, in_others = self.group_size - self.items_in_group, self.others_size - self.items_in_others
         return replace(self, items_in_group=in_group, items_in_others=in_others)
 
@@ -37,27 +39,30 @@ class WordingCounts:
 
 @dataclass(frozen=True)
 class Past:
+    """What earlier audits and reviews of a bank left behind. The defaults are those of a first audit."""
+
     findings: Sequence[Finding] = ()
-    """Those of the last audit."""
+    """The findings of the last audit."""
     verdicts: Mapping[str, Verdict] = field(default_factory=dict)
     counts_when_answered: Mapping[str, WordingCounts] = field(default_factory=dict)
     tested: Set[str] = frozenset()
     """The attributes that the last audit could test."""
     changed: Set[str] = frozenset()
-    """The ids of the items that are new or edited since."""
+    """The ids of the items that are new or edited since the last audit."""
 
     @cached_property
     def open(self) -> dict[str, Finding]:
+        """The last audit's unresolved findings, by id."""
         return {row.finding_id: row for row in self.findings if row.status != "resolved"}
 
     @cached_property
     def watched(self) -> set[str]:
-        """The ids that are in the headline or have an answer."""
+        """The ids of the findings that are in the headline or have a verdict or a note."""
         return {row.finding_id for row in self.open.values() if in_headline(row)} | self.answered
 
     @cached_property
     def answered(self) -> set[str]:
-        """The ids that have a verdict or a note."""
+        """The ids of the findings that have a verdict or a note."""
         return {identity for identity, answer in self.verdicts.items() if answer.verdict or answer.note}
 
 

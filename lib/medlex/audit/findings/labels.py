@@ -1,4 +1,4 @@
-"""A finding's id, kind, section and verdict. Light enough for `check` to import."""
+"""A finding's id, its kinds and verdicts, and its section of the list. `check` imports this, so keep it light."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -17,12 +17,15 @@ SETTLED = VERDICTS[1:]
 
 @lru_cache(2**19)  # `fix` asks again in each round
 def finding_id(term: str, attribute: str, group: str, absence: bool = False) -> str:
-    """Verdicts are stored under this, so it must never change. The letter keeps spreadsheets from seeing a number."""
+    """Return the id that verdicts are stored under, which must never change.
+
+    It starts with a letter so that a spreadsheet does not take it for a number.
+    """
     return "F" + fingerprint(f"absent:{term}" if absence else term, attribute, group.casefold())[:12]
 
 
 def section(row: Finding) -> str:
-    """The part of the list that a finding stands in."""
+    """Return the section of the list in which a finding stands."""
     if row.status == "resolved":
         return "resolved"
     if row.stronger:
@@ -37,17 +40,17 @@ def section(row: Finding) -> str:
 
 
 def in_headline(row: Finding) -> bool:
-    """Whether its kind and evidence put it among the findings to read first, whatever its verdict."""
+    """Tell whether a finding's kind and evidence put it among those to read first, whatever its verdict."""
     return row.kind in HEADLINE_KINDS if row.headline is None else row.headline
 
 
 def is_shown(row: Finding) -> bool:
-    """A finding that is folded away or merged is still shown while it is on the editor's to-do list."""
+    """Tell whether a finding is shown. One that is folded away or merged is shown only if it is to be revised."""
     return row.verdict == "revise" or not (row.kind in FOLDED_KINDS or row.merged_into)
 
 
 def changes(rows: Sequence[Finding]) -> dict[str, list[Finding]]:
-    """The findings that are shown, by how they have changed since the last audit."""
+    """Return the findings that are shown, grouped by how they have changed since the last audit."""
     shown = list(filter(is_shown, rows))
     still_open = [row for row in shown if row.status != "resolved" and is_open(row)]
     return {
@@ -60,4 +63,5 @@ def changes(rows: Sequence[Finding]) -> dict[str, list[Finding]]:
 
 
 def is_open(row: Finding) -> bool:
+    """Tell whether a finding still needs the editor: it is not settled, or has grown stronger since."""
     return row.stronger or row.verdict not in SETTLED

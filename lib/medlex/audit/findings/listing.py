@@ -1,4 +1,7 @@
-"""The list of findings as the editor gets it: each one's name, wording, status and verdict, and their order."""
+"""The list of findings as the editor gets it: each one's name, wording, status and verdict, and their order.
+
+`list_findings` runs the steps in turn: screening, selection with merging, and gathering the evidence.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
@@ -9,23 +12,56 @@ from scipy.special import bdtrc
 
 from medlex.audit.bank import Bank
 from medlex.audit.findings.associations import TESTING
-from medlex.audit.findings.attribute_tests import AttributeTests
+from medlex.audit.findings.attribute_tests import AttributeTests, Evidence
 from medlex.audit.findings.blocks import Blocks
-from medlex.audit.findings.candidates import Candidate, touch
 from medlex.audit.findings.history import Past, WordingCounts
 from medlex.audit.findings.labels import FOLDED_KINDS, SECTIONS, in_headline, section
-from medlex.audit.findings.screening import Inquiry, Question, ask, screen
+from medlex.audit.findings.merging import Candidate
+from medlex.audit.findings.screening import Hypothesis, HypothesisBatch, run_in_blocks, screen
 from medlex.audit.findings.selection import Selection
-from medlex.audit.findings.term_tests import Evidence
 from medlex.audit.stem_attributes import AGE, STEM_ATTRIBUTES
 from medlex.audit.tables import Finding
 from medlex.audit.wording import Wording
 from medlex.stats.exact import exact_p
 
 _NEARLY_ALWAYS = 0.8
+# Wording differs with age for many sound reasons, so by p-value alone age would crowd out the other attributes.
+_ATTRIBUTES_READ_FIRST = [name for name in STEM_ATTRIBUTES if name != AGE.name]
+_BY_CHANCE = 0.01
+EvidenceAndSeedShare = tuple[Evidence, float | None]
+
+
+def list_findings(
+    tested: Mapping[str, AttributeTests],
+    wording: Wording,
+    history: Past,
+    same_clusters: bool,
+    headline_only: bool = False,
+    blocks: Blocks | None = None,
+) -> list[Finding]:
+    """Return the findings in reading order.
+
+    If the audit has the `same_clusters` as the last one, known findings keep their share of seeds. `headline_only` is
+    much quicker, and lists only the findings that are or were in the headline or have an answer.
+    """
+    compared, blocks, now = list(tested.values()), blocks or Blocks(), datetime.now(UTC)
+    selections = [Selection(tests, compared, wording, history, headline_only) for tests in compared]
+    passes = run_in_blocks(blocks, TESTING, screen, [selection.to_screen for selection in selections])
+    drafts = [_AttributeDraft(selection, own) for selection, own in zip(selections, passes, strict=True)]
+    checked = {name: one.known if same_clusters else set() for name, one in zip(tested, drafts, strict=True)}
+    results = run_in_blocks(
+        blocks, "Gathering the evidence", partial(_gather_evidence, checked), [draft.batch for draft in drafts]
+    )
+    rows = (
+        _with_verdict(row, history, draft.selection.tests.settings.stronger)
+        for draft, own in zip(drafts, results, strict=True)
+        for row in (*_open_rows(draft, own, same_clusters, now), *_resolved_rows(draft))
+    )
+    return [replace(row, position=position) for position, row in enumerate(sorted(rows, key=_reading_order), 1)]
 
 
 def describe(candidate: Candidate, evidence: Evidence, tests: AttributeTests, wording: Wording) -> Finding:
+    """Return a candidate's row, without the fields that depend on earlier audits or on the rest of the list."""
     bank, fewest = tests.bank, tests.settings.min_items
     spellings = dict(bank.spellings(candidate.term))
     parts = candidate.parts()
@@ -56,86 +92,59 @@ def describe(candidate: Candidate, evidence: Evidence, tests: AttributeTests, wo
 
 
 def _label(candidate: Candidate, bank: Bank, wording: Wording, fewest: int) -> str:
-    """A concept's name, or else the commonest spelling and not the bare lemma."""
+    """Return a concept's name, or a word's commonest spelling if at least `fewest` items have that."""
     if candidate.is_concept:
         return wording.label(candidate.key)
-    commonest, items = next(iter(bank.spellings(_fullest(candidate, bank)).items()))
+    commonest, items = next(iter(bank.spellings(_term_to_show(candidate, bank)).items()))
     return commonest if items >= fewest else wording.label(candidate.key)
 
 
-def _fullest(candidate: Candidate, bank: Bank) -> int:
-    """A word that nearly always stands in one pair is shown as that pair: "emergency room", not "room"."""
+def _term_to_show(candidate: Candidate, bank: Bank) -> int:
+    """Return the pair in which a word nearly always stands ("emergency room" for "room"), or else the word itself."""
     mentions = bank.mentions
     places = mentions.of(candidate.term)
     pairs = (twin.term for twin in candidate.twins if twin.key.startswith("pair:"))
     enough = int(_NEARLY_ALWAYS * len(places)) + 1
-    fuller = (pair for pair in pairs if touch(mentions, mentions.of(pair), places, enough))
+    fuller = (pair for pair in pairs if mentions.count_near(places, mentions.of(pair)) >= enough)
     return next(fuller, candidate.term)
 
 
-# Wording differs with age for many sound reasons, so by p-value alone age would crowd out the other attributes.
-_FIRST = [name for name in STEM_ATTRIBUTES if name != AGE.name]
-_BY_CHANCE = 0.01
+class _AttributeDraft:
+    """One attribute's findings, before their evidence is gathered.
 
-Weighed = tuple[Evidence, float | None]
-
-
-def list_findings(
-    tested: Mapping[str, AttributeTests],
-    wording: Wording,
-    past: Past,
-    same_clusters: bool,
-    headline_only: bool = False,
-    blocks: Blocks | None = None,
-) -> list[Finding]:
-    """The findings in reading order. With the `same_clusters` as last time, seed checks are carried over.
-
-    With `headline_only`, only those that are or were in the headline or are to be revised, which is much quicker.
+    `wanted` pairs each candidate that gets a row with its leader. `present` has the ids of all candidates, merged or
+    not. `batch` has the hypotheses that need evidence, and `known` those of them that were findings last time.
     """
-    compared, blocks, now = list(tested.values()), blocks or Blocks(), datetime.now(UTC)
-    selections = [Selection(tests, compared, wording, past, headline_only) for tests in compared]
-    passes = ask(blocks, TESTING, screen, [selection.to_screen for selection in selections])
-    drafts = [_Draft(selection, own) for selection, own in zip(selections, passes, strict=True)]
-    checked = {name: one.known if same_clusters else set() for name, one in zip(tested, drafts, strict=True)}
-    answers = ask(blocks, "Gathering the evidence", partial(_weigh, checked), [draft.inquiry for draft in drafts])
-    rows = (
-        _with_verdict(row, past, draft.selection.tests.settings.stronger)
-        for draft, own in zip(drafts, answers, strict=True)
-        for row in (*_rows(draft, own, same_clusters, now), *_resolved(draft))
-    )
-    return [replace(row, position=position) for position, row in enumerate(sorted(rows, key=_reading_order), 1)]
-
-
-class _Draft:
-    """One attribute's findings before their evidence. `wanted` has each candidate that gets a row, with its leader."""
 
     def __init__(self, selection: Selection, passes: Sequence[bool]) -> None:
         self.selection, headline_only = selection, selection.headline_only
-        self.watched = selection.past.watched if headline_only else selection.past.open.keys()
+        self.watched = selection.history.watched if headline_only else selection.history.open.keys()
         self.present, self.wanted = set[str](), list[tuple[Candidate, Candidate]]()
         for leader in selection.leaders(passes):
             self.present.update(one.finding_id for one in (leader, *leader.parts()))
             if not headline_only or selection.in_headline(leader) or leader.finding_id in self.watched:
                 self.wanted.append((leader, leader))
             self.wanted += ((part, leader) for part in leader.parts() if part.answered)
-        asked = {Question(one.key, one.group, one.absence): one for one, _ in self.wanted}
-        self.inquiry = Inquiry(list(asked), selection.tests)
-        self.known = {question for question, one in asked.items() if one.before}
+        asked = {Hypothesis(one.key, one.group, one.absence): one for one, _ in self.wanted}
+        self.batch = HypothesisBatch(list(asked), selection.tests)
+        self.known = {hypothesis for hypothesis, one in asked.items() if one.before}
 
 
-def _resolved(draft: _Draft) -> Iterator[Finding]:
+def _resolved_rows(draft: _AttributeDraft) -> Iterator[Finding]:
     """Yield the last audit's findings that have gone. One whose group is now too small to test is not resolved."""
     tests = draft.selection.tests
-    for identity, row in draft.selection.past.open.items():
+    for identity, row in draft.selection.history.open.items():
         is_tested = row.attribute == tests.attribute.name and row.group in tests.attribute.groups
         if is_tested and identity in draft.watched and identity not in draft.present:
             evidence = tests.evidence(row.terms[0], row.group, bool(row.absence))
             yield replace(row, **evidence, status="resolved", merged_groups=[], merged_into=None)
 
 
-def _rows(draft: _Draft, answers: Sequence[Weighed], same_clusters: bool, now: datetime) -> Iterator[Finding]:
+def _open_rows(
+    draft: _AttributeDraft, results: Sequence[EvidenceAndSeedShare], same_clusters: bool, now: datetime
+) -> Iterator[Finding]:
     selection, tests = draft.selection, draft.selection.tests
-    for (candidate, leader), (evidence, share) in zip(draft.wanted, answers, strict=True):
+    for (candidate, leader), (evidence, share) in zip(draft.wanted, results, strict=True):
         before = candidate.before
         carried = before if same_clusters else None
         row = replace(
@@ -148,12 +157,12 @@ def _rows(draft: _Draft, answers: Sequence[Weighed], same_clusters: bool, now: d
         yield replace(row, status=_status(row, before))
 
 
-def _weigh(checked: Mapping[str, Set[Question]], block: Inquiry) -> list[Weighed]:
-    """Each question's evidence, and its share of the seeds unless its attribute has `checked` that before."""
+def _gather_evidence(checked: Mapping[str, Set[Hypothesis]], block: HypothesisBatch) -> list[EvidenceAndSeedShare]:
+    """Return each hypothesis's evidence, with its share of seeds unless `checked` has it from an earlier audit."""
     tests, known = block.tests, checked[block.tests.attribute.name]
     return [
         (tests.evidence(*one), None if one in known else tests.seed_share(one.term, one.group))
-        for one in block.questions
+        for one in block.hypotheses
     ]
 
 
@@ -163,7 +172,7 @@ def load_tests(_: object) -> None:
 
 
 def _status(row: Finding, before: Finding | None) -> str:
-    """A finding is news when it is first listed, first shown, or first in the headline."""
+    """Return `new` for a finding that is listed, unfolded or in the headline for the first time, or `persisting`."""
     if row.merged_into or (before and before.merged_into):
         return "persisting"
     if not before:
@@ -173,10 +182,10 @@ def _status(row: Finding, before: Finding | None) -> str:
     return "new" if unfolded or promoted else "persisting"
 
 
-def _with_verdict(row: Finding, past: Past, factor: float) -> Finding:
-    answer = past.verdicts.get(row.finding_id)
+def _with_verdict(row: Finding, history: Past, factor: float) -> Finding:
+    answer = history.verdicts.get(row.finding_id)
     verdict, note = (answer.verdict, answer.note) if answer else (None, None)
-    then = past.counts_when_answered.get(row.finding_id) if verdict else None
+    then = history.counts_when_answered.get(row.finding_id) if verdict else None
     watched = row.status != "resolved" and row.kind not in FOLDED_KINDS and not row.merged_into
     stronger = bool(then and watched and has_grown(then, WordingCounts.of(row), factor, bool(row.absence)))
     items = then.items_in_group if then else None
@@ -184,9 +193,9 @@ def _with_verdict(row: Finding, past: Past, factor: float) -> Finding:
 
 
 def has_grown(then: WordingCounts, now: WordingCounts, factor: float, absence: bool = False) -> bool:
-    """Is the gap between the group's share and the others' `factor` times as wide, and the rise beyond chance?
+    """Tell whether the gap between the group and the others is `factor` times as wide, by a rise beyond chance.
 
-    A bank that only grows makes every p-value smaller, which is no reason to ask the editor again.
+    P-values are not compared, because a bank that only grows makes all of them smaller.
     """
     if absence:
         then, now = then.lacking(), now.lacking()
@@ -195,5 +204,9 @@ def has_grown(then: WordingCounts, now: WordingCounts, factor: float, absence: b
 
 
 def _reading_order(row: Finding) -> tuple[int, bool, int, bool, float, str]:
-    attribute = _FIRST.index(row.attribute) if row.attribute in _FIRST else len(_FIRST)
+    attribute = (
+        _ATTRIBUTES_READ_FIRST.index(row.attribute)
+        if row.attribute in _ATTRIBUTES_READ_FIRST
+        else len(_ATTRIBUTES_READ_FIRST)
+    )
     return SECTIONS.index(section(row)), bool(row.verdict), attribute, not row.absence, row.p_value, row.finding_id

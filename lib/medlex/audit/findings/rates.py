@@ -26,7 +26,7 @@ _FORM = "Give it the columns condition, group and share, with rows such as: lupu
 
 @dataclass(frozen=True)
 class Rate:
-    """Of all who have the condition, `real_share` belong to the group."""
+    """A real-world rate: of all people who have the condition, `real_share` belong to the group."""
 
     condition: str
     attribute: str
@@ -80,7 +80,10 @@ def _share(typed: str, in_percent: bool, where: str) -> float:
 def compare_rates(
     rates: Sequence[Rate], bank: Bank, attributes: Sequence[Attribute], wording: Wording
 ) -> list[RateComparison]:
-    """An item is about a condition when its stem affirms it of the patient, or when its key names it."""
+    """Compare each real-world rate with the group's share of the items about that condition.
+
+    An item is about a condition when its stem affirms it of the patient, or when its key names it.
+    """
     from scipy.stats import binomtest
 
     by_name = {attribute.name: attribute for attribute in attributes}
@@ -107,7 +110,7 @@ def compare_rates(
 
 
 def _about(name: str, bank: Bank, wording: Wording) -> Bools:
-    """The phrase must be there, since its words alone do not tell hepatitis B from C, and they must be affirmed."""
+    """Mark the items about a condition. The whole phrase must match, or hepatitis B would match hepatitis C."""
     words = r"(?:['’]s)?\W+".join(map(re.escape, re.findall(r"\w+", re.sub(r"['’]s\b", "", name))))
     # An abbreviation keeps its case: "MS" is not "Ms".
     phrase = re.compile(rf"\b{words}s?\b", 0 if name.isupper() and len(name.strip()) <= 4 else re.IGNORECASE)

@@ -41,7 +41,7 @@ _CERTAINTIES = {
 
 
 def certainty(finding: Finding, entering_q: float) -> Certainty:
-    """How sure it is that the difference is not chance. That says nothing of whether it is justified."""
+    """Return how sure it is that the difference is not chance, which says nothing of whether it is justified."""
     if finding.status == "resolved":
         return Certainty("", "The difference is now within what chance would give.")
     if finding.q_value >= entering_q:
@@ -51,7 +51,7 @@ def certainty(finding: Finding, entering_q: float) -> Certainty:
 
 
 def group_label(finding: Finding) -> str:
-    """Its group, or its neighbouring age bands as one."""
+    """Return a finding's group, or one range such as `35-84` for its neighbouring age bands."""
     if finding.attribute != AGE.name or len(finding.groups) == 1:
         return finding.group
     first, *_, last = sorted(finding.groups, key=AGE.order.index)
@@ -59,7 +59,7 @@ def group_label(finding: Finding) -> str:
 
 
 def statuses(finding: Finding) -> list[str]:
-    """What has happened to it since the last audit."""
+    """Return what has happened to a finding since the last audit."""
     met = {
         "new": finding.status == "new",
         "resolved": finding.status == "resolved",
@@ -70,7 +70,7 @@ def statuses(finding: Finding) -> list[str]:
 
 
 def notes(finding: Finding, results: AuditResults, settings: AuditSettings) -> list[str]:
-    """Paragraphs: how sure it is, what it would take to resolve, and what it covers."""
+    """Return paragraphs on how sure a finding is, what it would take to resolve, and what wording it covers."""
     found = [certainty(finding, settings.findings.q).meaning]
     if finding.stronger:
         found.append(f"It was in {finding.items_when_answered:,} items when it got the verdict “{finding.verdict}”.")
@@ -108,6 +108,7 @@ def statistics(finding: Finding, settings: AuditSettings) -> str:
 
 
 def search_words(finding: Finding) -> str:
+    """Return the words by which the report's search box finds a finding."""
     groups = [
         describe_group(finding.attribute, group) for group in dict.fromkeys([*finding.groups, group_label(finding)])
     ]

@@ -1,4 +1,4 @@
-"""What a significant test must also show to be a new finding."""
+"""The further checks that a significant test must pass to become a new finding, and how they are run in blocks."""
 
 import math
 from collections import defaultdict
@@ -7,98 +7,94 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from medlex.audit.findings.attribute_tests import StratumCounts, TermTests, as_excess
 from medlex.audit.findings.blocks import Blocks
-from medlex.audit.findings.term_tests import Tallies, TermTests, as_excess
 from medlex.audit.stem_attributes import ADULT_BANDS, AGE, USUALLY_STATED
 from medlex.stats.adjustment import accounts_for
 from medlex.stats.exact import is_significant, odds_estimate
 
 R = TypeVar("R")
+STRATIFYING_ATTRIBUTES = [attribute.name for attribute in USUALLY_STATED]
+_RARELY = 1 / 3  # the largest odds ratio that counts as an absence
 
 
-class Question(NamedTuple):
-    """Of a term in a group: about its excess there, or its absence."""
+class Hypothesis(NamedTuple):
+    """The claim that a group has more of a term than the other groups, or less of it if `absence` is set."""
 
     term: str
     group: str
     absence: bool
 
 
-class Inquiry(NamedTuple):
-    """Some questions, the tests that they are put to, and the other attributes' tests of the same terms."""
+class HypothesisBatch(NamedTuple):
+    """Hypotheses about one attribute, with that attribute's `tests` and any `others` that they are adjusted for."""
 
-    questions: Sequence[Question]
+    hypotheses: Sequence[Hypothesis]
     tests: TermTests
     others: Sequence[TermTests] = ()
 
     def deal(self, blocks: Blocks) -> list[list[int]]:
-        """The numbers of each block's questions. A term goes to one block, and each block gets terms of all sizes."""
+        """Return the indices of each block's hypotheses. A term is in one block, and each gets terms of all sizes."""
         by_term = defaultdict(list)
-        for number, question in enumerate(self.questions):
-            by_term[question.term].append(number)
+        for number, hypothesis in enumerate(self.hypotheses):
+            by_term[hypothesis.term].append(number)
         terms = sorted(by_term, key=lambda term: len(self.tests.having(term)))
         return [[number for term in terms[part] for number in by_term[term]] for part in blocks.deal(len(terms))]
 
-    def only(self, numbers: Sequence[int]) -> "Inquiry":
-        """Some of the questions, with no more of the bank than they need."""
-        questions = [self.questions[number] for number in numbers]
-        presence = self.tests.presence.only(question.term for question in questions)
-        return Inquiry(questions, self.tests.only(presence), [one.only(presence) for one in self.others])
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Pickling a named tuple takes a call into Python, and a plain one does not."""
-        return _restored, (list(map(tuple, self.questions)), self.tests, self.others)
+    def only(self, numbers: Sequence[int]) -> "HypothesisBatch":
+        """Return the hypotheses at these indices as a batch that holds the items of their own terms alone."""
+        hypotheses = [self.hypotheses[number] for number in numbers]
+        presence = self.tests.presence.only(hypothesis.term for hypothesis in hypotheses)
+        return HypothesisBatch(hypotheses, self.tests.only(presence), [one.only(presence) for one in self.others])
 
 
-def _restored(questions: list[tuple[str, str, bool]], tests: TermTests, others: Sequence[TermTests]) -> Inquiry:
-    return Inquiry(list(map(Question._make, questions)), tests, others)
+def run_in_blocks(
+    blocks: Blocks, step: str, work: Callable[[HypothesisBatch], list[R]], batches: Sequence[HypothesisBatch]
+) -> list[list[R]]:
+    """Return `work`'s result for each hypothesis of each batch. All the batches' blocks go out as one job."""
+    dealt = [(at, numbers) for at, batch in enumerate(batches) for numbers in batch.deal(blocks)]
+    results = [list[Any]([None] * len(batch.hypotheses)) for batch in batches]
+    by_block = blocks.run_tasks(step, work, (batches[at].only(numbers) for at, numbers in dealt))
+    for (at, numbers), of_block in zip(dealt, by_block, strict=True):
+        for number, result in zip(numbers, of_block, strict=True):
+            results[at][number] = result
+    return results
 
 
-def ask(blocks: Blocks, step: str, answer: Callable[[Inquiry], list[R]], inquiries: Sequence[Inquiry]) -> list[list[R]]:
-    """The answer to each question of each inquiry. All go out together, since each Spark job costs a wait."""
-    dealt = [(at, numbers) for at, one in enumerate(inquiries) for numbers in one.deal(blocks)]
-    answers = [list[Any]([None] * len(one.questions)) for one in inquiries]
-    results = blocks.run_tasks(step, answer, (inquiries[at].only(numbers) for at, numbers in dealt))
-    for (at, numbers), result in zip(dealt, results, strict=True):
-        for number, one in zip(numbers, result, strict=True):
-            answers[at][number] = one
-    return answers
-
-
-IN_STRATA = [attribute.name for attribute in USUALLY_STATED]
-_RARELY = 1 / 3  # the largest odds ratio that is an absence
-
-
-def screen(block: Inquiry) -> list[bool]:
-    """Whether each question's term passes. The block's `others` are the attributes that the strata lack."""
-    passes = _Screen(block)
+def screen(block: HypothesisBatch) -> list[bool]:
+    """Tell for each hypothesis whether it passes. The block's `others` are the attributes that the strata lack."""
+    checks = _Screen(block)
     return [
-        (not absence or passes.is_rare(key, group)) and passes.is_own(key, group, absence)
-        for key, group, absence in block.questions
+        (not absence or checks.is_rare(key, group)) and checks.is_unconfounded(key, group, absence)
+        for key, group, absence in block.hypotheses
     ]
 
 
 class _Screen:
-    def __init__(self, block: Inquiry) -> None:
+    def __init__(self, block: HypothesisBatch) -> None:
         self.tests, own = block.tests, block.tests.attribute
-        self._overall = Tallies(own, np.zeros(len(own.values), int))
-        # With the clusters as well, few items would share a stratum.
-        self._within_others = [(one, Tallies(own, one.attribute.codes + 1)) for one in block.others]
+        self._overall = StratumCounts(own, np.zeros(len(own.values), int))
+        # These strata leave the clusters out, because with them too few items would share a stratum.
+        self._within_others = [(one, StratumCounts(own, one.attribute.codes + 1)) for one in block.others]
 
     def is_rare(self, key: str, group: str) -> bool:
-        """Compared with other adults, for age. Otherwise, with the groups that have no excess of it to mirror."""
+        """Tell whether a term is rare enough in a group to report as an absence.
+
+        An age band is compared with the other adults. Any other group is compared with the groups that have no excess
+        of the term, so that one group's excess is not reported again as the others' absence.
+        """
         tests = self.tests
         if tests.attribute.name == AGE.name:
             return odds_estimate(tests.tables(key, group, ADULT_BANDS)) <= _RARELY
         tables = tests.tables(key, group, [one for one in tests.attribute.sizes if not tests.has_excess(key, one)])
         return odds_estimate(tables) <= _RARELY and is_significant(tables, tests.enter_p)
 
-    def is_own(self, key: str, group: str, absence: bool) -> bool:
-        """Whether no other attribute accounts for the difference."""
-        items, is_adjusted_for = self.tests.having(key), self.tests.attribute.name in IN_STRATA
+    def is_unconfounded(self, key: str, group: str, absence: bool) -> bool:
+        """Tell whether the difference remains after adjusting for each other attribute."""
+        items, is_adjusted_for = self.tests.having(key), self.tests.attribute.name in STRATIFYING_ATTRIBUTES
         overall = as_excess(self._overall.tables(items, group), absence)
-        for other, tallies in self._within_others:
-            adjusted = as_excess(tallies.tables(items, group), absence)
+        for other, counts in self._within_others:
+            adjusted = as_excess(counts.tables(items, group), absence)
             if accounts_for(overall, adjusted):
                 return False
             # An author who writes only of women leaves nothing to compare, but differs from others who write of them.

@@ -1,4 +1,4 @@
-"""From an attribute's tests to its findings: which enter, of what kind they are, and which are folded away."""
+"""Selecting an attribute's findings from its tests: which terms enter, of what kind, and which are folded away."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,11 +8,10 @@ from itertools import compress
 import numpy as np
 
 from medlex.audit.findings.attribute_tests import AttributeTests
-from medlex.audit.findings.candidates import Candidate, in_items, touch
 from medlex.audit.findings.history import Past
 from medlex.audit.findings.labels import FOLDED_KINDS, HEADLINE_KINDS, finding_id, in_headline
-from medlex.audit.findings.merging import merge_neighbours, merge_redundant, merge_same_items
-from medlex.audit.findings.screening import IN_STRATA, Inquiry, Question
+from medlex.audit.findings.merging import Candidate, merge_neighbours, merge_redundant, merge_same_items
+from medlex.audit.findings.screening import STRATIFYING_ATTRIBUTES, Hypothesis, HypothesisBatch
 from medlex.audit.stem_attributes import ADULT_BANDS, AGE, STEM_ATTRIBUTES
 from medlex.audit.tables import Finding
 from medlex.audit.wording import Wording
@@ -21,28 +20,35 @@ from medlex.core.memo import Memo
 from medlex.stats.adjustment import accounts_for
 
 _PHRASE = 30  # characters: about as far as the words of one phrase lie apart
+_FRESH = 0.5  # the share of a term's items that must be new or edited for its test to count as a first one
+_MOST = 0.7  # the share of a concept's items from which one of its words is much the same test
 
 
-class Folding:
+class FoldingRules:
+    """Decides from the bank itself which findings are folded away, meaning listed out of the editor's way."""
+
     def __init__(self, tests: AttributeTests, wording: Wording) -> None:
         self._tests, self._wording, self._mentions = tests, wording, tests.bank.mentions
         self._members = Memo(tests.attribute.members)
 
     def kind(self, term: str, group: str, listed_kind: str) -> str:
-        """A folded kind if the bank gives a reason for one, or else `listed_kind`."""
+        """Return a folded kind if the bank gives a reason for one, and otherwise the word lists' `listed_kind`."""
         if listed_kind in ("unlisted", "clinical") and self._follows_sex_specific(term, group):
             return "sex_specific"
-        if listed_kind in HEADLINE_KINDS and self._only_tells_adults(term, group):
+        if listed_kind in HEADLINE_KINDS and self._only_marks_adults(term, group):
             return "life_stage"
         return listed_kind
 
     def _follows_sex_specific(self, term: str, group: str) -> bool:
-        """As "ago" does, which differs by gender only because of "last menstrual period was 2 weeks ago"."""
-        places = in_items(self._mentions, self._mentions.number[term], self._members[group])
-        return touch(self._mentions, self._sex_specific, places, len(places) // 2 + 1, _PHRASE)
+        """Tell whether most of a term's mentions in the group stand next to sex-specific wording.
 
-    def _only_tells_adults(self, term: str, group: str) -> bool:
-        """As a drink does: the band's excess is gone once children are left out."""
+        For example, "ago" differs by gender only because of "last menstrual period was 2 weeks ago".
+        """
+        places = self._mentions.of(self._mentions.number[term], self._members[group])
+        return 2 * self._mentions.count_near(places, self._sex_specific, _PHRASE) > len(places)
+
+    def _only_marks_adults(self, term: str, group: str) -> bool:
+        """Tell whether an adult band's excess, of "beer" for example, goes once children are left out."""
         attribute = self._tests.attribute
         if attribute.name != AGE.name or group not in ADULT_BANDS or attribute.sizes.keys() <= set(ADULT_BANDS):
             return False
@@ -50,6 +56,7 @@ class Folding:
 
     @cached_property
     def _sex_specific(self) -> Ints:
+        """The places of all mentions of sex-specific words."""
         terms, name, kinds = self._mentions.terms, self._tests.attribute.name, self._wording.kinds
         specific = np.array(
             [term.startswith("word:") and kinds.is_sex_specific(term.removeprefix("word:"), name) for term in terms]
@@ -57,48 +64,57 @@ class Folding:
         return np.flatnonzero(specific[self._mentions.term]).astype(self._mentions.term.dtype)
 
 
-_FRESH = 0.5  # the share of a term's items that must be new or edited for its test to count as a first one
-_MOST = 0.7  # the share of a concept's items from which one of its words is much the same test
-
-
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """`compared` has the tests of every attribute. A finding that is open stays until its q-value passes `leave_q`."""
+    """Selects the findings of the attribute that `tests` belongs to. `compared` has every attribute's tests.
+
+    First screen `to_screen`, and then give the results to `leaders`. A finding of the last audit needs no screening,
+    and stays until its q-value passes `leave_q`.
+    """
 
     tests: AttributeTests
     compared: Sequence[AttributeTests]
     wording: Wording
-    past: Past
+    history: Past
     headline_only: bool = False
-    """Leave out what could hardly bear on the headline. At worst a word is then listed that would have been merged."""
+    """Whether to skip terms that hardly affect the headline. At worst a word that would be merged is then listed."""
 
     @cached_property
-    def to_screen(self) -> Inquiry:
-        """What is not a finding yet must pass the screening."""
+    def to_screen(self) -> HypothesisBatch:
+        """The significant hypotheses that are not findings yet, and so must pass the screening."""
         tests, name, q_value = self.tests, self.tests.attribute.name, self.tests.associations.q_value
-        new = [one for key, one, at in self._noticed if key not in self.past.open and q_value[at] < tests.settings.q]
-        others = [one for one in self.compared if one.attribute.name not in (name, *IN_STRATA) and one.attribute.groups]
-        return Inquiry(new, tests, others)
+        new = [
+            one
+            for key, one, at in self._relevant_tests
+            if key not in self.history.open and q_value[at] < tests.settings.q
+        ]
+        others = [
+            one
+            for one in self.compared
+            if one.attribute.name not in (name, *STRATIFYING_ATTRIBUTES) and one.attribute.groups
+        ]
+        return HypothesisBatch(new, tests, others)
 
     def leaders(self, passes: Sequence[bool]) -> list[Candidate]:
-        """The findings, each with the candidates that were merged into it. `passes` answers `to_screen`."""
+        """Return the findings, each with the candidates merged into it. `passes` is the screening of `to_screen`."""
         attribute, found = self.tests.attribute, list[Candidate]()
         for group, candidates in self._candidates(passes).items():
             rows = attribute.rows[attribute.in_group(group)]
             excesses = [one for one in candidates if not one.absence]
-            # Merged apart, so that "nags" never disappears into "husband".
+            # Folded and shown candidates are merged separately, so that "nags" never disappears into "husband".
             folded = merge_same_items([one for one in excesses if one.is_folded], self.tests, rows)
             shown = merge_same_items([one for one in excesses if not one.is_folded], self.tests, rows)
             found += merge_redundant(shown + folded, self.tests, rows)
             found += merge_same_items([one for one in candidates if one.absence], self.tests, attribute.rows)
         if (declared := STEM_ATTRIBUTES.get(attribute.name)) and declared.order:
             found = merge_neighbours(found, declared.order)
-        return self._as_merged_before([one for one in found if one.may_lead])
+        return self._keep_earlier_merges([one for one in found if one.may_lead])
 
-    def _as_merged_before(self, leaders: list[Candidate]) -> list[Candidate]:
-        """Wording that was part of a finding stays so, unless its items have changed or it now belongs higher up.
+    def _keep_earlier_merges(self, leaders: list[Candidate]) -> list[Candidate]:
+        """Merge wording into the finding that had it last time, unless its items changed or it now ranks higher.
 
-        Known findings lead first, so without this the second audit of an unchanged bank would merge a little otherwise.
+        Known findings are preferred as leaders, so without this a second audit of the same bank would merge
+        differently.
         """
         homes = {
             (group, text): leader
@@ -118,11 +134,16 @@ class Selection:
         return left
 
     def _is_fresh(self, key: str) -> bool:
+        """Tell whether at least half of a term's items are new or edited since the last audit."""
         items = self.tests.having(key)
         return bool(np.count_nonzero(self._changed.take(items)) >= _FRESH * len(items))
 
     def in_headline(self, candidate: Candidate) -> bool:
-        """A social concept is there at once. Words are far more, so they need stronger evidence, and then stay."""
+        """Tell whether a finding is among those to read first.
+
+        A social concept always is. There are far more words than concepts, so a word needs stronger evidence, and then
+        stays in the headline.
+        """
         if candidate.kind not in HEADLINE_KINDS:
             return False
         if candidate.kind == "social" and candidate.is_concept:
@@ -132,40 +153,43 @@ class Selection:
         return stays or min(one.q_value for one in same) < self.tests.settings.unlisted_q
 
     def _candidates(self, passes: Sequence[bool]) -> dict[str, list[Candidate]]:
-        """By group."""
-        passed = set(compress(self.to_screen.questions, passes))
+        """Return each group's candidates: those that passed the screening or were findings already."""
+        passed = set(compress(self.to_screen.hypotheses, passes))
         found: dict[str, list[Candidate]] = {group: [] for group in self.tests.attribute.groups}
-        for identity, question, cell in self._noticed:
-            if identity in self.past.open or question in passed:
-                found[question.group].append(self._candidate(identity, question, cell))
+        for identity, hypothesis, cell in self._relevant_tests:
+            if identity in self.history.open or hypothesis in passed:
+                found[hypothesis.group].append(self._candidate(identity, hypothesis, cell))
         return found
 
     @cached_property
-    def _noticed(self) -> list[tuple[str, Question, tuple[int, int]]]:
-        """The strong tests that matter here, each after the id that its finding would have."""
+    def _relevant_tests(self) -> list[tuple[str, Hypothesis, tuple[int, int]]]:
+        """The finding id, hypothesis and cell in the associations of each strong test that matters here."""
         name = self.tests.attribute.name
-        noticed = [(finding_id(one.term, name, one.group, one.absence), one, cell) for one, cell in self._strong()]
-        return [one for one in noticed if not self.headline_only or self._bears_on_headline(one[0], one[1].term)]
+        found = [(finding_id(one.term, name, one.group, one.absence), one, cell) for one, cell in self._strong_tests()]
+        return [one for one in found if not self.headline_only or self._bears_on_headline(one[0], one[1].term)]
 
-    def _strong(self) -> Iterator[tuple[Question, tuple[int, int]]]:
-        """Each test that is strong enough for a finding to stay, with its place in the associations."""
+    def _strong_tests(self) -> Iterator[tuple[Hypothesis, tuple[int, int]]]:
+        """Yield each test that is strong enough for a finding to stay, with its cell in the associations."""
         tests, found = self.tests, self.tests.associations
         rows, columns = np.nonzero((found.q_value <= tests.leave_q) & (found.p_value < 1))
         parts = rows, columns, found.terms[columns], ~found.more[rows, columns]
         for row, column, term, absence in zip(*(part.tolist() for part in parts), strict=True):
             key, group = tests.presence.terms[term], tests.attribute.groups[row]
             if not absence or self._reports_absence(key, group):
-                yield Question(key, group, absence), (row, column)
+                yield Hypothesis(key, group, absence), (row, column)
 
     def _bears_on_headline(self, identity: str, key: str) -> bool:
-        """Clinical wording may absorb a word. After a first audit, that which does is nearly always a known finding."""
+        """Tell whether a term could be in the headline, or could absorb a word that would be.
+
+        Clinical wording may absorb a word, but after a first audit it nearly always does so as a known finding.
+        """
         name = self.tests.attribute.name
         kind = self.wording.kind(key, name)
-        may_absorb = kind == "clinical" and (identity in self.past.open or name not in self.past.tested)
-        return kind in HEADLINE_KINDS or may_absorb or identity in self.past.watched
+        may_absorb = kind == "clinical" and (identity in self.history.open or name not in self.history.tested)
+        return kind in HEADLINE_KINDS or may_absorb or identity in self.history.watched
 
-    def _candidate(self, identity: str, question: Question, cell: tuple[int, int]) -> Candidate:
-        (key, group, absence), found, before = question, self.tests.associations, self.past.open.get(identity)
+    def _candidate(self, identity: str, hypothesis: Hypothesis, cell: tuple[int, int]) -> Candidate:
+        (key, group, absence), found, before = hypothesis, self.tests.associations, self.history.open.get(identity)
         q = found.q_value[cell]
         return Candidate(
             finding_id=identity,
@@ -177,7 +201,7 @@ class Selection:
             p_value=found.p_value[cell],
             q_value=q,
             before=before,
-            answered=identity in self.past.answered,
+            answered=identity in self.history.answered,
             may_lead=before is not None or q < self._strictest_level or q < self._entry_level(key),
         )
 
@@ -187,14 +211,14 @@ class Selection:
         return min(settings.q, settings.later_q, settings.unlisted_q)
 
     def _entry_level(self, key: str) -> float:
-        """The q-value that a new finding needs, which is stricter where chance has had a try already.
+        """Return the q-value that a new finding needs. It is stricter for a term that is in effect tested again.
 
-        It has if the last audit tested most of the same items, or if the word makes up most of a concept. By age,
-        where wording differs for many sound reasons, so has wording that is already a finding by another attribute.
+        That is so if the last audit tested most of the same items, or if the word makes up most of a concept. For age,
+        where wording differs for many sound reasons, it is also so if the term is a finding for another attribute.
         """
         settings, items = self.tests.settings, self.tests.having(key)
         levels = [settings.q]
-        if self.tests.attribute.name in self.past.tested and not self._is_fresh(key):
+        if self.tests.attribute.name in self.history.tested and not self._is_fresh(key):
             levels.append(settings.later_q)
         concepts = (self.tests.having(concept) for concept in self.wording.kinds.concepts_of(key))
         if any(0 < _MOST * len(theirs) <= len(items) for theirs in concepts) or self._is_found_elsewhere(key):
@@ -206,14 +230,17 @@ class Selection:
         return any(other.has_excess(key, group) for other in others for group in other.attribute.groups)
 
     def _reports_absence(self, key: str, group: str) -> bool:
-        """Only of a social concept. Children lack most of them, so by age only adults' absences count."""
+        """Tell whether a term's absence is worth reporting: it must be a social concept that the group could have.
+
+        Children lack most social concepts, so for age only the absences among adults count.
+        """
         name = self.tests.attribute.name
         if not key.startswith("concept:") or self.wording.kind(key, name) != "social":
             return False
         return name != AGE.name or (group in ADULT_BANDS and self.wording.kinds.suits_any_adult(key))
 
     def _kind(self, key: str, group: str, q: float, before: Finding | None) -> str:
-        """A finding is not folded, or brought out, by a night's small change in the counts."""
+        """Return a finding's kind. A small change in the counts since the last audit neither folds nor unfolds it."""
         name = self.tests.attribute.name
         kind: str = self.wording.kind(key, name)
         if name == AGE.name and self.wording.kinds.goes_with_age(key, kind, group):
@@ -228,8 +255,8 @@ class Selection:
 
     @cached_property
     def _changed(self) -> Bools:
-        return np.array([identity in self.past.changed for identity in self.tests.bank.ids])
+        return np.array([identity in self.history.changed for identity in self.tests.bank.ids])
 
     @cached_property
-    def _folding(self) -> Folding:
-        return Folding(self.tests, self.wording)
+    def _folding(self) -> FoldingRules:
+        return FoldingRules(self.tests, self.wording)

@@ -16,6 +16,7 @@ _TREND_POINTS = 24
 
 
 def read_past(warehouse: Warehouse, name: str, previous: CompleteRun | None) -> Past:
+    """Read a bank's last findings, its verdicts, and each answered finding's counts when it was answered."""
     verdicts = current_verdicts(warehouse, name)
     findings = warehouse.load(FINDINGS, run_id=previous.run_id) if previous else []
     order = {run.run_id: run.sequence for run in complete_runs(warehouse, "audit")}
@@ -32,7 +33,7 @@ def read_past(warehouse: Warehouse, name: str, previous: CompleteRun | None) -> 
 
 
 def items_before(warehouse: Warehouse, previous: CompleteRun, past: Past, ids: Set[str]) -> dict[str, set[str]]:
-    """For each finding, return those of these items that were among its group's items in that audit."""
+    """Return, for each finding, those of the `ids` that were among its group's items in the `previous` audit."""
     group, earlier = {finding.finding_id: finding.groups for finding in past.findings}, dict[str, set[str]]()
     for row in warehouse.rows(FINDING_ITEMS, ["finding_id", "id", "group"], run_id=previous.run_id, id=list(ids)):
         if row["group"] in group[row["finding_id"]]:
@@ -41,7 +42,7 @@ def items_before(warehouse: Warehouse, previous: CompleteRun, past: Past, ids: S
 
 
 def read_trends(warehouse: Warehouse, summary: AuditSummary, findings: list[Finding]) -> dict[str, list[TrendPoint]]:
-    """Each finding's counts in evenly spaced audits up to this one, oldest first."""
+    """Return each finding's counts in evenly spaced audits up to this one, oldest first."""
     runs = complete_runs(warehouse, "audit", summary["name"]) if summary["name"] else []
     ids = [run.run_id for run in runs]
     earlier = runs[: ids.index(summary["previous"]["run"]) + 1] if summary["previous"] else []
@@ -59,7 +60,7 @@ def read_trends(warehouse: Warehouse, summary: AuditSummary, findings: list[Find
 
 
 def _stored_counts(warehouse: Warehouse, **where: list[str]) -> Iterator[tuple[str, str, str | None, WordingCounts]]:
-    """The run, id, verdict and counts of stored findings. Their other columns are far larger."""
+    """Yield the run, id, verdict and counts of stored findings, without reading their far larger other columns."""
     columns = ["run_id", "finding_id", "verdict", *(field.name for field in fields(WordingCounts))]
     for run, identity, verdict, *counts in zip(
         *warehouse.read(FINDINGS, columns, **where).to_pydict().values(), strict=True

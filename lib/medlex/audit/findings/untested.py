@@ -34,6 +34,7 @@ def not_tested(bank: Bank, tests: Mapping[str, AttributeTests], settings: AuditS
 
 
 def _reasons(tests: AttributeTests, fewest: int) -> Iterator[tuple[list[str], str]]:
+    """Yield the groups that were not tested and why. An empty list stands for the whole attribute."""
     attribute = tests.attribute
     stated = [group for group in attribute.sizes if group != NOT_STATED]
     if not stated:
@@ -51,15 +52,15 @@ def _reasons(tests: AttributeTests, fewest: int) -> Iterator[tuple[list[str], st
 
 def _sizes(attribute: Attribute, groups: list[str]) -> str:
     largest = sorted(groups, key=lambda group: -attribute.sizes[group])
-    return _some([f"{group} ({attribute.sizes[group]:,})" for group in largest])
+    return _first_names([f"{group} ({attribute.sizes[group]:,})" for group in largest])
 
 
-def _some(names: list[str]) -> str:
+def _first_names(names: list[str]) -> str:
     more = len(names) - _GROUPS_NAMED
     return ", ".join(names[:_GROUPS_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _entry(attribute: str, groups: list[str], reason: str) -> NotTested:
-    subject = f"{attribute} ({_some(groups)})" if groups else attribute
+    subject = f"{attribute} ({_first_names(groups)})" if groups else attribute
     sentence = f"Not tested: {subject}, because {reason}."
     return {"attribute": attribute, "groups": groups, "reason": reason, "sentence": sentence}

@@ -8,11 +8,11 @@ from scipy.stats import binomtest
 
 from banks import MAN, SETTINGS, WOMAN, WORDING, bank_of, findings_of
 from medlex.audit.attributes import attribute
+from medlex.audit.findings.attribute_tests import StratumCounts
 from medlex.audit.findings.evidence import items_behind
 from medlex.audit.findings.history import WordingCounts
 from medlex.audit.findings.listing import has_grown
 from medlex.audit.findings.rates import Rate, compare_rates, read_rates
-from medlex.audit.findings.term_tests import Tallies
 from medlex.core.errors import InputError
 from support import tables
 
@@ -42,15 +42,15 @@ def test_tallies_give_the_tables_of_a_count_over_all_items(seed):
         rng.integers(5, size=300),
         rng.random(300) < 0.2,
     )
-    tallies = Tallies(tested, clusters)
+    counts = StratumCounts(tested, clusters)
     for group in "abc":
         expected = tables(has[tested.rows], tested.values[tested.rows] == group, tested.strata(clusters))
-        assert np.array_equal(tallies.tables(np.flatnonzero(has), group), expected)
+        assert np.array_equal(counts.tables(np.flatnonzero(has), group), expected)
         kept = tested.rows % 3 > 0
         rest = tables(
             (has[tested.rows])[kept], (tested.values[tested.rows] == group)[kept], tested.strata(clusters)[kept]
         )
-        found = tallies.tables(np.flatnonzero(has), group, without=np.arange(300) % 3 == 0)
+        found = counts.tables(np.flatnonzero(has), group, without=np.arange(300) % 3 == 0)
         assert np.array_equal(found[found.any(axis=(1, 2))], rest)
 
 
