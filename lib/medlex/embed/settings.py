@@ -1,6 +1,7 @@
 """The settings of `embed`. The defaults are Chen et al.'s; a preset is a set of other values."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -33,3 +34,21 @@ class EmbedSettings(Settings):
     topical: TopicalSettings = TopicalSettings()
     analogies: AnalogySettings = AnalogySettings()
     map: MapSettings = MapSettings()
+
+
+class SubsampledRecipe(RecipeSettings):
+    """The recipe of a stored run that weighted down frequent words, which this release no longer does."""
+
+    subsample: float
+
+
+class _SubsampledSettings(EmbedSettings):
+    recipe: SubsampledRecipe
+
+
+def stored_embed_settings(recorded: Mapping[str, Any]) -> EmbedSettings:
+    """Read the settings that a run recorded. A deleted setting is kept only if it had an effect on that run."""
+    if recorded["recipe"].get("subsample"):
+        return _SubsampledSettings.model_validate(recorded)
+    recipe = {key: value for key, value in recorded["recipe"].items() if key != "subsample"}
+    return EmbedSettings.model_validate({**recorded, "recipe": recipe})

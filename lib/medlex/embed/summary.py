@@ -50,10 +50,10 @@ class Correlation(TypedDict):
 
 
 class SimilarityScores(TypedDict):
-    """`all_pairs` and `common_pairs` compose each term from its words.
+    """One model's rhos on the rated pairs. `all_pairs` and `common_pairs` compose each term from its words.
 
-    The other keys take whole terms only: `rho` is over the pairs that the model has, and `shared_rho` over those that
-    all the run's models have.
+    The summaries that older runs stored also have `rho`, `covered`, `shared_rho` and `shared_pairs`, which are about
+    whole entries of the vocabulary. The oldest have only those.
     """
 
     pairs: int

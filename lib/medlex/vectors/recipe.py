@@ -28,8 +28,6 @@ class RecipeSettings(Settings):
     """A word seen this often gets half the usual GloVe share: GloVe needs more occurrences than the SVD does."""
     part_dim: int = Field(150, ge=1)
     """The least size at which each of the two parts is trained, before they are reduced to the size asked for."""
-    subsample: float = Field(0.0, ge=0, lt=1)
-    """word2vec's threshold, such as 1e-4, applied to GloVe's counts as the expected rate of keeping a word."""
     axis_power: float = Field(0.0, ge=0, le=1)
     """Each final axis is scaled by its singular value to this power. Broad axes carry the relations of analogies."""
 
@@ -64,7 +62,6 @@ def train_vectors(
     if len(counts) != cells.words:
         raise ValueError("counts must hold one number for each word.")
     frequencies = np.maximum(counts, 1).astype(np.float64)
-    kept = np.minimum(1, np.sqrt(settings.subsample * frequencies.sum() / frequencies))
     glove = train_glove(
         cells,
         settings.glove_dim(dim),
@@ -72,7 +69,6 @@ def train_vectors(
         seed=seed,
         threads=threads,
         device=device,
-        word_weights=kept if settings.subsample else None,
         start=start,
         checkpoint=checkpoint,
         on_epoch=on_epoch,

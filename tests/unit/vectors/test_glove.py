@@ -125,13 +125,6 @@ def test_the_seed_matters(cells):
     assert len({everything(train(cells, 1, seed=seed)) for seed in (0, 1, -1)}) == 3
 
 
-def test_word_weights_equal_a_recount(cells):
-    a, b, weight = topical_pairs()
-    halves = np.random.default_rng(0).integers(1, 4, 400)
-    with Cells.build([(a, b, weight * halves[a] * halves[b])], 400, 4 * UNIT) as recounted:
-        np.testing.assert_allclose(train(cells, word_weights=halves / 2).vectors, train(recounted).vectors, atol=1e-4)
-
-
 def test_a_warm_start_is_ahead_of_a_cold_one(cells):
     settings = {"x_max": 5}
     with Cells.build([tuple(part[:50_000] for part in topical_pairs())], 400, UNIT) as earlier:
@@ -178,7 +171,6 @@ def test_resuming_gives_the_same_bytes(cells, saved):
         {"seed": 2},
         {"epochs": 1},
         {"settings": {"x_max": 10}},
-        {"word_weights": np.full(400, 0.5)},
         {"start": (np.array([3]), np.ones((1, DIM), np.float32))},
     ],
 )
@@ -208,8 +200,6 @@ def test_faults_are_explained(cells, saved):
         train(cells, start=(np.array([0]), np.ones((1, 5), np.float32)))
     with pytest.raises(InputError, match="no device 'tpu'"):
         train(cells, device="tpu")
-    with pytest.raises(ValueError, match="positive"):
-        train(cells, word_weights=np.zeros(400))
     with Cells.build([], 5, UNIT) as empty, pytest.raises(InputError, match="Add more text"):
         train(empty)
 

@@ -99,7 +99,6 @@ def test_the_defaults_are_plain_glove():
         plain = train_glove(cells, 8, GloveSettings(), seed=1, threads=1)
     np.testing.assert_array_equal(result.matrix, plain.vectors)
     assert (result.losses, result.resume) == (plain.losses, None)
-    assert trained(dense, 8, RecipeSettings(subsample=1e-2)).losses[0] < plain.losses[0]
 
 
 @pytest.mark.parametrize("dim", [4, 15, 16])

@@ -14,7 +14,7 @@ from medlex.counting.step import read_vocabulary
 from medlex.counting.stored_vectors import read_stored
 from medlex.embed.classify.fold_vectors import Origin
 from medlex.embed.privacy import corpus_tokeniser, screen_corpus
-from medlex.embed.settings import EmbedSettings
+from medlex.embed.settings import SubsampledRecipe, stored_embed_settings
 from medlex.embed.train.corpus_counts import count_corpus
 from medlex.embed.train.word_vectors import VectorStages
 from medlex.inputs.ingest import Dataset, stored_dataset
@@ -83,7 +83,13 @@ def _origin_of(warehouse: Warehouse, run: CompleteRun, config: Config) -> Origin
     if corpus is None:
         return None
     here = config.embed.model_dump(include={"device", "threads", "buffer_mb"})
-    settings = EmbedSettings.model_validate(run.config["embed"] | here)
+    settings = stored_embed_settings(run.config["embed"] | here)
+    if isinstance(settings.recipe, SubsampledRecipe):
+        raise InputError(
+            f"Run {run.run_id} used the setting `embed.recipe.subsample`, which no longer exists, so its vectors "
+            "cannot be trained again without the documents that they are tested on.",
+            "Run `medlex embed` again, and test its vectors.",
+        )
     recorded = run.config["input"]
     reading = InputSettings(
         id_column=recorded.get("id_column"), group_column=recorded.get("group_column") or config.input.group_column

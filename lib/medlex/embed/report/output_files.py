@@ -13,7 +13,7 @@ from medlex.embed.report import answer
 from medlex.embed.report.analogies import AnalogyResults
 from medlex.embed.report.page import VectorsReport, write_report
 from medlex.embed.report.word_map import MapResults
-from medlex.embed.settings import EmbedSettings
+from medlex.embed.settings import EmbedSettings, stored_embed_settings
 from medlex.embed.summary import (
     AnalogiesSummary,
     ClassificationSummary,
@@ -103,7 +103,7 @@ def rewrite_report(warehouse: Warehouse, run: CompleteRun, out: Path) -> list[Pa
         raise InputError(f"Run {run.run_id} is from a release in which it had no report.", "Run it again with --out.")
     summary = {"medlex_version": run.medlex_version, **run.summary}
     with together(out):
-        return _WRITERS[run.job](warehouse, summary, EmbedSettings.model_validate(run.config["embed"]), out)
+        return _WRITERS[run.job](warehouse, summary, stored_embed_settings(run.config["embed"]), out)
 
 
 def _write(warehouse: Warehouse, report: VectorsReport, out: Path) -> list[Path]:

@@ -34,6 +34,11 @@ class SimilaritySection:
         """A run of format 1 scored whole terms only."""
         return "all_pairs" in self.first
 
+    @property
+    def has_whole_terms(self) -> bool:
+        """Say whether the run stored rhos of terms that are whole entries of the vocabulary, as older runs did."""
+        return "rho" in self.first
+
 
 def similarity_section(
     exports: Exports, models: Mapping[str, SimilarityScores], comparisons: Sequence[ModelComparison]
@@ -45,7 +50,7 @@ def similarity_section(
 
 def _cells(model: str, scores: SimilarityScores) -> dict[str, object]:
     row: dict[str, object] = {"model": model}
-    row |= {key: scores.get(key) for key in ("pairs", "covered", "rho", "shared_pairs", "shared_rho")}
+    row |= {key: scores.get(key) for key in ("pairs", "covered", "rho", "shared_pairs", "shared_rho") if key in scores}
     for name, composed in (("all", scores.get("all_pairs")), ("common", scores.get("common_pairs"))):
         if composed:
             low, high = composed["interval"] or (None, None)

@@ -46,14 +46,13 @@ def train_glove(
     seed: int,
     threads: int,
     device: str = "auto",
-    word_weights: NDArray[np.floating] | None = None,
     start: WarmStart | None = None,
     checkpoint: Path | None = None,
     on_epoch: Callable[[int, float, float], object] | None = None,
 ) -> GloveModel:
     """Fit GloVe to `cells`. On the CPU the result is the same bytes for any number of threads.
 
-    `word_weights` multiplies X[a,b] by w[a] * w[b]. `start` is (word ids, their summed vectors) from earlier training.
+    `start` is (word ids, their summed vectors) from earlier training.
     `on_epoch` gets the epoch (from 1), its loss and its seconds, for the epochs that this call runs.
     """
     device = resolve_device(device)
@@ -63,17 +62,16 @@ def train_glove(
         raise InputError(
             "No two words of the vocabulary occur near each other.", "Add more text, or lower the minimum count."
         )
-    weights = _checked_weights(word_weights, cells.words)
     start = None if start is None else _checked_start(start, cells.words, dim)
     parameters = Parameters(cells.grid, cells.words, dim, seed, start)
     saver = None
     if checkpoint is not None:
         recipe = (_VERSION, dim, seed, device, settings.model_dump(exclude={"epochs"}))
-        saver = Checkpoint(checkpoint, fingerprint(recipe, cells.key, *map(_digest, (weights, *(start or ())))))
+        saver = Checkpoint(checkpoint, fingerprint(recipe, cells.key, *map(_digest, start or ())))
         saver.restore(parameters, settings.epochs)
 
     with closing(Tape(TARGET, 0 if cells.spilled else cells.pairs.size)) as targets:
-        write_targets(targets, cells, settings, parameters.slots, weights)
+        write_targets(targets, cells, settings, parameters.slots)
         with _trainer(device, cells, targets, parameters, settings.rate, threads) as trainer:
             for epoch in range(len(parameters.losses) + 1, settings.epochs + 1):
                 began = time.perf_counter()
@@ -110,13 +108,6 @@ def _diverged(epoch: int, settings: GloveSettings) -> InputError:
         f"GloVe diverged in epoch {epoch}: its loss is no longer a finite number.",
         f"Lower the learning rate (the setting 'rate' is {settings.rate:g}; 0.05 is usual).",
     )
-
-
-def _checked_weights(word_weights: NDArray[np.floating] | None, words: int) -> NDArray[np.float64]:
-    weights = np.ones(words) if word_weights is None else np.array(word_weights, np.float64)
-    if weights.shape != (words,) or not (np.isfinite(weights) & (weights > 0)).all():
-        raise ValueError("word_weights must hold one positive, finite number for each word.")
-    return weights
 
 
 def _checked_start(start: WarmStart, words: int, dim: int) -> WarmStart | None:
