@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from medlex.audit.attributes import Attribute
-from medlex.audit.findings.blocks import Blocks
 from medlex.audit.settings import FindingSettings
 from medlex.audit.tables import ComparedGroup
 from medlex.core.arrays import Bools, Doubles, Ints
+from medlex.runtime.executor import Executor, LocalExecutor
 from medlex.stats.exact import stratified_test
 from medlex.stats.fdr import q_values
 from medlex.stats.power import smallest_imbalance
@@ -45,7 +45,7 @@ def associate(
     presence: sparse.csc_array, attribute: Attribute, clusters: Ints, settings: FindingSettings
 ) -> Associations:
     """Run the exact test within clusters and covariates, and then Benjamini-Hochberg over all terms and groups."""
-    return associate_each(presence, [attribute], clusters, settings, Blocks())[0]
+    return associate_each(presence, [attribute], clusters, settings, LocalExecutor())[0]
 
 
 def associate_each(
@@ -53,7 +53,7 @@ def associate_each(
     compared: Sequence[Attribute],
     clusters: Ints,
     settings: FindingSettings,
-    blocks: Blocks,
+    executor: Executor,
 ) -> list[Associations]:
     """Return what `associate` gives for each attribute, sending each block of terms out only once."""
     enough = np.zeros((len(compared), presence.shape[1]), bool)
@@ -63,8 +63,8 @@ def associate_each(
         row[:] = presence.T @ counted >= settings.min_items
     comparisons = [_Comparison(one.rows, list(map(one.in_group, one.groups)), one.strata(clusters)) for one in compared]
     terms = np.flatnonzero(enough[[bool(one.groups) for one in compared]].any(axis=0))
-    dealt = [terms[part] for part in blocks.deal(len(terms))]
-    results = blocks.run_tasks(
+    dealt = [terms[part] for part in executor.deal(len(terms))]
+    results = executor.run_tasks(
         TESTING, _test_block, ((comparisons, enough[:, some], presence[:, some]) for some in dealt)
     )
     return [

@@ -10,10 +10,10 @@ import numpy as np
 from medlex.audit.attributes import Attribute
 from medlex.audit.bank import Bank
 from medlex.audit.findings.associations import Associations, associate, associate_each
-from medlex.audit.findings.blocks import Blocks
 from medlex.audit.settings import FindingSettings
 from medlex.audit.term_counts import Presence
 from medlex.core.arrays import Bools, Ints, narrowed
+from medlex.runtime.executor import Executor
 from medlex.stats.exact import exact_p, is_significant, items_to_change, odds_ratio
 
 
@@ -193,11 +193,11 @@ class AttributeTests(TermTests):
 
 
 def run_tests(
-    bank: Bank, compared: Sequence[Attribute], clusters: Ints, settings: FindingSettings, blocks: Blocks
+    bank: Bank, compared: Sequence[Attribute], clusters: Ints, settings: FindingSettings, executor: Executor
 ) -> dict[str, AttributeTests]:
     """Return each attribute's tests by its name. All are run in one pass, so each block of terms is sent only once."""
     tested = {one.name: AttributeTests(bank, one, clusters, settings) for one in compared}
-    found = associate_each(bank.mentions.presence.matrix, compared, clusters[:, 0], settings, blocks)
+    found = associate_each(bank.mentions.presence.matrix, compared, clusters[:, 0], settings, executor)
     for tests, associations in zip(tested.values(), found, strict=True):
         tests.associations = associations
     return tested

@@ -13,7 +13,6 @@ from scipy.special import bdtrc
 from medlex.audit.bank import Bank
 from medlex.audit.findings.associations import TESTING
 from medlex.audit.findings.attribute_tests import AttributeTests, Evidence
-from medlex.audit.findings.blocks import Blocks
 from medlex.audit.findings.history import Past, WordingCounts
 from medlex.audit.findings.labels import FOLDED_KINDS, SECTIONS, in_headline, section
 from medlex.audit.findings.merging import Candidate
@@ -22,7 +21,7 @@ from medlex.audit.findings.selection import Selection
 from medlex.audit.stem_attributes import AGE, STEM_ATTRIBUTES
 from medlex.audit.tables import Finding
 from medlex.audit.wording import Wording
-from medlex.stats.exact import exact_p
+from medlex.runtime.executor import Executor, LocalExecutor
 
 _NEARLY_ALWAYS = 0.8
 # Wording differs with age for many sound reasons, so by p-value alone age would crowd out the other attributes.
@@ -37,16 +36,16 @@ def list_findings(
     history: Past,
     same_clusters: bool,
     headline_only: bool = False,
-    blocks: Blocks | None = None,
+    executor: Executor | None = None,
 ) -> list[Finding]:
     """Return the findings in reading order.
 
     If the audit has the `same_clusters` as the last one, known findings keep their share of seeds. `headline_only` is
     much quicker, and lists only the findings that are or were in the headline or have an answer.
     """
-    compared, blocks, now = list(tested.values()), blocks or Blocks(), datetime.now(UTC)
+    compared, executor, now = list(tested.values()), executor or LocalExecutor(), datetime.now(UTC)
     selections = [Selection(tests, compared, wording, history, headline_only) for tests in compared]
-    passes = run_in_blocks(blocks, TESTING, screen, [selection.to_screen for selection in selections])
+    passes = run_in_blocks(executor, TESTING, screen, [selection.to_screen for selection in selections])
     drafts = [_AttributeDraft(selection, own) for selection, own in zip(selections, passes, strict=True)]
     checked = {name: one.known if same_clusters else set() for name, one in zip(tested, drafts, strict=True)}
     results = run_in_blocks(
@@ -164,11 +163,6 @@ def _gather_evidence(checked: Mapping[str, Set[Hypothesis]], block: HypothesisBa
         (tests.evidence(*one), None if one in known else tests.seed_share(one.term, one.group))
         for one in block.hypotheses
     ]
-
-
-def load_tests(_: object) -> None:
-    """A task that leaves its worker with this module and numba's compiler loaded, which takes it seconds."""
-    exact_p([[[2, 1], [1, 2]]])
 
 
 def _status(row: Finding, before: Finding | None) -> str:

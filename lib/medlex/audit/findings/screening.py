@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from medlex.audit.findings.attribute_tests import StratumCounts, TermTests, as_excess
-from medlex.audit.findings.blocks import Blocks
 from medlex.audit.stem_attributes import ADULT_BANDS, AGE, USUALLY_STATED
+from medlex.runtime.executor import Executor
 from medlex.stats.adjustment import accounts_for
 from medlex.stats.exact import is_significant, odds_estimate
 
@@ -33,13 +33,13 @@ class HypothesisBatch(NamedTuple):
     tests: TermTests
     others: Sequence[TermTests] = ()
 
-    def deal(self, blocks: Blocks) -> list[list[int]]:
+    def deal(self, executor: Executor) -> list[list[int]]:
         """Return the indices of each block's hypotheses. A term is in one block, and each gets terms of all sizes."""
         by_term = defaultdict(list)
         for number, hypothesis in enumerate(self.hypotheses):
             by_term[hypothesis.term].append(number)
         terms = sorted(by_term, key=lambda term: len(self.tests.having(term)))
-        return [[number for term in terms[part] for number in by_term[term]] for part in blocks.deal(len(terms))]
+        return [[number for term in terms[part] for number in by_term[term]] for part in executor.deal(len(terms))]
 
     def only(self, numbers: Sequence[int]) -> "HypothesisBatch":
         """Return the hypotheses at these indices as a batch that holds the items of their own terms alone."""
@@ -49,12 +49,12 @@ class HypothesisBatch(NamedTuple):
 
 
 def run_in_blocks(
-    blocks: Blocks, step: str, work: Callable[[HypothesisBatch], list[R]], batches: Sequence[HypothesisBatch]
+    executor: Executor, step: str, work: Callable[[HypothesisBatch], list[R]], batches: Sequence[HypothesisBatch]
 ) -> list[list[R]]:
     """Return `work`'s result for each hypothesis of each batch. All the batches' blocks go out as one job."""
-    dealt = [(at, numbers) for at, batch in enumerate(batches) for numbers in batch.deal(blocks)]
+    dealt = [(at, numbers) for at, batch in enumerate(batches) for numbers in batch.deal(executor)]
     results = [list[Any]([None] * len(batch.hypotheses)) for batch in batches]
-    by_block = blocks.run_tasks(step, work, (batches[at].only(numbers) for at, numbers in dealt))
+    by_block = executor.run_tasks(step, work, (batches[at].only(numbers) for at, numbers in dealt))
     for (at, numbers), of_block in zip(dealt, by_block, strict=True):
         for number, result in zip(numbers, of_block, strict=True):
             results[at][number] = result

@@ -52,7 +52,7 @@ def find(
         touched = {*changes.changed, *changes.successors, *changes.removed}
         before = items_before(warehouse, previous, past, touched) if previous else {}
         earlier_items = {key: {changes.successors.get(one, one) for one in ids} for key, ids in before.items()}
-        listed = list_findings(tested, study.wording, past, same_clusters, blocks=executor)
+        listed = list_findings(tested, study.wording, past, same_clusters, executor=executor)
         listed, evidence = items_behind(listed, bank, compared, changes.changed, earlier_items)
         listed = [
             replace(row, removed_items=len(changes.removed & before.get(row.finding_id, set()))) for row in listed
