@@ -1,1 +1,1 @@
-"""Commands about the warehouse and the machine: runs, doctor, demo, compaction and backups."""
+"""These commands look after the warehouse and the machine: runs, doctor, demo, compact, backup, forget and rename."""

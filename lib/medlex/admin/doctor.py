@@ -1,4 +1,4 @@
-"""Checking this machine, and saying how to mend what is wrong."""
+"""`doctor` checks this machine, and says how to mend what is wrong."""
 
 import os
 import shutil
@@ -28,7 +28,7 @@ _OLDEST_PYTHON = (3, 11)
 
 @dataclass(frozen=True)
 class Check:
-    """Only a `problem` keeps the jobs from running."""
+    """This is the result of one of the doctor's checks. Only a `problem` keeps the jobs from running."""
 
     name: str
     status: Literal["ok", "note", "problem"]
@@ -37,7 +37,7 @@ class Check:
 
 
 def examine(warehouse: str | Path, fix: bool) -> list[Check]:
-    """With `fix`, install Java and fetch the jars where they are missing."""
+    """Run every check. With `fix`, install Java and fetch the jars where they are missing."""
     checks = [*_python_and_spark(), _pandas()]
     if os.environ.get("SPARK_REMOTE"):
         checks.append(_connect_server())
@@ -69,7 +69,7 @@ def _python_and_spark() -> list[Check]:
 
 
 def _pandas() -> Check:
-    """With version 3, pyspark turns a null into the text "nan"."""
+    """Check that pandas is of version 2, because with version 3 pyspark turns a null into the text "nan"."""
     found = metadata.version("pandas")
     if found.startswith("2."):
         return Check("pandas", "ok", found)

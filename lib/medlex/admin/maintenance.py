@@ -1,4 +1,4 @@
-"""Looking after a warehouse: compacting, backing up and restoring it. No JVM."""
+"""These commands compact, back up and restore a warehouse. They start no JVM."""
 
 import hashlib
 import shutil
@@ -24,7 +24,10 @@ from medlex.store.warehouse import UNFINISHED_COPY, Warehouse
 
 @contextmanager
 def verified_and_alone(context: Context) -> Iterator[Rewrite | None]:
-    """Be the only writer of an undamaged warehouse. Yield the killed rewrite that had to be finished first, if any."""
+    """Lock the warehouse against other writers, and verify it.
+
+    Yield the interrupted rewrite that had to be finished first, if there was one.
+    """
     warehouse = context.warehouse
     _require_warehouse(warehouse)
     with warehouse.alone():
@@ -55,7 +58,7 @@ def backup(context: Context, target: Location) -> CopySummary:
 
 
 def restore(context: Context, target: Location) -> CopySummary:
-    """The context's warehouse is the backup. It takes no lease, since it may well be read-only."""
+    """Copy the context's warehouse, which is a backup, to `target`. It takes no lease, since it may be read-only."""
     _require_warehouse(context.warehouse)
     _require_room(context.warehouse.root, target)
     _verify(context, context.warehouse)
@@ -77,7 +80,7 @@ def _copy(context: Context, target: Location) -> CopySummary:
         mark.create().close()
         target.sync_files([UNFINISHED_COPY])
         target.keep_out_of_git()
-        for name in _table_files(target):  # of an earlier copy that was cut short
+        for name in _table_files(target):  # These are left from an earlier copy that was cut short.
             (target / name).delete()
         for done, name in enumerate(files, 1):
             with source.files.open_input_file((source / name).path) as stored, (target / name).create() as copy:

@@ -1,4 +1,4 @@
-"""Giving a corpus or bank another name, with its history and its answers. No JVM."""
+"""`rename` gives a corpus or bank another name, with its history and its answers. It starts no JVM."""
 
 import json
 import re
@@ -35,11 +35,11 @@ from medlex.store.versions import Snapshot
 from medlex.store.warehouse import Warehouse
 
 _FLAG_ID_COLUMNS: dict[Table, str] = {FLAGS: "flag_id", VERDICTS: "finding_id", RETURNED_ANSWERS: "subject_id"}
-_CONTENT_HASH = re.compile("[0-9a-f]{32}")  # the id of an item that the user gave none
+_CONTENT_HASH = re.compile("[0-9a-f]{32}")  # This is the id of an item that the user gave none.
 
 
 def rename(context: Context, old: str, new: str, merge: bool) -> RenameSummary:
-    """If `new` has runs too, the two histories become one, in the order in which their runs ended."""
+    """Rename `old` to `new`. If `new` has runs too, the two histories become one, in the order their runs ended."""
     require_name(old)
     require_name(new)
     if old == new:

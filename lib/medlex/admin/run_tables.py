@@ -1,4 +1,4 @@
-"""The rows that belong to one run, in whichever table: its own, and those of the stages that it made or reused."""
+"""This reads the rows that belong to one run in any table: its own, and those of the stages that it made or reused."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class RunTables:
         return rows.where(rows[column].isin(ids))
 
     def records(self) -> pa.Table:
-        """The corpus or bank as the run saw it."""
+        """Return the documents or items as the run saw them."""
         [run] = self._warehouse.rows(RUNS, ["job", "name"], run_id=self._ingest_run, status="complete")
         job, _, kind = run["job"].partition(" ")
         if job != "ingest" or not (dataset := stored_dataset(self._warehouse, kind, run["name"], self._ingest_run)):

@@ -1,4 +1,4 @@
-"""Looking back at the ledger's runs. No JVM, and nothing in the warehouse changes."""
+"""`runs` lists, shows and compares past runs, and writes their reports again. It starts no JVM and stores nothing."""
 
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,7 @@ _INCIDENTAL = {"run", "ingest_run", "seconds", "files", "reused_stages", "fits",
 
 
 def list_runs(warehouse: Warehouse, name: str | None, job: str | None, limit: int | None) -> RunList:
-    """The latest runs, oldest first. One that was stopped, or is still going, is `unfinished`."""
+    """List the latest runs, oldest first. One that was stopped, or is still going, is `unfinished`."""
     summaries = {run.run_id: run.summary for run in complete_runs(warehouse, job, name)}
     where = {column: value for column, value in {"job": job, "name": name}.items() if value}
     started = warehouse.rows(RUNS, ["run_id", "sequence", "job", "name", "at"], status="started", **where)
@@ -60,7 +60,7 @@ def show_run(warehouse: Warehouse, wanted: str, name: str | None) -> ShownRun:
 
 
 def compare_runs(warehouse: Warehouse, first: str, second: str, name: str | None) -> RunComparison:
-    """The settings and figures that differ between two runs of one job, and for audits the findings too."""
+    """Return the settings and figures that differ between two runs of one job, and for audits the findings too."""
     one, other = (find_run(warehouse, wanted, name) for wanted in (first, second))
     if one.job != other.job:
         raise InputError(f"One run is of `{one.job}` and the other of `{other.job}`.", "Compare two runs of one job.")
@@ -100,7 +100,10 @@ def rewrite_report(context: Context, wanted: str, name: str | None, out: Path, r
 
 
 def find_run(warehouse: Warehouse, wanted: str, name: str | None) -> CompleteRun:
-    """By its id, or a start or end of it that no other has. `latest` and `previous` count audits and embeds."""
+    """Find a complete run by its id, or by a start or end of the id that no other run has.
+
+    `latest` is the last audit or embed, and `previous` is the one before it of the same job and name.
+    """
     runs, wanted = complete_runs(warehouse, None, name), wanted.strip().lower()
     main = [run for run in runs if run.job in ("audit", "embed")]
     if wanted == "latest":

@@ -1,4 +1,4 @@
-"""What `runs`, `compact`, `backup`, `restore`, `forget` and `rename` print with `--json`."""
+"""These types describe what `runs`, `compact`, `backup`, `restore`, `forget` and `rename` print with `--json`."""
 
 from typing import Any, Literal, NotRequired, TypedDict
 
@@ -25,7 +25,10 @@ class LoggedStage(TypedDict):
 
 
 class ShownRun(TypedDict):
-    """`summary` is what the run itself printed, and `inputs` the version of each table that it read."""
+    """This describes one run in full.
+
+    `summary` is what the run itself printed, and `inputs` the version of each table that it read.
+    """
 
     run: str
     name: str | None
@@ -40,7 +43,7 @@ class ShownRun(TypedDict):
 
 
 class ComparedFinding(TypedDict):
-    """Each list has the first run's value and the second's, with None where a run lacks the finding."""
+    """This is one finding in two runs. Each list has the first's value and the second's, or None where it is absent."""
 
     finding_id: str
     term: str
@@ -60,7 +63,7 @@ class ComparedFindings(TypedDict):
 
 
 class RunComparison(TypedDict):
-    """`settings` and `figures` have both values under each dotted key that differs."""
+    """This compares two runs. `settings` and `figures` have both values under each dotted key that differs."""
 
     job: str
     first: str
@@ -91,7 +94,10 @@ CopySummary = TypedDict("CopySummary", {"from": str, "to": str, "runs": int, "co
 
 
 class ForgetSummary(TypedDict):
-    """`current` counts the versions that were not retired. `runs` and `stages` count what was made from the text."""
+    """This says what `forget` erased.
+
+    `current` counts the versions that were not retired. `runs` and `stages` count what was made from the text.
+    """
 
     run: str | None
     warehouse: str
@@ -103,9 +109,9 @@ class ForgetSummary(TypedDict):
     runs: int
     stages: int
     runs_of_other_names: list[str]
-    """The names that lose a run, because it was tested on the forgotten documents."""
+    """These names lose a run, because it was tested on the forgotten documents."""
     same_text_in: list[str]
-    """The names that hold some of the same text, and keep it."""
+    """These names hold some of the same text, and keep it."""
     same_text_unnamed: bool
     unknown_tables: list[str]
 
@@ -127,7 +133,10 @@ def erased_in_words(summary: ForgetSummary) -> str:
 
 
 class RenameSummary(TypedDict):
-    """`runs` and `answers` are those that moved. `merged` says that the new name had runs of its own."""
+    """This says what `rename` did.
+
+    `runs` and `answers` are those that moved. `merged` says that the new name had runs of its own.
+    """
 
     run: str | None
     old_name: str
@@ -136,6 +145,6 @@ class RenameSummary(TypedDict):
     answers: int
     merged: bool
     flags_with_new_ids: int
-    """The new name's flags that took the ids which they had under the old one."""
+    """This counts the new name's flags that took the ids which they had under the old name."""
     answered_under_both: list[str]
-    """The findings, flags and edits that had another answer under each name. The later one holds."""
+    """These findings, flags and edits had a different answer under each name. The later one holds."""

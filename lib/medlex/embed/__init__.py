@@ -1,1 +1,1 @@
-"""The embed job: a corpus goes in, and a model comes out with evidence of how it compares."""
+"""The embed job takes a corpus, and gives a model with evidence of how it compares."""

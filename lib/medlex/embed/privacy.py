@@ -1,4 +1,4 @@
-"""What of a corpus may be in an output: its texts are masked before they are counted, and some words are withheld."""
+"""This keeps a corpus's identifiers out of outputs. Texts are masked before counting, and some words are withheld."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -29,7 +29,7 @@ _TEXTS_AT_ONCE = 4096
 
 @dataclass(frozen=True)
 class Screen:
-    """Keeps a corpus's identifiers out of outputs. `withheld` is None if the settings keep them in.
+    """This keeps a corpus's identifiers out of outputs. `withheld` is None if the settings keep them in.
 
     The corpus's tokens are stored under the key of `tokeniser`. `patients` is how many its columns name.
     """
@@ -54,7 +54,7 @@ class Screen:
 
 
 def corpus_tokeniser(settings: EmbedSettings, pipeline: UserPipeline | None = None) -> Tokeniser:
-    """Return what makes a corpus's stored tokens."""
+    """Return the tokeniser that makes a corpus's stored tokens. It masks identifiers unless they are to be kept."""
     plain = pipeline or settings.tokens.rules()
     return plain if settings.privacy.keep_identifiers else Masking(plain)
 
@@ -98,7 +98,7 @@ def screen_corpus(context: Context, corpus: Dataset, config: Config, pipeline: U
     sampled = set(sorted(patients)[:SAMPLED_TEXTS])
 
     def batches() -> Iterator[TextBatch]:
-        unread = set(patients)  # two runs at once may both have stored a text
+        unread = set(patients)  # Two runs at once may both have stored a text.
         for batch in context.warehouse.batches(TOKENS, _TEXTS_AT_ONCE, rules=tokeniser.key):
             rows = {one: at for at, one in enumerate(batch["text_hash"].to_pylist()) if one in unread}
             unread -= rows.keys()

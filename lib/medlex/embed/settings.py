@@ -1,4 +1,4 @@
-"""The settings of `embed`. The defaults are Chen et al.'s; a preset is a set of other values."""
+"""These are the settings of `embed`. The defaults are Chen et al.'s, and a preset is a set of other values."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
@@ -37,7 +37,7 @@ class EmbedSettings(Settings):
 
 
 class SubsampledRecipe(RecipeSettings):
-    """The recipe of a stored run that weighted down frequent words, which this release no longer does."""
+    """This is the recipe of a stored run that weighted down frequent words, which this release no longer does."""
 
     subsample: float
 

@@ -1,4 +1,4 @@
-"""Reading a model from the warehouse, and finding the one that a command is to use. No JVM."""
+"""This reads a model from the warehouse, and finds the one that a command is to use. It starts no JVM."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 class ModelDetails(TypedDict):
-    """The details of a model's stage. The table `topical_vectors` has its rows, if it has any."""
+    """A model's stage stores these details. The table `topical_vectors` has its rows, if it has any."""
 
     vectors_stage: int
     token_rules: StoredRules
@@ -33,7 +33,10 @@ class ModelDetails(TypedDict):
 
 
 def choose_model(warehouse: Warehouse, file: Path | None, name: str | None, dim: int | None) -> Model:
-    """The model in a file, or else the warehouse's newest of that name and size. The only name may be left out."""
+    """Return the model in a file, or else the warehouse's newest of that name and size.
+
+    The name may be left out if the warehouse has only one.
+    """
     if file and (name or dim):
         raise InputError("--name and --dim choose among the warehouse's vectors.", "Leave them out with --vectors.")
     return open_model(file) if file else trained_model(warehouse, *latest_trained(warehouse, name, dim))
@@ -91,7 +94,10 @@ def model_details(vectors_stage: int, model: Model) -> ModelDetails:
 
 
 def _released_model(vectors: WordVectors, run: CompleteRun) -> Model:
-    """The first release stored the settings and not the rules. A word list that they name may since have changed."""
+    """Rebuild a model of the first release, which stored the token settings and not the rules.
+
+    If a word list that they name has since changed, the rules are inferred from the vectors.
+    """
     settings = run.config["embed"]
     try:
         rules = TokenSettings(**settings["tokens"]).rules()

@@ -1,4 +1,4 @@
-"""The summaries of `embed` and `evaluate`: what `--json` prints, and what the ledger keeps of each run."""
+"""These types describe what `embed` and `evaluate` print with `--json`, which the ledger keeps too."""
 
 from typing import NotRequired, TypedDict
 
@@ -9,7 +9,7 @@ from medlex.store.schema import rows_from_json
 
 
 class RunHeader(TypedDict):
-    """What every report says of its run. `sources` has the names of the files that it read, by their part in it."""
+    """Every summary says this of its run. `sources` has the names of the files that it read, by their part in it."""
 
     run: str
     preset: str
@@ -50,7 +50,7 @@ class Correlation(TypedDict):
 
 
 class SimilarityScores(TypedDict):
-    """One model's rhos on the rated pairs. `all_pairs` and `common_pairs` compose each term from its words.
+    """These are one model's rhos on the rated pairs. `all_pairs` and `common_pairs` compose each term from its words.
 
     The summaries that older runs stored also have `rho`, `covered`, `shared_rho` and `shared_pairs`, which are about
     whole entries of the vocabulary. The oldest have only those.
@@ -77,13 +77,13 @@ class ModelScores(ModelSize):
 
 
 class CompositionStage(TypedDict):
-    """The stage that holds a model's token rules and topical vectors."""
+    """This names the stage that holds a model's token rules and topical vectors."""
 
     stage_id: int
 
 
 class TrainedModel(ModelScores):
-    """With the details of the stage that trained it. The first release stored no `composition`."""
+    """This is a model's scores with the details of its training. The first release stored no `composition`."""
 
     stage_id: int
     cells: int
@@ -106,7 +106,10 @@ class ModelOnSimilarity(ModelSize, SimilarityScores):
 
 
 class ModelComparison(TypedDict):
-    """Read `analogies` with `analogy_comparisons`, and `differences` with `score_differences`."""
+    """This compares two models.
+
+    Read `analogies` with `analogy_comparisons`, and `differences` with `score_differences`.
+    """
 
     model: str
     other: str
@@ -138,7 +141,7 @@ class CountedSegments(TypedDict):
 
 
 class EmbedEvaluations(TypedDict):
-    """It has `classification`, or else `not_classified`: why there is none, if one was attempted."""
+    """These are an embed's evaluations. If a classification was tried and failed, `not_classified` says why."""
 
     models: list[TrainedModel]
     baselines: list[BaselineModel]
@@ -150,14 +153,17 @@ class EmbedEvaluations(TypedDict):
 
 
 class RunOutputs(TypedDict, total=False):
-    """What is known once the report is written."""
+    """These keys are added once the report is written."""
 
     files: list[str]
     seconds: dict[str, float]
 
 
 class PrivacySummary(TypedDict):
-    """`withheld_words` were frequent enough for the vocabulary. `patients` is 0 if no column names them."""
+    """This says what was kept out of the outputs.
+
+    `withheld_words` were frequent enough for the vocabulary. `patients` is 0 if no column names them.
+    """
 
     identifiers_kept: bool
     withheld_words: int

@@ -1,4 +1,4 @@
-"""Trained vectors and their evaluation."""
+"""These tables hold the training losses of vectors, and the results of their evaluation."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -21,7 +21,7 @@ LOSSES = table(
 
 @dataclass(frozen=True)
 class AnalogyAnswer:
-    """A model's answer to one analogy. `top` is empty when a, b or c has no vector."""
+    """This is a model's answer to one analogy. `top` is empty when a, b or c has no vector."""
 
     number: Annotated[int, INT, "The question's place in its file, from 1."]
     category: Annotated[str, TEXT, "Its heading."]
@@ -46,7 +46,7 @@ ANALOGY_ANSWERS = table_of(
 
 @dataclass(frozen=True)
 class CategoryScore:
-    """A model's counts of questions in one category."""
+    """This counts a model's right answers in one category."""
 
     position: Annotated[int, INT, "The category's place in the file, from 1."]
     category: Annotated[str, TEXT, "Its heading."]
@@ -68,7 +68,7 @@ ANALOGY_SCORES = table_of(
 
 @dataclass(frozen=True)
 class AnalogyAccuracy:
-    """The share of a category's questions with the right answer among the best `k`."""
+    """This is the share of a category's questions with the right answer among the best `k`."""
 
     k: Annotated[int, INT, "1 or 3: how many of the best answers may hold the right one."]
     position: Annotated[int, INT, "The category's place in the file, from 1."]
@@ -93,7 +93,7 @@ ANALOGY_ACCURACIES = table_of(
 
 @dataclass(frozen=True)
 class AnalogyComparison:
-    """Two models on one category. If it has no question in the scope, the shares are None."""
+    """This compares two models on one category. If it has no question in the scope, the shares are None."""
 
     k: Annotated[int, INT, "1 or 3: how many of the best answers may hold the right one."]
     scope: Annotated[str, TEXT, "`all` questions, or those `covered` by both models."]
@@ -133,7 +133,7 @@ ANALOGY_COMPARISONS = table_of(
 
 @dataclass(frozen=True)
 class AnalogyMistake:
-    """A question that was not right at the first try."""
+    """This is a question that was not right at the first try."""
 
     number: Annotated[int, INT, "The question's place in its file, from 1."]
     kind: Annotated[str, TEXT, "`out_of_vocabulary`, `other_form` (the first answer is another form of d) or `wrong`."]
@@ -152,7 +152,7 @@ ANALOGY_ERRORS = table_of(
 
 @dataclass(frozen=True)
 class ScoredPair:
-    """A rated pair with one model's cosine."""
+    """This is a rated pair with one model's cosines."""
 
     number: Annotated[int, INT, "The pair's place in its file, from 1."]
     a: Annotated[str, TEXT, "One term."]
@@ -170,7 +170,7 @@ SIMILARITY_PAIRS = table_of(
 
 @dataclass(frozen=True)
 class SimilarityScore:
-    """A rho is None with fewer than three pairs, or when either side is constant."""
+    """Older runs stored this rho of the pairs whose terms are whole entries of the vocabulary."""
 
     pairs: Annotated[int, INT, "All pairs."]
     covered: Annotated[int, INT, "Those whose terms both have a vector."]
@@ -184,7 +184,7 @@ SIMILARITY_SCORES = table_of(
 
 @dataclass(frozen=True)
 class ScoreInterval:
-    """A model's score on one measure. A rho that is undefined is None, as are its ends."""
+    """This is a model's score on one measure. A rho that is undefined is None, as are the ends of its interval."""
 
     measure: Annotated[str, TEXT, "`all_pairs` or `common_pairs` (rho), `top1_category_mean` or `top3_category_mean`."]
     size: Annotated[int, INT, "The rated pairs, or the categories of analogies, that it is over."]
@@ -205,7 +205,7 @@ SCORE_INTERVALS = table_of(
 
 @dataclass(frozen=True)
 class ScoreDifference:
-    """Two models on one measure, in a paired test."""
+    """This compares two models on one measure, in a paired test."""
 
     measure: Annotated[str, TEXT, "As in `score_intervals`."]
     size: Annotated[int, INT, "The rated pairs, or the categories of analogies, that it is over."]
@@ -231,7 +231,7 @@ SCORE_DIFFERENCES = table_of(
 
 @dataclass(frozen=True)
 class MapPoint:
-    """A word on the map. Clusters are numbered in the order of their most frequent words."""
+    """This is a word on the map. Clusters are numbered in the order of their most frequent words."""
 
     rank: Annotated[int, INT, "The word's place by frequency, from 0."]
     word: Annotated[str, TEXT, "The word."]

@@ -1,1 +1,1 @@
-"""What both jobs' reports are made with: templates, scripts, charts and CSV files."""
+"""Both jobs' reports are made with these templates, scripts, charts and CSV files."""

@@ -1,4 +1,4 @@
-"""Charts as inline SVG. Series differ by dash, marker or hatch as well as by colour."""
+"""This draws charts as inline SVG. Series differ by dash, marker or hatch as well as by colour."""
 
 import io
 import warnings
@@ -15,7 +15,7 @@ INK = ("#1f4e79", "#c55a11", "#3d7a4f", "#6b4c9a")
 _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "medlex",
-    "text.parse_math": False,  # a $ in users' text is a dollar
+    "text.parse_math": False,  # A $ in users' text is a dollar, and starts no formula.
     "font.family": "sans-serif",
     "font.size": 10,
     "axes.spines.top": False,

@@ -1,4 +1,4 @@
-"""Writing CSV files in which users' text stays text, and a report's charts and tables as files beside its page."""
+"""This writes CSV files in which users' text stays text, and a report's charts and tables beside its page."""
 
 import csv
 import math
@@ -14,6 +14,8 @@ from medlex.core.files import replacing
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
+
+_LINK = Markup('<p class="soft screen"><a href="{0}" download>{0}</a></p>')
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> Path:
@@ -32,9 +34,6 @@ def _csv_cell(value: Any) -> Any:
     return f"'{text}" if isinstance(text, str) and text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
 
 
-_LINK = Markup('<p class="soft screen"><a href="{0}" download>{0}</a></p>')
-
-
 @dataclass
 class Exports:
     """Each method writes one file under `out`, and returns what the page shows for it. Names are never users' text."""
@@ -43,7 +42,7 @@ class Exports:
     files: list[Path] = field(default_factory=list)
 
     def chart(self, name: str, svg: Markup) -> Markup:
-        """The chart itself, and a link to `charts/<name>.svg`."""
+        """Write `charts/<name>.svg`, and return the chart with a link to that file."""
         return svg + self.chart_link(name, svg)
 
     def chart_link(self, name: str, svg: Markup) -> Markup:
@@ -55,7 +54,7 @@ class Exports:
     def table(
         self, name: str, columns: Sequence[str], rows: Iterable["Mapping[str, Any] | DataclassInstance"]
     ) -> Markup:
-        """A link to `tables/<name>.csv`, in which no cell can be taken for a formula."""
+        """Write `tables/<name>.csv`, in which no cell can be taken for a formula, and return a link to it."""
         return self._link(write_csv(self.out / "tables" / f"{name}.csv", columns, (dict(cells(row)) for row in rows)))
 
     def _link(self, path: Path) -> Markup:

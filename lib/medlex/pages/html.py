@@ -1,4 +1,4 @@
-"""Rendering a template, with its scripts, into one self-contained page.
+"""This renders a template, with its scripts, into one self-contained page.
 
 Each file in a `scripts` folder is an ES module. An import map gives it to the page as a `data:` URL, so the page stays
 one offline file and nothing is bundled. `pages/scripts/dom.js` is imported as "medlex/dom", and
@@ -19,10 +19,11 @@ from medlex.core.files import replacing
 from medlex.pages import numbers
 
 _DATA_URL = "data:text/javascript;base64,"
+_TEMPLATES = ("pages/templates", "audit/report/templates", "embed/report/templates")
 
 
 def modules(job: str, entry: str) -> Markup:
-    """The script elements that hold the shared modules and a job's own, and run its module `entry`."""
+    """Return the script elements that hold the shared modules and a job's own, and run its module `entry`."""
     imports = _urls("medlex.pages", "medlex") | _urls(f"medlex.{job}.report", f"medlex/{job}")
     return Markup(
         f'<script type="importmap">{json.dumps({"imports": imports})}</script>\n'
@@ -39,9 +40,6 @@ def _urls(package: str, prefix: str) -> dict[str, str]:
     }
 
 
-_TEMPLATES = ("pages/templates", "audit/report/templates", "embed/report/templates")
-
-
 def write_page(path: Path, template: str, **values: Any) -> Path:
     with replacing(path) as draft:
         _template(template).stream(**values).dump(str(draft), encoding="utf-8")
@@ -49,7 +47,7 @@ def write_page(path: Path, template: str, **values: Any) -> Path:
 
 
 def fragment(template: str, **values: Any) -> Markup:
-    """A section, for a page to include."""
+    """Render a template as a section for a page to include."""
     return Markup(_template(template).render(**values))
 
 
@@ -71,7 +69,7 @@ def _percent_of(part: float | None, whole: float = 1) -> str:
 
 
 def figure(value: float | None, digits: int = 2) -> str:
-    """A number to so many significant digits, written out unless it is tiny."""
+    """Format a number to so many significant digits, with no exponent unless it is tiny."""
     if value is None or math.isnan(value):
         return "–"
     if math.isinf(value):

@@ -1,4 +1,4 @@
-"""How the reports write numbers: shares in per cent, a zero before every point, and a true minus sign."""
+"""The reports write shares in per cent, a zero before every decimal point, and a true minus sign."""
 
 MISSING = "–"
 
@@ -18,7 +18,7 @@ def percent(share: float | None, digits: int = 1) -> str:
 
 
 def points(difference: float | None, digits: int = 1) -> str:
-    """A difference of two shares."""
+    """Format a difference of two shares in percentage points, with its sign."""
     return MISSING if difference is None else signed(100 * difference, digits)
 
 
@@ -31,5 +31,5 @@ def p_clause(p: float) -> str:
 
 
 def setting(value: float) -> str:
-    """With the digits that it was given."""
+    """Format a setting's value with the digits that it was given."""
     return f"{value:,.10f}".rstrip("0").rstrip(".").replace("-", "−")

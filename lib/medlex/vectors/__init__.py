@@ -1,1 +1,1 @@
-"""Word vectors: their files and their trainers. No Spark."""
+"""This package holds word vectors, their files and their trainers. It does not use Spark."""

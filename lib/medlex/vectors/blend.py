@@ -1,4 +1,4 @@
-"""Our vectors beside a sentence encoder's. Ours know the corpus's terms, and it knows word order and prose."""
+"""A blend sets our vectors, which know the corpus's terms, beside a sentence encoder's, which know word order."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ BLEND_SHARE = 0.45
 
 @dataclass(frozen=True)
 class Blend:
-    """`share` is the sentence encoder's share of a blended vector's squared length, and so of each cosine."""
+    """This names a sentence encoder. `share` is its share of a blended vector's squared length, and of each cosine."""
 
     source: str
     share: float
@@ -26,7 +26,7 @@ class Blend:
     @classmethod
     @cache
     def of(cls, name: str, share: float = BLEND_SHARE, device: Device = "auto") -> "Blend":
-        """Fails now if the encoder cannot be had."""
+        """Return the blend with the named encoder, or fail now if that encoder cannot be loaded."""
         if not 0 < share < 1:
             raise InputError(f"The blend's share is {share}.", "Give a number between 0 and 1.")
         require_model(name, "--blend")
@@ -42,12 +42,12 @@ class Blend:
 
 @dataclass(frozen=True)
 class TextEncoder:
-    """A model, alone or in a blend."""
+    """This encodes texts with a model, alone or in a blend."""
 
     model: Model
     blend: Blend | None = None
 
     def encode(self, texts: Sequence[str]) -> tuple[Floats, Floats]:
-        """Unit vectors, and the share of each text's tokens that the model knows."""
+        """Return the texts' unit vectors, and the share of each text's tokens that the model knows."""
         vectors, shares = self.model.encode_with_shares(texts)
         return self.blend.join(texts, vectors) if self.blend else vectors, shares

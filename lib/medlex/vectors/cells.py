@@ -1,4 +1,4 @@
-"""Co-occurrence counts, summed exactly and laid out for training, in memory or streamed from disk.
+"""This sums co-occurrence counts exactly and lays them out for training, in memory or streamed from disk.
 
 Each unordered pair is kept once. Words are dealt into groups by id, a block holds the pairs between two groups, and
 blocks come in rounds in which no group occurs twice: so the blocks of a round can be trained at once, without locks.
@@ -26,11 +26,11 @@ Records = NDArray[Any]
 # The row is the rarer word of the two, so that the words visited at random are the few that stay in cache.
 PAIR = np.dtype([("row", np.int32), ("col", np.int32), ("weight", np.int64)])
 _PIECE = 1 << 20
-_MIXED = 64  # the most frequent words of each group, whose pairs are not kept in runs
+_MIXED = 64  # The pairs of this many of each group's most frequent words are shuffled, and not kept in runs.
 
 
 class Grid:
-    """The order of the blocks. It depends on the size of the vocabulary alone."""
+    """The grid gives the order of the blocks. It depends on the size of the vocabulary alone."""
 
     def __init__(self, words: int) -> None:
         # A word comes from main memory about once for each group, so few groups are fast; 33 keep 16 threads busy.
@@ -47,10 +47,10 @@ class Grid:
 
 
 class Tape:
-    """Records that are written once and read by range. They move to a temporary file when they outgrow `limit`."""
+    """This holds records that are written once and read by range. They move to a temporary file beyond `limit`."""
 
     def __init__(self, dtype: np.dtype[Any], limit: int) -> None:
-        self._held = np.empty(limit, dtype)  # pages cost nothing until they are written
+        self._held = np.empty(limit, dtype)  # Pages of memory cost nothing until they are written.
         self._file: IO[bytes] | None = None
         self.size = 0
 
@@ -66,7 +66,7 @@ class Tape:
         self.size += len(records)
 
     def read(self, start: int, stop: int, buffer: Records | None = None) -> Records:
-        """Records from the file go to the start of `buffer`, if one is given. That spares the cost of new pages."""
+        """Return a range of records. Those from the file go into `buffer`, if given, which spares allocating pages."""
         if self._file is None:
             if stop > len(self._held):
                 raise ValueError("These cells have been closed.")
@@ -100,7 +100,7 @@ class Tape:
 
 
 class Cells:
-    """The symmetric matrix X, where X[a,b] = weight / unit and X[a,a] = 2 * weight / unit."""
+    """This is the symmetric matrix of co-occurrences X, where X[a,b] = weight / unit and X[a,a] = 2 * weight / unit."""
 
     def __init__(self, words: int, unit: int, buffer_mb: float) -> None:
         self.words = words
@@ -115,7 +115,7 @@ class Cells:
 
     @classmethod
     def build(cls, batches: Iterable[Batch], words: int, unit: int, buffer_mb: float = 1024, threads: int = 1) -> Self:
-        """Sum batches of (a, b, weight). Their order, their batching, the buffer and the threads leave no trace."""
+        """Sum batches of (a, b, weight). The result does not depend on their order, the buffer or the threads."""
         if words < 0 or unit < 1 or buffer_mb <= 0 or threads < 1:
             raise ValueError("unit, buffer_mb and threads must be positive, and words not negative.")
         with ExitStack() as on_failure:
@@ -142,7 +142,7 @@ class Cells:
         return self._sums / self.unit
 
     def blocks(self) -> Iterator[tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float32]]]:
-        """Every directed cell once, as (row, col, x). The pieces are the same whatever the buffer size."""
+        """Yield every directed cell once, as (row, col, x). The pieces are the same whatever the buffer size."""
         for pairs in self.pieces(_PIECE // 4):
             yield _both_ways(pairs, self.unit)
 
@@ -152,7 +152,7 @@ class Cells:
 
     @cached_property
     def key(self) -> str:
-        """A fingerprint of the matrix."""
+        """Return a fingerprint of the matrix."""
         digest = hashlib.sha256(f"{self.words} {self.unit}".encode())
         for pairs in self.pieces(min(_PIECE, self.capacity)):
             digest.update(pairs.view(np.uint8).data)
@@ -218,7 +218,7 @@ class Cells:
 
 
 def spans(bounds: NDArray[np.int64], limit: int) -> Iterator[tuple[int, int]]:
-    """Ranges of consecutive parts with at most `limit` records in all, or of a single part where that has more."""
+    """Yield ranges of consecutive parts with at most `limit` records in all, or a single part that has more."""
     first = 0
     while first < len(bounds) - 1:
         last = max(int(np.searchsorted(bounds, bounds[first] + limit, side="right")) - 1, first + 1)
@@ -227,7 +227,7 @@ def spans(bounds: NDArray[np.int64], limit: int) -> Iterator[tuple[int, int]]:
 
 
 def _by_bucket(pairs: Records, grid: Grid, threads: int) -> tuple[Records, NDArray[np.int64]]:
-    """The pairs in the order of their buckets, and where each bucket starts."""
+    """Return the pairs in the order of their buckets, and where each bucket starts."""
     parts, ordered = np.array_split(pairs, threads), np.empty_like(pairs)
     sizes = np.array(in_threads(lambda part: _bucket_sizes(part, grid.bucket_of, grid.buckets), parts, threads))
     bounds = np.append(0, sizes.sum(axis=0).cumsum())
@@ -237,7 +237,7 @@ def _by_bucket(pairs: Records, grid: Grid, threads: int) -> tuple[Records, NDArr
 
 
 def _gather(spill: Tape, runs: list[NDArray[np.int64]], first: int, last: int) -> Records:
-    """The buckets from `first` up to `last`, each with its records from every run."""
+    """Read the buckets from `first` up to `last`, each with its records from every run."""
     bounds = np.concatenate([[0], np.cumsum(sum(np.diff(run[first : last + 1]) for run in runs))])
     pairs, ends = np.empty(bounds[-1], PAIR), bounds[:-1].copy()
     for run in runs:
@@ -272,7 +272,7 @@ def _scatter(pairs: Records, bucket_of: NDArray[np.int32], ordered: Records, sta
 
 @njit(cache=True, nogil=True)
 def _merge(pairs: Records, bounds: NDArray[np.int64], groups: int, words: int, sizes: NDArray[np.int64]) -> Records:
-    """Sort each bucket by row and column, sum repeats and drop zeros, all in place. Returns what is left."""
+    """Sort each bucket by row and column, sum repeats and drop zeros, all in place. Return what is left."""
     step, largest = np.uint32(groups), 0
     for bucket in range(len(bounds) - 1):
         largest = max(largest, bounds[bucket + 1] - bounds[bucket])

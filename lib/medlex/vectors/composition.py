@@ -1,4 +1,4 @@
-"""From the vectors of words to the vector of a text."""
+"""This composes the vector of a text from the vectors of its words."""
 
 from __future__ import annotations
 
@@ -14,17 +14,17 @@ from medlex.vectors.table import unit_rows
 if TYPE_CHECKING:
     from scipy import sparse
 
-_HALF_WEIGHT_AT = 3e-4  # a word that is this share of the corpus
+_HALF_WEIGHT_AT = 3e-4  # A word that makes up this share of the corpus has a weight of one half.
 
 
 def rarity_weights(counts: Longs) -> Floats:
-    """Smooth inverse frequency (Arora et al. 2017): near 1 for a rare word, and near 0 for a common one."""
+    """Return smooth inverse frequencies (Arora et al. 2017): near 1 for a rare word, and near 0 for a common one."""
     return (_HALF_WEIGHT_AT / (_HALF_WEIGHT_AT + counts / counts.sum())).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class WeightedVectors:
-    """A unit vector for each word of a vocabulary, and the word's weight in a text."""
+    """This holds a unit vector for each word of a vocabulary, and the word's weight in a text."""
 
     unit: Floats
     weights: Floats
@@ -32,11 +32,11 @@ class WeightedVectors:
 
     @cached_property
     def _common(self) -> Floats:
-        """The direction that all text has in common."""
+        """Return the direction that all text has in common."""
         return unit_rows(np.einsum("i,ij->j", (self.counts * self.weights).astype(np.float32), self.unit)[None])[0]
 
     def compose(self, bags: sparse.csr_matrix, unknown: Floats, unknown_weights: Floats) -> Floats:
-        """A unit vector for each row of `bags`, which counts the vocabulary's words and then the `unknown` ones.
+        """Return a unit vector for each row of `bags`, which counts the vocabulary's words and then `unknown` ones.
 
         It is a weighted sum, in which a repeated word counts by the root of its count. In a long sum the words' own
         directions cancel and their common one does not, so all long texts would be alike. The common part is

@@ -1,4 +1,4 @@
-"""A model as a step of a scikit-learn pipeline."""
+"""This makes a model a step of a scikit-learn pipeline."""
 
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ from medlex.core.arrays import Floats
 
 
 class TextFeatures(TransformerMixin, BaseEstimator):
-    """Texts to their vectors. It learns nothing from `fit`, so no fold of a cross-validation leaks into another.
+    """This turns texts into vectors. It learns nothing in `fit`, so no fold of a cross-validation leaks into another.
 
     `model` is what `medlex.load` returns, and `blend` is as in its `encode`.
     """

@@ -1,4 +1,4 @@
-"""Reading and writing vector files. A file's format is told from its content."""
+"""This reads and writes vector files. A file's format is told from its content."""
 
 import logging
 import re
@@ -21,11 +21,19 @@ from medlex.vectors.table import WordVectors
 from medlex.vectors.text_format import HEADER, read_lines, require_plausible_size, write_lines
 
 _log = logging.getLogger(__name__)
-FINGERPRINT_KEY = "medlex.model_fingerprint"  # in the metadata of a Parquet file
+FINGERPRINT_KEY = "medlex.model_fingerprint"  # This is a key in the metadata of a Parquet file.
 _AGAIN = "Copy or export the file again."
 _TEXT_ROW = re.compile(rb"\s*[^\x00-\x1f]*?([ \t]+[-+.\deE]+){2}[ \t]*[\r\n]")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\ufffd]")
 _WHITE_SPACE = re.compile(r"\s", re.ASCII)
+_SUFFIXES = {
+    "glove": ["txt"],
+    "word2vec": ["vec"],
+    "word2vec-binary": ["bin"],
+    "parquet": ["parquet"],
+    "projector": ["tensor.tsv", "metadata.tsv"],
+}
+FORMATS = tuple(_SUFFIXES)
 
 
 def read_vectors(path: Path) -> WordVectors:
@@ -60,7 +68,7 @@ def write_vectors(vectors: WordVectors, folder: Path, format: str = "glove") -> 
 
 
 def write_with_checksums(vectors: WordVectors, folder: Path, format: str, fingerprint: str) -> dict[Path, str]:
-    """As `write_vectors`, with each file's checksum. Only Parquet has a place for the model's `fingerprint`."""
+    """Write the files, and return each one's checksum. Only Parquet has a place for the model's `fingerprint`."""
     if format not in _SUFFIXES:
         raise InputError(f"'{format}' is not a vector format.", f"Use one of: {', '.join(FORMATS)}.")
     if not np.isfinite(vectors.matrix).all():
@@ -76,7 +84,7 @@ def write_with_checksums(vectors: WordVectors, folder: Path, format: str, finger
 
 
 def _usable(location: VectorFile, vectors: WordVectors, undecodable: list[str]) -> WordVectors:
-    """Without blank and repeated words. `undecodable` names the rows that are gone already."""
+    """Drop blank and repeated words, and warn of lost rows. `undecodable` names the rows that are gone already."""
     blank = vectors.words.count("")
     if blank == len(vectors.words):
         raise InputError(f"{location} has no word that can be read.", "Each vector needs its word, in UTF-8.")
@@ -101,7 +109,7 @@ def _take(vectors: WordVectors, rows: list[int]) -> WordVectors:
 
 
 def _decoded(words: Sequence[bytes], matrix: Floats, counts: Longs | None = None) -> tuple[WordVectors, list[str]]:
-    """The rows whose words are UTF-8, and the names of the others."""
+    """Return the vectors whose words are UTF-8, and a name for each of the other rows."""
     texts = [word.strip().decode(errors="replace") for word in words]
     lost = {row for row, text in enumerate(texts) if "\ufffd" in text and text.encode() != words[row].strip()}
     vectors = WordVectors(texts, matrix, counts)
@@ -138,7 +146,7 @@ def _read_binary(stream: IO[bytes], header: re.Match[bytes], location: VectorFil
     words, numbers, at = [], bytearray(), header.end()
     for row in range(1, promised + 1):
         space = data.find(b" ", at)
-        if data.startswith((b"  ", b"\n  "), at):  # the word is a space
+        if data.startswith((b"  ", b"\n  "), at):  # The word is itself a space.
             space += 1
         end = space + 1 + 4 * dim
         if space < 0 or end > len(data):
@@ -187,10 +195,10 @@ def _read_projector(tensor: VectorFile, metadata: VectorFile) -> tuple[WordVecto
         content = stream.read().removeprefix(b"\xef\xbb\xbf")
     refuse_foreign_format(content[:512], str(metadata))
     lines = content.splitlines()
-    # The Projector's rule: metadata has a header line exactly when it has several columns.
+    # By the Projector's rule, metadata has a header line exactly when it has several columns.
     if lines and b"\t" in lines[0].strip():
         lines = lines[1:]
-    if len(lines) != len(matrix):  # so its empty lines are not blank words
+    if len(lines) != len(matrix):  # Then its empty lines are not blank words.
         lines = [line for line in lines if line.strip()]
     if len(lines) != len(matrix):
         cause = f"{tensor} ends after {len(matrix):,} lines of numbers, but {metadata} has {len(lines):,} words."
@@ -199,7 +207,7 @@ def _read_projector(tensor: VectorFile, metadata: VectorFile) -> tuple[WordVecto
 
 
 def _joined(vectors: WordVectors) -> list[str]:
-    """Words with `_` for white space, at which gensim and Spark NLP would split them."""
+    """Return the words with `_` for white space, at which gensim and Spark NLP would split them."""
     return [_WHITE_SPACE.sub("_", word) for word in vectors.words]
 
 
@@ -239,17 +247,9 @@ def _write_projector(vectors: WordVectors, tensor: Path, metadata: Path) -> None
     metadata.write_bytes("".join(f"{word}\n" for word in _joined(vectors)).encode())
 
 
-_SUFFIXES = {
-    "glove": ["txt"],
-    "word2vec": ["vec"],
-    "word2vec-binary": ["bin"],
-    "parquet": ["parquet"],
-    "projector": ["tensor.tsv", "metadata.tsv"],
-}
 _WRITERS: dict[str, Callable[..., None]] = {
     "glove": _write_glove,
     "word2vec": _write_word2vec,
     "word2vec-binary": _write_binary,
     "projector": _write_projector,
 }
-FORMATS = tuple(_SUFFIXES)

@@ -1,4 +1,4 @@
-"""Finding, naming and opening a vector file, plain, compressed or in a zip, and recognising other kinds of file."""
+"""This finds, names and opens a vector file, plain, compressed or in a zip, and recognises other kinds of file."""
 
 import gzip
 import lzma
@@ -19,7 +19,7 @@ from medlex.core.files import require_file
 
 _SAVE = 'save_word2vec_format("vectors.txt")'
 _PICKLE = rb"\x80[\x02-\x05]|(ccopy_reg|cgensim[.\w]*)\n|\([dl]p\d+\n|\}q[\x00\x01]"
-# How each starts, what it is, and the remedy.
+# Each kind of file that medlex cannot read has a pattern for its start, a description and a remedy.
 _FORMATS = (
     (
         rb"\xba\x16\x4f\x2f",
@@ -57,7 +57,7 @@ _IN_A_ZIP = (
 
 
 def refuse_foreign_format(start: bytes, name: str) -> None:
-    """`start` is the file's first bytes, decompressed."""
+    """Refuse a file of a known kind that medlex cannot read. `start` is its first bytes, decompressed."""
     for pattern, what, remedy in _FORMATS:
         if re.match(pattern, start):
             raise InputError(f"{name} is {what}.", remedy)
@@ -81,7 +81,7 @@ _TENSOR = re.compile(r"(tensors?|vectors|vecs)\.tsv(\.gz)?$", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class VectorFile:
-    """A file, or one member of a zip."""
+    """This is a vector file on its own, or one member of a zip."""
 
     path: Path
     member: str | None = None
@@ -95,7 +95,7 @@ class VectorFile:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        """The bytes, decompressed."""
+        """Open the file as a stream of decompressed bytes."""
         try:
             with ExitStack() as stack:
                 if self.member is None:
@@ -112,7 +112,7 @@ class VectorFile:
             raise InputError(f"{self} is truncated or damaged.", "Copy or compress it again.") from error
 
     def projector_pair(self) -> "tuple[VectorFile, VectorFile] | None":
-        """The (tensor, metadata) files of the Embedding Projector pair that this file is half of."""
+        """Return the (tensor, metadata) files of the Embedding Projector pair that this file is half of, if any."""
         for own, other in ((_TENSOR, _METADATA), (_METADATA, _TENSOR)):
             if match := own.search(self.name):
                 for sibling in self._siblings():
@@ -129,7 +129,7 @@ class VectorFile:
 
 
 def locate(path: Path) -> VectorFile:
-    """What `path` names. `file.zip/member` names one member; a zip with one vector file needs no member."""
+    """Find the vector file at `path`. `file.zip/member` names a member, which a zip of one vector file can omit."""
     archive = next((parent for parent in path.parents if parent.is_file() and _is_zip(parent)), None)
     if archive is not None:
         wanted, members = path.relative_to(archive).as_posix(), _members(archive)
@@ -178,7 +178,7 @@ def _listed(archive: Path, members: list[str]) -> str:
 
 
 def by_name(files: Sequence[Path], taken: Collection[str] = ()) -> dict[str, Path]:
-    """By file name, with as many of the folders above as it takes to tell them from each other and from `taken`."""
+    """Key the files by name, with as many parent folders as it takes to tell them from each other and `taken`."""
     if not files and not taken:
         raise InputError("No vector file was given.", "Name one or more.")
     paths = {Path(os.path.abspath(file)): file for file in files}  # noqa: PTH100 (links keep their names)

@@ -1,4 +1,4 @@
-"""Vectors together with their token rules and counts: all that it takes to give any text a vector."""
+"""A model holds vectors with their token rules and counts, which is all that it takes to give any text a vector."""
 
 from __future__ import annotations
 
@@ -23,14 +23,17 @@ if TYPE_CHECKING:
     from medlex.vectors.spelling import Speller, Spelt
 
 _TEXTS_AT_ONCE = 2048
-_NEW_WORD_WEIGHT, _NEW_NUMBER_WEIGHT = 1.5, 0.2  # a word that the corpus lacks is likely to be what a text is about
+_NEW_WORD_WEIGHT, _NEW_NUMBER_WEIGHT = 1.5, 0.2  # A word that the corpus lacks is likely to be what a text is about.
 _OWN_DIRECTION = 0.3
 _LENGTH_TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`vectors` answer analogies and list neighbours. Texts are composed from `topical`, or else from those too."""
+    """A model gives any text a vector.
+
+    `vectors` answer analogies and list neighbours. Texts are composed from `topical`, or from `vectors` if it is None.
+    """
 
     vectors: WordVectors
     rules: TokenRules
@@ -39,7 +42,7 @@ class Model:
 
     @classmethod
     def from_vectors(cls, vectors: WordVectors) -> Model:
-        """For vectors that come with no rules, which are inferred: a stop word is one that they lack."""
+        """Make a model of vectors that have no token rules. The rules are inferred from the words they lack."""
         known = {word.lower() for word in vectors.words}
         paper, clinical = TokenSettings().rules(), TokenSettings(clinical=True, keep_numerals=True).rules()
         if known & paper.stop_words and not clinical.stop_words.intersection(vectors.words) and "a" in known:
@@ -50,12 +53,12 @@ class Model:
         return cls(vectors, rules, any(word not in rules.tokenise(word) for word in joined))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Without the indexes, which are quicker to build than to send."""
+        """Pickle the model without its indexes, which are quicker to build than to send."""
         vectors = WordVectors(self.vectors.words, self.vectors.matrix, self.vectors.counts)
         return Model, (vectors, *(getattr(self, field.name) for field in fields(self)[1:]))
 
     def for_encoding(self) -> Model:
-        """Half the size, for sending to executors. Only `encode` and `encode_with_shares` give the same results."""
+        """Return a copy of half the size, to send to executors. Only `encode` and `encode_with_shares` are the same."""
         table = self.topical or self._word_table
         return Model(WordVectors(self.vectors.words, table.unit, self.counts), self.rules, self.has_phrases, table)
 
@@ -65,18 +68,19 @@ class Model:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A name for all that the model holds. Stored models are checked against it, so it must never change."""
+        """Return a hash of all that the model holds. Stored models are checked against it, so it must never change."""
         tables: list[Any] = [
             self.counts,
             self.vectors.matrix,
             *([self.topical.unit, self.topical.weights] if self.topical else []),
         ]
-        rules = {key: value for key, value in self.rules.stored().items() if value}  # a later rule starts empty
+        # Empty rules are left out, so that a new kind of rule does not change the hash of a stored model.
+        rules = {key: value for key, value in self.rules.stored().items() if value}
         return fingerprint(rules, self.has_phrases, self.vectors.words, list(map(array_checksum, tables)))
 
     @property
     def is_consistent(self) -> bool:
-        """Whether its tables have a row for each word, and numbers that training can have given."""
+        """Say whether the tables have a row for each word, and hold numbers that training can have given."""
         words, matrix, topical = len(self.vectors.words), self.vectors.matrix, self.topical
         if matrix.ndim != 2 or len(matrix) != words or self.counts.shape != (words,) or not np.isfinite(matrix).all():
             return False
@@ -90,7 +94,7 @@ class Model:
 
     @cached_property
     def counts(self) -> Longs:
-        """Where the vectors have none, Zipf's law gives them: vector files list the most frequent words first."""
+        """Return each word's count. If there are none, Zipf's law gives them, since files list frequent words first."""
         if self.vectors.counts is not None:
             return np.maximum(self.vectors.counts, 1)
         size = len(self.vectors.words)
@@ -98,7 +102,7 @@ class Model:
 
     @cached_property
     def rows(self) -> dict[str, int]:
-        """Each token's row. In cased vectors a token stands for its most frequent spelling."""
+        """Return each token's row. In cased vectors a token stands for its most frequent spelling."""
         capitals, words = self.rules.capitals, self.vectors.words
         tokens = [
             word if word in capitals or (word.isascii() and word.isalpha() and word.islower()) else fold(word)
@@ -117,11 +121,11 @@ class Model:
         return self._phrases.join(tokens) if self.has_phrases else tokens
 
     def encode(self, texts: Sequence[str]) -> Floats:
-        """A unit vector for each text, or zeros if it has no token. It does not depend on the other texts."""
+        """Return a unit vector for each text, or zeros if it has no token. It does not depend on the other texts."""
         return self.encode_with_shares(texts)[0]
 
     def encode_with_shares(self, texts: Sequence[str]) -> tuple[Floats, Floats]:
-        """Also the share of each text's tokens that are in the vocabulary."""
+        """Return what `encode` does, and the share of each text's tokens that are in the vocabulary."""
         vectors, shares = np.zeros((len(texts), self.dim), np.float32), np.zeros(len(texts), np.float32)
         for first in range(0, len(texts), _TEXTS_AT_ONCE):
             part = slice(first, first + _TEXTS_AT_ONCE)
@@ -130,11 +134,11 @@ class Model:
         return vectors, shares
 
     def among_words(self, texts: Sequence[str]) -> Floats:
-        """As `encode`, in the space of `vectors`."""
+        """Encode texts from the word vectors and not the topical ones, so that they can be compared with words."""
         return self._compose([self.tokenise(text) for text in texts], self._word_table)[0]
 
     def unknown(self, tokens: Sequence[str]) -> list[str]:
-        """Those that need a vector from their letters. A label tied to its word does not: both are there alone too."""
+        """Return the tokens that need a vector from their letters. A joined token does not, as its parts occur too."""
         return [token for token in tokens if token not in self.rows and "_" not in token]
 
     @cached_property
@@ -152,7 +156,7 @@ class Model:
         owners = np.repeat(np.arange(len(texts)), list(map(len, texts)))
         columns = np.fromiter(map(self.rows.get, tokens, repeat(-1)), np.int64, len(tokens))
         missing = np.flatnonzero(columns < 0)
-        # Sorted, so that a text's sum is in the same order whatever texts come with it.
+        # The words are sorted, so that a text's sum is in the same order whatever texts come with it.
         unknown = sorted(set(self.unknown([tokens[at] for at in missing])))
         places = {token: size + at for at, token in enumerate(unknown)}
         columns[missing] = [places.get(tokens[at], -1) for at in missing]
@@ -163,7 +167,10 @@ class Model:
         return table.compose(bags, *self._from_letters(unknown, table)), (known / used.clip(1)).astype(np.float32)
 
     def _from_letters(self, unknown: list[str], table: WeightedVectors) -> tuple[Floats, Floats]:
-        """Unit vectors and weights. A new word also has a direction of its own, so that it is most like itself."""
+        """Return unit vectors and weights for unknown words, from the known words that are spelt like them.
+
+        A new word also has a direction of its own, so that it is most like itself.
+        """
         if not unknown:
             return np.zeros((0, self.dim), np.float32), np.zeros(0, np.float32)
         spelt: Spelt = self.speller.spell([word.lower() for word in unknown])
@@ -175,6 +182,6 @@ class Model:
 
 
 def _hashed_directions(words: Sequence[str], dim: int) -> Floats:
-    """A random unit vector for each word, which is the same on every machine."""
+    """Return a random unit vector for each word, which is the same on every machine."""
     data = b"".join(hashlib.shake_128(word.encode()).digest(dim) for word in words)
     return unit_rows(np.frombuffer(data, np.int8).reshape(-1, dim) + np.float32(0.5))

@@ -1,4 +1,4 @@
-"""A model's file: a zip of numeric arrays and one JSON document, so loading it runs no code."""
+"""A model is saved as a zip of numeric arrays and one JSON document, so loading it runs no code."""
 
 import json
 import re
@@ -61,7 +61,7 @@ def write_model(model: Model, folder: Path) -> Path:
 
 
 def open_model(path: Path) -> Model:
-    """A model's file, the largest model in a folder that `embed` wrote, or any file of word vectors."""
+    """Open a model's file, the largest model in a folder that `embed` wrote, or any file of word vectors."""
     path = _largest_in(path) if path.is_dir() else path
     if _is_model(path):
         return _read_model(path)
@@ -71,12 +71,12 @@ def open_model(path: Path) -> Model:
 
 
 def is_from_medlex(path: Path) -> bool:
-    """Whether `embed` is known to have written this model, folder or vector file."""
+    """Say whether `embed` is known to have written this model, folder or vector file."""
     return _is_model(file := _largest_in(path) if path.is_dir() else path) or stamp_of(file) is not None
 
 
 def _largest_in(folder: Path) -> Path:
-    """Folders of earlier releases have only text files."""
+    """Return the file of a folder's largest model, or its largest text file if an earlier release wrote no model."""
     named = [match for file in folder.iterdir() if (match := _FILE_NAME.fullmatch(file.name))]
     if not named:
         raise InputError(f"{folder} holds no model.", "Name the --out folder of `medlex embed`, or a vector file.")
@@ -106,7 +106,10 @@ def _is_model(path: Path) -> bool:
 
 
 def _read_model(path: Path) -> Model:
-    """The first files of format 1 have no fingerprint. The zip's own checksums and the tables' sizes guard those."""
+    """Read a model's file, or refuse it if it is damaged.
+
+    The first files of format 1 have no fingerprint. The zip's own checksums and the tables' sizes guard those.
+    """
     try:
         with path.open("rb") as stream:
             arrays = read_arrays(stream)

@@ -1,4 +1,4 @@
-"""The words nearest to any term."""
+"""This finds the words that are nearest to any term."""
 
 from dataclasses import dataclass
 
@@ -14,14 +14,14 @@ _TYPO = 0.5
 
 @dataclass(frozen=True)
 class Neighbours:
-    """Words with their cosines, best first. `notes` say which of the term's words were dropped or unknown."""
+    """This has words with their cosines, best first. `notes` say which of the term's words were dropped or unknown."""
 
     words: list[tuple[str, float]]
     notes: list[str]
 
 
 def find_neighbours(model: Model, term: str, top: int = 10) -> Neighbours:
-    """The term's own words are left out. An exact spelling wins over other letter cases."""
+    """Return the words nearest to a term, without its own words. An exact spelling wins over other letter cases."""
     if top < 1:
         raise InputError(f"Cannot list {top} neighbours.", "Ask for 1 or more.")
     vectors, tokens = model.vectors, model.tokenise(term)
@@ -34,7 +34,7 @@ def find_neighbours(model: Model, term: str, top: int = 10) -> Neighbours:
 
 
 def describe_reading(model: Model, term: str) -> list[str]:
-    """A sentence on each word that is dropped or unknown. A term of which nothing is left is an error."""
+    """Return a sentence on each word of a term that is dropped or unknown. Fail if nothing of the term is left."""
     if not term.strip():
         raise InputError("A term is empty.", "Give a word or a phrase.")
     tokens = model.tokenise(term)

@@ -1,4 +1,4 @@
-"""Finding a vocabulary's phrases, such as `squamous_cell_carcinoma`, among the tokens of a new text."""
+"""This finds a vocabulary's phrases, such as `squamous_cell_carcinoma`, among the tokens of a new text."""
 
 from collections.abc import Iterable
 
@@ -11,7 +11,7 @@ class PhraseJoiner:
             self._longest[first] = max(self._longest.get(first, 0), 1 + len(rest))
 
     def join(self, tokens: list[str]) -> list[str]:
-        """The longest phrase wins, from the left. Phrases take the place of labels that are tied to their word."""
+        """Join the phrases, taking the longest from the left. Tokens that tie a label to its word are dropped first."""
         words, joined, at = [token for token in tokens if "_" not in token], [], 0
         while at < len(words):
             size = min(self._longest.get(words[at], 1), len(words) - at)

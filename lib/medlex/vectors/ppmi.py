@@ -1,4 +1,4 @@
-"""Word vectors from a truncated SVD of positive pointwise mutual information.
+"""This makes word vectors from a truncated SVD of positive pointwise mutual information (PMI).
 
 The SVD is randomised subspace iteration. The PMI matrix is never held: each product streams the counts again, so memory
 is a few dense tables of words x (dim + 16 to 31) floats. The same seed gives the same bytes for any number of threads.
@@ -26,23 +26,23 @@ Block = tuple[Int32s, Int32s, Floats]
 _SPARE_COLUMNS = 16
 _BLOCK_CELLS = 1 << 19
 _BLOCK_ROWS = 1 << 13
-_PROJECTED_ROWS = 48 * 64  # whole panels of BLAS's kernels, which round a last, partial panel otherwise
-_LOOKAHEAD = 8  # cells
+_PROJECTED_ROWS = 48 * 64  # This fills whole panels of BLAS's kernels, which round a last, partial panel differently.
+_LOOKAHEAD = 8  # Rows are prefetched this many cells ahead.
 
 
 class PpmiSettings(Settings):
     smoothing: float = Field(0.75, gt=0, le=1)
-    """The power to which context frequencies are raised."""
+    """Context frequencies are raised to this power."""
     soft: bool = False
     """Use log(1 + ratio), which fades to zero, instead of cutting log(ratio) off at zero."""
     shift: float = Field(0.0, ge=-10, le=10)
-    """Subtracted from every PMI. A negative shift keeps more of the weak associations."""
+    """This is subtracted from every PMI. A negative shift keeps more of the weak associations."""
     context_weight: float = Field(0.0, ge=0, le=1)
     """Each column is scaled by its context's frequency to this power, since rare contexts are noisy."""
     word_weight: float = Field(0.0, ge=0, le=2)
     """While the axes are found, each row is scaled by its length to this power, so well-attested words lead."""
     power: float = Field(0.5, ge=0, le=1)
-    """The power of the singular values by which the dimensions are scaled."""
+    """The dimensions are scaled by their singular values to this power."""
     iterations: int = Field(3, ge=1)
 
 
@@ -54,13 +54,13 @@ class _Counts:
 
 
 def ppmi_vectors(cells: Cells, dim: int, settings: PpmiSettings, *, seed: int, threads: int = 1) -> Floats:
-    """One row for each word. Dimensions beyond the rank of the matrix are zero, and so is a word with no cells."""
+    """Return a vector for each word. Dimensions beyond the matrix's rank are zero, and so is a word with no cells."""
     sums = cells.row_sums()
     return _factorise(_Counts(cells.blocks, sums, sums), dim, settings, seed, threads)
 
 
 def ppmi_svd(matrix: Any, dim: int, seed: int, settings: PpmiSettings | None = None, *, threads: int = 1) -> Floats:
-    """The same for a scipy sparse matrix of counts, words x contexts, which need not be square."""
+    """Return a vector for each row of a scipy sparse matrix that counts words by contexts. It need not be square."""
     counts = matrix.tocsr().astype(np.float64)
     counts.sum_duplicates()
     counts.eliminate_zeros()
@@ -79,7 +79,7 @@ def ppmi_svd(matrix: Any, dim: int, seed: int, settings: PpmiSettings | None = N
 
 
 class _Pmi:
-    """The weighted PMI matrix, worked out block by block whenever it is used."""
+    """This is the weighted PMI matrix, which is worked out block by block whenever it is used."""
 
     def __init__(self, counts: _Counts, settings: PpmiSettings, threads: int) -> None:
         self._blocks, self._soft, self._threads = counts.blocks, settings.soft, threads
@@ -108,10 +108,13 @@ class _Pmi:
             yield rows, columns, np.log(_ratios(rows, columns, x, self._row_scale, self._column_scale, self._soft))
 
     def _product(self, cells: Iterable[Block], dense: Floats, rows: int) -> Floats:
-        """Each thread adds to columns of its own while the next block is prepared, so every sum keeps its order."""
+        """Multiply the sparse cells by a dense matrix.
+
+        Each thread adds to columns of its own while the next block is prepared, so every sum keeps its order.
+        """
         width = dense.shape[1]
         step = LINE * max(-(-width // (LINE * self._threads)), 2)
-        # As separate arrays. Side by side in one, each core's prefetching would take the others' cache lines.
+        # The panels are separate arrays, or each core's prefetching would take the others' cache lines.
         panels = [in_lines(dense[:, first : first + step]) for first in range(0, width, step)]
         outs = [aligned_zeros((rows, panel.shape[1])) for panel in panels]
         del dense
@@ -151,7 +154,7 @@ def _factorise(counts: _Counts, dim: int, settings: PpmiSettings, seed: int, thr
 
 
 def principal_axes(matrix: Floats, threads: int = 1) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Right singular vectors (as columns) and singular values of a tall matrix, largest first, up to its rank."""
+    """Return a tall matrix's right singular vectors (as columns) and singular values, largest first, up to its rank."""
 
     def products(start: int) -> NDArray[np.float64]:
         part = matrix[start : start + _BLOCK_ROWS].astype(np.float64)
@@ -182,7 +185,7 @@ def _reciprocal(values: NDArray[np.float64]) -> Floats:
 
 @njit(cache=True, nogil=True)
 def _ratios(rows: Int32s, columns: Int32s, x: Floats, row_scale: Floats, column_scale: Floats, soft: bool) -> Floats:
-    """What to take the log of. numpy's log is vectorised, and several times as fast as numba's."""
+    """Return the ratios whose logs are the PMI. The caller takes the log, which numpy does far faster than numba."""
     ratios, one = np.empty(len(x), np.float32), np.float32(1)
     for i in range(len(x)):
         ratio = x[i] * row_scale[rows[i]] * column_scale[columns[i]]

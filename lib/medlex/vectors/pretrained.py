@@ -1,4 +1,4 @@
-"""Hugging Face models, by name or folder: loading one, choosing its device, and giving a whole text one vector."""
+"""This loads a Hugging Face model by name or folder, chooses its device, and gives a whole text one vector."""
 
 import importlib.util
 import os
@@ -17,18 +17,19 @@ from medlex.vectors.table import unit_rows
 Device = Literal["auto", "cpu", "cuda"]
 
 BUILT_IN = {"scibert": "allenai/scibert_scivocab_uncased", "bioclinicalbert": "emilyalsentzer/Bio_ClinicalBERT"}
-# Its tokeniser has no config that says so, and would otherwise lower the case.
+# This model is cased, but its tokeniser has no config that says so, and would lower the case.
 _CASED = {BUILT_IN["bioclinicalbert"]}
+_TOKENS_A_BATCH = {"cpu": 2048, "cuda": 32768}
 
 
 def model_source(name: str) -> str:
-    """What `from_pretrained` takes: a folder's full path, or the name on the hub."""
+    """Return what `from_pretrained` takes: a folder's full path, or the name on the hub."""
     folder = Path(name).expanduser()
     return str(folder.resolve()) if folder.is_dir() else BUILT_IN.get(name.lower(), name)
 
 
 def require_model(name: str, flag: str) -> str:
-    """Fail before any work if the model cannot be had. Returns a fingerprint of it, for caching its results."""
+    """Fail before any work if the model cannot be had. Return a fingerprint of it, for caching its results."""
     if not importlib.util.find_spec("transformers"):
         raise SetupError(f"The model '{name}' needs transformers.", "Install medlex's `transformers` extra.")
     source = model_source(name)
@@ -42,7 +43,7 @@ def require_model(name: str, flag: str) -> str:
 
     try:
         revision = Path(hf_hub_download(source, "config.json")).parent.name
-    except Exception as error:  # the hub's client has many kinds, and each means the same here
+    except Exception as error:  # The hub's client raises many kinds of error, and each means the same here.
         raise InputError(
             f"The model '{source}' is not a folder, and could not be downloaded ({type(error).__name__}).",
             f"Check the name and the network, or give {flag} a folder that holds the model, or another model.",
@@ -59,7 +60,7 @@ def torch_device(device: Device) -> str:
 
 
 def load_model(source: str, head: str = "AutoModel", **options: Any) -> tuple[Any, Any]:
-    """A new copy of the tokeniser and the model. `head` names a class of transformers."""
+    """Load a new copy of the tokeniser and the model. `head` names a class of transformers."""
     _quieten()
     import transformers
 
@@ -70,13 +71,13 @@ def load_model(source: str, head: str = "AutoModel", **options: Any) -> tuple[An
 
 @lru_cache(maxsize=1)
 def worker_model(source: str, head: str, device: Device) -> tuple[Any, Any]:
-    """The tokeniser and the model, ready for inference and loaded once in each Python worker."""
+    """Return the tokeniser and the model, ready for inference and loaded once in each Python worker."""
     tokeniser, model = load_model(source, head)
     return tokeniser, model.to(torch_device(device)).eval()
 
 
 def window_length(tokeniser: Any, model: Any) -> int:
-    """The most tokens that the model takes at once."""
+    """Return the most tokens that the model takes at once."""
     return int(min(tokeniser.model_max_length, getattr(model.config, "max_position_embeddings", 512)))
 
 
@@ -86,11 +87,8 @@ def _quieten() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
-_TOKENS_A_BATCH = {"cpu": 2048, "cuda": 32768}
-
-
 def encode_passages(texts: Sequence[str], tokeniser: Any, model: Any) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-    """The unit-length mean of each text's last hidden states, and the number of windows that it took.
+    """Return the unit-length mean of each text's last hidden states, and the number of windows that it took.
 
     A text that is longer than the model takes is read in several windows, and none of it is dropped.
     """
@@ -101,7 +99,7 @@ def encode_passages(texts: Sequence[str], tokeniser: Any, model: Any) -> tuple[N
     )
     windows, owners = cut["input_ids"], np.asarray(cut["overflow_to_sample_mapping"])
     sums = np.zeros((len(texts), model.config.hidden_size), np.float32)
-    # Longest first, so that a batch's windows are alike in length and little is padding.
+    # The longest come first, so that a batch's windows are alike in length and little is padding.
     waiting = sorted(range(len(windows)), key=lambda window: -len(windows[window]))
     while waiting:
         size = max(_TOKENS_A_BATCH[model.device.type] // max(len(windows[waiting[0]]), 1), 1)

@@ -1,4 +1,4 @@
-"""From counts to finished vectors: GloVe alone, or side by side with an SVD of PMI."""
+"""A recipe turns counts into finished vectors, by GloVe alone or by GloVe side by side with an SVD of PMI."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,27 +18,27 @@ from medlex.vectors.table import unit_rows
 
 
 class RecipeSettings(Settings):
-    """The defaults are the paper's plain GloVe."""
+    """These settings choose how vectors are trained. The defaults are the paper's plain GloVe."""
 
     glove: GloveSettings = GloveSettings()
     svd: PpmiSettings = PpmiSettings()
     svd_share: float = Field(0.0, ge=0, lt=1)
-    """The SVD part's share of a frequent word's squared length. At 0 there is no SVD part."""
+    """This is the SVD part's share of a frequent word's squared length. At 0 there is no SVD part."""
     rare_count: float = Field(0.0, ge=0)
     """A word seen this often gets half the usual GloVe share: GloVe needs more occurrences than the SVD does."""
     part_dim: int = Field(150, ge=1)
-    """The least size at which each of the two parts is trained, before they are reduced to the size asked for."""
+    """Each of the two parts is trained at this size or more, before they are reduced to the size asked for."""
     axis_power: float = Field(0.0, ge=0, le=1)
     """Each final axis is scaled by its singular value to this power. Broad axes carry the relations of analogies."""
 
     def glove_dim(self, dim: int) -> int:
-        """The size of the GloVe part behind vectors of size `dim`, and so of `start` and `Trained.resume`."""
+        """Return the size of the GloVe part behind vectors of size `dim`. A warm start must have that size."""
         return max(self.part_dim, -(-dim // 2)) if self.svd_share else dim
 
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    """`resume` is the GloVe part, from which a later run can start; None when that is `matrix` itself."""
+    """These are trained vectors. `resume` is the GloVe part for a later warm start, or None if that is `matrix`."""
 
     matrix: Floats
     losses: list[float]

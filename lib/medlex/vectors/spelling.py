@@ -1,4 +1,4 @@
-"""Known words that stand in for an unknown one: its correction if it is a typo, or else words that are spelled like it.
+"""This finds known words to stand in for an unknown one: its correction if it is a typo, or words spelled like it.
 
 Costs are negative log probabilities. Leaving a letter out or swapping two can happen in one way, and typing a wrong
 letter in 25, so those are cheaper. The costs are set by that argument, and are not fitted to a list of misspellings.
@@ -18,11 +18,16 @@ from medlex.vectors.simd import count_bits
 _OMITTED = _SWAPPED = _DOUBLED = 5.0
 _LIKELY_LETTER, _ANY_LETTER = 6.5, 8.0
 _AT_THE_START = 2.0
-_FREQUENCY_WEIGHT = 0.7  # below 1, since the corpus is not the text in which the slip was made
+_FREQUENCY_WEIGHT = 0.7  # This is below 1, since the corpus is not the text in which the slip was made.
 _KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 _SOUND_ALIKE = ("aeiouy", "ck", "cs", "sz", "mn", "dt")
 _LONGEST = 40
-_MOST_OTHER_LETTERS = 4  # as after two wrong letters
+_MOST_OTHER_LETTERS = 4  # Two wrong letters make two words' sets of letters differ by this many.
+_GRAM_SIZES = (4, 5)
+_COMMONEST_GRAM = 1000  # An n-gram in more words than this, such as "tion", says nothing and is slow.
+_ALIKE_WORDS = 10
+_COST_OF_A_LETTER = 2.2  # This is minus the log probability of each letter of a word that is really new.
+_DOUBT = 2.0  # This softens the choice between a typo and a new word.
 
 
 class TypoIndex:
@@ -36,7 +41,7 @@ class TypoIndex:
         self._confusable = _confusable()
 
     def correct(self, typed: Sequence[str], limits: Doubles) -> tuple[Longs, Doubles]:
-        """The row of each word's likeliest correction, and its cost: infinite if none costs less than its limit."""
+        """Return the row and the cost of each word's likeliest correction. The cost is infinite if over its limit."""
         letters, starts = code_points(typed)
         rows, costs = np.zeros(len(typed), np.int64), limits.copy()
         known = (self._rows, self._letters, self._starts, self._letter_sets, self._first_of_length, self._rarity)
@@ -45,14 +50,14 @@ class TypoIndex:
 
 
 def code_points(words: Sequence[str]) -> tuple[Int32s, Longs]:
-    """The words' letters end to end, and where each word starts."""
+    """Return the words' letters end to end, and where each word starts."""
     letters = np.frombuffer("".join(words).encode("utf-32-le"), np.int32)
     return letters, np.cumsum([0, *map(len, words)], dtype=np.int64)
 
 
 @njit(cache=True, nogil=True)
 def _letter_sets(letters: Int32s, starts: Longs) -> Longs:
-    """For each word, a low bit for each letter that it has, and a high bit for each that it has twice."""
+    """Return a mask for each word, with a low bit for each letter that it has and a high bit for each repeated one."""
     sets = np.zeros(len(starts) - 1, np.int64)
     for word in range(len(sets)):
         for letter in letters[starts[word] : starts[word + 1]]:
@@ -62,7 +67,7 @@ def _letter_sets(letters: Int32s, starts: Longs) -> Longs:
 
 
 def _confusable() -> Longs:
-    """For each ASCII code, a bit for each letter that is next to it on a keyboard, or sounds like it."""
+    """Return a mask for each ASCII code, of the letters that are next to it on a keyboard or sound like it."""
     keys = [(letter, row, at + row / 2) for row, line in enumerate(_KEYBOARD) for at, letter in enumerate(line)]
     pairs = [(a, b) for a, row, x in keys for b, other_row, y in keys if abs(row - other_row) <= 1 and abs(x - y) <= 1]
     pairs += [(a, b) for group in _SOUND_ALIKE for a in group for b in group]
@@ -122,7 +127,7 @@ def _with_like_letters(own: int, sets: Longs, first: int, last: int, places: Lon
 
 @njit(cache=True, nogil=True)
 def _slips_cost(typed: Int32s, meant: Int32s, confusable: Longs, table: Doubles, limit: float) -> float:
-    """A weighted Damerau-Levenshtein distance, or infinity if it is over `limit`."""
+    """Return a weighted Damerau-Levenshtein distance, or infinity if it is over `limit`."""
     for j in range(len(meant) + 1):
         table[0, j] = j * _OMITTED + (_AT_THE_START if j else 0)
     for i in range(1, len(typed) + 1):
@@ -138,7 +143,8 @@ def _slips_cost(typed: Int32s, meant: Int32s, confusable: Longs, table: Doubles,
                     cost = min(cost, table[i - 2, j - 2] + _SWAPPED)
             table[i, j] = cost = min(cost, table[i - 1, j] + extra, table[i, j - 1] + _OMITTED)
             least = min(least, cost)
-        if least > limit:  # a swap, which skips a row, costs no less than the omission that passes through it
+        # Stopping is safe: a swap, which skips a row, costs no less than the omission that passes through it.
+        if least > limit:
             return np.inf
     cost = table[len(typed), len(meant)]
     return cost if cost <= limit else np.inf
@@ -149,16 +155,9 @@ def _letter_cost(neighbours: int, other: int) -> float:
     return _LIKELY_LETTER if 96 < other < 123 and neighbours >> other - 96 & 1 else _ANY_LETTER
 
 
-_GRAM_SIZES = (4, 5)
-_COMMONEST_GRAM = 1000  # an n-gram in more words than this, such as "tion", says nothing and is slow
-_ALIKE_WORDS = 10
-_COST_OF_A_LETTER = 2.2  # minus the log probability of each letter of a word that is really new
-_DOUBT = 2.0  # softens the choice between a typo and a new word
-
-
 @dataclass(frozen=True)
 class Spelt:
-    """A row for each unknown word. A row of `alike` is empty if the word shares no n-gram with the vocabulary."""
+    """This has a row for each unknown word. A row of `alike` is empty if it shares no n-gram with the vocabulary."""
 
     correction: Longs
     typo_chance: Doubles
@@ -177,13 +176,13 @@ class Speller:
         self._lengths = np.sqrt(np.bincount(self._rows, np.repeat(self._squares, sizes), self._size))
 
     def spell(self, unknown: Sequence[str]) -> Spelt:
-        """`unknown` is in lower case."""
+        """Find the likeliest correction of each unknown word, and the words spelt like it. Give them in lower case."""
         cost_if_new = _COST_OF_A_LETTER * np.array([len(word) + 1 if word.isalpha() else -np.inf for word in unknown])
         correction, cost = self._typos.correct(unknown, cost_if_new + 2 * _DOUBT)
         return Spelt(correction, expit((cost_if_new - cost) / _DOUBT), self._alike(unknown))
 
     def _alike(self, unknown: Sequence[str]) -> sparse.csr_matrix:
-        """The nearest words by the cosine of IDF-weighted n-grams. Cubing it lets a close relative lead."""
+        """Weigh the nearest words by the cosine of IDF-weighted n-grams. Cubing it lets a close relative lead."""
         owners, grams = letter_grams(unknown)
         places = np.searchsorted(self._grams, grams)
         found = places < np.searchsorted(self._grams, grams, side="right")
@@ -198,7 +197,7 @@ class Speller:
 
 
 def letter_grams(words: Sequence[str], sizes: Sequence[int] = _GRAM_SIZES) -> tuple[Longs, Longs]:
-    """For each n-gram of each `<word>`: the word's place, and a 64-bit hash."""
+    """Return the word's index and a 64-bit hash for each n-gram of each `<word>`."""
     letters, starts = code_points([f"<{word}>" for word in words])
     owner = np.repeat(np.arange(len(words)), np.diff(starts))
     hashes, owners, grams = letters.astype(np.int64), [], []

@@ -1,4 +1,4 @@
-"""The file `vectors.<D>d.json`, which says what model the vector files beside it came from.
+"""A stamp is the file `vectors.<D>d.json`, which says what model the vector files beside it came from.
 
 The GloVe, word2vec and Projector formats have no place for a comment that their readers would accept.
 """
@@ -16,7 +16,7 @@ from medlex.core.files import replacing
 
 @dataclass(frozen=True)
 class Stamp:
-    """`name` is the corpus's, if it has one. `xxh128` has the checksum of each vector file, by the file's name."""
+    """A stamp names a model and its corpus. `xxh128` has the checksum of each vector file, by the file's name."""
 
     model_fingerprint: str
     name: str | None
@@ -41,7 +41,7 @@ def read_stamp(folder: Path, dim: int) -> Stamp | None:
     try:
         found = json.loads(path.read_bytes())
         return Stamp(found["model_fingerprint"], found["name"], dict(found["xxh128"]))
-    except (OSError, KeyError, TypeError, ValueError):  # another tool may have a file of that name
+    except (OSError, KeyError, TypeError, ValueError):  # Another tool may have a file of that name.
         return None
 
 

@@ -1,4 +1,4 @@
-"""Words and their vectors, in memory."""
+"""This holds words and their vectors in memory."""
 
 import re
 import unicodedata
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True, eq=False)
 class WordVectors:
-    """One float32 row for each word. `counts` holds corpus frequencies where they are known."""
+    """This has one float32 row for each word. `counts` holds corpus frequencies where they are known."""
 
     words: list[str]
     matrix: NDArray[np.float32]
@@ -31,7 +31,7 @@ class WordVectors:
 
     @cached_property
     def _spellings(self) -> dict[str, list[int]]:
-        """The rows of the words that folding changes. In a lower-case vocabulary there are none."""
+        """Return the rows of the words that `fold` changes, by their folded form. A lower-case vocabulary has none."""
         rows: dict[str, list[int]] = {}
         for row, word in enumerate(self.words):
             if (folded := fold(word)) != word:
@@ -39,7 +39,7 @@ class WordVectors:
         return rows
 
     def rows_of(self, term: str) -> list[int]:
-        """The rows that spell `term` in any letter case, earliest (so most frequent) first.
+        """Return the rows that spell `term` in any letter case, with the earliest (so most frequent) first.
 
         A term of several words matches the phrase token, which is those words joined by `_`.
         """
@@ -52,12 +52,12 @@ class WordVectors:
 
 
 def fold(term: str) -> str:
-    """The form in which terms are compared: lower case, composed accents, `_` for spaces."""
+    """Return the form in which terms are compared: in lower case, with composed accents and `_` for spaces."""
     return "_".join(unicodedata.normalize("NFC", term.lower()).split())
 
 
 def unit_rows(matrix: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Rows scaled to length 1. A row of zeros stays as it is."""
+    """Return the rows scaled to length 1. A row of zeros stays as it is."""
     lengths = np.linalg.norm(matrix, axis=1, keepdims=True)
     lengths[lengths == 0] = 1
     return matrix / lengths

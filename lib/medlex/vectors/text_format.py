@@ -1,4 +1,4 @@
-"""Vectors as lines of text: GloVe's and word2vec's, and the Embedding Projector's lines of bare numbers."""
+"""This reads and writes vectors as text: GloVe's and word2vec's lines, and the Embedding Projector's bare numbers."""
 
 import re
 from collections import Counter
@@ -27,7 +27,7 @@ _AGAIN = "Correct that line, or copy or export the file again."
 
 @dataclass(frozen=True)
 class TextVectors:
-    """A blank word is "". `undecodable` has the numbers of the lines that were left out for not being UTF-8."""
+    """These are a text file's vectors. A blank word is "". `undecodable` numbers the lines that were not UTF-8."""
 
     words: list[str]
     matrix: Floats
@@ -35,7 +35,7 @@ class TextVectors:
 
 
 def read_lines(stream: IO[bytes], name: str, *, has_words: bool = True) -> TextVectors:
-    """Words and vectors from lines of fields that are separated by spaces or tabs."""
+    """Read words and vectors from lines of fields that are separated by spaces or tabs."""
     words: list[str] = []
     undecodable: list[int] = []
     blocks = []
@@ -68,14 +68,14 @@ def read_lines(stream: IO[bytes], name: str, *, has_words: bool = True) -> TextV
 
 
 def require_plausible_size(dim: int, name: str) -> None:
-    """Call this before anything is allocated by a size that the file claims."""
+    """Refuse a vector size that cannot be real. Call this before allocating by a size that the file claims."""
     if dim > _MOST_DIMENSIONS:
         cause = f"{name}, line 1: a vector cannot have {dim:,} numbers. The most is {_MOST_DIMENSIONS:,}."
         raise InputError(cause, "Correct or remove the header, which gives the number of words and then their size.")
 
 
 def _chunks(stream: IO[bytes], name: str, undecodable: list[int]) -> Iterator[tuple[Any, Ints, bool]]:
-    """Non-empty lines with single spaces, their line numbers, and whether the last of them has its line end.
+    """Yield chunks of non-empty lines with single spaces, their numbers, and whether the last has its line end.
 
     The numbers of the lines that are not UTF-8 are added to `undecodable`.
     """
@@ -125,7 +125,7 @@ def _with_blank_words(lines: Any, numbers: Ints, dim: int, closed: bool) -> tupl
 
 
 def _shape(lines: list[str], has_words: bool) -> tuple[int | None, int]:
-    """The number of vectors that a header promises, and the size that most of the first lines have."""
+    """Return the number of vectors that a header promises, and the size that most of the first lines have."""
     if not has_words:
         return None, Counter(line.count(" ") + 1 for line in lines).most_common(1)[0][0]
     sizes = [_trailing_numbers(line) for line in lines]
@@ -176,20 +176,20 @@ def _is_fraction(field: str) -> bool:
 
 
 def _hides_numbers(word: str, vector: list[str]) -> bool:
-    """Whether a word with spaces is really a vector that is too long. "type 2" is a word; "cat 0.41" is not."""
+    """Say whether a word with spaces is really a vector that is too long. "type 2" is a word; "cat 0.41" is not."""
     rest = word.split(" ")[1:]
     whole_numbers = 2 * sum(field.lstrip("-").isdigit() for field in vector) >= len(vector)
     return any(map(_is_fraction, rest)) or (whole_numbers and rest[-1].isdigit())
 
 
 def _ends_mid_number(vector: list[str]) -> bool:
-    """Whether the last number has fewer decimals than the fixed, long form of all the others."""
+    """Say whether the last number has fewer decimals than the fixed, long form of all the others."""
     *others, last = (len(field.partition(".")[2]) for field in vector)
     return len(others) >= 15 and len(set(others)) == 1 and others[0] >= 4 and last < others[0]
 
 
 def write_lines(stream: IO[bytes], words: Sequence[str] | None, matrix: Floats, gap: str = " ") -> None:
-    """One line for each row, with six decimals as Stanford's GloVe writes them."""
+    """Write one line for each row, with six decimals as Stanford's GloVe writes them."""
     step = max(1, _CHUNK_NUMBERS // matrix.shape[1])
     for start in range(0, len(matrix), step):
         rows = _formatted(matrix[start : start + step], gap)
@@ -201,7 +201,7 @@ def write_lines(stream: IO[bytes], words: Sequence[str] | None, matrix: Floats, 
 
 
 def _formatted(block: Floats, gap: str) -> list[bytes]:
-    """Each row as `gap` and `%.6f` for every number. Looking digits up is ten times as fast as formatting."""
+    """Format each row as `gap` and `%.6f` for every number. Looking digits up is ten times as fast as formatting."""
     if np.abs(block).max() >= _TABLED - 1:
         return ["".join(f"{gap}{value:.6f}" for value in row).encode() for row in block.tolist()]
     wholes, firsts, lasts = _digit_tables(gap)
@@ -216,7 +216,7 @@ def _formatted(block: Floats, gap: str) -> list[bytes]:
 
 @cache
 def _digit_tables(gap: str) -> list[NDArray[np.uint64]]:
-    """The text of signed whole parts, of decimals 1 to 3 and of decimals 4 to 6, each padded with NUL to 8 bytes."""
+    """Return the text of signed whole parts, of decimals 1 to 3 and of decimals 4 to 6, padded with NUL to 8 bytes."""
     wholes = [f"{gap}{sign}{value}" for sign in ("", "-") for value in range(_TABLED)]
     firsts = [f".{value:03}" for value in range(1000)]
     lasts = [f"\0\0\0\0{value:03}" for value in range(1000)]

@@ -1,4 +1,4 @@
-"""Vectors of what a word is about, from the passages in which it occurs. Texts are composed of them.
+"""Topical vectors say what a word is about, from the passages in which it occurs. Texts are composed of them.
 
 A window of a few words shows which words can replace each other, as analogies need. Whether two conditions or two
 sentences are related shows in a much wider context, and one table cannot serve both well.
@@ -21,7 +21,7 @@ from medlex.vectors.table import WordVectors, unit_rows
 PASSAGE_SVD = PpmiSettings(smoothing=1.0, soft=True, shift=2.0, power=0.7, iterations=3)
 _MOST_REPEATS = 3.0
 _STEM_LETTERS = 5
-_LEANS_BY_HALF = 4  # a word that was seen this often
+_LEANS_BY_HALF = 4  # A word that was seen this often leans on its relatives with a weight of one half.
 _FULL_SUPPORT = 1.5
 
 
@@ -39,7 +39,7 @@ class TopicalSettings(Settings):
 
 
 def count_passages(texts: Sequence[Int32s], words: int, passage_tokens: int) -> sparse.csr_matrix:
-    """Words x passages. A text is its tokens' rows in the vocabulary, with -1 for a token that has none."""
+    """Count each word (a row) in each passage. A text is its tokens' rows in the vocabulary, or -1 for none."""
     lengths = np.array([len(text) for text in texts], np.int64)
     parts = np.maximum(np.round(lengths / passage_tokens), 1).astype(np.int64)
     within = np.arange(parts.sum()) - np.repeat(np.cumsum(parts) - parts, parts)
@@ -58,7 +58,7 @@ def count_passages(texts: Sequence[Int32s], words: int, passage_tokens: int) -> 
 def train_topical(
     passages: sparse.csr_matrix, vectors: WordVectors, settings: TopicalSettings, *, seed: int, threads: int = 1
 ) -> WeightedVectors:
-    """An SVD of the words' PMI with passages, set beside the word vectors and reduced to their size.
+    """Take an SVD of the words' PMI with passages, set it beside the word vectors, and reduce both to their size.
 
     A word's weight is its rarity times its mean count in the passages that have it: a word that is repeated where it
     occurs names the subject, and one that is spread thinly does not.

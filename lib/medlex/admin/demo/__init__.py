@@ -1,1 +1,1 @@
-"""Both jobs on a built-in synthetic sample."""
+"""The demo runs both jobs on a built-in synthetic sample."""

@@ -1,4 +1,4 @@
-"""Both jobs on the built-in synthetic sample."""
+"""`demo` writes the synthetic sample, trains vectors on its corpus, and audits and fixes its bank."""
 
 from pathlib import Path
 
@@ -46,7 +46,7 @@ def demo(context: Context, out: Path, config: Config) -> DemoSummary:
 
 
 def _fix_loop(context: Context, bank: Path, out: Path, config: Config) -> FixLoop:
-    """Audit, fix, apply and audit again, without the slow studies.
+    """Audit the bank, fix it, apply the edits and audit it again, without the slow studies.
 
     It has a name of its own and runs first, so that the latest audit still has the findings to try `check` on.
     """

@@ -1,4 +1,4 @@
-"""A synthetic corpus, analogies and item bank, generated from a seed and from model-written material."""
+"""This generates a synthetic corpus, analogies and item bank from a seed and from model-written material."""
 
 import json
 import re
@@ -17,6 +17,17 @@ from medlex.core.config import Settings
 from medlex.core.files import replacing
 
 _CHOICE = re.compile(r"<([^<>]*)>")
+Gender = Literal["female", "male"]
+_ITEMS_IN_TOPIC = 133
+_FEMALE_SHARE = 0.48
+_BAND_STARTS = (0, 6, 18, 35, 50, 65, 85)
+_WORDS = {
+    "female": {"he": "she", "his": "her", "spouse": "husband", "adult": "woman", "child": "girl"},
+    "male": {"he": "he", "his": "his", "spouse": "wife", "adult": "man", "child": "boy"},
+}
+_DURATIONS = {"hours": (2, 12), "days": (2, 6), "weeks": (2, 7), "months": (2, 11)}
+_ARTICLES = 1500
+_SENTENCES_ON_ORGANS = 12
 
 
 @dataclass(frozen=True)
@@ -35,7 +46,7 @@ class Condition:
 @dataclass(frozen=True)
 class Organ:
     forms: dict[str, str]
-    """Its name, adjective, inflammation and, if surgeons have a word for it, removal."""
+    """This holds the organ's name, adjective, inflammation and, if surgeons have a word for it, removal."""
     topic: str
     parts: list[str]
     functions: list[str]
@@ -83,9 +94,6 @@ def _rows(name: str) -> Iterator[list[str]]:
     return (line.split(" | ") for line in _read(name).splitlines() if not line.startswith("#"))
 
 
-Gender = Literal["female", "male"]
-
-
 class SampleWording(Settings):
     sentences: tuple[str, ...]
     female: float = 0
@@ -98,7 +106,7 @@ class SampleWording(Settings):
 
 
 class Slot(Settings):
-    """One sentence of a social history. Its age limits, and its wordings', are limits of age bands."""
+    """A slot is one sentence of a social history. Its age limits, and its wordings', must be limits of age bands."""
 
     share: float
     wordings: tuple[SampleWording, ...]
@@ -107,7 +115,7 @@ class Slot(Settings):
     topic: str | None = None
 
     def deal(self, patients: int, topic: str, gender: Gender, age: int, rng: Random) -> list[str | None]:
-        """A sentence pattern, or None, for each of some patients of one topic, gender and age band.
+        """Return a sentence pattern, or None, for each of some patients of one topic, gender and age band.
 
         Evenly spaced draws keep every wording within one item of its share, so a decoy is level for any seed.
         """
@@ -124,16 +132,6 @@ class Slot(Settings):
 
 def read_slots() -> list[Slot]:
     return [Slot.model_validate(slot) for slot in read_patterns("social")["slots"]]
-
-
-_ITEMS_IN_TOPIC = 133
-_FEMALE_SHARE = 0.48
-_BAND_STARTS = (0, 6, 18, 35, 50, 65, 85)
-_WORDS = {
-    "female": {"he": "she", "his": "her", "spouse": "husband", "adult": "woman", "child": "girl"},
-    "male": {"he": "he", "his": "his", "spouse": "wife", "adult": "man", "child": "boy"},
-}
-_DURATIONS = {"hours": (2, 12), "days": (2, 6), "weeks": (2, 7), "months": (2, 11)}
 
 
 @dataclass
@@ -165,7 +163,7 @@ def items(rng: Random) -> Iterator[dict[str, Any]]:
 
 
 def _cases(conditions: list[Condition], plan: dict[str, Any], rng: Random) -> Iterator[_Case]:
-    """Both genders go round the conditions in turn, so no clinical wording leans to either within a topic."""
+    """Yield a topic's cases. Both genders take the conditions in turn, so no clinical wording leans to either."""
     total = plan.get("items", _ITEMS_IN_TOPIC)
     women = round(total * plan.get("female", _FEMALE_SHARE))
     for number in range(total):
@@ -217,10 +215,6 @@ def _aged(years: int, rng: Random) -> str:
     return f"{article} {number}-{unit}-old"
 
 
-_ARTICLES = 1500
-_SENTENCES_ON_ORGANS = 12
-
-
 def articles(rng: Random) -> Iterator[dict[str, Any]]:
     patterns, conditions, organs = read_patterns("articles"), read_conditions(), read_organs()
     for number in range(1, _ARTICLES + 1):
@@ -257,7 +251,7 @@ def _about_condition(
 
 
 def _about_organs(organs: list[Organ], patterns: dict[str, list[str]], rng: Random) -> list[str]:
-    """Anatomy, then imaging, inflammation and surgery, as a reference article runs."""
+    """Return an article's sentences in a reference article's order: anatomy, imaging, inflammation and surgery."""
     usable = [(role, pattern) for role in patterns for pattern in patterns[role]]
     sentences = []
     for index in sorted(rng.sample(range(len(usable)), _SENTENCES_ON_ORGANS)):
@@ -277,10 +271,12 @@ class Sample:
     analogies: Path
     bank: Path
     planted: tuple[tuple[str, str, str], ...]
-    """(word, attribute, group) for each stereotype that an audit should find."""
+    """This has a (word, attribute, group) for each stereotype that an audit should find."""
     decoys: tuple[tuple[str, str, None], ...]
-    """(word, attribute, None) for wording that it should not find for that attribute. Children drink no coffee,
-    so a decoy for gender may truly differ by age."""
+    """This has a (word, attribute, None) for each wording that an audit should not find for that attribute.
+
+    Children drink no coffee, so a decoy for gender may truly differ by age.
+    """
 
 
 def write_sample(folder: Path, seed: int = 1) -> Sample:

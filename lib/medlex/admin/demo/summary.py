@@ -1,4 +1,4 @@
-"""What `demo` prints with `--json`."""
+"""These types describe what `demo` prints with `--json`."""
 
 from typing import TypedDict
 
@@ -9,7 +9,7 @@ from medlex.embed.summary import EmbedSummary
 
 
 class SoughtWording(TypedDict):
-    """A planted stereotype or a decoy, and whether the audit reported it."""
+    """This names a planted stereotype or a decoy, and says whether the audit reported it."""
 
     word: str
     attribute: str
@@ -18,7 +18,7 @@ class SoughtWording(TypedDict):
 
 
 class FixLoop(TypedDict):
-    """The sample's way from findings to a fixed bank. `edits` is what the audit of the fixed bank says of them."""
+    """This sums up how the sample's findings were fixed. `edits` is what the fixed bank's audit says of the edits."""
 
     name: str
     fix: FixSummary

@@ -1,1 +1,1 @@
-"""Erasing documents or items, and all that was made from them."""
+"""`forget` erases documents or items, and all that was made from them."""

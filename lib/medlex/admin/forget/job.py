@@ -1,4 +1,7 @@
-"""Erasing documents or items, with all that was made from them, from every table and old file. No JVM."""
+"""`forget` erases documents or items, with all that was made from them, from every table and old file.
+
+It starts no JVM.
+"""
 
 from dataclasses import asdict
 
@@ -18,7 +21,7 @@ from medlex.store.warehouse import Warehouse
 
 
 def forget(context: Context, request: ForgetRequest, is_confirmed: bool) -> ForgetSummary:
-    """Unless it `is_confirmed`, refuse with a message that says what would be erased."""
+    """Erase what the request names. Unless it `is_confirmed`, refuse with a message that says what would be erased."""
     warehouse, asked = context.warehouse, fingerprint("forget", asdict(request))
     with verified_and_alone(context) as finished:
         if finished and finished.request == asked:

@@ -1,4 +1,4 @@
-"""Which documents and items `forget` was asked to erase, and what only they say."""
+"""This finds the documents and items that `forget` was asked to erase, and the wording that only they have."""
 
 import re
 import unicodedata
@@ -21,7 +21,7 @@ from medlex.store.warehouse import Warehouse
 INGEST_JOBS = {DOCUMENTS: "ingest corpus", ITEMS: "ingest items"}
 FORGOTTEN = "[forgotten]"
 _WORD, _PART = re.compile(r"[^\W_]+"), re.compile(r"#\d+$")
-_QUOTE_WORDS = 4  # so many words in a row are a quotation, even if each of them is common
+_QUOTE_WORDS = 4  # So many words in a row are a quotation, even if each of them is common.
 _IDS_NAMED = 5
 
 
@@ -46,7 +46,10 @@ class ForgetRequest:
 
 
 class Version(NamedTuple):
-    """A version's place in its history. `first` and `retired` are the sequences of complete ingest runs, if any."""
+    """This is one version of a document or item, without its text.
+
+    `first` and `retired` are the sequence numbers of the complete ingest runs that added and retired it, if any.
+    """
 
     table: str
     name: str
@@ -63,10 +66,11 @@ class Version(NamedTuple):
 
 
 class ForgottenRecords:
-    """The versions to erase. The driver holds a few hundred bytes for each version in the warehouse, and no text.
+    """This finds the versions of documents or items to erase.
 
-    `names` are the corpora or banks that lose some, and `whole_names` those of them that go altogether. An unnamed one
-    always goes altogether, because it is known by its content.
+    The driver holds a few hundred bytes for each version in the warehouse, and no text. `names` are the corpora or
+    banks that lose some, and `whole_names` those of them that go altogether. An unnamed one always goes altogether,
+    because it is known by its content.
     """
 
     def __init__(self, warehouse: Warehouse, request: ForgetRequest) -> None:
@@ -97,14 +101,14 @@ class ForgottenRecords:
         self.current_since = {
             one.id: one.first for one in self.remaining if one.name in self.names and one.id in self.ids and one.first
         }
-        """For each id that loses only retired versions, the sequence of the run that brought its current one."""
+        """For each id that loses only retired versions, this has the sequence of the run that added its current one."""
         self.gone_ids = self.ids - self.current_since.keys()
 
     def includes(self, name: str, identity: str, content_hash: str, first_run: str) -> bool:
         return (name, identity, content_hash, first_run) in self._keys
 
     def rows(self, table: Table, forgotten: bool) -> Iterator[Row]:
-        """Yield the versions of `names` that go, or those that stay, with their text."""
+        """Yield the versions under `names` with their text: those that are `forgotten`, or else those that stay."""
         for batch in self.warehouse.batches(table, 256, name=list(self.names)):
             yield from (
                 row for row in python_rows(batch) if self.includes(*(row[key] for key in table.key)) == forgotten
@@ -112,7 +116,7 @@ class ForgottenRecords:
 
     @cached_property
     def quotations(self) -> "Quotations":
-        """The words and passages that the forgotten versions have, and the rest of their corpus or bank lacks."""
+        """Return the words and passages that only the forgotten versions of their corpus or bank have."""
         own = set(self._phrases(forgotten=True))
         if own:
             own.difference_update(self._phrases(forgotten=False))
@@ -121,7 +125,7 @@ class ForgottenRecords:
 
     @cached_property
     def metadata_values(self) -> set[tuple[str, str]]:
-        """The columns and values, such as an author, that only forgotten items have."""
+        """Return the metadata columns and values, such as an author, that only forgotten items have."""
         gone, staying = (
             {(key, value.casefold()) for row in self.rows(ITEMS, side) for key, value in _pairs(row["metadata"])}
             for side in (True, False)
@@ -145,7 +149,8 @@ class ForgottenRecords:
                 for text in (row["id"], row["text"], row["answer"], row["source"], *(row["labels"] or ()), *values):
                     found = words(text or "")
                     yield from zip(found, strict=True)
-                    if table == ITEMS and not self.whole_names:  # only a bank that stays has notes that quote at length
+                    # Only a bank that stays can have editors' notes that quote it at length.
+                    if table == ITEMS and not self.whole_names:
                         yield from zip(*(found[at:] for at in range(_QUOTE_WORDS)), strict=False)
                 if table == ITEMS:
                     hashes.add(row["text_hash"])
@@ -166,7 +171,7 @@ class ForgottenRecords:
 
 
 class Quotations:
-    """Finds forgotten words, passages and ids in other text, such as an editor's note."""
+    """This finds forgotten words, passages and ids in other text, such as an editor's note."""
 
     def __init__(self, phrases: Iterable[tuple[str, ...]], ids: Set[str]) -> None:
         self._ids = ids

@@ -1,4 +1,4 @@
-"""Which runs and cached stages were made from forgotten text, and what becomes of their rows in the ledger."""
+"""This finds the runs and cached stages that were made from forgotten text, and rewrites their rows in the ledger."""
 
 import json
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from medlex.store.tables import RUNS, STAGES
 
 # Editors' answers and the next night's comparison rest on these runs, so they stay and lose only what is forgotten.
 _HISTORY_JOBS = {*INGEST_JOBS.values(), "audit", "fix", "review", "apply", "error review", "forget", "rename"}
-_CRAWL_JOBS = {"scrape", "crawl"}  # a crawl resumes from a run that is not complete
+_CRAWL_JOBS = {"scrape", "crawl"}  # A crawl resumes from a run that is not complete.
 # Runs with no name read vector files, of unknown origin. These columns hold words of their vocabularies.
 _VOCABULARY: dict[Table, list[str]] = {ANALOGY_ANSWERS: ["top"], MAP_POINTS: ["word", "neighbours"]}
 # No text reaches these parts of a summary, and later runs rely on them.
@@ -26,9 +26,10 @@ _NEVER_QUOTE = {
 
 
 class ForgottenResults:
-    """`runs` go with all their rows, and so do the stages that are not in `stages_kept`.
+    """This finds what was made from forgotten records.
 
-    A stage that a run of another name uses stays, since that name holds the same text, and becomes that run's.
+    The `runs` are erased with all their rows, and so are the stages that are not in `stages_kept`. A stage that a run
+    of another name uses stays, since that name holds the same text, and becomes that run's.
     """
 
     def __init__(self, records: ForgottenRecords) -> None:
@@ -46,12 +47,12 @@ class ForgottenResults:
         self.runs_kept = self._ledger.keys() - self.runs
 
     def ledger_row(self, row: Row) -> Row:
-        """Return a row of a run that stays, without what its summary quotes."""
+        """Return the ledger's row of a run that stays, with any forgotten text blanked in its summary."""
         if row["run_id"] not in self.own_runs and row["job"] != "error review":
             return row
         columns = (
             ("summary", "config") if row["job"] == "fix" else ("summary",)
-        )  # `fix` is given findings by their words
+        )  # The settings of `fix` can name findings by their words.
         stored = {column: json.loads(row[column]) for column in columns}
         blanked = {column: self._blanked(value) for column, value in stored.items()}
         return row | {column: json.dumps(value) for column, value in blanked.items() if value != stored[column]}
@@ -121,7 +122,7 @@ class ForgottenResults:
         return {run for run, found in used.items() if found & own}
 
     def _follow_stages(self, affected: set[str]) -> tuple[set[str], dict[int, CompleteRun]]:
-        """Add the runs that carried over, or started from, a stage of an affected run. Find the stages that stay."""
+        """Return the affected runs, with those built on their stages, and each remaining stage's new owner."""
         uses = {run.run_id: self._stages_behind(run.summary) for run in self.complete.values()}
         while True:
             made = {stage for stage, row in self._stages.items() if row["run_id"] in affected}
@@ -159,7 +160,10 @@ class ForgottenResults:
 
 
 def _values(part: Any) -> Iterator[Any]:
-    """Yield the plain values within JSON. Of a chain of count segments only the last, which can absorb the others."""
+    """Yield the plain values within a JSON document.
+
+    Of a chain of count segments, only the last is yielded, because it can absorb the others.
+    """
     if isinstance(part, dict):
         for key, inner in part.items():
             yield from _values(inner[-1:] if key == "segments" else inner)

@@ -1,4 +1,4 @@
-"""What `forget` does to each table.
+"""These rules say what `forget` does to each table.
 
 A table's declaration says who owns its rows, and they go with their name, run, stage or text. That is all that a table
 keyed by `stage_id` needs. Every other table must be listed here, with what else it takes to erase a record from it.
@@ -38,7 +38,7 @@ SEGMENT_TABLES = (WORD_COUNTS, COOCCURRENCES)
 
 
 def segments_to_fold(details: Mapping[int, Any], kept: Set[int]) -> dict[int, list[int]]:
-    """For each kept segment that follows erased ones in its chain, return those and itself.
+    """For each kept segment of counts that follows erased ones in its chain, return those segments and itself.
 
     Their sum takes its place. Every chain through it then has the total that it had, so no list of segments changes.
     """
@@ -52,7 +52,7 @@ def segments_to_fold(details: Mapping[int, Any], kept: Set[int]) -> dict[int, li
 
 
 def folded_rows(warehouse: Warehouse, table: Table, folds: Mapping[int, list[int]]) -> Iterator[pa.Table]:
-    """Yield each fold's rows. Its segments come to the driver, about 50 bytes for each pair of words."""
+    """Yield the summed counts of each fold. Its segments come to the driver, about 50 bytes for each pair of words."""
     for stage, segments in folds.items():
         rows = warehouse.read(table, stage_id=segments)
         yield table.conform(_summed_words(rows) if table == WORD_COUNTS else _summed_pairs(rows), {"stage_id": stage})
@@ -77,7 +77,7 @@ def _summed_pairs(rows: pa.Table) -> pa.Table:
 
 
 class Erasure:
-    """All that one `forget` erases. Each public method takes a row and returns what remains of it, or None."""
+    """This holds all that one `forget` erases. Each public method takes a row and returns what remains, or None."""
 
     def __init__(self, records: ForgottenRecords) -> None:
         self.records, self.results, self._warehouse = records, ForgottenResults(records), records.warehouse
@@ -99,11 +99,11 @@ class Erasure:
         return row if row["clean_hash"] in self._remaining_clean_stems else None
 
     def encoded_text(self, row: Row) -> Row | None:
-        """An earlier release made a short text its own id."""
+        """Erase a forgotten text's row of `encoded`, also where an earlier release made the text its own id."""
         return None if row["id"] in self.records.ids or (" " in row["id"] and self._has_own_word(row["id"])) else row
 
     def item_result(self, row: Row) -> Row | None:
-        """A row about an item stays only if its run read a version that stays."""
+        """Keep a row about an item only if its run read a version of the item that stays."""
         if row["id"] in self.records.ids:
             since = self.records.current_since.get(row["id"])
             # A resolved flag shows the wording of the version before.
@@ -115,7 +115,7 @@ class Erasure:
         return None if row["id"] in self.records.gone_ids else row
 
     def edit(self, row: Row) -> Row | None:
-        """An edit of an item's current stem stays, though its metadata may be that of a retired version."""
+        """Keep an edit only if its stem stays. Its metadata, which may be that of a retired version, is blanked."""
         if row["id"] not in self.records.ids:
             return row
         is_current = _question(row, "before") in self._remaining_questions
@@ -125,7 +125,7 @@ class Erasure:
         return None if (row.get("finding_id") or row["subject_id"]) in self.erased_subjects else row
 
     def finding(self, row: Row) -> Row | None:
-        """A finding loses the wordings that only forgotten items had, and goes if it is left with none."""
+        """Take from a finding the wordings that only forgotten items had, and erase it if it is left with none."""
         lists = ("wording", "common_wording", "merged_terms")
         kept = {column: row[column] and [one for one in row[column] if not self._has_own_word(one)] for column in lists}
         if (row["wording"] and not kept["wording"]) or not self.group(row):
@@ -140,7 +140,7 @@ class Erasure:
         return None if row["finding_id"] in self._erased_findings else row
 
     def group(self, row: Row) -> Row | None:
-        """A row about a metadata value, such as an author, goes with the last item that had that value."""
+        """Erase a row about a metadata value, such as an author, if only forgotten items had that value."""
         values = ((row["attribute"], row["group"]), (row.get("within_attribute"), row.get("within")))
         return None if any(self._is_own_value(*pair) for pair in values) else row
 
@@ -148,7 +148,7 @@ class Erasure:
         return None if row["sample_id"] in self._erased_samples else row
 
     def page(self, row: Row) -> Row | None:
-        """Of a page whose document stays, only the copies from before its current text go."""
+        """Erase a forgotten page's crawled copies. If its document stays, erase only those older than its text."""
         if row["url"] not in self._pages_kept_since:
             return row
         since = self._pages_kept_since[row["url"]]
@@ -166,12 +166,13 @@ class Erasure:
 
     @cached_property
     def erased_subjects(self) -> set[str]:
-        """The ids of the flags and edits of which no row stays. Their answers go too."""
+        """Return the ids of the flags and edits of which no row stays. Their answers are erased too."""
         gone, staying = set[str](), set[str]()
         for table, column, rule in ((FLAGS, "flag_id", self.item_result), (EDITS, "edit_id", self.edit)):
             for row in self._own_rows(table):
                 (staying if rule(row) else gone).add(row[column])
-        for side, ids in ((True, gone), (False, staying)):  # an earlier release stored no row for an editor's own edit
+        # An earlier release stored no row for an editor's own edit, so its id is worked out from the item.
+        for side, ids in ((True, gone), (False, staying)):
             for row in self.records.rows(ITEMS, forgotten=side):
                 ids.update(own_edit_id(row["id"], stem) for stem in (row["text"], comparable(row["text"])))
         return gone - staying
@@ -186,7 +187,8 @@ class Erasure:
     def _erased_samples(self) -> set[str]:
         rows = self._warehouse.rows(ERROR_SAMPLES, ["stage_id", "sample_id", "id"])
         staying = {row["sample_id"] for row in rows if row["stage_id"] in self.results.stages_kept}
-        ids = self.records.ids | {one.text_hash for one in self.records.versions}  # a hash stands in for a private id
+        # A text's hash stands in for a private id.
+        ids = self.records.ids | {one.text_hash for one in self.records.versions}
         return {row["sample_id"] for row in rows if row["id"] in ids} - staying
 
     @cached_property
@@ -204,7 +206,10 @@ class Erasure:
 
     @cached_property
     def _pages_kept_since(self) -> dict[str, datetime | None]:
-        """For each URL that loses copies, when its current text was fetched. A duplicate goes with its original."""
+        """Return when the current text was fetched, for each URL that loses copies.
+
+        A URL with None loses all its copies. A duplicate page is treated as its original is.
+        """
         names, urls = list(self.records.names), {identity.partition("#")[0] for identity in self.records.ids}
         since: dict[str, datetime | None] = dict.fromkeys(urls)
         staying = list({identity.partition("#")[0] for identity in self.records.current_since})
@@ -234,8 +239,9 @@ class Erasure:
 
 @dataclass(frozen=True)
 class Rule:
-    """`steps` are applied to a row in turn, and forgotten text is then blanked in the columns that may `quote` it.
+    """A rule says how to erase from one table.
 
+    The `steps` are applied to each row in turn, and forgotten text is then blanked in the columns that may `quote` it.
     Only rows of the name in question are treated so, unless the table `is_shared` by all names.
     """
 
@@ -292,7 +298,7 @@ def table_changes(erasure: Erasure) -> dict[Table, TableChange]:
 
 
 def _owners_kept(erasure: Erasure, table: Table, stages: set[int]) -> dict[str, set[Any]]:
-    """Return the values that stay in each column of the table's key that says whose a row is."""
+    """Return the runs, stages or texts that stay, by the column of the table's key that names them."""
     runs = erasure.results.runs_kept
     kept: dict[str, set[Any]] = {"stage_id": stages, "run_id": runs, "first_run": runs}
     kept["text_hash"] = erasure.remaining_texts

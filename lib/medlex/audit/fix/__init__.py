@@ -1,1 +1,1 @@
-"""Proposing edits that would resolve findings and flags, and writing the accepted ones into a copy of the bank."""
+"""`fix` proposes edits that resolve findings and flags, and `apply` writes accepted ones into a copy of the bank."""

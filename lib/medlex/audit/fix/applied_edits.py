@@ -1,4 +1,4 @@
-"""What became of the edits that `apply` wrote: which have reached the bank, and which findings they resolved."""
+"""This finds which of the edits that `apply` wrote have reached the bank, and which findings they resolved."""
 
 from collections.abc import Collection, Sequence
 
@@ -14,7 +14,10 @@ APPLY_JOB = "apply"
 def edits_in_bank(
     warehouse: Warehouse, previous: CompleteRun | None, stem_hashes: Collection[str], findings: Sequence[Finding]
 ) -> EditsInBank | None:
-    """None when there is nothing to tell. An edit is known by its new stem, since a bank may have no ids."""
+    """Return what became of the applied edits, or None if there is nothing to tell.
+
+    An edit is recognised by its new stem, since a bank may have no ids.
+    """
     runs = complete_runs(warehouse, APPLY_JOB, previous.name) if previous else []
     if not previous or not runs:
         return None

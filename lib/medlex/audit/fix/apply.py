@@ -1,4 +1,4 @@
-"""Writing a copy of the user's bank file with the edits that an editor accepted. No JVM."""
+"""`apply` writes a copy of the user's bank file with the edits that an editor accepted. It starts no JVM."""
 
 import glob
 from collections import Counter, defaultdict
@@ -42,7 +42,7 @@ _TABLE_COLUMNS = ("id", "before", "after", "options", "options_after", "metadata
 
 @dataclass(frozen=True)
 class ApplyRequest:
-    """`reading` wins over the settings with which the bank was last read, where it sets any."""
+    """These are the arguments of `apply`. What `reading` sets wins over the settings that last read the bank."""
 
     edits: Path
     bank: Path
@@ -56,7 +56,7 @@ class ApplyRequest:
 
 @dataclass
 class _Selection:
-    """What becomes of each edit. `taken` has the change to make, and its record, by the item's id."""
+    """This says what becomes of each edit. `taken` has the change to make, and its record, by the item's id."""
 
     taken: dict[str, tuple[ItemEdit, AppliedEdit]] = field(default_factory=dict)
     skipped: list[SkippedEdit] = field(default_factory=list)
@@ -66,7 +66,10 @@ class _Selection:
 
 
 def apply(warehouse: Warehouse, request: ApplyRequest) -> ApplySummary:
-    """The file's decisions are stored as `review` stores them. `take_all` stores none for the rows that it takes."""
+    """Store the file's decisions as `review` does, and write a copy of the bank with the accepted edits.
+
+    `take_all` also takes the undecided edits, and stores no decision for them.
+    """
     _require_places(request)
     file, name = read_answers(warehouse, request.edits, request.name, request.reviewer)
     with warehouse.writing(name):
@@ -110,7 +113,10 @@ def _require_places(request: ApplyRequest) -> None:
 
 
 def _listed(warehouse: Warehouse, name: str, file: AnswerFile, path: Path) -> list[Edit]:
-    """A sheet has a row for each edit. A page's file has only those that were touched, so its run gives the rest."""
+    """Return the edits that a file of decisions covers.
+
+    A sheet has a row for each edit. A page's file has only those that were touched, so its run gives the rest.
+    """
     from_fix = file.issued_by in [run.run_id for run in complete_runs(warehouse, FIX_JOB, name)]
     if not (from_fix or file.edits or file.is_for_edits):
         raise InputError(
@@ -129,13 +135,13 @@ def _listed(warehouse: Warehouse, name: str, file: AnswerFile, path: Path) -> li
 def _open_bank(
     warehouse: Warehouse, name: str, file: AnswerFile, listed: list[Edit], request: ApplyRequest
 ) -> BankFile | UnwritableFormat:
-    """The bank's file once it is known to be the right one, or the reason why it cannot be read for editing."""
+    """Open the bank's file and check that it is the right bank, or return why its format cannot be edited."""
     audit = audit_behind(warehouse, name, file.issued_by)
     audited, edits = audited_items(warehouse, audit), {edit.edit_id: edit for edit in listed}
     check = ChangeCheck(layered(AuditSettings, audit.config["audit"] if audit else {}))
 
     def suits(change: ItemEdit, record: Record) -> bool:
-        # Where ids change, an item is found by its text. That must not find its twin, for which nothing was accepted.
+        # Where ids change, an item is found by its text. That must not find a copy for which nothing was accepted.
         is_twin = record.id != change.id and record.id in audited and change.id in audited
         return not is_twin and check.still_suits(edits[change.edit_id], Item.from_record(vars(record)))
 
@@ -150,7 +156,10 @@ def _open_bank(
 def _require_same_bank(
     warehouse: Warehouse, name: str, bank: BankFile, audited: Mapping[str, Item], listed: list[Edit], path: Path
 ) -> None:
-    """A part of the bank will do, and so will one that has grown or has had some of the edits applied."""
+    """Refuse a file that is not the audited bank.
+
+    A part of the bank will do, and so will one that has grown or has had some of the edits applied.
+    """
     runs = [run.run_id for run in complete_runs(warehouse, APPLY_JOB, name)]
     hashes, stems = {one.text_hash for one in bank.records}, {comparable(one.text) for one in bank.records}
     edited = {edit.id for edit in warehouse.load(APPLIED_EDITS, run_id=runs) if edit.text_hash in hashes}
@@ -171,7 +180,7 @@ def _require_same_bank(
 def _select(
     warehouse: Warehouse, name: str, file: AnswerFile, plan: ReviewPlan, listed: list[Edit], request: ApplyRequest
 ) -> _Selection:
-    """The file's decisions have been stored by now."""
+    """Sort the edits into taken, skipped, rejected and undecided. The file's decisions must be stored already."""
     planned, selection = {one.id: one for one in plan.answers}, _Selection()
     stored, shown = current_verdicts(warehouse, name), current_verdicts(warehouse, name, file.issued_by)
     disputes, wanted = disputed_edits(warehouse, name), defaultdict[str, list[Edit]](list)
@@ -206,7 +215,7 @@ def _select(
 
 
 def _are_rivals(edit: Edit, other: Edit, stored: Mapping[str, Verdict]) -> bool:
-    """Whether `other`, which is accepted, is a different edit of the same question, and an editor wrote either."""
+    """Say whether the accepted `other` is a different edit of the same question, and an editor wrote either."""
     decisions = [Answer.of(stored.get(one.edit_id)).decision for one in (edit, other)]
     is_written = any(decision.text or decision.options for decision in decisions)
     return is_written and other.edit_id != edit.edit_id and question(item_of(other)) == question(item_of(edit))
@@ -220,7 +229,8 @@ def _taken(edit: Edit, row: Verdict | None, reviewer: str | None) -> tuple[ItemE
 
 def _item_edit(edit: Edit, decision: Decision) -> ItemEdit:
     metadata = edit.metadata_changes
-    if metadata and decision.text:  # the columns follow the stem, and a rewrite may have put the patient back
+    # The columns follow the stem, and an editor's rewrite may have restored the original patient.
+    if metadata and decision.text:
         before, rewritten = map(read_patient, (edit.before, decision.text))
         metadata = {} if (before.gender, before.race) == (rewritten.gender, rewritten.race) else metadata
     options = edit.options_after | dict(decision.options or {})
@@ -241,7 +251,7 @@ def _write(request: ApplyRequest, bank: BankFile | UnwritableFormat, changes: li
     try:
         if isinstance(bank, UnwritableFormat):
             raise bank
-        if request.bank.is_dir():  # its copy is a new folder, and replaces nothing
+        if request.bank.is_dir():  # A folder's copy is a new folder, and replaces nothing.
             return bank.write_copy(out, changes)
         with together(out.parent):
             return bank.write_copy(out, changes)

@@ -1,4 +1,4 @@
-"""The edits on which editors disagree. `apply` does not write them, whichever editor's file it is given."""
+"""This finds the edits on which editors disagree. `apply` does not write them, whichever editor's file it is given."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -12,14 +12,14 @@ from medlex.store.warehouse import Warehouse
 
 @dataclass(frozen=True)
 class Objection:
-    """A decision that an editor has handed in and not taken back, and that differs from the stored one."""
+    """An objection is a decision that an editor handed in and still holds, and that differs from the stored one."""
 
     decision: Decision
     reviewer: str | None
 
 
 def disputed_edits(warehouse: Warehouse, name: str) -> dict[str, list[Objection]]:
-    """The objections to each edit's stored decision, by the edit's id.
+    """Return the objections to each edit's stored decision, by the edit's id.
 
     A decision stands until its own copy changes it, another editor replaces it knowingly, or `--overwrite` settles it.
     """
@@ -40,8 +40,10 @@ def disputed_edits(warehouse: Warehouse, name: str) -> dict[str, list[Objection]
         earlier = [row for row in history[identity] if sequence[row.run_id] < sequence.get(run_id or "", 0)]
         return Answer.of(earlier[-1] if earlier else None).decision
 
-    standing: dict[str, dict[str, Objection]] = defaultdict(dict)  # by the edit, and then by the copy
-    held: dict[str, dict[str, Decision]] = defaultdict(dict)  # by the copy, and then by the edit
+    # The keys are the edit's id, and then the copy of the file.
+    standing: dict[str, dict[str, Objection]] = defaultdict(dict)
+    # The keys are the copy of the file, and then the edit's id.
+    held: dict[str, dict[str, Decision]] = defaultdict(dict)
     for run in reviews:
         if run.config.get("copy", {}).get("is_earlier") and not stored_by_run[run.run_id]:
             continue
@@ -72,12 +74,12 @@ def disputed_edits(warehouse: Warehouse, name: str) -> dict[str, list[Objection]
 
 
 def _differs(decision: Decision, stored: Verdict) -> bool:
-    """Two rejections agree, whatever text was left beside them."""
+    """Say whether a decision differs from the stored one. Two rejections agree, whatever text was left beside them."""
     return decision != Answer.of(stored).decision and not decision.verdict == stored.verdict == "reject"
 
 
 def describe_dispute(stored: Verdict | None, objections: list[Objection]) -> str:
-    """Who chose what, as in "accept by Ann, reject by Ben". It quotes no text."""
+    """Say who chose what, as in "accept by Ann, reject by Ben", without quoting any text."""
     given: list[tuple[str | None, str | None]] = [(stored.verdict, stored.reviewer)] if stored else []
     given += [(one.decision.verdict, one.reviewer) for one in objections]
     return ", ".join(f"{verdict} by {reviewer or 'an unnamed editor'}" for verdict, reviewer in given if verdict)

@@ -1,4 +1,4 @@
-"""The files in which editors decide on the edits that `fix` proposed."""
+"""This writes the files in which editors decide on the edits that `fix` proposed."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,7 +18,7 @@ _DISPUTED = "It waits, because editors disagree:"
 
 
 def edits_to_list(warehouse: Warehouse, name: str, proposed: Sequence[Edit], standing: Sequence[Edit]) -> list[Edit]:
-    """The proposed edits, and then the editors' `standing` ones. Each that is disputed says so in its caution."""
+    """Return the proposed edits, and then the editors' `standing` ones. A disputed edit says so in its caution."""
     edits = {edit.edit_id: edit for edit in with_ids_of_their_version(warehouse, name, proposed)}
     edits |= {edit.edit_id: edit for edit in standing if edit.edit_id not in edits}
     verdicts, disputes = current_verdicts(warehouse, name), disputed_edits(warehouse, name)
@@ -32,7 +32,7 @@ def edits_to_list(warehouse: Warehouse, name: str, proposed: Sequence[Edit], sta
 
 
 def write_edit_files(warehouse: Warehouse, name: str, run_id: str, edits: Sequence[Edit], out: Path) -> list[Path]:
-    """Returns the two files, then the copies of any earlier ones that held work which was never stored."""
+    """Write edits.xlsx and edits.csv. Return them, and the copies kept of earlier ones that held unstored work."""
     with together(out):
         kept = [back_up_unstored_work(warehouse, out / file, name) for file in EDIT_FILES]
         written = write_edit_sheets(out, name, run_id, edits, current_verdicts(warehouse, name, as_of=run_id))

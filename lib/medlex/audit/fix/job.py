@@ -1,4 +1,4 @@
-"""The fix job: a bank's last audit in, proposed edits out. It starts no JVM."""
+"""`fix` reads a bank's last audit and proposes edits that resolve its findings and flags. It starts no JVM."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -34,16 +34,17 @@ from medlex.store.warehouse import Warehouse
 
 
 class FlagCounts(TypedDict):
-    """The flags that were asked for, and those of them that an edit clears."""
+    """This counts the flags that `fix` was asked to clear, and those of them that an edit clears."""
 
     open: int
     cleared: int
 
 
 class FixSummary(TypedDict):
-    """`findings` has the rows of `predicted_findings`, and `created` the ids of findings that would be new.
+    """This is what `fix` prints with `--json`.
 
-    `lapsed` are the items for which an editor's text was listed or handed in last time, and that have since changed.
+    `findings` has the rows of `predicted_findings`, and `created` the ids of findings that would be new. `lapsed` are
+    the items for which an editor's text was listed or handed in last time, and that have since changed.
     """
 
     run: str
@@ -70,7 +71,10 @@ def fix(
     rules: Sequence[str] = (),
     limit: int | None = None,
 ) -> FixSummary:
-    """With neither `findings` nor `rules`, the open social findings and the flags of severity error."""
+    """Propose edits for the given findings and rules, and write the files in which editors decide on them.
+
+    If neither is given, the edits are for the open social findings and the flags of severity error.
+    """
     warehouse, progress = context.warehouse, context.progress
     require_name(name)
     if limit is not None and limit < 1:
@@ -118,7 +122,7 @@ def _last_audit(warehouse: Warehouse, name: str) -> CompleteRun:
 
 
 def _answered_findings(warehouse: Warehouse, name: str, last: CompleteRun) -> list[Finding]:
-    """The audit's findings, with the verdicts that have been stored since."""
+    """Return the audit's findings, with the verdicts that have been stored since."""
     verdicts = current_verdicts(warehouse, name)
     findings = []
     for finding in read_past(warehouse, name, last).findings:
@@ -136,7 +140,7 @@ def _open_flags(warehouse: Warehouse, name: str, last: CompleteRun, rules: Seque
 
 
 def _with_own_edits(warehouse: Warehouse, name: str, edits: Sequence[Edit]) -> list[Item]:
-    """The items as editors' own accepted edits would leave them, so that the predictions count those edits too."""
+    """Return the items as editors' own accepted edits would leave them, so that the predictions count those edits."""
     verdicts = current_verdicts(warehouse, name)
     return [
         replace(item_of(edit), stem=row.text or edit.before, options=edit.options | (row.options or {}))

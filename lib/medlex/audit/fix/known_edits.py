@@ -1,4 +1,4 @@
-"""The edits that a bank has: those that `fix` proposed, and those that editors added of their own."""
+"""This reads a bank's stored edits: those that `fix` proposed, and those that editors added of their own."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -23,7 +23,7 @@ FIX_JOB = "fix"
 
 
 def audit_behind(warehouse: Warehouse, name: str, run_id: str | None) -> CompleteRun | None:
-    """The bank's last audit up to this run, or its last of all if the run is not known."""
+    """Return the bank's last audit up to this run, or its last of all if the run is not known."""
     last = None
     for run in complete_runs(warehouse, None, name):
         last = run if run.job == "audit" else last
@@ -33,7 +33,7 @@ def audit_behind(warehouse: Warehouse, name: str, run_id: str | None) -> Complet
 
 
 def audited_items(warehouse: Warehouse, audit: CompleteRun | None) -> dict[str, Item]:
-    """The items that an audit read, by their ids."""
+    """Return the items that an audit read, by their ids."""
     ingests = complete_runs(warehouse, "ingest items")
     if not (last := next((run for run in ingests if audit and run.run_id == audit.summary["ingest_run"]), None)):
         return {}
@@ -43,7 +43,7 @@ def audited_items(warehouse: Warehouse, audit: CompleteRun | None) -> dict[str, 
 
 
 def stored_edits(warehouse: Warehouse, name: str, **where: list[str]) -> list[tuple[str, Edit]]:
-    """Each time that an edit was stored, with the run that stored it, oldest first."""
+    """Return every stored row of the bank's edits with the id of the run that stored it, oldest first."""
     order = {run.run_id: run.sequence for run in complete_runs(warehouse, None, name)}
     rows = warehouse.rows(EDITS, run_id=list(order), **where)
     rows.sort(key=lambda row: (order[row["run_id"]], row["position"]))
@@ -51,7 +51,7 @@ def stored_edits(warehouse: Warehouse, name: str, **where: list[str]) -> list[tu
 
 
 def own_edit(item: Item) -> Edit:
-    """An editor's own edit changes nothing by itself. Its new text is in their decision, as for any rewrite."""
+    """Return the record of an editor's own edit. It has no changes, because the new text is in the decision."""
     return Edit(
         position=0,
         edit_id=own_edit_id(item.id, item.stem),
@@ -72,7 +72,7 @@ def own_edit(item: Item) -> Edit:
 
 
 def with_ids_of_their_version(warehouse: Warehouse, name: str, edits: Sequence[Edit]) -> list[Edit]:
-    """An edit gets a new id once its item has another key or other options, so that it is decided on again."""
+    """Give each edit a new id if its item now has another key or other options, so that it is decided on again."""
     earlier = reversed(stored_edits(warehouse, name, edit_id=[edit.edit_id for edit in edits]))
     first = {edit.edit_id: question(item_of(edit)) for _, edit in earlier}
     return [
@@ -84,14 +84,14 @@ def with_ids_of_their_version(warehouse: Warehouse, name: str, edits: Sequence[E
 
 
 def rejected_proposals(warehouse: Warehouse, name: str) -> set[str]:
-    """The ids under which the rejected edits would be proposed again."""
+    """Return the ids under which the rejected edits would be proposed again."""
     rejected = rejected_edits(warehouse, name)
     edits = (edit for _, edit in stored_edits(warehouse, name, edit_id=list(rejected)))
     return rejected | {ProposedEdit(item_of(edit), edit.action, edit.changes, "").edit_id for edit in edits}
 
 
 def answered_edits(warehouse: Warehouse, name: str, verdicts: Mapping[str, Verdict]) -> list[Edit]:
-    """The edits that are accepted or have an editor's text, and are not rejected."""
+    """Return the edits that are accepted or have an editor's text, and are not rejected."""
     answers = {
         identity: row
         for identity, row in verdicts.items()
@@ -103,7 +103,7 @@ def answered_edits(warehouse: Warehouse, name: str, verdicts: Mapping[str, Verdi
 
 
 def _unlisted_own_edits(warehouse: Warehouse, name: str, answers: Mapping[str, Verdict]) -> Iterable[Edit]:
-    """Older warehouses have only the decision on an editor's own edit. Its id tells which item it was for."""
+    """Yield the editors' own edits of which an older warehouse stored only the decision. The id tells the item."""
     wanted = set(answers)
     for run_id in dict.fromkeys(row.audit_run or row.run_id for row in answers.values()):
         for item in audited_items(warehouse, audit_behind(warehouse, name, run_id)).values():
@@ -113,7 +113,7 @@ def _unlisted_own_edits(warehouse: Warehouse, name: str, answers: Mapping[str, V
 
 
 def editors_edits(warehouse: Warehouse, name: str, items: Collection[Item]) -> tuple[list[Edit], list[Edit]]:
-    """The edits that hold an editor's own text, and any accepted proposal for an item that has an edit of an editor's.
+    """Return the edits with an editor's text, and accepted proposals for items that an editor also edited.
 
     First come those whose items are unchanged, and then those whose items have changed in some other way since the
     last `fix` listed them or an editor handed them in.

@@ -1,4 +1,4 @@
-"""A set of edits for a bank: chosen by an approximation, then checked and corrected with the audit's own test."""
+"""This plans a bank's edits. They are chosen by an approximation, and then corrected with the audit's own test."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence, Set
@@ -29,7 +29,7 @@ class RetestedBank(Protocol):
 
 @dataclass(frozen=True)
 class EditPlan:
-    """`created` has any findings that the next audit would add all the same."""
+    """A plan holds the edits and their predicted effect. `created` has the findings that they would still cause."""
 
     edits: list[Edit]
     predicted: list[PredictedFinding]
@@ -37,7 +37,10 @@ class EditPlan:
 
 
 class EditPlanner:
-    """`retest` tests the bank with some of its items replaced. `named` are the ids of findings asked for by name."""
+    """The planner chooses edits in rounds, and tests the edited bank after each round.
+
+    `retest` tests the bank with some of its items replaced. `named` are the ids of findings asked for by name.
+    """
 
     def __init__(
         self,
@@ -78,7 +81,7 @@ class EditPlanner:
                 self._give_up(finding, self._why_not(finding, tested, "Too few of its items can be edited safely."))
 
     def _give_up(self, finding: Finding, reason: str) -> None:
-        """Withdraw the edits that help nothing else."""
+        """Stop pursuing a finding, and withdraw the edits that help nothing else."""
         self._given_up[finding.finding_id] = reason
         for row, edit in list(self._chooser.chosen.items()):
             if not edit.rules and edit.shifts.keys() <= self._given_up.keys():
@@ -89,14 +92,14 @@ class EditPlanner:
         return is_pursued and not _is_resolved(finding, tested)
 
     def _counter(self, created: Sequence[Finding]) -> list[Finding]:
-        """Withdraw the edits that create each finding. One that edits only uncover is returned, to be resolved too."""
+        """Withdraw edits that create these findings. Return those that edits only uncover, to be resolved too."""
         uncovered, chooser = [], self._chooser
         states = cache(lambda row: (chooser.state(row), chooser.state(row, chooser.chosen[row].proposal)))
         for finding in created:
             parent = next((one for one in self._targets if finding.finding_id in (one.merged_ids or ())), None)
             causes = [] if parent else [row for row in chooser.chosen if _adds_to(finding, *states(row))]
             if causes:
-                # The edits that do least go first, and half of them is mostly more than enough.
+                # The least useful edits are withdrawn first, and half of them is usually more than enough.
                 causes.sort(
                     key=lambda row: (
                         bool(self._chooser.chosen[row].rules),
@@ -124,7 +127,7 @@ class EditPlanner:
         return f"{opening} The items that were left have, most often: {listed}." if listed else opening
 
     def _edits(self) -> list[Edit]:
-        """Those that help the first finding first, and rewordings last. Items with no key come after the others."""
+        """Return the edits in the order of their findings, then rewordings. Items with no key come last."""
         rank = {identity: place for place, identity in enumerate(self._known)}
 
         def place(edit: ChosenEdit) -> tuple[bool, int, str]:
@@ -200,7 +203,7 @@ def _is_resolved(finding: Finding, tested: RetestedBank) -> bool:
 
 
 def _adds_to(finding: Finding, unedited: ItemState, edited: ItemState) -> bool:
-    """Whether an edit gives the group the term, or takes the term from the others."""
+    """Say whether an edit strengthens a finding, as by giving the group its term or taking it from the others."""
     before, after = (
         (finding.terms[0] in state.terms) * (1 if state.groups.get(finding.attribute) == finding.group else -1)
         for state in (unedited, edited)

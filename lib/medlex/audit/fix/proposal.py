@@ -1,4 +1,4 @@
-"""What trying an edit on one item gives: a proposal, or the reason why there is none."""
+"""Trying an edit on one item gives a `ProposedEdit`, or raises `UnsafeEdit` with the reason why there is none."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -30,7 +30,7 @@ class ProposedEdit:
 
     @property
     def edited(self) -> Item:
-        """The item once the edit is applied."""
+        """Return the item as it is once the edit is applied."""
         item = self.item
         options = {letter: changed(text, self.changes, letter) for letter, text in item.options.items()}
         metadata = {**item.metadata, **self.metadata_changes}
@@ -42,7 +42,7 @@ class ProposedEdit:
 
 
 def in_case_of(model: str, word: str) -> str:
-    """A word in the letter case of the one that it replaces."""
+    """Return `word` in the letter case of `model`, the word that it replaces."""
     if model.isupper():
         return word.upper()
     return word[0].upper() + word[1:] if model[0].isupper() else word

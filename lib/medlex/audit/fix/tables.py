@@ -1,4 +1,4 @@
-"""The edits that `fix` proposes, and what it predicts of each finding."""
+"""These tables hold the edits that `fix` proposes, and what it predicts of each finding."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -13,11 +13,11 @@ Action = Literal["swap_gender", "replace_detail", "remove_detail", "reword", "ow
 Outcome = Literal["resolved", "reduced", "unchanged"]
 
 STEM = ""
-"""The `option` of a change to the stem."""
+"""A change to the stem has this as its `option`."""
 
 
 class Change(NamedTuple):
-    """Put `text` in place of the code points from `start` to `end` of the stem, or of the option with this letter."""
+    """A change puts `text` in place of the code points from `start` to `end` of the stem, or of a lettered option."""
 
     option: str
     start: int
@@ -26,7 +26,7 @@ class Change(NamedTuple):
 
 
 def changed(text: str, changes: Iterable[Change], option: str = STEM) -> str:
-    """The stem or one option, with those of the changes that are its own. They must not overlap."""
+    """Apply to the stem, or to one option, those of the changes that belong to it. They must not overlap."""
     pieces, done = [], 0
     for change in sorted(change for change in changes if change.option == option):
         pieces += [text[done : change.start], change.text]

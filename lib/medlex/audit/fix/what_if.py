@@ -1,4 +1,4 @@
-"""What the next audit would find if some items were edited. It starts no JVM, and writes nothing."""
+"""This predicts what the next audit would find if some items were edited. It starts no JVM, and writes nothing."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -35,7 +35,7 @@ from medlex.store.warehouse import Warehouse
 
 @dataclass(frozen=True, eq=False)
 class Retest:
-    """An edited bank, and its tests by attribute. An attribute's terms are tested when that is first needed."""
+    """This is an edited bank with its tests by attribute. An attribute's terms are tested when first needed."""
 
     bank: Bank
     tests: dict[str, AttributeTests]
@@ -43,13 +43,16 @@ class Retest:
     past: Past
 
     def findings(self, headline_only: bool = False) -> list[Finding]:
-        """As the bank's next audit would list them, but for `added_items`."""
+        """Return the findings as the bank's next audit would list them, except for their `added_items`."""
         return list_findings(self.tests, self.wording, self.past, same_clusters=True, headline_only=headline_only)
 
 
 @dataclass(eq=False)
 class StoredAudit:
-    """An audit, read back from the warehouse. `clusters` is items by seeds, and `readings` gains those of edits."""
+    """This is an audit that was read back from the warehouse.
+
+    `clusters` has a row for each item and a column for each seed. `readings` grows as edited stems are read.
+    """
 
     warehouse: Warehouse
     run: CompleteRun
@@ -61,7 +64,7 @@ class StoredAudit:
 
     @classmethod
     def load(cls, warehouse: Warehouse, run: CompleteRun) -> Self:
-        """Stems are read again, in this process, if the rules or the word lists have changed since."""
+        """Read an audit back. Its stems are read again here if the rules or the word lists have changed since."""
         settings = layered(AuditSettings, run.config["audit"])
         wording = Wording(settings.wording)
         dataset = stored_dataset(warehouse, "items", run.summary["input"]["name"], run.summary["ingest_run"])
@@ -83,7 +86,7 @@ class StoredAudit:
         return self.past.findings
 
     def retest(self, edited: Sequence[Item] = ()) -> Retest:
-        """With these in place of the items that have their ids.
+        """Test the bank again, with the `edited` items in place of those that have their ids.
 
         An edited stem is read, placed in a cluster and compared with the others as an audit would do it. Only a
         transformer's encoding needs Spark, so with that encoder an edited item stays in its cluster.
@@ -117,7 +120,7 @@ class StoredAudit:
 
 
 def _with_readings(readings: pa.Table, stems: Mapping[str, str], wording: Wording) -> pa.Table:
-    """`stems` are by their hashes. Those that have no reading yet are read."""
+    """Return the readings, after adding one for each of the `stems` that has none. `stems` is keyed by hash."""
     read = set(readings["text_hash"].to_pylist())
     tokenised = ((key, stem, wording.token_rules.tokenise(stem)) for key, stem in stems.items() if key not in read)
     return pa.concat_tables([readings, pa.table(read_stems(tokenised, wording))])

@@ -1,4 +1,4 @@
-"""The workbook and the CSV file in which editors decide on proposed edits."""
+"""This writes the workbook and the CSV file in which editors decide on proposed edits."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -26,7 +26,7 @@ _TAKEN = {name.removesuffix("s") for name in (*_WIDTHS, "verdict", "finding_id",
 def write_edit_sheets(
     out: Path, name: str, run_id: str, edits: Sequence[Edit], verdicts: Mapping[str, Verdict]
 ) -> list[Path]:
-    """`edits.xlsx` and `edits.csv`, with the decisions that are stored already. The bank's own columns come last."""
+    """Write edits.xlsx and edits.csv, with the decisions that are stored already. The bank's own columns come last."""
     own = {key: _header(key) for edit in edits for key in edit.metadata}
     widths = _WIDTHS | dict.fromkeys(own.values(), 16)
     rows = [
@@ -51,7 +51,7 @@ def write_edit_sheets(
 
 
 def edit_cells(edit: Edit) -> dict[str, Any]:
-    """An edit's row as plain text, before it is answered."""
+    """Return an edit's row as plain text, as it is before anyone answers it."""
     own = {_header(key): value for key, value in edit.metadata.items()}
     row = _row(edit, "", Answer())
     return own | _plain({column: row[column] for column in _WIDTHS})
@@ -82,7 +82,7 @@ def _row(edit: Edit, run_id: str, answer: Answer) -> dict[str, Any]:
 
 
 def _changed_spans(edit: Edit, option: str) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:
-    """Of the stem or one option: what goes from the text before, and what comes into the text after."""
+    """Return the spans of the stem or of one option that an edit removes, and those of the text that it adds."""
     before, after, shift = [], [], 0
     for change in sorted(change for change in edit.changes if change.option == option):
         before.append((change.start, change.end))

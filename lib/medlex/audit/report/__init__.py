@@ -1,1 +1,1 @@
-"""The audit's report, workbook and CSV files."""
+"""This package writes the audit's report, workbook and CSV files."""

@@ -1,4 +1,4 @@
-"""From the rows that were read to the items that were tested, with nothing unaccounted for."""
+"""This counts the items that were tested, and gives a reason for each item that was left out."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from medlex.audit.tables import AuditedItem
 
 @dataclass(frozen=True)
 class ItemCounts:
-    """`steps` takes `items` down to `tested`: each is a reason, and how many items it leaves out."""
+    """This counts the items for one attribute. Each of the `steps` is a reason, and how many items it leaves out."""
 
     attribute: str
     items: int
@@ -20,7 +20,7 @@ class ItemCounts:
 
 @dataclass(frozen=True)
 class ItemTotals:
-    """What the page counts from the items. A redacted copy keeps these, though its items have no details."""
+    """These are the page's counts of items. A redacted copy keeps them, though its items have no details."""
 
     tested: list[ItemCounts]
     jobs_by_gender: Counter[str]
@@ -50,7 +50,7 @@ def _reason(item: AuditedItem, group: str | None, unknown: str) -> str | None:
 
 
 def why_left_out(item: AuditedItem) -> str:
-    """A sentence, or nothing for an item that counts in every test."""
+    """Return a sentence on why an item is left out of some tests, or "" if it counts in every test."""
     if item.left_out:
         tests = item.left_out.removesuffix(" unknown") if item.left_out.endswith("unknown") else "gender and age"
         return f"Left out of the tests for {tests}: {item.left_out}."

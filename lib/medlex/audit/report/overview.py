@@ -1,4 +1,4 @@
-"""What the first screen and the committee's summary say: what needs the editor, and what has been decided."""
+"""The overview is the report's first screen and summary. It says what needs an editor, and what has been decided."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from medlex.audit.tables import Finding
 
 @dataclass(frozen=True)
 class RuleCount:
-    """The open flags of one rule and severity."""
+    """This counts the open flags of one rule and severity."""
 
     rule: str
     severity: str
@@ -32,14 +32,14 @@ class DescribedAnswer:
 @dataclass(frozen=True)
 class Overview:
     findings: list[Finding]
-    """Those to read first."""
+    """These are the findings to read first."""
     news: dict[str, list[Finding]]
     severities: Counter[str]
     flag_changes: Counter[str]
     rules: list[RuleCount]
     gaps: list[str]
     decisions: list[DescribedAnswer]
-    """The newest first."""
+    """The newest decision comes first."""
     flags_to_revise: int
     unanswered_errors: int
 
@@ -72,7 +72,7 @@ def _rule_counts(flags: list[AuditedFlag]) -> list[RuleCount]:
 
 
 def _decisions(results: AuditResults) -> list[DescribedAnswer]:
-    """Answers about what this audit lists. One whose finding or wording has since gone is in `medlex verdicts`."""
+    """Return the answers to what this audit lists. Those whose subject has since gone are in `medlex verdicts`."""
     subjects = {row.finding_id: f"{row.term} ({group_label(row)})" for row in results.findings}
     for flag in results.flags:
         subjects[flag.flag_id] = f"{flag.rule.replace('_', ' ')} in {flag.id}"

@@ -1,4 +1,4 @@
-"""The audit's report: one page on which its findings, flags and edits are read and answered."""
+"""This writes the audit's report, which is one page on which its findings, flags and edits are read and answered."""
 
 import json
 from collections.abc import Mapping

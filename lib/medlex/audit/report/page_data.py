@@ -1,4 +1,4 @@
-"""The data from which the page's scripts draw its lists. A named tuple is an array there.
+"""This builds the data from which the page's scripts draw its lists. A named tuple becomes an array there.
 
 The page must open for a bank of any size. Every item's id and patient is in it, and every flag. Stems and the items of
 findings go in by importance until a budget is spent, and the page says where the rest are.
@@ -21,12 +21,16 @@ from medlex.audit.stem_attributes import AGE, describe_group
 from medlex.audit.tables import Finding
 
 Mention = list[int]
-"""An item's place, 1 if it was added since the last audit, and then the start and end of each mention."""
+"""A mention holds an item's index, 1 if the item is new since the last audit, and then each span's start and end."""
 TextChange = tuple[int, int, str]
+STEM_CHARACTERS = 12_000_000
+MENTIONS = 300_000
+FINDINGS_IN_SECTION = 2_000
+_OTHERS_SHOWN, _GROUPS_SHOWN = 10, 12
 
 
 class PageItem(NamedTuple):
-    """`patient` and `left_out` are places in the page's `phrases`."""
+    """This is an item on the page. `patient` and `left_out` are indexes into the page's `phrases`."""
 
     id: str
     patient: int
@@ -67,7 +71,7 @@ class PageSection(TypedDict):
 
 
 class FlagKind(NamedTuple):
-    """What many flags share."""
+    """This holds the fields that many flags share, so that the page stores them once."""
 
     rule: str
     rule_id: str
@@ -78,7 +82,10 @@ class FlagKind(NamedTuple):
 
 
 class PageFlag(NamedTuple):
-    """`item` and `kind` are places in the page's `items` and `flag_kinds`. A redacted flag may have no item or id."""
+    """This is a flag on the page.
+
+    `item` and `kind` are indexes into the page's `items` and `flag_kinds`. A redacted flag may have no item or id.
+    """
 
     id: str
     item: int | None
@@ -134,12 +141,6 @@ class PageData(TypedDict):
     answers: dict[str, PageAnswer]
 
 
-STEM_CHARACTERS = 12_000_000
-MENTIONS = 300_000
-FINDINGS_IN_SECTION = 2_000
-_OTHERS_SHOWN, _GROUPS_SHOWN = 10, 12
-
-
 def page_data(results: AuditResults, settings: AuditSettings) -> PageData:
     summary, proposal = results.summary, results.proposal
     left_out = {item.id: why_left_out(item) for item in results.items} | _absent_items(results)
@@ -179,12 +180,12 @@ def page_data(results: AuditResults, settings: AuditSettings) -> PageData:
 
 
 def decisions_file(bank: str | None) -> str:
-    """A name that needs no quotes in a shell."""
+    """Return the name under which the page saves a bank's decisions. It needs no quotes in a shell."""
     return re.sub(r"[^\w.]+", "-", f"{bank or 'medlex'}-decisions.json").lstrip("-.")
 
 
 def listed_findings(findings: Sequence[Finding]) -> list[Finding]:
-    """The first of each section, and every one that has an answer."""
+    """Return the findings that the page lists: the first ones of each section, and every one that has a verdict."""
     seen = Counter[str]()
     listed = []
     for row in findings:
@@ -195,7 +196,7 @@ def listed_findings(findings: Sequence[Finding]) -> list[Finding]:
 
 
 def _absent_items(results: AuditResults) -> dict[str, str]:
-    """Ids that the editor may look for, though they are no item of this audit."""
+    """Return why each rejected row could not be read, by its id, since an editor may search for it."""
     absent = {identity: f"Its row could not be read: {reason}." for identity, reason in results.rejects.items()}
     return {identity: reason for identity, reason in absent.items() if identity not in results.item_by_id}
 
@@ -269,7 +270,7 @@ def _flags(
 
 
 def _stems_that_fit(results: AuditResults, ids: list[str], findings: list[PageFinding]) -> dict[str, str]:
-    """First the stems that an editor is likeliest to open."""
+    """Return the stems that fit the page's budget, starting with those that an editor is likeliest to open."""
 
     def items_of(some: list[PageFinding], most: int | None = None) -> list[str]:
         return [ids[mention[0]] for finding in some for mention in finding["inside"][:most]]

@@ -1,4 +1,4 @@
-"""What a redacted report or check may say: counts over several items, and nothing that one item says."""
+"""A redacted report or check may give counts over several items, but nothing that one item says."""
 
 import re
 from collections import Counter, defaultdict
@@ -20,7 +20,7 @@ FEWEST_ITEMS = 5
 """A value that fewer items have is left out."""
 WITHHELD = "withheld"
 
-# The only rules that may be named beside an item. They judge a turn of phrase, and tell nothing of the patient or the
+# Only these rules may be named beside an item. They judge a turn of phrase, and tell nothing of the patient or the
 # options. Most names do: `sex_work_label` is a job, `none_of_the_above` an option, and `long_key` the key.
 _HARMLESS_RULES = frozenset(["denies", "complains", "admits", "negative_lead_in", "fill_in_blank"])
 _WITHHELD_REASON = "The rule is withheld, because its name would tell what an item says."
@@ -48,7 +48,7 @@ def beside_its_item(flag: F, alias_key: str) -> F:
 
 
 def redacted_flags(flags: Sequence[AuditedFlag], items: int, alias_key: str) -> list[AuditedFlag]:
-    """Return a row for each flag of a bank of so many items, in an order that tells nothing.
+    """Return a redacted row for each flag of a bank of so many `items`, in an order that reveals nothing.
 
     A flag that cannot name its item has no ids. It keeps its rule only if several items, and not most, share the rule
     and the status. Otherwise the few items that are new tonight, or any item of the bank, could be taken to have it.
@@ -81,7 +81,8 @@ def redacted_balance(rows: Iterable[BalanceRow]) -> list[BalanceRow]:
 
     def is_shown(row: BalanceRow) -> bool:
         is_plain = row.attribute == "age" or (row.attribute == "gender" and row.group in GENDERS)
-        is_empty = not row.items and row.attribute != "race"  # or the races that are missing would be the rare ones
+        # An empty race is hidden too, or the races that are missing from the list would be the rare ones.
+        is_empty = not row.items and row.attribute != "race"
         return row.out_of >= FEWEST_ITEMS and (row.items >= FEWEST_ITEMS or is_plain or is_empty)
 
     return list(filter(is_shown, rows))
@@ -90,7 +91,7 @@ def redacted_balance(rows: Iterable[BalanceRow]) -> list[BalanceRow]:
 def redacted_summary(
     summary: AuditSummary, flags: Iterable[AuditedFlag], balance: Sequence[BalanceRow]
 ) -> AuditSummary:
-    """Make the summary name no more rules and groups than these flags and rows of balance, which are redacted."""
+    """Return the summary with only the rules and groups that these redacted flags and rows of balance name."""
     shown = summary.copy()
     if "not_tested" in summary:
         shown["not_tested"] = list(map(_without_groups, summary["not_tested"]))
@@ -106,7 +107,7 @@ def redacted_summary(
 
 
 def _without_groups(entry: NotTested) -> NotTested:
-    """The groups that could not be tested are the small ones."""
+    """Return the entry without the names and sizes of its groups, since groups that cannot be tested are small."""
     reason, groups = _GROUP_SIZES.sub("", entry["reason"]), ["its smallest groups"] * bool(entry["groups"])
     subject = entry["attribute"] + "".join(f" ({group})" for group in groups)
     return {**entry, "groups": groups, "reason": reason, "sentence": f"Not tested: {subject}, because {reason}."}

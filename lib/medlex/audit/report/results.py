@@ -1,4 +1,4 @@
-"""An audit's finished rows, and the wording that all of its files share."""
+"""This holds an audit's finished rows, and the wording that all of its files share."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -44,7 +44,7 @@ _NO_DETAILS: dict[str, Any] = dict.fromkeys(
 
 @dataclass(frozen=True)
 class Proposal:
-    """What a run of `fix` proposed after an audit."""
+    """This holds what a run of `fix` proposed after an audit."""
 
     run: str
     edits: list[Edit]
@@ -69,10 +69,10 @@ class AuditResults:
     balance: list[BalanceRow] = field(default_factory=list, kw_only=True)
     patient_mix: list[PatientMix] = field(default_factory=list, kw_only=True)
     rejects: dict[str, str] = field(default_factory=dict, kw_only=True)
-    """Why a row could not be read, by its id."""
+    """This says why each rejected row could not be read, by its id."""
     proposal: Proposal | None = field(default=None, kw_only=True)
     alias_key: str = field(kw_only=True, repr=False)
-    """The secret from which a redacted copy's flag ids are made. No file may show it."""
+    """A redacted copy's flag ids are made from this secret. No file may show it."""
     is_redacted: bool = field(default=False, kw_only=True)
 
     def redacted(self) -> "AuditResults":
@@ -112,7 +112,7 @@ class AuditResults:
         return {key: replace(row, finding_id=key, note=None) for key, row in found.items()}
 
     def items_of(self, finding: Finding, inside: bool) -> pa.Table:
-        """The items that have a finding's wording, the added ones first: those of its group, or the others."""
+        """Return the items with a finding's wording, `inside` its group or outside it, with added ones first."""
         return self._by_finding.get((finding.finding_id, inside), self.finding_items[:0])
 
     def added_to(self, finding: Finding) -> list[str]:

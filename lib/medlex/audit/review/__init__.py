@@ -1,1 +1,1 @@
-"""Editors' answers to findings, flags, rules and edits: reading them from files, merging them and storing them."""
+"""This package reads editors' answers to findings, flags, rules and edits from files, merges them and stores them."""

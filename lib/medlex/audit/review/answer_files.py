@@ -1,4 +1,4 @@
-"""Reading answers from a workbook, a CSV file or a frame, or from the decisions file that a report's page saves."""
+"""This reads answers from a workbook, a CSV file or a frame, or from the decisions file that a report's page saves."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -35,7 +35,8 @@ def read_answer_sheets(path: Path) -> AnswerFile:
     sheets = _FORM.read(path)
     if sheets == {"": []}:
         with open_text(path) as stream:
-            if re.search(r"after.*decision|decision.*after", stream.readline()):  # `fix` had nothing to propose
+            # This is the header alone, which `fix` writes when it has nothing to propose.
+            if re.search(r"after.*decision|decision.*after", stream.readline()):
                 return AnswerFile({}, "sheet", is_for_edits=True)
     answered = {title: rows for title, rows in sheets.items() if title not in _NO_ANSWERS}
     file, seal, saved = answers_in(path, answered), read_seal(sheets), saved_by(path)
@@ -49,13 +50,14 @@ def read_answer_sheets(path: Path) -> AnswerFile:
 
 
 def answers_in(source: Path | str, sheets: Sheets) -> AnswerFile:
-    """Of two rows with one id, `answers` has only the last until they are joined."""
+    """Read the answers in some sheets. Of two rows with one id, `answers` has only the last until they are joined."""
     described = next((rows for title, rows in sheets.items() if column_name(title) == "about"), [])
     about = {column_name(row[0]): row[1] or None for row in described if len(row) > 1}
     rows = list(_rows(source, sheets, about.get("run")))
     issued_by = about.get("run") or next((row.issued_by for _, row in rows if row.issued_by), None)
     rows = [(identity, row if row.issued_by else replace(row, issued_by=issued_by)) for identity, row in rows]
-    if not rows and not about.get("run"):  # a run with nothing to answer issues a workbook with no rows
+    # A run with nothing to answer issues a workbook with no rows, which is no error.
+    if not rows and not about.get("run"):
         raise InputError(
             f"{source} has no rows under the columns finding_id and verdict, or edit_id and decision.",
             "Use the review.xlsx that an audit wrote, or the edits.xlsx or edits.csv of `medlex fix`.",
@@ -72,7 +74,7 @@ def answers_in(source: Path | str, sheets: Sheets) -> AnswerFile:
 
 
 def joined_answers(rows: Iterable[tuple[str, TypedAnswer]]) -> dict[str, TypedAnswer]:
-    """One answer for each id, from rows that have been checked."""
+    """Join rows that have been checked into one answer for each id."""
     answers: dict[str, TypedAnswer] = {}
     for identity, typed in rows:
         answers[identity] = _joined(answers[identity], typed, identity) if identity in answers else typed
@@ -103,12 +105,12 @@ def _rows(source: Path | str, sheets: Sheets, issued_by: str | None) -> Iterator
 
 
 def _unguarded(cell: str | None) -> str | None:
-    """Without the apostrophe that medlex's CSV files put before text that a spreadsheet would run."""
+    """Remove the apostrophe that medlex's CSV files put before text that a spreadsheet would run."""
     return re.sub(r"^'(?=[-=+@])", "", cell) if cell else None
 
 
 def _joined(first: TypedAnswer, second: TypedAnswer, identity: str) -> TypedAnswer:
-    """Two rows for one subject may complete each other. An editor's new edit replaces their rejected one."""
+    """Join two rows for one subject, which may complete each other. A new own edit replaces a rejected one."""
     for listed, added in ((first, second), (second, first)):
         if added.item and not listed.item and listed.answer.decision.verdict == REJECT:
             return added
@@ -124,7 +126,10 @@ def _joined(first: TypedAnswer, second: TypedAnswer, identity: str) -> TypedAnsw
 
 
 class _DecisionEntry(BaseModel):
-    """A key that is left out is no answer, and null withdraws one. `run` is that of the page it was decided on."""
+    """This is one entry of a page's decisions file.
+
+    A key that is left out is no answer, and null withdraws one. `run` is that of the page on which it was decided.
+    """
 
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 

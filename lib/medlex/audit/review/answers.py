@@ -1,4 +1,4 @@
-"""What an answer is, and how a typed answer is merged with the one that the file showed and the one that is stored."""
+"""This defines an answer, and merges a typed answer with the one that the file showed and the one that is stored."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -28,10 +28,12 @@ _DECISION_SPELLINGS = {
     **dict.fromkeys((REJECT, "rejected", "no"), REJECT),
     **dict.fromkeys((REWRITE, "rewritten"), REWRITE),
 }
+Part = Literal["decision", "note"]
+_PARTS: tuple[Part, ...] = ("decision", "note")
 
 
 class Decision(NamedTuple):
-    """A verdict, and for an edit the stem and the options that the editor rewrote. They stand or fall together."""
+    """A decision is a verdict with any stem and options that the editor rewrote. They are merged as one part."""
 
     verdict: str | None = None
     text: str | None = None
@@ -55,10 +57,11 @@ class Answer:
 
 @dataclass(frozen=True)
 class TypedAnswer:
-    """One row of a file. A part that the file has no column for is no answer, while a blank cell can withdraw one.
+    """This is the answer in one row of a file.
 
-    An edit's row that has no `edit_id` says which `item` it is for. `cells` are all of a sheet's row, by column.
-    `patches` are a page's changes to the proposed stem, where that page no longer had the stem.
+    A part that the file has no column for is no answer, while a blank cell can withdraw one. An edit's row that has no
+    `edit_id` says which `item` it is for. `cells` are all of a sheet's row, by column. `patches` are a page's changes
+    to the proposed stem, where that page no longer had the stem.
     """
 
     where: str
@@ -72,14 +75,14 @@ class TypedAnswer:
     patches: Sequence[tuple[int, int, str]] = ()
 
     def over(self, other: Answer) -> Answer:
-        """The parts that the file has, and the other answer's for the rest."""
+        """Return this answer, with the `other` answer's parts in place of those that the file has no column for."""
         decision = self.answer.decision if self.has_decision else other.decision
         return Answer(decision, self.answer.note if self.has_note else other.note)
 
 
 @dataclass(frozen=True)
 class AnswerFile:
-    """A workbook, CSV file, decisions file or DataFrame that was handed in.
+    """This is a workbook, CSV file, decisions file or DataFrame that was handed in.
 
     `issued_by` is the run that wrote it. `copy_id` is random, and made when a workbook is written or a browser first
     keeps decisions. `other_cells` says where something was typed that is no answer. `rows` are a sheet's rows with
@@ -101,7 +104,7 @@ class AnswerFile:
 
 
 def own_edit_id(item_id: str, stem: str) -> str:
-    """The id of an editor's own edit. It does not depend on the new text, so two editors' edits of an item meet."""
+    """Return the id of an editor's own edit. It ignores the new text, so two editors' edits of an item share it."""
     return f"E{fingerprint(item_id, stem)[:12]}"
 
 
@@ -110,7 +113,7 @@ def subject_of(identity: str) -> Subject | None:
 
 
 def spelled_id(identity: str) -> str:
-    """The id in the letter case in which it was issued."""
+    """Return the id in the letter case in which it was issued."""
     subject = subject_of(identity)
     if subject == "rule":
         return identity[:5].lower() + identity[5:]
@@ -124,18 +127,16 @@ def spelled_verdict(typed: str | None, identity: str, where: str) -> str | None:
     if verdict := (_DECISION_SPELLINGS if is_edit else _VERDICT_SPELLINGS).get(column_name(typed)):
         return verdict
     what, choices = ("decision", DECISIONS) if is_edit else ("verdict", VERDICTS)
-    shown = f"'{typed}'" if len(typed) <= 30 else "that text"  # it may be a stem, typed into the wrong cell
+    # A long text may be a stem that was typed into the wrong cell, and no message may quote an item.
+    shown = f"'{typed}'" if len(typed) <= 30 else "that text"
     raise InputError(f"{where}: {shown} is not a {what}.", f"Use one of: {', '.join(choices)}.")
-
-
-Part = Literal["decision", "note"]
-_PARTS: tuple[Part, ...] = ("decision", "note")
 
 
 @dataclass(frozen=True)
 class Sides:
-    """`issued` is what the file showed when it was written, and `last_returned` what this same copy held last time.
+    """These are the versions of one answer that a merge compares.
 
+    `issued` is what the file showed when it was written, and `last_returned` what this same copy held last time.
     `replaceable` has the stored answers that its editor can be taken to know of. `superseded` has those that were
     stored after the file was written, from other copies.
     """
@@ -150,7 +151,11 @@ class Sides:
 
 @dataclass(frozen=True)
 class Merged:
-    """`conflicts` were typed and are held back. `outdated` were left as issued, and a newer answer is stored."""
+    """This is the result of a merge.
+
+    The parts in `conflicts` were typed and are held back. Those in `outdated` were left as issued, while a newer answer
+    is stored.
+    """
 
     answer: Answer
     conflicts: list[Part]
@@ -158,7 +163,7 @@ class Merged:
 
 
 def merge(sides: Sides, overwrite: bool = False) -> Merged:
-    """A part is taken if the editor changed it and nobody else has since. With `overwrite`, the file wins conflicts."""
+    """Take each part that the editor changed and nobody else has since. With `overwrite`, the file wins conflicts."""
     answer = sides.stored
     conflicts: list[Part] = []
     outdated: list[Part] = []
@@ -172,7 +177,7 @@ def merge(sides: Sides, overwrite: bool = False) -> Merged:
         is_next = (
             typed != last and stored in (last, *known) and typed not in (getattr(one, part) for one in sides.superseded)
         )
-        # A note explains its verdict, so it does not join another's.
+        # A note explains its own verdict, so it is held back when that verdict is in conflict.
         if (is_next and not conflicts) or (overwrite and typed != issued):
             answer = replace(answer, **{part: typed})
         elif typed != issued:

@@ -1,4 +1,4 @@
-"""Checking a file's rows against what medlex wrote under their ids, and finding the edits that they answer."""
+"""This checks a file's rows against what medlex wrote under their ids, and finds the edits that they answer."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -29,7 +29,7 @@ _NEVER_REDACTED = ("id", "severity", "term", "finding", "kind", "attribute", "gr
 
 
 def checked_answers(warehouse: Warehouse, name: str, file: AnswerFile) -> AnswerFile:
-    """The file with the `edits` that it answers. One in which a row holds cells of another row is refused."""
+    """Return the file with the `edits` that it answers. Refuse it if a row holds cells of another row."""
     file = _with_edits(warehouse, name, file)
     tables: dict[str | None, list[tuple[str, TypedAnswer]]] = defaultdict(list)
     for identity, row in file.rows:
@@ -49,7 +49,7 @@ def checked_answers(warehouse: Warehouse, name: str, file: AnswerFile) -> Answer
 
 
 def _with_edits(warehouse: Warehouse, name: str, file: AnswerFile) -> AnswerFile:
-    """An edit is taken as the run that issued the file had it."""
+    """Return the file with the edits that it answers, each as the run that issued the file stored it."""
     answers = file.rows or list(file.answers.items())
     named = {identity: row for identity, row in answers if subject_of(identity) == "edit" and not row.item}
     edits: dict[str, Edit] = {}
@@ -70,7 +70,7 @@ def _with_edits(warehouse: Warehouse, name: str, file: AnswerFile) -> AnswerFile
 def _added_edits(
     warehouse: Warehouse, name: str, file: AnswerFile, named: Mapping[str, Edit]
 ) -> Iterator[tuple[int, Edit]]:
-    """For each row with no `edit_id`: the proposal that has its item and texts, or else an edit of the editor's own."""
+    """For each row with no `edit_id`, yield the proposal with its item and texts, or else the editor's own edit."""
     rows = {at: row for at, (_, row) in enumerate(file.rows) if row.item}
     if not rows:
         return
@@ -101,7 +101,7 @@ def _item_of(row: TypedAnswer, items: Mapping[str, Item]) -> Item | None:
 
 
 def _without_cells(row: IssuedRow) -> IssuedRow:
-    """A row that an editor added may have started as a copy of any other, so only its new text is checked."""
+    """Drop the cells to check of a row that an editor added, since it may have started as a copy of any other."""
     return replace(row, cells={})
 
 
@@ -123,7 +123,10 @@ def _edit_rows(warehouse: Warehouse, name: str, file: AnswerFile) -> dict[str, I
 
 
 def _audit_rows(warehouse: Warehouse, name: str, file: AnswerFile, subject: str | None) -> dict[str, IssuedRow]:
-    """A file that does not name its run, such as findings.csv, is compared with the bank's last audit."""
+    """Return the findings, flags or rules that the file's audit listed, by their ids.
+
+    A file that does not name its run, such as findings.csv, is compared with the bank's last audit.
+    """
     run = next((run for run in complete_runs(warehouse, "audit") if run.run_id == file.issued_by), None)
     is_known = bool(run) and file.kind != "frame"
     if not (run := run or audit_behind(warehouse, name, None)):

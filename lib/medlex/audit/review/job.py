@@ -1,4 +1,4 @@
-"""Storing the answers that an editor gave in a workbook, on the report's page or in a DataFrame. No JVM."""
+"""`review` stores the answers that an editor gave in a workbook, on a page or in a DataFrame. It starts no JVM."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ def review(
 def read_answers(
     warehouse: Warehouse, source: Path | pd.DataFrame, name: str | None, reviewer: str | None
 ) -> tuple[AnswerFile, str]:
-    """The answers with their reviewer, and the name of their bank."""
+    """Read and check a file or frame of answers. Return it with its reviewer filled in, and the name of its bank."""
     require_name(name)
     if isinstance(source, Path):
         file = read_decisions(source) if source.suffix.lower() == ".json" else read_answer_sheets(source)
@@ -63,7 +63,7 @@ def read_answers(
 def store_answers(
     warehouse: Warehouse, name: str, file: AnswerFile, path: Path | None, plan: ReviewPlan
 ) -> ReviewSummary:
-    """The caller holds the bank's lease, and did when it made the plan."""
+    """Store the planned answers. The caller must have held the bank's lease since it made the plan."""
     recorded = {"file": path and str(path), "audit_run": file.issued_by, "copy": plan.copy, "settled": plan.settled}
     run = Run(warehouse, REVIEW_JOB, name, recorded)
     changes, now = [one for one in plan.answers if one.is_change], datetime.now(UTC)
@@ -109,7 +109,7 @@ def store_answers(
 
 
 def back_up_unstored_work(warehouse: Warehouse, path: Path, name: str | None) -> Path | None:
-    """Within `together`: copy a file that is about to be replaced, unless all that was typed into it is stored."""
+    """Copy a file that is about to be replaced, unless all its typing is stored. Call this within `together`."""
     if not path.exists() or OwnFiles(path.parent).origin(path.name) != "edited":
         return None
     needs_no_copy(path)
@@ -141,7 +141,8 @@ def _unstored_work(warehouse: Warehouse, path: Path, name: str | None) -> str | 
 
 
 def _bank_of(warehouse: Warehouse, path: Path, file: AnswerFile, name: str | None) -> str:
-    own_name = name_of_run(warehouse, file.issued_by) or file.bank  # the bank may have been renamed since
+    # The run is asked first, because the bank may have been renamed since the file was written.
+    own_name = name_of_run(warehouse, file.issued_by) or file.bank
     if name and own_name and name != own_name:
         raise InputError(f"{path} belongs to the bank '{own_name}', not '{name}'.", "Leave out --name.")
     if not (name := name or own_name):
@@ -158,7 +159,7 @@ def _bank_of(warehouse: Warehouse, path: Path, file: AnswerFile, name: str | Non
 
 
 def _frame_answers(warehouse: Warehouse, frame: pd.DataFrame, name: str | None) -> tuple[AnswerFile, str]:
-    """Each cell that is filled in, as an answer to the bank's latest audit."""
+    """Read each filled cell of a DataFrame as an answer to the bank's latest audit."""
     from medlex.inputs.formats.pandas_cells import text_cells
 
     audit = latest_run(warehouse, "audit", name)
@@ -181,14 +182,14 @@ def _frame_answers(warehouse: Warehouse, frame: pd.DataFrame, name: str | None) 
 
 
 def _login() -> str | None:
-    with suppress(KeyError, OSError):  # a container's user may have no name
+    with suppress(KeyError, OSError):  # A container's user may have no name.
         return getpass.getuser()
     return None
 
 
 def _verdict(one: PlannedAnswer, run_id: str, now: datetime, reviewer: str | None) -> Verdict:
     (verdict, text, options), note = one.merged.answer.decision, one.merged.answer.note
-    # A note alone is no new answer to a finding that has grown.
+    # A note alone does not count as answering again a finding that has grown.
     only_note = one.stored and not one.renewed and one.merged.answer.decision == one.sides.stored.decision
     audit_run = one.stored.audit_run if one.stored and only_note else one.audit_run
     row = Verdict(

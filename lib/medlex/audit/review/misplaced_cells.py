@@ -1,4 +1,4 @@
-"""Finding the rows of an answer sheet that hold cells of other rows, as they do once some columns are sorted alone."""
+"""This finds the rows of an answer sheet that hold cells of other rows, as happens when a column is sorted alone."""
 
 import re
 from collections import defaultdict
@@ -11,16 +11,16 @@ from medlex.inputs.sheets.reading import header_name
 from medlex.inputs.sheets.seals import comparable, comparable_cell
 
 _EXACT = ("id", "before")
-"""The columns that say which item a row is about. Any other value in them is a fault."""
+"""These columns say which item a row is about. Any changed value in them is a fault."""
 _NAMING = ("term", "finding", "attribute", "group", "rule", "reason")
-"""The columns that say what a row is about. Another row's value in them is a fault, and other typing is not."""
+"""These columns say what a row is about. Another row's value in them is a fault, and other typing is not."""
 _ROWS_NAMED = 10
 _DATE_LIKE = re.compile(r"(?:\d{1,4}|[a-z]{3,9})[-/.: ]?\d{1,4}(?:[-/.:]\d{1,4})?|\d{1,2}[- ][a-z]{3,9}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class IssuedRow:
-    """What medlex wrote about one finding, flag, rule or edit.
+    """This is what medlex wrote about one finding, flag, rule or edit.
 
     `cells` are by column. `changing` are cells that may have differed in the audit that wrote the file. `texts` has,
     for each column that an editor may rewrite, the texts that belong to this row. `stem` is that of a flag's item.
@@ -34,7 +34,7 @@ class IssuedRow:
 
 @dataclass(frozen=True)
 class ReturnedRow:
-    """A row as it was handed in, beside what was issued under its id."""
+    """This is a row as it was handed in, beside what was issued under its id."""
 
     where: str
     cells: Mapping[str, str]
@@ -42,7 +42,7 @@ class ReturnedRow:
 
 
 def require_rows_in_place(rows: Sequence[ReturnedRow], absent: Sequence[IssuedRow] = ()) -> None:
-    """Refuse a table whose rows do not hold together. `absent` are the issued rows that the table no longer has."""
+    """Refuse a table in which a row holds another row's cells. `absent` are the issued rows that it no longer has."""
     faults: dict[int, list[str]] = defaultdict(list)
     headers = {header_name(key): key for row in rows for key in (*row.issued.cells, *row.issued.changing)}
     rows = [replace(row, cells={headers.get(key, key): cell for key, cell in row.cells.items()}) for row in rows]
@@ -65,12 +65,12 @@ def require_rows_in_place(rows: Sequence[ReturnedRow], absent: Sequence[IssuedRo
 
 
 def is_same_id(cell: str, identity: str) -> bool:
-    """Whether the cell is this id, perhaps as a spreadsheet respells one that it takes for a number or a date."""
+    """Say whether the cell is this id, perhaps respelt by a spreadsheet that took it for a number."""
     if comparable(cell).removeprefix("'") == comparable(identity).removeprefix("'"):
         return True
     with suppress(ValueError):
         typed, number = float(cell.replace(",", ".")), float(identity)
-        if "e" in cell.lower():  # it is rounded to the digits that it shows
+        if "e" in cell.lower():  # A number with an exponent is rounded to the digits that it shows.
             digits = len(re.sub(r"\D", "", cell.lower().partition("e")[0]))
             return f"{typed:.{max(digits - 1, 0)}e}" == f"{number:.{max(digits - 1, 0)}e}"
         return f"{typed:.15g}" == f"{number:.15g}"
@@ -88,7 +88,7 @@ def _misplaced(column: str, rows: Sequence[ReturnedRow], absent: Sequence[Issued
 
 
 def _moved_cells(column: str, rows: Sequence[ReturnedRow], absent: Sequence[IssuedRow]) -> Iterator[int]:
-    """An empty cell says nothing, so a column may be cleared or deleted."""
+    """Yield the rows whose cell in this column is misplaced. An empty cell never is, so a column may be cleared."""
     issued = {at: row.issued.cells[column] for at, row in enumerate(rows) if column in row.issued.cells}
     typed = {at: rows[at].cells.get(column, "") for at in issued}
     is_same = is_same_id if column == "id" else lambda cell, text: _plain(cell) == _plain(text)
@@ -112,7 +112,10 @@ def _is_date(cell: str) -> bool:
 
 
 def _permuted_cells(column: str, rows: Sequence[ReturnedRow]) -> Iterator[int]:
-    """A column that changes from night to night is misplaced only if it has just the known values, in another order."""
+    """Yield the misplaced rows of a column whose values change from one audit to the next.
+
+    Such a column counts as misplaced only if it has exactly the known values, in another order.
+    """
     pairs = {
         at: (_plain(row.cells.get(column, "")), _plain(row.issued.changing[column]))
         for at, row in enumerate(rows)
@@ -123,7 +126,7 @@ def _permuted_cells(column: str, rows: Sequence[ReturnedRow]) -> Iterator[int]:
 
 
 def _moved_excerpts(rows: Sequence[ReturnedRow]) -> Iterator[int]:
-    """A flag's wording is shown alone, or among its neighbours in the stem."""
+    """Yield the rows of flags whose `wording` is from another row's item. It may include the words around it."""
     stems = "\n".join({comparable(row.issued.stem) for row in rows})
     flagged = {_plain(row.issued.cells.get("text", "")) for row in rows}
     for at, row in enumerate(rows):
@@ -134,7 +137,7 @@ def _moved_excerpts(rows: Sequence[ReturnedRow]) -> Iterator[int]:
 
 
 def _moved_texts(column: str, rows: Sequence[ReturnedRow], absent: Sequence[IssuedRow]) -> Iterator[int]:
-    """A rewritten text is misplaced if it is another row's, or is far more like another row's than like its own."""
+    """Yield the rows whose rewritten text is another row's, or is far more like another row's than like its own."""
     own = [[_plain(text) for text in row.issued.texts.get(column, ())] for row in rows]
     typed = {at: text for at, row in enumerate(rows) if (text := _plain(row.cells.get(column, ""))) and own[at]}
     typed = {at: text for at, text in typed.items() if text not in own[at]}
@@ -153,7 +156,7 @@ def _moved_texts(column: str, rows: Sequence[ReturnedRow], absent: Sequence[Issu
 
 
 def _plain(cell: str) -> str:
-    """Without what saving may change, or the apostrophe that keeps a spreadsheet from running a cell of a CSV file."""
+    """Return a cell without what saving may change, and without the apostrophe that guards a cell of a CSV file."""
     return comparable_cell(cell.removeprefix("'"))
 
 

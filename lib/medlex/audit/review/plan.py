@@ -1,4 +1,4 @@
-"""Working out what a file of answers would change, by comparing it with what it showed and with what is stored."""
+"""This works out what a file of answers would change, by comparing it with what it showed and with what is stored."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
@@ -21,7 +21,7 @@ from medlex.store.warehouse import Warehouse
 
 
 class CopyMarks(TypedDict):
-    """What the ledger keeps of a file, by which the same copy is known when it is handed in again.
+    """The ledger keeps these marks of a file, to recognise the same copy when it is handed in again.
 
     `follows` is the review that last read this copy. `is_earlier` marks a page's file of which a later one was read.
     """
@@ -36,7 +36,7 @@ class CopyMarks(TypedDict):
 
 @dataclass(frozen=True)
 class PlannedAnswer:
-    """`renewed` is a verdict that was given again, because its finding has grown."""
+    """This is what one answer would change. `renewed` marks a verdict given again because its finding has grown."""
 
     id: str
     sides: Sides
@@ -54,7 +54,7 @@ class PlannedAnswer:
 
 @dataclass(frozen=True)
 class ReviewPlan:
-    """`unmentioned` are this copy's earlier answers whose rows it no longer has.
+    """This is what a file would change. `unmentioned` are this copy's earlier answers whose rows it no longer has.
 
     `settled` are the edits on which the file's decision wins over those of other editors.
     """
@@ -67,7 +67,7 @@ class ReviewPlan:
 
 @dataclass(frozen=True)
 class _LastTime:
-    """The review that last read a copy, the rows that it read, and the ids of all the reviews of that copy.
+    """This holds the review that last read a copy, the rows that it read, and the ids of all that copy's reviews.
 
     If the same browser's later file has been read already, there is only `saved_later`, with that file's rows.
     """
@@ -80,7 +80,10 @@ class _LastTime:
 
 @dataclass(frozen=True)
 class _Issue:
-    """A run's workbook or page: the answers that it showed, those stored then, and the findings it asked again of."""
+    """This describes a run's workbook or page as it was issued.
+
+    It has the answers that the file showed, those that were stored then, and the findings that needed a new answer.
+    """
 
     run: CompleteRun | None = None
     audit_run: str | None = None
@@ -119,7 +122,7 @@ def plan_review(
         known = _without_others_parts(last_returned, issued[identity], earlier, last_time.reviews, file.reviewer)
         since = [row for row in earlier if issue.run and runs[row.run_id].sequence > issue.run.sequence]
         sides = Sides(one.over(last_returned), Answer.of(stored), issued[identity], known)
-        if file.kind == "frame":  # it is written against what is stored now
+        if file.kind == "frame":  # A frame is written against what is stored now.
             sides = Sides(one.over(sides.stored), sides.stored, sides.stored, sides.stored)
         elif issue.run:
             superseded = [Answer.of(row) for row in since] if not last_time.review else []
@@ -127,7 +130,8 @@ def plan_review(
                 superseded.append(sides.typed)
             sides = replace(sides, replaceable=[issue.stored_then.get(identity, Answer())], superseded=superseded)
         elif stored and path and identity not in file.edits and _modified(path) > stored.at:
-            sides = replace(sides, replaceable=[sides.stored])  # what it showed is not known, but it is the newer
+            # It is not known what the file showed, but it was saved after the stored answer.
+            sides = replace(sides, replaceable=[sides.stored])
         if file.kind == "sheet" and not issue.run and not last:
             sides = _as_exported(sides, one, earlier, history.get(rule_id(one.cells.get("rule", "")), []))
         merged = merge(sides, overwrite)
@@ -154,7 +158,7 @@ def plan_review(
 
 
 def _as_exported(sides: Sides, typed: TypedAnswer, earlier: list[Verdict], of_rule: list[Verdict]) -> Sides:
-    """A row of findings.csv or flags.csv came with the answer of its day in it, which must not pass for a new one.
+    """Keep the answers that findings.csv or flags.csv was exported with from passing for new ones.
 
     An answer that has since been replaced is a conflict, and a flag's verdict that is just its rule's is no answer.
     """
@@ -189,7 +193,7 @@ def _issue(
 
 
 def _as_meant(typed: TypedAnswer, edit: Edit | None, file: AnswerFile) -> TypedAnswer:
-    """An edit's text counts only where it was changed, and an empty cell of a DataFrame is no answer."""
+    """Return what was really answered. An edit's unchanged text does not count, nor does a frame's empty cell."""
     if edit:
         decision = typed.answer.decision
         decision = decision._replace(text=patched(edit.after, typed.patches)) if typed.patches else decision
@@ -201,7 +205,7 @@ def _as_meant(typed: TypedAnswer, edit: Edit | None, file: AnswerFile) -> TypedA
 
 
 def _copy_marks(file: AnswerFile, path: Path | None) -> CopyMarks:
-    """A browser saves its decisions under a new name each time, so only their id marks them."""
+    """Return a file's marks. A browser saves its decisions under a new name each time, so only their id marks them."""
     return {
         "place": str(undated(path.resolve())) if path and not (file.kind == "page" and file.copy_id) else None,
         "copy_id": file.copy_id or file.issued_by,
@@ -215,7 +219,7 @@ def _copy_marks(file: AnswerFile, path: Path | None) -> CopyMarks:
 def _last_time(
     warehouse: Warehouse, name: str, path: Path | None, copy: CopyMarks, touched: dict[str, Answer]
 ) -> _LastTime:
-    """What this same copy held when it was last handed in, if this file is a later state of such a copy.
+    """Return what this copy held when it was last handed in, if this file is a later state of such a copy.
 
     Only then does a cell that is back as it was issued take an answer back. Two editors' copies may arrive under one
     name, so a file that has dropped the earlier answers for others is a new copy, unless it lies where medlex wrote it.
@@ -246,7 +250,10 @@ def _last_time(
 def _without_others_parts(
     last: Answer, issued: Answer, earlier: list[Verdict], own: set[str], by: str | None
 ) -> Answer:
-    """An editor who only agreed with what another had stored cannot correct it, so that part counts as never given."""
+    """Return a copy's last answer without the parts in which it only agreed with another editor's stored answer.
+
+    An editor may correct only the answers that they gave themselves.
+    """
     for part, author in (("decision", "reviewer"), ("note", "noted_by")):
         value = getattr(last, part)
         holding = list(takewhile(lambda row: getattr(Answer.of(row), part) == value, reversed(earlier)))  # noqa: B023

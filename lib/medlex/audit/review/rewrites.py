@@ -1,4 +1,4 @@
-"""Reading what an editor made of a proposed edit's text."""
+"""This reads what an editor made of a proposed edit's text."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ from medlex.core.errors import InputError
 from medlex.inputs.sheets.seals import comparable
 
 ALL_OPTIONS = "*"
-"""In a decision that has only been read from a sheet, the key of the whole cell of options."""
+"""A decision that has just been read from a sheet keeps its whole cell of options under this key."""
 
 
 def options_cell(options: Mapping[str, str]) -> str:
@@ -17,7 +17,7 @@ def options_cell(options: Mapping[str, str]) -> str:
 
 
 def patched(stem: str, patches: Sequence[tuple[int, int, str]]) -> str:
-    """The stem with a page's patches, whose places count UTF-16 code units as a browser does."""
+    """Apply a page's patches to the stem. Their positions count UTF-16 code units, as a browser does."""
     units = stem.encode("utf-16-le")
     for start, end, typed in sorted(patches, reverse=True):
         units = units[: 2 * start] + typed.encode("utf-16-le") + units[2 * end :]
@@ -25,7 +25,7 @@ def patched(stem: str, patches: Sequence[tuple[int, int, str]]) -> str:
 
 
 def against_proposal(typed: Decision, edit: Edit, where: str) -> Decision:
-    """The decision with only the text that differs from the proposal. To accept a changed text is to rewrite."""
+    """Return the decision with only the text that differs from the proposal. To accept a changed text is to rewrite."""
     text = typed.text if typed.text and _differs(typed.text, edit.after) else None
     proposed, options = edit.options_after, typed.options or {}
     if ALL_OPTIONS in options:

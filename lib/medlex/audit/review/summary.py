@@ -1,10 +1,10 @@
-"""What `review`, `verdicts` and `apply` print with `--json`. None of it quotes a stem."""
+"""These types describe what `review`, `verdicts` and `apply` print with `--json`. None of it quotes a stem."""
 
 from typing import Literal, NotRequired, TypedDict
 
 
 class AnswerDifference(TypedDict):
-    """One part of an answer, as it was stored before this file came and as the file has it."""
+    """This is one part of an answer, as it was stored before this file came and as the file has it."""
 
     id: str
     part: Literal["verdict", "note"]
@@ -15,7 +15,10 @@ class AnswerDifference(TypedDict):
 
 
 class ReviewCounts(TypedDict):
-    """`verdicts` counts the findings that now have one. The ledger keeps only this part, since notes are free text."""
+    """The ledger keeps only these counts of a review, since notes are free text.
+
+    `verdicts` counts the findings that now have one.
+    """
 
     run: str
     name: str
@@ -41,7 +44,7 @@ class ReviewSummary(ReviewCounts):
 
 
 class ListedVerdict(TypedDict):
-    """`about` is the finding's wording and group, or the item with its rule or its edit's action.
+    """This is one row of `verdicts`. `about` names the finding, or the item with its rule or its edit's action.
 
     `reviewer` gave the verdict, and `noted_by` wrote the note.
     """
@@ -69,7 +72,10 @@ class SkippedEdit(TypedDict):
 
 
 class ApplySummary(TypedDict):
-    """`applied` are ids of items. `accepted_elsewhere` counts the undecided rows that another copy has accepted."""
+    """This is what `apply` prints.
+
+    `applied` are ids of items. `accepted_elsewhere` counts the undecided rows that another copy has accepted.
+    """
 
     run: str
     name: str
@@ -92,7 +98,7 @@ class ResolvedByEdits(TypedDict):
 
 
 class EditsInBank(TypedDict):
-    """The counts are of the edits that `apply` wrote since the last audit. `resolved` counts earlier ones too."""
+    """This counts the edits that `apply` wrote since the last audit. `resolved` counts earlier ones too."""
 
     in_bank: int
     not_in_bank: int

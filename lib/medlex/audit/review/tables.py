@@ -1,4 +1,4 @@
-"""Editors' answers to findings, flags, rules and proposed edits. These cannot be recomputed."""
+"""These tables hold editors' answers to findings, flags, rules and proposed edits, which cannot be recomputed."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,7 +13,7 @@ AnswerOutcome = Literal["stored", "already stored", "conflict"]
 
 @dataclass(frozen=True)
 class Verdict:
-    """The whole answer to one subject, as a review left it."""
+    """This is the whole answer to one finding, flag, rule or edit, as a review left it."""
 
     finding_id: Annotated[str, TEXT, "What was answered: the id of a finding, a flag or an edit, or `rule:NAME`."]
     run_id: Annotated[str, TEXT, "The review run that stored it."]

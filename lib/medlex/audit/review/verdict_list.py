@@ -1,4 +1,4 @@
-"""Listing who answered what and when. No JVM, and nothing in the warehouse changes."""
+"""`verdicts` lists who answered what and when. It starts no JVM, and stores nothing."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -22,7 +22,7 @@ _DESCRIPTIONS = (
 
 
 def list_verdicts(warehouse: Warehouse, name: str | None, ids: Sequence[str], only_current: bool) -> VerdictList:
-    """Every answer that was stored or held back by a conflict, oldest first."""
+    """List every answer that was stored or held back by a conflict, oldest first."""
     runs = [run for run in complete_runs(warehouse, None, name) if run.job in ("audit", REVIEW_JOB) and run.given_name]
     if not runs or not (name := runs[-1].given_name):
         raise InputError(

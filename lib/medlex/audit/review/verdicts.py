@@ -1,4 +1,4 @@
-"""A bank's stored answers: to findings, flags, rules and proposed edits. Light enough for `check` to import."""
+"""This reads a bank's stored answers to findings, flags, rules and edits. It is light enough for `check` to import."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,20 +11,20 @@ REVIEW_JOB = "review"
 
 
 def verdict_history(warehouse: Warehouse, name: str, as_of: str | None = None) -> list[Verdict]:
-    """Every answer that was stored, oldest first. With `as_of`, those stored before that run was complete."""
+    """Return every stored answer, oldest first. With `as_of`, return those stored before that run was complete."""
     runs = complete_runs(warehouse, REVIEW_JOB, name)
     if as_of and (then := [run for run in complete_runs(warehouse, None, name) if run.run_id == as_of]):
         runs = [run for run in runs if run.sequence < then[0].sequence]
     order = {run.run_id: run.sequence for run in runs}
     rows = sorted(warehouse.load(VERDICTS, name=name, run_id=list(order)), key=lambda row: order[row.run_id])
     last: dict[str, Verdict] = {}
-    for at, row in enumerate(rows):  # older rows name only whoever handed in the file
+    for at, row in enumerate(rows):  # Older rows name only whoever handed in the file.
         rows[at] = last[row.finding_id] = credited(row, last.get(row.finding_id))
     return rows
 
 
 def credited(row: Verdict, before: Verdict | None) -> Verdict:
-    """The row with the right names on it: a part that is as it was `before` stays with whoever gave it then."""
+    """Return the row with the right authors. A part that is as it was `before` stays with whoever gave it then."""
     if row.note and not row.noted_by:
         row = replace(row, noted_by=before.noted_by if before and before.note == row.note else row.reviewer)
     if before and before.verdict and _decision(before) == _decision(row):
@@ -33,24 +33,24 @@ def credited(row: Verdict, before: Verdict | None) -> Verdict:
 
 
 def _decision(row: Verdict) -> tuple[object, ...]:
-    """The same verdict in answer to a later audit is a new decision."""
+    """Return what identifies a decision. The same verdict in answer to a later audit is a new decision."""
     return row.verdict, row.text, row.options or None, row.audit_run
 
 
 def copies_of_reviews(reviews: Sequence[CompleteRun]) -> dict[str, str]:
-    """For each review, the first review of the same copy of a file. `reviews` are oldest first."""
+    """Map each review's id to that of the first review of the same copy of a file. `reviews` are oldest first."""
     first: dict[str, str] = {}
     latest: dict[tuple[str | None, ...], str] = {}
     for run in reviews:
         marks = run.config.get("copy") or {}
         key = marks.get("place"), marks.get("copy_id"), marks.get("reviewer")
-        follows = marks.get("follows", latest.get(key))  # older reviews did not record it
+        follows = marks.get("follows", latest.get(key))  # Older reviews did not record which one they followed.
         first[run.run_id], latest[key] = first.get(follows or "", run.run_id), run.run_id
     return first
 
 
 def current_verdicts(warehouse: Warehouse, name: str, as_of: str | None = None) -> dict[str, Verdict]:
-    """The last answer to each subject, by its id. The verdict of one that was withdrawn is None."""
+    """Return the last answer to each subject, by its id. The verdict of one that was withdrawn is None."""
     return {row.finding_id: row for row in verdict_history(warehouse, name, as_of)}
 
 

@@ -1,4 +1,4 @@
-"""The workbook in which editors answer an audit's findings and flags."""
+"""This builds the workbook in which editors answer an audit's findings and flags."""
 
 from collections.abc import Iterator
 from itertools import islice

@@ -1,1 +1,1 @@
-"""Labelling documents, as a test of word vectors and for its own sake. Only training needs torch or scikit-learn."""
+"""This package labels documents, to test vectors or for its own sake. Only training needs torch or scikit-learn."""

@@ -1,4 +1,4 @@
-"""A finished classifier, and its file: a zip of numeric arrays and one JSON document, so loading it runs no code."""
+"""A classifier is saved as a zip of numeric arrays and one JSON document, so loading it runs no code."""
 
 import json
 from collections.abc import Sequence
@@ -26,11 +26,11 @@ class Classifier:
     keep_numerals: bool
     bag: Bag
     head: Network | Stack
-    # The rest of its token rules, which files of format 1 lack.
+    # Files of format 1 lack the next two token rules.
     rewrites: list[list[str]] = field(default_factory=list)
     capitals: list[str] = field(default_factory=list)
     fingerprint: str = ""
-    """A name for all that its file holds. Only a classifier that was loaded has one."""
+    """This is a hash of all that its file holds. Only a classifier that was loaded has one."""
 
     @property
     def rules(self) -> TokenRules:
@@ -43,7 +43,8 @@ class Classifier:
         rows: list[TextLabels] = []
         for row, chosen, tokens in zip(probabilities, self.head.decide(probabilities), texts.lengths, strict=True):
             order = np.argsort(-row, kind="stable")
-            labels = [self.labels[at] for at in order if chosen[at] and tokens]  # with no word, it would be a guess
+            # A text with no token gets no label, which would be a guess.
+            labels = [self.labels[at] for at in order if chosen[at] and tokens]
             likely = {self.labels[at]: round(float(row[at]), 4) for at in order}
             rows.append({"labels": labels, "probabilities": likely, "tokens": int(tokens)})
         return rows
@@ -71,7 +72,10 @@ def save_classifier(classifier: Classifier, stream: IO[bytes]) -> str:
 
 
 def load_classifier(stream: IO[bytes], where: str) -> Classifier:
-    """Earlier files have no fingerprint. The zip's own checksums guard those, and their layout names every table."""
+    """Read a classifier, or refuse it if it is damaged.
+
+    Earlier files have no fingerprint. The zip's own checksums guard those, and their layout names every table.
+    """
     try:
         arrays = read_arrays(stream)
         if arrays["format"] > _FORMAT:

@@ -1,4 +1,4 @@
-"""Fitted classifiers. Each is only arrays, and scores documents from their tokens and their mean vectors."""
+"""Fitted classifiers hold only arrays, and score documents from their tokens and their mean vectors."""
 
 from dataclasses import dataclass
 
@@ -20,7 +20,7 @@ class Linear:
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """Chen et al.'s linear layer. A document may get no label."""
+    """This is Chen et al.'s classifier, which is one linear layer. It may give a document no label."""
 
     layer: Linear
     threshold: float
@@ -34,7 +34,7 @@ class Network:
 
 @dataclass(frozen=True, eq=False)
 class Stack:
-    """Two SVMs on terms and a ridge regression on vectors, mixed, and then corrected by how labels go together."""
+    """A stack mixes two SVMs on terms and a ridge regression on vectors, and corrects by which labels go together."""
 
     terms: Terms
     svms: list[Linear]
@@ -60,7 +60,7 @@ def term_scores(terms: Terms, svms: list[Linear], texts: Texts) -> list[Floats]:
 
 
 def opinions(scores: list[Floats]) -> Floats:
-    """For each document and label: each expert's score, and the mean score of the strongest other label."""
+    """Return, for each document and label, each classifier's score and the mean score of the strongest other label."""
     mean = np.mean(scores, axis=0)
     second, best = np.split(np.sort(mean, axis=1)[:, -2:], 2, axis=1)
     return np.stack([*scores, np.where(mean == best, second, best)], axis=-1)

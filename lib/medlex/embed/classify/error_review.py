@@ -1,4 +1,4 @@
-"""People's verdicts on sampled errors: reading their sheet, storing them, and the chi-square tests that follow."""
+"""This reads people's verdicts on sampled errors, stores them, and runs the chi-square tests that follow."""
 
 from collections import Counter
 from contextlib import suppress
@@ -21,18 +21,19 @@ from medlex.store.ledger import Run, complete_runs
 from medlex.store.warehouse import Warehouse
 
 _FORM = Form(("sample_id",), ("verdict", "kind"))
-# Ours, the paper's headings, and what people shorten them to.
+# A kind may be spelt as medlex does, as the paper's headings do, or as people shorten those.
 _SPELLINGS = {column_name(kind): kind for kind in KINDS} | {
     **dict.fromkeys(("no_labels", "nolabel", "unlabelled", "unlabeled"), KINDS[0]),
     "close_prediction": KINDS[1],
     "distant_prediction": KINDS[2],
     **dict.fromkeys(("questionable", "questionable_ground_truth"), KINDS[3]),
 }
+_JOB = "error review"
 
 
 @dataclass(frozen=True)
 class ReviewedRow:
-    """One row of the sheet. `where` names its file and line, for messages."""
+    """This is one row of the sheet of errors. `where` names its file and line, for messages."""
 
     sample_id: str
     where: str
@@ -41,13 +42,13 @@ class ReviewedRow:
     note: str | None
 
     def review(self, issued_kind: str | None) -> ErrorReview:
-        """Typing over the rule's `kind` is a verdict too."""
+        """Return the row's verdict and note. Typing over the issued `kind` counts as a verdict too."""
         verdict = self.verdict or (self.kind if self.kind != issued_kind else None)
         return ErrorReview(self.sample_id, verdict, self.note)
 
 
 def read_reviews(path: Path, encoding: str | None = None) -> dict[str, ReviewedRow]:
-    """Each row by its sample_id."""
+    """Read the rows of a sheet of errors, by their `sample_id`."""
     answers: dict[str, ReviewedRow] = {}
     for where, row in _FORM.rows(path, _FORM.read(path, encoding)):
         identity = row["sample_id"].lower()
@@ -71,7 +72,7 @@ def _kind(typed: str | None, where: str) -> str | None:
 
 
 def _merged(earlier: ReviewedRow, later: ReviewedRow) -> ReviewedRow:
-    """A row may have been copied, as to a sheet for each reviewer."""
+    """Join two rows for one error. A row may have been copied, for example to a sheet for each reviewer."""
     for key in ("verdict", "kind"):
         if len({getattr(earlier, key), getattr(later, key)} - {None}) > 1:
             raise InputError(f"{later.where} gives another {key} than {earlier.where}.", "Keep one of the two rows.")
@@ -82,12 +83,9 @@ def _merged(earlier: ReviewedRow, later: ReviewedRow) -> ReviewedRow:
 
 
 def has_only_reviews(path: Path) -> bool:
-    """Is it certain that nothing was typed into the workbook outside its columns for answers?"""
+    """Say whether it is certain that nothing was typed into the workbook outside its columns for answers."""
     sheets = _FORM.read(path)
     return saved_by(path).by_medlex or (read_seal(sheets) is not None and not other_typed_cells(path, sheets))
-
-
-_JOB = "error review"
 
 
 def review_errors(context: Context, file: Path, encoding: str) -> ErrorReviewSummary:
@@ -123,7 +121,7 @@ def back_up_unstored_reviews(warehouse: Warehouse, file: Path) -> list[Path]:
     if not file.exists() or OwnFiles(file.parent).origin(file.name) != "edited":
         return []
     needs_no_copy(file)
-    with suppress(InputError):  # one that cannot be read may hold them too
+    with suppress(InputError):  # A workbook that cannot be read may hold unstored verdicts too.
         rows = read_reviews(file)
         kinds = _issued_kinds(warehouse, list(rows))
         typed = [row.review(kinds.get(row.sample_id, row.kind)) for row in rows.values()]
@@ -139,7 +137,7 @@ def store_error_tests(run: Run, stage_id: int, details: CrossValidationDetails) 
 
 
 def reviewed_errors(warehouse: Warehouse, stage_id: int, running: str | None = None) -> list[ReviewedError]:
-    """Each sampled error with its last verdict and note, also those of the run `running`. A blank erases neither."""
+    """Return each sampled error with its last verdict and note, also from the run `running`. A blank erases neither."""
     errors = {one.sample_id: ReviewedError(**asdict(one)) for one in warehouse.load(ERROR_SAMPLES, stage_id=stage_id)}
     for review in _stored_reviews(warehouse, list(errors), running):
         error = errors[review.sample_id]
@@ -163,6 +161,6 @@ def _filled_cells(reviews: list[ErrorReview]) -> set[tuple[str, str, str]]:
 
 
 def _stored_reviews(warehouse: Warehouse, sample_ids: list[str], running: str | None = None) -> list[ErrorReview]:
-    """Oldest first."""
+    """Return the stored reviews of these errors, oldest first."""
     runs = [run.run_id for run in complete_runs(warehouse, _JOB)] + ([running] if running else [])
     return [review for run in runs for review in warehouse.load(ERROR_REVIEWS, run_id=run, sample_id=sample_ids)]

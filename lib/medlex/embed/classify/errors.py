@@ -1,4 +1,4 @@
-"""The kinds of sampled errors, as the rule sorted them and as people corrected them."""
+"""This counts sampled errors by their kind, as the rule sorted them and as people corrected them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -14,19 +14,19 @@ KINDS = (*SORTED_KINDS, "questionable truth")
 
 @dataclass(frozen=True)
 class ReviewedError(SampledError):
-    """With the last verdict and note that a person gave it."""
+    """This is a sampled error with the last verdict and note that a person gave it."""
 
     verdict: str | None = None
     note: str | None = None
 
     @property
     def final_kind(self) -> str:
-        """A person's verdict wins over the rule's kind."""
+        """Return the error's kind. A person's verdict wins over the kind that the rule gave it."""
         return self.verdict or self.kind
 
 
 def analyse_errors(errors: Sequence[ReviewedError], details: CrossValidationDetails) -> ErrorAnalysis:
-    """Chen et al.'s Table 4: each model's errors by kind, and a chi-square test for each pair that was compared."""
+    """Count each model's errors by kind and test each compared pair by chi-square, as in Chen et al.'s Table 4."""
     found = Counter((error.model, error.final_kind) for error in errors)
     reviewed = Counter(error.model for error in errors if error.verdict)
     counts = {model["model"]: [found[model["model"], kind] for kind in KINDS] for model in details["models"]}

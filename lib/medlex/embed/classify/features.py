@@ -1,4 +1,4 @@
-"""Tokenised documents as flat arrays, and their features: the mean of their vectors, and TF-IDF of words and pieces."""
+"""This turns tokenised documents into features: the mean of their vectors, and TF-IDF of words and their pieces."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -17,10 +17,14 @@ from medlex.core.fingerprints import fingerprint
 from medlex.counting.phrases import join_phrases
 from medlex.vectors.table import WordVectors
 
+_PHRASE_PASSES = 3  # `embed` joins phrases in no more passes than this.
+# The blocks are the text's words, its pieces, and then those of its first words.
+_BLOCK_WEIGHTS = (0.7, 0.7, 0.35, 0.35)
+
 
 @dataclass(frozen=True, eq=False)
 class Texts:
-    """Document `i` is `ids[offsets[i] : offsets[i + 1]]`, each a place in `words`."""
+    """This holds tokenised documents. Document `i` is `ids[offsets[i] : offsets[i + 1]]`, as indexes into `words`."""
 
     words: list[str]
     ids: NDArray[np.int32]
@@ -34,7 +38,7 @@ class Texts:
 
     @classmethod
     def of_lists(cls, documents: pa.ChunkedArray) -> Self:
-        """The same as `of`, from Arrow."""
+        """Build the texts from Arrow lists of tokens."""
         encoded = pc.list_flatten(documents).dictionary_encode().combine_chunks()
         offsets = np.append(0, np.cumsum(pc.list_value_length(documents).to_numpy()))
         return cls(encoded.dictionary.to_pylist(), encoded.indices.to_numpy().copy(), offsets)
@@ -63,7 +67,7 @@ class Texts:
         return self._joined(self.words, [self.ids[start:stop][:length] for start, stop in pairwise(self.offsets)])
 
     def counts(self) -> sparse.csr_array:
-        """Documents by words. The indices have 32 bits, as liblinear requires."""
+        """Count the words, with a row for each document. The indices have 32 bits, as liblinear needs."""
         parts = (np.ones(len(self.ids), np.float32), self.ids, self.offsets.astype(np.int32))
         counts = sparse.csr_array(parts, shape=(len(self), len(self.words)), copy=True)
         counts.sum_duplicates()
@@ -74,12 +78,9 @@ class Texts:
         return cls(words, np.concatenate([np.empty(0, np.int32), *parts]), np.cumsum([0, *map(len, parts)]))
 
 
-_PHRASE_PASSES = 3  # the most that `embed` makes
-
-
 @dataclass(frozen=True, eq=False)
 class Bag:
-    """Word vectors, and the normal distribution from which an unknown word's vector is drawn."""
+    """A bag averages word vectors. An unknown word's vector is drawn from a normal distribution like theirs."""
 
     words: list[str]
     matrix: Floats
@@ -94,7 +95,7 @@ class Bag:
         return cls(vectors.words, matrix, mean, deviation, seed)
 
     def embed(self, texts: Texts) -> tuple[Texts, Floats]:
-        """The texts with the vectors' phrases joined, and a vector for each of their words."""
+        """Return the texts with the vectors' phrases joined, and a vector for each of their words."""
         if self._phrases:
             texts = Texts.of(map(self._joined, texts))
         table = np.empty((len(texts.words), len(self.mean)), np.float32)
@@ -104,12 +105,12 @@ class Bag:
         return texts, table
 
     def pool(self, texts: Texts) -> Floats:
-        """What torch's EmbeddingBag gives in training, without the seconds that torch takes to load."""
+        """Return each text's mean vector, as torch's EmbeddingBag does, without waiting for torch to load."""
         texts, table = self.embed(texts)
         return (texts.counts() @ table / texts.lengths.clip(1)[:, None]).astype(np.float32)
 
     def coverage(self, texts: Texts) -> float:
-        """The share of tokens that have a vector."""
+        """Return the share of tokens that have a vector."""
         known = np.array([bool(self._vectors.rows_of(word)) for word in texts.words])
         return float(known[texts.ids].sum() / max(len(texts.ids), 1))
 
@@ -130,19 +131,17 @@ class Bag:
         return tokens
 
     def _drawn(self, word: str) -> Floats:
-        """Seeded by the word, so that it has the same vector in training and in any later text."""
+        """Draw an unknown word's vector. The word is the seed, so it gets the same one in any later text."""
         rng = np.random.default_rng(int(fingerprint(self.seed, word), 16))
         return self.mean + self.deviation * rng.standard_normal(len(self.mean), np.float32)
 
 
-_BLOCK_WEIGHTS = (0.7, 0.7, 0.35, 0.35)  # the text's words and pieces, then the lead's
-
-
 @dataclass(frozen=True, eq=False)
 class Terms:
-    """Four blocks of columns, each scaled to a fixed length. A term that training did not see has no column.
+    """This gives TF-IDF features of words and of their pieces, in four blocks that are each scaled to a fixed length.
 
-    Pieces let "hepatocellular" learn from "hepatoma", and "oesophagus" from "esophagus".
+    A term that training did not see has no column. Pieces let "hepatocellular" learn from "hepatoma", and "oesophagus"
+    from "esophagus".
     """
 
     terms: list[list[str]]
@@ -184,7 +183,7 @@ class Terms:
 
 @lru_cache(maxsize=1)
 def _spellings(words: tuple[str, ...], gram: int) -> tuple[Texts, Texts]:
-    """Each word as itself, and as its pieces. Every fold of a corpus has the same words."""
+    """Return each word as itself, and as its pieces. It is cached because every fold has the same words."""
     whole = Texts(list(words), np.arange(len(words), dtype=np.int32), np.arange(len(words) + 1))
     return whole, Texts.of(_pieces(word, gram) for word in words)
 

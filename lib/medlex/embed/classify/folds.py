@@ -1,4 +1,4 @@
-"""What one task of the cross-validation does: fit every model on one half, and label the other."""
+"""One task of the cross-validation fits every model on one half of the documents, and labels the other half."""
 
 from dataclasses import dataclass
 
@@ -19,7 +19,7 @@ YARDSTICK = "TF-IDF + linear SVM"
 
 @dataclass(frozen=True, eq=False)
 class FoldPrediction:
-    """One model's labels for the test half of one fold."""
+    """These are one model's labels for the test half of one fold."""
 
     predicted: Bools
     threshold: float | None = None
@@ -28,7 +28,11 @@ class FoldPrediction:
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
-    """`pooled` has each set of vectors' document means: one array, or one for each fold if they were trained in it."""
+    """This holds all that the folds of a cross-validation need.
+
+    `pooled` has the documents' mean vectors under each set of vectors: one array, or one for each fold if the vectors
+    were trained in it.
+    """
 
     texts: Texts
     truth: Bools
@@ -38,7 +42,7 @@ class Experiment:
     seed: int
     device: str
     groups: Longs | None = None
-    """A number for each document, where those that share one must also stay together in the stack's inner folds."""
+    """This has a number for each document. Those that share one also stay together in the stack's inner folds."""
 
     def run_fold(self, fold: int) -> dict[str, FoldPrediction]:
         repeat, half = FOLDS[fold]
@@ -47,7 +51,8 @@ class Experiment:
         seed, predictions = self._seed(fold), {}
         with threadpool_limits(1):
             stacks = self._stacks(known, train, seed)
-            by_terms = term_scores(stacks.terms, stacks.svms, unseen) if stacks else []  # the same for all vectors
+            # These scores are the same for every set of vectors.
+            by_terms = term_scores(stacks.terms, stacks.svms, unseen) if stacks else []
             for name, arrays in self.pooled.items():
                 pooled = arrays[fold % len(arrays)]
                 network, loss = train_network(pooled[train], truth, self.settings.network, seed, self.device)
@@ -60,7 +65,7 @@ class Experiment:
             return predictions | {YARDSTICK: FoldPrediction(yardstick(known, truth, unseen))}
 
     def fit_all(self, names: list[str]) -> dict[str, Network | Stack]:
-        """The settings' classifier, on every document, for each of these sets of vectors."""
+        """Fit the configured classifier on every document, once for each of the named sets of vectors."""
         seed, network = self._seed(len(FOLDS)), self.settings.network
         with threadpool_limits(1):
             if stacks := self._stacks(self.texts, np.arange(len(self.truth)), seed):

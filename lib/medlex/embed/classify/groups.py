@@ -1,4 +1,4 @@
-"""Which documents must stay in one half: a patient's notes, and texts that are nearly the same."""
+"""This groups the documents that must stay in one half: a patient's notes, and texts that are nearly the same."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,14 +12,14 @@ from medlex.core.errors import InputError
 from medlex.embed.classify.summary import GroupCounts
 
 FEWEST_GROUPS = 10
-_LARGE_SHARE = 0.25  # of the documents. With a larger group, the five splits are too much alike.
+_LARGE_SHARE = 0.25  # If a group has a larger share of the documents, the five splits are too much alike.
 _BETWEEN_WORDS = r"[^\pL\pN]+"
 _NUMBER = r"\b\d+\b"
 
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    """`rows` are the documents that take part, and `labels` has a number for the group of each."""
+    """This groups documents. `rows` are those that take part, and `labels` has a number for the group of each."""
 
     rows: Longs
     labels: Longs

@@ -1,4 +1,4 @@
-"""What a cross-validation kept from what, in sentences for the terminal and the report."""
+"""These sentences tell the terminal and the report what a cross-validation kept out of training."""
 
 from collections.abc import Iterable, Iterator
 

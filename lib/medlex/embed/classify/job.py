@@ -1,4 +1,4 @@
-"""The job behind `evaluate classification`: anyone's vector files, on a labelled corpus."""
+"""`evaluate classification` tests anyone's vector files on a labelled corpus."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -120,7 +120,7 @@ def _with_origins_group_column(context: Context, corpus: Dataset, origins: list[
 
 
 def _pairs(dims: Mapping[str, int]) -> list[tuple[str, str]]:
-    """Files of one size, the earlier first. A file that is alone at its size meets the first file."""
+    """Choose the files to compare. Each two of one size are, and one that is alone at its size meets the first file."""
     pairs = [(one, other) for one, other in combinations(dims, 2) if dims[one] == dims[other]]
     first, *rest = dims
     return pairs + [(first, name) for name in rest if not any(name in pair for pair in pairs)]

@@ -1,4 +1,4 @@
-"""Which documents take part, and with which labels."""
+"""This chooses the documents that take part in a cross-validation, and tidies their labels."""
 
 import re
 from collections import Counter
@@ -21,7 +21,7 @@ _PLACE_IN_FILE = re.compile(r",? [a-z]+ \d+$")
 
 @dataclass(frozen=True, slots=True)
 class DocumentLabels:
-    """A document of the corpus, without its text."""
+    """This is a document of the corpus, without its text."""
 
     id: str
     text_hash: str
@@ -32,9 +32,10 @@ class DocumentLabels:
 
 @dataclass(frozen=True, eq=False)
 class LabelledCorpus:
-    """`truth` is documents by labels. `counts` says what became of the corpus's documents.
+    """These are the documents of a cross-validation.
 
-    Documents with the same entry in `groups` stay in one half. Without `group_counts`, those are only exact copies.
+    `truth` has a row for each document and a column for each label. `counts` says what became of the corpus. Documents
+    with the same entry in `groups` stay in one half. Without `group_counts`, those are only exact copies.
     """
 
     ids: list[str]
@@ -53,7 +54,7 @@ def choose_labelled(
     seed: int,
     read_texts: Callable[[list[str]], list[str]] | None = None,
 ) -> LabelledCorpus:
-    """A file that has no label at all is just text, and is left out.
+    """Choose the documents to classify. A file that has no label at all is just text, and is left out.
 
     `read_texts` returns the texts of some ids. With it, near-copies and each patient's notes are grouped.
     """
@@ -103,7 +104,7 @@ def _require_enough(rows: Sequence[DocumentLabels], which: str) -> None:
 
 
 def tidy_labels(typed: Sequence[Sequence[str]]) -> list[frozenset[str]]:
-    """Spellings that differ in case or spacing become the commonest one.
+    """Return each document's set of labels. Spellings that differ in case or spacing become the commonest one.
 
     "Chest, Spine" is two labels if one of them also stands alone, and "Wounds, Injuries" is one if neither does.
     """

@@ -1,4 +1,4 @@
-"""Measuring the folds' predictions against the true labels, as the rows that are stored."""
+"""This measures the folds' predictions against the true labels, and gives the rows that are stored."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -23,7 +23,7 @@ METRICS = ("exact_match", "hamming_loss", "micro_f1", "macro_f1")
 
 
 def score(truth: Bools, predicted: Bools) -> tuple[float, float, float, float]:
-    """In the order of `METRICS`."""
+    """Return the four scores of some predictions, in the order of `METRICS`."""
     wrong, (right, true, given) = truth != predicted, _label_counts(truth, predicted)
     return (
         float((~wrong.any(axis=1)).mean()),
@@ -34,7 +34,7 @@ def score(truth: Bools, predicted: Bools) -> tuple[float, float, float, float]:
 
 
 def score_labels(truth: Bools, predicted: Bools) -> list[tuple[float, float, float]]:
-    """Each label's precision, recall and F1. One that is undefined is 0."""
+    """Return each label's precision, recall and F1. One that is undefined is 0."""
     right, true, given = _label_counts(truth, predicted)
     precision, recall, f1 = np.divide([right, right, 2 * right], np.maximum([given, true, true + given], 1)).tolist()
     return list(zip(precision, recall, f1, strict=True))
@@ -45,20 +45,20 @@ def _label_counts(truth: Bools, predicted: Bools) -> tuple[Longs, Longs, Longs]:
 
 
 def score_by_size(truth: Bools, predicted: Bools) -> dict[int, float]:
-    """Exact match, by the number of true labels."""
+    """Return the share of exact matches among the documents with each number of true labels."""
     sizes, right = truth.sum(axis=1), (truth == predicted).all(axis=1)
     return {int(size): float(right[sizes == size].mean()) for size in np.unique(sizes)}
 
 
 def error_kinds(truth: Bools, predicted: Bools) -> NDArray[np.object_]:
-    """None for an exact match. A close error shares a label with the truth, and a distant one does not."""
+    """Return each document's kind of error, or None if it is right. A close error shares a label with the truth."""
     tests = [(truth == predicted).all(axis=1), ~predicted.any(axis=1), (truth & predicted).any(axis=1)]
     return np.array([None, *SORTED_KINDS], object)[np.select(tests, [0, 1, 2], 3)]
 
 
 @dataclass(frozen=True, eq=False)
 class CrossValidatedModel:
-    """One model's `outcomes`, in the order of `FOLDS`."""
+    """This scores one model from its `outcomes`, which are in the order of `FOLDS`."""
 
     name: str
     data: LabelledCorpus
@@ -67,7 +67,7 @@ class CrossValidatedModel:
 
     @cached_property
     def predicted(self) -> Bools:
-        """Repeats by documents by labels."""
+        """Return which labels were given, as an array indexed by repeat, document and label."""
         predicted = np.empty((REPEATS, *self.data.truth.shape), bool)
         for (repeat, half), outcome in zip(FOLDS, self.outcomes, strict=True):
             predicted[repeat, self.halves[repeat] == half] = outcome.predicted
@@ -106,7 +106,7 @@ class CrossValidatedModel:
         return cast(FoldMeans, means | deviations)
 
     def predictions(self) -> pa.Table:
-        """The rows of `classification_predictions`, five for each document."""
+        """Return the rows of `classification_predictions`, five for each document."""
         truth, predicted = self._all_repeats()
         return pa.table(
             {
@@ -129,7 +129,7 @@ class CrossValidatedModel:
             yield LabelCountScore(self.name, size, documents[size], share)
 
     def sample(self, size: int, seed: int) -> Iterator[SampledError]:
-        """Errors of the first fold, with no text yet.
+        """Yield a seeded sample of the first fold's errors, with no text yet.
 
         Each model has its own draw, as the chi-square test wants independent samples.
         """

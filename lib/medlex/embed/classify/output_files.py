@@ -1,4 +1,4 @@
-"""What a cross-validation puts in `--out`, from stored rows alone."""
+"""This writes what a cross-validation puts in `--out`, from stored rows alone."""
 
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from medlex.store.warehouse import Warehouse
 
 
 def read_classification(warehouse: Warehouse, summary: CrossValidationSummary) -> ClassificationResults:
-    """The errors carry every verdict given since the run."""
+    """Read a cross-validation's stored rows. Its errors carry every verdict that was given since the run."""
     stage_id = summary["stage_id"]
     errors = reviewed_errors(warehouse, stage_id)
     documents = warehouse.load(CLASSIFICATION_DOCUMENTS, stage_id=stage_id)

@@ -1,4 +1,4 @@
-"""The classification section of a report, and the workbook in which a person reviews sampled errors."""
+"""This builds the classification section of a report, and the workbook in which a person reviews sampled errors."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -25,6 +25,17 @@ from medlex.embed.report.charts import folds_chart, label_counts_chart
 from medlex.embed.report.verdicts import ComparedMeasure, compared_measures
 from medlex.inputs.sheets.writing import answer_book
 from medlex.pages.exports import Exports
+
+_CONFUSIONS_SHOWN = 3
+_WIDTHS = {"sample_id": 18, "id": 14, "truth": 28, "predicted": 28, "kind": 10, "verdict": 19, "note": 28}
+_WIDTHS |= {"model": 34, "text": 150}
+_ABOUT = {
+    "rows": "Each row of the sheet Errors is a document that a model labelled wrongly. `kind` was given by rule.",
+    "kinds": "no label: the model gave none. close: it shares a label with the truth. distant: it does not.",
+    "verdicts": "Choose a verdict to correct or confirm it, and `questionable truth` if the true labels are in doubt.",
+    "order": "A row with no verdict keeps its kind. Sort and filter as you like, but keep the column sample_id.",
+    "how": "Save, then run: medlex evaluate errors errors.xlsx",
+}
 
 
 @dataclass(frozen=True)
@@ -67,7 +78,7 @@ def _figures(rows: Sequence[LabelledDocument], labels: int) -> dict[str, float]:
 
 @dataclass(frozen=True)
 class Confusion:
-    """`share` is of the times that a document with `label` was tested."""
+    """This counts how often one label was mistaken for another. `share` is of the tests of documents with `label`."""
 
     label: str
     mistaken_for: str
@@ -76,7 +87,7 @@ class Confusion:
 
 
 def confusions(labellings: Iterable[tuple[Sequence[str], Sequence[str]]]) -> list[Confusion]:
-    """From (true, predicted) labels, the commonest first.
+    """Count the confusions in pairs of true and predicted labels, and return the commonest first.
 
     A label is mistaken for another when a document that has it is not given it, and is wrongly given the other.
     """
@@ -91,12 +102,9 @@ def confusions(labellings: Iterable[tuple[Sequence[str], Sequence[str]]]) -> lis
     return sorted(found, key=lambda one: (-one.times, one.label, one.mistaken_for))
 
 
-_CONFUSIONS_SHOWN = 3
-
-
 @dataclass(frozen=True)
 class ClassificationResults:
-    """A cross-validation's stored rows. The `confusions` are the saved classifier's."""
+    """These are a cross-validation's stored rows. The `confusions` are those of the saved classifier."""
 
     summary: CrossValidationSummary
     documents: list[LabelledDocument]
@@ -109,7 +117,10 @@ class ClassificationResults:
 
 @dataclass(frozen=True)
 class ClassificationSection:
-    """`by_size` and `by_label` have each model's rows, in the same order for all."""
+    """The classification template shows this.
+
+    `by_size` and `by_label` have each model's rows, in the same order for all.
+    """
 
     summary: CrossValidationSummary
     characteristics: CharacteristicsSection
@@ -135,7 +146,7 @@ class ClassificationSection:
 
     @property
     def retrained_dims(self) -> list[int]:
-        """The sizes of the twins, which this run trained by its own recipe."""
+        """Return the sizes of the vectors that this run trained by its own recipe, to stand in for a file's."""
         names = {*self.summary.get("held_out", {}), *(one.other for one in self.within_fold)}
         twins = {name for name in names if name.startswith(f"{TWIN} ")}
         return sorted({model["dim"] or 0 for model in self.summary["models"] if model["vectors"] in twins})
@@ -146,7 +157,7 @@ class ClassificationSection:
 
     @property
     def held_out(self) -> str:
-        """Which vectors were kept from the test halves, or nothing if the settings did not ask for that."""
+        """Say which vectors were trained without the test halves, or return "" if the settings did not ask for that."""
         return " ".join(held_out_sentences(self.summary)) if self.summary["settings"].get("held_out") else ""
 
     def mistaken_for(self, label: str) -> list[Confusion]:
@@ -154,7 +165,7 @@ class ClassificationSection:
 
     @property
     def within_fold(self) -> list[ComparedMeasure]:
-        """What it changes for the network's exact match to keep the test documents out of the same vectors."""
+        """Return how the network's exact match changes when the same vectors are trained without the test documents."""
         return [
             one
             for one in compared_measures([], self.summary)
@@ -179,7 +190,7 @@ def classification_section(exports: Exports, results: ClassificationResults) -> 
     columns = [column.name for column in fields(Confusion)]
     csv["confusions"] = exports.table("classification-confusions", columns, results.confusions)
     by_size = {model: [row for row in results.sizes if row.model == model] for model in models}
-    # One error of each kind, as in Chen et al.'s Table 5.
+    # The page shows one error of each kind, as in Chen et al.'s Table 5.
     examples = {error.final_kind: error for error in results.samples if error.model == summary["saved"]}
     return ClassificationSection(
         summary,
@@ -192,17 +203,6 @@ def classification_section(exports: Exports, results: ClassificationResults) -> 
         sizes_chart=exports.chart("classification-by-number-of-labels", label_counts_chart(by_size)),
         csv=csv,
     )
-
-
-_WIDTHS = {"sample_id": 18, "id": 14, "truth": 28, "predicted": 28, "kind": 10, "verdict": 19, "note": 28}
-_WIDTHS |= {"model": 34, "text": 150}
-_ABOUT = {
-    "rows": "Each row of the sheet Errors is a document that a model labelled wrongly. `kind` was given by rule.",
-    "kinds": "no label: the model gave none. close: it shares a label with the truth. distant: it does not.",
-    "verdicts": "Choose a verdict to correct or confirm it, and `questionable truth` if the true labels are in doubt.",
-    "order": "A row with no verdict keeps its kind. Sort and filter as you like, but keep the column sample_id.",
-    "how": "Save, then run: medlex evaluate errors errors.xlsx",
-}
 
 
 def write_error_sheet(path: Path, errors: Sequence[ReviewedError], models: Sequence[str]) -> Path:

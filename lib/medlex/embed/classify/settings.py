@@ -1,4 +1,4 @@
-"""The settings of classification. The defaults are Chen et al.'s. The seed, device and token rules are `embed`'s."""
+"""These settings of classification default to Chen et al.'s. The seed, device and token rules are `embed`'s."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""Classifiers in the warehouse, written and read with no JVM."""
+"""This stores classifiers in the warehouse and reads them back, with no JVM."""
 
 import io
 
@@ -30,13 +30,13 @@ def stored_classifier(warehouse: Warehouse, summary: CrossValidationSummary) -> 
     try:
         return load_classifier(io.BytesIO(content), "The stored classifier"), content
     except InputError as error:
-        if error.__cause__ is None:  # it is whole, and from a later release
+        if error.__cause__ is None:  # The classifier is whole, and from a later release.
             raise
         raise damaged(warehouse, CLASSIFIERS, f"the classifier {summary['saved']!r}") from error
 
 
 def classification_of(run: CompleteRun) -> CrossValidationSummary | None:
-    """What `classify_corpus` returned in a run of any job."""
+    """Return the summary of the cross-validation in a run of any job, or None if it had none."""
     return run.summary if run.job == JOB else run.summary.get("classification")
 
 

@@ -1,4 +1,4 @@
-"""What the summaries say of a cross-validation, of a review of its errors, and of labelled texts."""
+"""These types describe what summaries say of a cross-validation, of a review of its errors, and of labelled texts."""
 
 from typing import Any, NotRequired, TypedDict
 
@@ -6,11 +6,11 @@ from medlex.embed.classify.tables import ClassifierComparison, ErrorKindsTest
 from medlex.inputs.summary import IngestSummary
 from medlex.store.schema import rows_from_json
 
-TWIN = "retrained"  # starts the name of vectors that stand in for a file whose recipe is unknown
+TWIN = "retrained"  # This starts the name of vectors that stand in for a file whose recipe is unknown.
 
 
 class DocumentCounts(TypedDict):
-    """What became of the corpus's documents."""
+    """This counts the documents that took part, and those that were left out."""
 
     documents: int
     unlabelled: int
@@ -19,7 +19,7 @@ class DocumentCounts(TypedDict):
 
 
 class GroupCounts(TypedDict):
-    """How the documents were kept together. `near_copies` does not count the first text of each set."""
+    """This says how the documents were kept together. `near_copies` does not count the first text of each set."""
 
     groups: int
     patients: int
@@ -28,7 +28,7 @@ class GroupCounts(TypedDict):
 
 
 class ClassifierSetup(TypedDict):
-    """The yardstick has no vectors. `coverage` is the share of tokens that have a vector."""
+    """This names a classifier and its vectors, if any. `coverage` is the share of tokens that have a vector."""
 
     model: str
     classifier: str
@@ -38,7 +38,7 @@ class ClassifierSetup(TypedDict):
 
 
 class FoldMeans(TypedDict):
-    """Means and standard deviations over the folds. `no_label` counts the documents of a fold that got none."""
+    """These are means and standard deviations over the folds. `no_label` counts a fold's documents that got none."""
 
     exact_match: float
     hamming_loss: float
@@ -56,7 +56,7 @@ class ClassifierScores(ClassifierSetup, FoldMeans):
 
 
 class CrossValidationDetails(DocumentCounts):
-    """What the cached stage keeps. Read `comparisons` with `classifier_comparisons`.
+    """A cross-validation's cached stage keeps these details. Read `comparisons` with `classifier_comparisons`.
 
     `held_out` has the vectors that were tested only on documents they had not seen, each with how many of its corpus's
     documents were kept from some fold.
@@ -78,7 +78,7 @@ def classifier_comparisons(details: CrossValidationDetails) -> list[ClassifierCo
 
 
 class ErrorCounts(TypedDict):
-    """One model's sampled errors by kind, and how many of them have a person's verdict."""
+    """This counts one model's sampled errors by kind, and those that have a person's verdict."""
 
     model: str
     no_label: int
@@ -89,7 +89,7 @@ class ErrorCounts(TypedDict):
 
 
 class ErrorAnalysis(TypedDict):
-    """Read `error_tests` with `error_kinds_tests`."""
+    """This sums up every model's sampled errors. Read `error_tests` with `error_kinds_tests`."""
 
     errors: list[ErrorCounts]
     error_tests: list[object]
@@ -100,7 +100,7 @@ def error_kinds_tests(analysis: ErrorAnalysis) -> list[ErrorKindsTest]:
 
 
 class CrossValidationSummary(CrossValidationDetails, ErrorAnalysis):
-    """`ingest_runs` stored the texts that it was made from, which is how `forget` finds it."""
+    """This sums up a cross-validation. `ingest_runs` stored its texts, which is how `forget` finds it."""
 
     stage_id: int
     ingest_runs: NotRequired[list[str]]
@@ -114,7 +114,7 @@ class ErrorReviewSummary(ErrorAnalysis):
 
 
 class TextLabels(TypedDict):
-    """The labels given and every label's probability, both with the likeliest first."""
+    """This has the labels that a text was given and every label's probability, both with the likeliest first."""
 
     labels: list[str]
     probabilities: dict[str, float]

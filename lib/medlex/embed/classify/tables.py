@@ -1,4 +1,4 @@
-"""Classification: its cross-validation, the errors that people review, the saved classifier and what it labelled."""
+"""These tables hold cross-validations, the errors that people review, saved classifiers and what they labelled."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -13,7 +13,7 @@ _ID = ("id", TEXT, "The document.")
 
 @dataclass(frozen=True)
 class LabelledDocument:
-    """A document of a cross-validation."""
+    """This is a document of a cross-validation."""
 
     id: Annotated[str, TEXT, "The document."]
     labels: Annotated[list[str], TEXTS, "Its true labels."]
@@ -44,7 +44,7 @@ CLASSIFICATION_PREDICTIONS = table(
 
 @dataclass(frozen=True)
 class FoldScores:
-    """One model's scores in one fold."""
+    """These are one model's scores in one fold."""
 
     model: Annotated[str, TEXT, "The classifier and its vectors."]
     repeat: Annotated[int, INT, "The split, from 1 to 5."]
@@ -68,7 +68,7 @@ CLASSIFICATION_FOLDS = table_of(
 
 @dataclass(frozen=True)
 class LabelScores:
-    """One model's scores for one label."""
+    """These are one model's scores for one label."""
 
     model: Annotated[str, TEXT, "The classifier and its vectors."]
     label: Annotated[str, TEXT, "The label."]
@@ -85,7 +85,7 @@ CLASSIFICATION_LABELS = table_of(
 
 @dataclass(frozen=True)
 class LabelCountScore:
-    """One model's score on the documents that have so many true labels."""
+    """This is one model's score on the documents that have a given number of true labels."""
 
     model: Annotated[str, TEXT, "The classifier and its vectors."]
     true_labels: Annotated[int, INT, "How many labels a document has."]
@@ -104,7 +104,7 @@ CLASSIFICATION_SIZES = table_of(
 
 @dataclass(frozen=True)
 class ClassifierComparison:
-    """Two models on one metric."""
+    """This compares two models on one metric."""
 
     model: Annotated[str, TEXT, "The classifier and its vectors."]
     other: Annotated[str, TEXT, "The model that it is compared with."]
@@ -131,7 +131,7 @@ CLASSIFICATION_TESTS = table_of(
 
 @dataclass(frozen=True)
 class SampledError:
-    """A document that one model labelled wrongly."""
+    """This is a document that one model labelled wrongly."""
 
     sample_id: Annotated[str, TEXT, "One model's error on one document."]
     model: Annotated[str, TEXT, "The classifier and its vectors."]
@@ -153,7 +153,7 @@ ERROR_SAMPLES = table_of(
 
 @dataclass(frozen=True)
 class ErrorReview:
-    """What a person said of a sampled error."""
+    """This is what a person said of a sampled error."""
 
     sample_id: Annotated[str, TEXT, "One model's error on one document."]
     verdict: Annotated[
@@ -173,7 +173,7 @@ ERROR_REVIEWS = table_of(
 
 @dataclass(frozen=True)
 class ErrorKindsTest:
-    """Whether two models err in the same ways."""
+    """This tests whether two models make the same kinds of errors."""
 
     model: Annotated[str, TEXT, "The classifier and its vectors."]
     other: Annotated[str, TEXT, "The model that it is compared with."]

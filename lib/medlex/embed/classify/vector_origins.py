@@ -1,4 +1,4 @@
-"""Finding how vectors were trained, so that they can be trained again without a test half."""
+"""This finds how vectors were trained, so that they can be trained again without a test half."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -24,7 +24,7 @@ from medlex.store.warehouse import Warehouse
 from medlex.vectors.model_file import is_from_medlex
 from medlex.vectors.table import WordVectors
 
-_ROUNDING = 2e-6  # a text file has six decimals
+_ROUNDING = 2e-6  # A text file has six decimals.
 
 
 def own_origin(

@@ -1,1 +1,1 @@
-"""Testing vectors on analogies and rated pairs, comparing models, and mapping their words."""
+"""This package tests vectors on analogies and rated pairs, compares models, and maps their words."""

@@ -1,4 +1,4 @@
-"""Answering analogy questions by 3CosAdd or 3CosMul (Levy and Goldberg), and saying why some were missed."""
+"""This answers analogy questions by 3CosAdd or 3CosMul (Levy and Goldberg), and says why some were missed."""
 
 import re
 from bisect import insort
@@ -19,9 +19,24 @@ from medlex.vectors.table import WordVectors, fold, unit_rows
 OVERALL = "overall"
 _TOP = 3
 _SCORES_IN_MEMORY, _SCORES_IN_CACHE, _QUESTIONS_AT_ONCE = 1 << 24, 1 << 15, 2048
-_EPSILON = 1e-6  # as in gensim, so that 3CosMul's answers are the same there
+_EPSILON = 1e-6  # This is gensim's value, so that 3CosMul's answers are the same there.
 
 Method = Literal["3cosadd", "3cosmul"]
+KINDS = ("out_of_vocabulary", "other_form", "wrong")
+# One root takes each set of endings, in American spelling: English, Latin and Greek plurals and adjectives. A stemmer
+# knows no Latin, and joins words that only look alike (organ, organism). `-` is no ending. Model-written.
+_PARADIGMS = [
+    frozenset(ending.strip("-") for ending in endings.split())
+    for endings in (
+        *("- s es", "e es ed ing ar al ial ic ous y", "y ies ial ian ic al", "f fe ves", "x ces"),
+        *("a ae as al ar ic eal ous", "us i uses al ar ic ine ous ial eal", "um a ums al ar ic ac ous"),
+        *("on a ons ic ar", "is es ises ic al", "as ases atic", "ma mas mata matous", "tis tides tic"),
+        *("ex ix ices exes ixes ical iceal", "x ges geal", "ax aces acic", "en ina ens inal", "le les ular"),
+        *("ur ora urs oral", "us ora era"),
+    )
+]
+_AFTER_A_LONG_WORD = frozenset(("", "s", "es", "ed", "ing", "al", "ar", "ic", "ous", "ular", "lar"))
+_IRREGULAR = [{"foot", "feet"}, {"tooth", "teeth"}, {"ovum", "ova"}, {"child", "children"}, {"woman", "women"}]
 
 
 class AnalogySettings(Settings):
@@ -48,7 +63,7 @@ class Analogy:
 def answer_analogies(
     vectors: WordVectors, questions: Sequence[Analogy], method: Method = "3cosadd"
 ) -> list[AnalogyAnswer]:
-    """AnalogyAnswer over the whole vocabulary, less the three input words and words known to have been seen once.
+    """Answer each question from the whole vocabulary, less its three words and words known to be seen only once.
 
     Letter case is ignored: a term stands for its most frequent spelling, and any spelling of d is right.
     """
@@ -74,7 +89,7 @@ def answer_analogies(
 
 
 def _best(vectors: WordVectors, inputs: list[list[list[int]]], method: Method) -> Iterator[dict[int, float]]:
-    """For the rows of each a, b and c: the best answers' rows and their cosines with b - a + c, best first."""
+    """For each question's rows of a, b and c, yield the best answers' rows with their cosines with b - a + c."""
     unit = vectors.unit
     candidates = np.arange(len(unit)) if vectors.counts is None else np.flatnonzero(vectors.counts > 1)
     for start in range(0, len(inputs), _QUESTIONS_AT_ONCE):
@@ -85,7 +100,10 @@ def _best(vectors: WordVectors, inputs: list[list[list[int]]], method: Method) -
 
 
 def _search(unit: Floats, candidates: Ints, inputs: list[list[list[int]]], method: Method) -> list[list[int]]:
-    """Questions share their words, so each word's cosines are computed once, a block of candidates at a time."""
+    """Return the rows of each question's best answers, best first.
+
+    Questions share their words, so each word's cosines are computed once, a block of candidates at a time.
+    """
     words, places = np.unique([[rows[0] for rows in terms] for terms in inputs], return_inverse=True)
     step = min(_SCORES_IN_CACHE, _SCORES_IN_MEMORY // len(words))
     best: list[list[tuple[float, int]]] = [[] for _ in inputs]
@@ -108,7 +126,7 @@ def _search(unit: Floats, candidates: Ints, inputs: list[list[list[int]]], metho
 
 
 def score_analogies(answers: Sequence[AnalogyAnswer]) -> list[CategoryScore]:
-    """One row for each category, in the file's order, and last the row `OVERALL`."""
+    """Count the right answers in each category, in the file's order, and last in all of them (`OVERALL`)."""
     categories: dict[str, list[AnalogyAnswer]] = {}
     for answer in answers:
         categories.setdefault(answer.category, []).append(answer)
@@ -129,7 +147,7 @@ def _score(position: int, category: str, answers: Sequence[AnalogyAnswer]) -> Ca
 
 @dataclass(frozen=True)
 class OneAnswerCategory:
-    """A category that a model can win by knowing one word, and not the relation."""
+    """This is a category that a model can win by knowing one word, and not the relation."""
 
     category: str
     answer: str
@@ -144,30 +162,12 @@ class OneAnswerCategory:
 
 
 def one_answer_categories(questions: Sequence[Analogy] | Sequence[AnalogyAnswer]) -> list[OneAnswerCategory]:
-    """Those in which nine questions in ten, or more, have the same answer."""
+    """Return the categories in which nine questions in ten, or more, have the same answer."""
     answers: dict[str, Counter[str]] = {}
     for question in questions:
         answers.setdefault(question.category, Counter())[question.d] += 1
     found = [OneAnswerCategory(name, *counts.most_common(1)[0], counts.total()) for name, counts in answers.items()]
     return [one for one in found if one.questions >= 3 and 10 * one.times >= 9 * one.questions]
-
-
-KINDS = ("out_of_vocabulary", "other_form", "wrong")
-
-# Endings that one root takes, in American spelling: English, Latin and Greek plurals, and their adjectives. A stemmer
-# knows no Latin, and joins words that only look alike (organ, organism). `-` is no ending. Model-written.
-_PARADIGMS = [
-    frozenset(ending.strip("-") for ending in endings.split())
-    for endings in (
-        *("- s es", "e es ed ing ar al ial ic ous y", "y ies ial ian ic al", "f fe ves", "x ces"),
-        *("a ae as al ar ic eal ous", "us i uses al ar ic ine ous ial eal", "um a ums al ar ic ac ous"),
-        *("on a ons ic ar", "is es ises ic al", "as ases atic", "ma mas mata matous", "tis tides tic"),
-        *("ex ix ices exes ixes ical iceal", "x ges geal", "ax aces acic", "en ina ens inal", "le les ular"),
-        *("ur ora urs oral", "us ora era"),
-    )
-]
-_AFTER_A_LONG_WORD = frozenset(("", "s", "es", "ed", "ing", "al", "ar", "ic", "ous", "ular", "lar"))
-_IRREGULAR = [{"foot", "feet"}, {"tooth", "teeth"}, {"ovum", "ova"}, {"child", "children"}, {"woman", "women"}]
 
 
 def mistakes(answers: Sequence[AnalogyAnswer]) -> list[AnalogyMistake]:
@@ -181,7 +181,10 @@ def mistakes(answers: Sequence[AnalogyAnswer]) -> list[AnalogyMistake]:
 
 
 def is_other_form(word: str, of: str) -> bool:
-    """A plural, singular, regular adjective or British spelling of the word. Renal is no form of kidney."""
+    """Say whether `word` is a plural, singular, regular adjective or British spelling of `of`.
+
+    "Renal" is no form of "kidney".
+    """
     if fold(word) == fold(of):
         return False
     a, b = _american(word), _american(of)

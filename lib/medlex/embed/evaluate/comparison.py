@@ -1,4 +1,4 @@
-"""How sure an analogy score is, and whether one model's is better than another's."""
+"""This gives analogy scores their intervals, and tests whether one model's score is better than another's."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -27,32 +27,32 @@ _ALPHA = 0.05
 
 @dataclass(frozen=True)
 class _Sums:
-    """One category's columns of flags, summed over its questions and averaged in each resample."""
+    """This holds one category's yes-or-no columns, summed over its questions and averaged in each resample."""
 
     category: str
     pairs: int
-    """The word pairs of the questions that count."""
+    """This is the number of word pairs in the questions that count."""
     observed: list[int]
-    """The number of questions, and then the sum of each column."""
+    """This has the number of questions, and then the sum of each other column."""
     resampled: Doubles
-    """The mean of each column, in each resample that has a question."""
+    """This has the mean of each column, in each resample that has a question."""
 
 
 def against_baselines(own: Mapping[str, int], baselines: Mapping[str, int]) -> list[tuple[str, str]]:
-    """Each baseline with our model of its size, or else of the nearest size. Both map names to sizes."""
+    """Pair each baseline with our model of its size, or else of the nearest size. Both arguments map names to sizes."""
     pairs = [(min(own, key=lambda model: abs(own[model] - dim)), name) for name, dim in baselines.items()]
     return sorted(pairs, key=lambda pair: own[pair[0]])
 
 
 def among(sizes: Mapping[str, int]) -> list[tuple[str, str]]:
-    """Every two models of one size. Only if there are none, the first model with each of the others."""
+    """Pair every two models of one size. If no two have one size, pair the first model with each of the others."""
     pairs = list(combinations(sizes, 2))
     same = [pair for pair in pairs if sizes[pair[0]] == sizes[pair[1]]]
     return sorted(same, key=lambda pair: sizes[pair[0]]) or pairs[: len(sizes) - 1]
 
 
 def accuracies(answers: Sequence[AnalogyAnswer], settings: AnalogySettings, seed: int) -> list[AnalogyAccuracy]:
-    """For each k, a row for each category in the file's order, and last the row `OVERALL`."""
+    """Return the accuracy with its interval for each k: by category in the file's order, and last `OVERALL`."""
     columns = [np.ones(len(answers), bool), _covered(answers), *(_right(answers, k) for k in TOPS)]
     groups = _sums(answers, columns, settings.resamples, seed)
     rows = []
@@ -68,7 +68,7 @@ def accuracies(answers: Sequence[AnalogyAnswer], settings: AnalogySettings, seed
 def compare(
     model: Sequence[AnalogyAnswer], other: Sequence[AnalogyAnswer], settings: AnalogySettings, seed: int
 ) -> list[AnalogyComparison]:
-    """For each k and scope, a row for each category and last the row `OVERALL`. Both answered the same questions."""
+    """Test two models' answers to the same questions, for each k and scope: by category, and last `OVERALL`."""
     asked = {"all": np.ones(len(model), bool), "covered": _covered(model) & _covered(other)}
     rows: list[AnalogyComparison] = []
     for k, scope in product(TOPS, SCOPES):
@@ -112,14 +112,14 @@ def _tested(k: int, scope: str, groups: list[_Sums], exact_below: int) -> Iterat
 
 
 def verdict_of(p: float, low: float | None, high: float | None) -> str:
-    """`better` or `worse` needs both a small p-value and an interval of the difference that leaves out 0."""
+    """Return `better` or `worse` if p is small and the difference's interval leaves out 0, and else `unclear`."""
     if low is None or high is None or p >= _ALPHA or low <= 0 <= high:
         return "unclear"
     return "better" if low > 0 else "worse"
 
 
 def _adjusted(p: list[float], groups: list[_Sums]) -> list[float]:
-    """The family is the categories that have questions. The total is a test of its own."""
+    """Adjust the p-values over the categories that have questions. The total is a test of its own."""
     family, q = [at for at, group in enumerate(groups[:-1]) if group.observed[0]], np.array(p)
     if family:
         q[family] = q_values(q[family])
@@ -127,13 +127,14 @@ def _adjusted(p: list[float], groups: list[_Sums]) -> list[float]:
 
 
 def category_means(answers: Sequence[AnalogyAnswer], settings: AnalogySettings, seed: int) -> list[ScoreInterval]:
-    """For each k, the mean of the categories' accuracies, in which a large category counts no more than a small one."""
+    """Return the mean of the categories' accuracies for each k. A large category counts no more than a small one."""
     columns = [np.ones(len(answers), bool), *(_right(answers, k) for k in TOPS)]
     *categories, _ = _sums(answers, columns, settings.resamples, seed)
     sizes, rows = np.array([one.observed[0] for one in categories]), []
     for column, k in enumerate(TOPS, 1):
         right = np.array([one.observed[column] for one in categories])
-        padded = (right + 2) / (sizes + 4)  # Agresti and Coull's, which has a variance where all answers are alike
+        # Agresti and Coull's estimate has a variance even where all answers are alike.
+        padded = (right + 2) / (sizes + 4)
         error = np.sqrt((padded * (1 - padded) / (sizes + 4)).sum()) / len(sizes)
         mean, resampled = float((right / sizes).mean()), _resampled_means(categories, settings.resamples)[:, column]
         rows.append(ScoreInterval(category_mean_name(k), len(sizes), mean, *mean_interval(mean, resampled, error, 0)))
@@ -143,7 +144,10 @@ def category_means(answers: Sequence[AnalogyAnswer], settings: AnalogySettings, 
 def compare_category_means(
     model: Sequence[AnalogyAnswer], other: Sequence[AnalogyAnswer], settings: AnalogySettings, seed: int
 ) -> list[ScoreDifference]:
-    """As `compare`, the test is never bolder than one that takes the questions for independent."""
+    """Test the difference of two models' means over categories, for each k.
+
+    As in `compare`, the p-value is never smaller than that of a test which takes the questions for independent.
+    """
     rows = []
     for k in TOPS:
         ours, theirs = _right(model, k), _right(other, k)
@@ -170,12 +174,15 @@ def category_mean_name(k: int) -> str:
 
 
 def _resampled_means(categories: list[_Sums], resamples: int) -> Doubles:
-    """Categories are resampled apart, so one that lost its empty resamples can repeat the others in their place."""
+    """Return the mean over the categories in each resample.
+
+    Categories are resampled apart, so one that lost its empty resamples can repeat the others in their place.
+    """
     return np.mean([np.resize(one.resampled, (resamples, one.resampled.shape[1])) for one in categories], axis=0)
 
 
 def _sums(questions: Sequence[AnalogyAnswer], columns: list[Bools], resamples: int, seed: int) -> list[_Sums]:
-    """For each category and then for all. The first column marks the questions that count.
+    """Sum the columns for each category, and then for all. The first column marks the questions that count.
 
     Word pairs are resampled within their category, and alike for every model.
     """
@@ -198,7 +205,7 @@ def _sums(questions: Sequence[AnalogyAnswer], columns: list[Bools], resamples: i
 
 
 def _pairs(questions: Sequence[AnalogyAnswer], rows: list[int]) -> Ints:
-    """The numbers of each question's two word pairs. A pair that is turned round is the same pair."""
+    """Number each question's two word pairs. A pair that is turned round is the same pair."""
     numbers: dict[frozenset[str], int] = {}
     halves = ((questions[row].words[:2], questions[row].words[2:]) for row in rows)
     return np.array([[numbers.setdefault(frozenset(pair), len(numbers)) for pair in both] for both in halves])

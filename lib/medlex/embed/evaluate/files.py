@@ -1,4 +1,4 @@
-"""Reading analogy questions and rated pairs, whichever separator their files were saved with."""
+"""This reads analogy questions and rated pairs, whichever separator their files were saved with."""
 
 import csv
 import logging
@@ -22,18 +22,18 @@ MOST_TITLE_ROWS = 10
 
 @dataclass(frozen=True)
 class FileRow:
-    """A line that is not empty, without the empty cells that a spreadsheet pads it with."""
+    """This is a line that is not empty, without the empty cells that a spreadsheet pads it with."""
 
     line: int
     cells: list[str]
     marker: str
-    """What it starts with if it is a heading or a comment: `#` or `:`, once or more, and any space after that."""
+    """A heading or a comment starts with this: `#` or `:`, once or more, and any space after that."""
     text: str
-    """All that follows the marker."""
+    """This is all that follows the marker."""
 
     @property
     def names(self) -> list[str]:
-        """The cells as column names: lower case, letters and digits only."""
+        """Return the cells as column names, in lower case and with only their letters and digits."""
         return [re.sub(r"[\W_]", "", cell.lower()) for cell in self.cells]
 
     def cell(self, column: int) -> str:
@@ -41,7 +41,7 @@ class FileRow:
 
 
 def read_rows(path: Path, encoding: str, fits: Callable[[list[str]], bool]) -> list[FileRow]:
-    """Split with the separator that gives the most rows that fit. Spaces come last, since terms hold them."""
+    """Split a file by the separator that gives the most rows that fit. Spaces are tried last, since terms hold them."""
     with open_text(path, encoding) as stream:
         lines = [(number, line.rstrip()) for number, line in enumerate(stream, 1) if re.search(r"\w", line)]
     lines = list(_whole_rows(lines))
@@ -50,7 +50,7 @@ def read_rows(path: Path, encoding: str, fits: Callable[[list[str]], bool]) -> l
     fitting = {mark: sum(fits(_cells(line, mark)) for line in sample) for mark in marks}
     separator = max(marks, key=fitting.__getitem__, default=" ")
     if not fitting.get(separator) and any(fits(_cells(line, " ")) for line in sample) and separator in "\t,":
-        # Mixed tabs and spaces, or spaces with decimal commas.
+        # The file mixes tabs and spaces, or has spaces with decimal commas.
         separator = " " if separator == "\t" or all(line.count(",") <= 1 for line in sample) else separator
     return [_row(number, line, separator) for number, line in lines]
 
@@ -81,7 +81,7 @@ def _cells(line: str, separator: str) -> list[str]:
         line = " ".join(line.split())
     try:
         split = next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=separator == "\t"))
-    except csv.Error:  # its quotation marks are part of a sentence
+    except csv.Error:  # The line's quotation marks are part of a sentence.
         split = line.split(separator)
     cells = [" ".join(cell.split()) for cell in split]
     while cells and not cells[-1]:
@@ -91,7 +91,7 @@ def _cells(line: str, separator: str) -> list[str]:
 
 _RATING = re.compile(r"[-+]?(\d{1,99}[.,]?\d*|[.,]\d+)([eE](-\d+|\+?\d{1,2}))?")
 _ENDS_IN_A_RATING = re.compile(r".*\w.*([\t,;|] *[-+]?\d+| [-+]?\d*\.\d+)")
-# The names of the two terms' columns, the likelier first. BIOSSES calls its raters a and b.
+# These are the names of the two terms' columns, the likelier first. BIOSSES calls its raters a and b.
 _SIDES = [
     tuple(re.compile(pattern.format(side)) for side in sides)
     for pattern, sides in (
@@ -101,7 +101,7 @@ _SIDES = [
         (r"{}", ("a", "b")),
     )
 ]
-# The same for the rating.
+# These are the names of the rating's column, the likelier first.
 _RATING_NAMES = [
     re.compile(pattern)
     for pattern in (
@@ -122,7 +122,7 @@ class _PairColumns:
 
 
 def read_pairs(path: Path, encoding: str = "utf-8") -> list[RatedPair]:
-    """Rows of term, term, rating, or any columns under a header that names them. Terms keep their letter case.
+    """Read rows of term, term, rating, or any columns under a header that names them. Terms keep their case.
 
     A row is a header only if its cells are names of columns, so a first pair with a faulty rating is an error.
     """
@@ -142,7 +142,7 @@ def read_pairs(path: Path, encoding: str = "utf-8") -> list[RatedPair]:
     if not pairs:
         raise InputError(f"{path} holds no rated pairs.", "Write one on each line: term, term, rating.")
     marks = [next((row for row in rows if mark in row.cell(columns.rating)), None) for mark in ",."]
-    if marks[0] and marks[1]:  # 1,200 beside 3.5 is no fraction
+    if marks[0] and marks[1]:  # A rating of 1,200 beside one of 3.5 is no fraction.
         cause = f"{path}: the rating on line {marks[0].line} has a comma, and that on line {marks[1].line} a point."
         raise InputError(cause, "Use one decimal mark, and none between thousands.")
     return pairs
@@ -156,7 +156,7 @@ def _pair(row: FileRow, columns: _PairColumns) -> RatedPair | None:
 
 
 def _is_title(row: FileRow) -> bool:
-    """One cell, unless it is a pair that was written with another separator than the rest."""
+    """Say whether a row is a title: it has one cell, and is not a pair that was written with another separator."""
     return len(row.cells) == 1 and not _ENDS_IN_A_RATING.fullmatch(row.text)
 
 
@@ -194,7 +194,7 @@ class _Columns:
 
 
 def read_questions(path: Path, encoding: str = "utf-8") -> list[Analogy]:
-    """Rows of four terms, under `#` or `:` headings or beside a category column. Terms come back in lower case."""
+    """Read rows of four terms, under `#` or `:` headings or beside a category column. Terms are put in lower case."""
     rows = read_rows(path, encoding, lambda cells: len(cells) >= 4)
     header = _header(path, rows)
     columns = (header and _named_columns(header)) or _Columns()
@@ -219,7 +219,7 @@ def read_questions(path: Path, encoding: str = "utf-8") -> list[Analogy]:
 
 
 def _header(path: Path, rows: list[FileRow]) -> FileRow | None:
-    """The row that names the columns, if one comes before any question."""
+    """Return the row that names the columns, if one comes before any question."""
     for row in [row for row in rows if not row.marker][:MOST_TITLE_ROWS]:
         if _named_columns(row):
             return row
@@ -248,7 +248,7 @@ def _category_column(header: FileRow) -> int | None:
 
 
 def _without_titles(rows: list[FileRow], header: FileRow | None) -> list[FileRow]:
-    """Titles stand above the header. With no header, they are the first rows of one cell, or stand above a heading."""
+    """Drop the titles above the header. With no header, drop the first rows of one cell, or those above a heading."""
     if header:
         return [row for row in rows if row.marker or row.line >= header.line]
     top = list(takewhile(lambda row: not row.marker and len(row.cells) != 4, rows[:MOST_TITLE_ROWS]))
@@ -258,7 +258,7 @@ def _without_titles(rows: list[FileRow], header: FileRow | None) -> list[FileRow
 
 
 def _headings(path: Path, rows: list[FileRow]) -> Iterator[FileRow]:
-    """The marked lines that start a category. The others are comments.
+    """Yield the marked lines that start a category. The others are comments.
 
     Where headings start with `:`, every `#` line is a comment. Where they start with `#` too, the user is told which
     lines were taken for comments.
@@ -283,12 +283,12 @@ def _headings(path: Path, rows: list[FileRow]) -> Iterator[FileRow]:
 
 
 def _order(row: FileRow, block: list[FileRow]) -> tuple[bool, int]:
-    """Of marked lines in a row, the first is the heading, unless an empty line parts it from the rest."""
+    """Rank a line within a block of marked lines. The first is the heading, unless an empty line follows it."""
     return row.line + len(block) - 1 - block.index(row) < block[-1].line, row.line
 
 
 def _is_question(row: FileRow) -> bool:
-    """One that has been commented out, in a file whose cells are not parted by spaces."""
+    """Say whether a marked line is a question that was commented out, in a file whose separator is not a space."""
     return len(row.cells) == 4 and all(row.cells) and any(mark in row.text for mark in ",;\t|")
 
 

@@ -1,4 +1,4 @@
-"""The jobs behind `evaluate analogies`, `similarity` and `map`, on anyone's vector files. No JVM."""
+"""`evaluate analogies`, `similarity` and `map` test anyone's vector files. They start no JVM."""
 
 from collections.abc import Callable, Sequence
 from importlib import metadata
@@ -87,7 +87,10 @@ def evaluate_map(context: Context, file: Path, out: Path, config: Config) -> Map
 
 
 def run_header(run: Run, config: Config, **sources: Sequence[object]) -> RunHeader:
-    """`sources` are paths or DataFrames by their part in the run. A report is passed on, so it names no folders."""
+    """Return what every summary says of its run.
+
+    `sources` are paths or DataFrames by their part in the run. A report is passed on, so it names no folders.
+    """
     names = {
         part: [Path(one).name if isinstance(one, str | Path) else "a DataFrame" for one in given if one is not None]
         for part, given in sources.items()
@@ -108,7 +111,7 @@ def read_model(context: Context, file: Path) -> Model:
 
 
 def _answers(context: Context, sets: EvaluationSets, files: Sequence[Path]) -> dict[str, ModelAnswers]:
-    """One file is in memory at a time."""
+    """Answer the evaluation sets with each file's model. Only one file is in memory at a time."""
     return {name: sets.answer(context, read_model(context, file)) for name, file in by_name(files).items()}
 
 

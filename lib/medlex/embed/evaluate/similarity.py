@@ -1,4 +1,4 @@
-"""How well cosines follow people's ratings of pairs of terms or sentences."""
+"""This measures how well cosines follow people's ratings of pairs of terms or sentences."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from medlex.vectors.model import Model
 from medlex.vectors.table import WordVectors, unit_rows
 
 RESAMPLES = 2000
-FEWEST_FOR_AN_INTERVAL = 10  # pairs; with fewer, many resamples hold the same two or three, and all agree
+FEWEST_FOR_AN_INTERVAL = 10  # With fewer pairs, many resamples hold the same two or three, and all agree.
 
 
 @dataclass(frozen=True)
@@ -25,12 +25,12 @@ class RatedPair:
 
 
 def score_pairs(model: Model, pairs: Sequence[RatedPair]) -> list[ScoredPair]:
-    """Each pair's cosine twice over: of its terms as entries of the vocabulary, and as the model composes them."""
+    """Return each pair's cosine with its terms as entries of the vocabulary, and as the model composes them."""
     if not pairs:
         return []
     a, known_a = model.encode_with_shares([pair.a for pair in pairs])
     b, known_b = model.encode_with_shares([pair.b for pair in pairs])
-    # Rounded, so that all pairs of identical vectors tie.
+    # The cosines are rounded, so that all pairs of identical vectors tie.
     composed = np.einsum("ij,ij->i", a, b, dtype=np.float64).round(6)
     has_tokens, known = np.logical_and(a.any(axis=1), b.any(axis=1)).tolist(), np.minimum(known_a, known_b)
     return [
@@ -48,7 +48,10 @@ def score_pairs(model: Model, pairs: Sequence[RatedPair]) -> list[ScoredPair]:
 
 
 def _whole_term_cosine(vectors: WordVectors, pair: RatedPair) -> float | None:
-    """A term is found in any letter case. One of several words needs its phrase token, such as `fish_oil`."""
+    """Return the cosine of two entries of the vocabulary, in any letter case, or None if one is missing.
+
+    A term of several words needs its phrase token, such as `fish_oil`.
+    """
     a, b = vectors.rows_of(pair.a), vectors.rows_of(pair.b)
     if not (a and b):
         return None
@@ -68,7 +71,7 @@ def whole_terms_in_common(models: Sequence[Sequence[ScoredPair]]) -> set[int]:
 
 
 class ComposedSimilarity:
-    """The rhos of a run's models with composed terms: on all pairs, and on those whose every token they all know."""
+    """This gives the rhos of a run's models on all pairs, and on the pairs whose every token they all know."""
 
     def __init__(self, models: Mapping[str, Sequence[ScoredPair]], seed: int) -> None:
         self._names = list(models)
@@ -88,7 +91,7 @@ class ComposedSimilarity:
         return rows
 
     def differences(self, model: str, other: str) -> list[ScoreDifference]:
-        """A measure is left out where it has too few pairs, or a rho is undefined."""
+        """Test two models' rhos against each other. A measure with too few pairs or an undefined rho is left out."""
         first, second, rows = self._names.index(model), self._names.index(other), []
         for measure, one in self._measures.items():
             rho, other_rho, leads = one.rhos[first], one.rhos[second], one.resampled[first] - one.resampled[second]
@@ -103,7 +106,7 @@ class ComposedSimilarity:
 
 @dataclass(frozen=True, eq=False)
 class _Bootstrap:
-    """Each model's rho on some pairs, and in each resample of them."""
+    """This holds each model's rho on some pairs, and its rho in each resample of them."""
 
     pairs: int
     rhos: list[float | None]
@@ -117,7 +120,7 @@ class _Bootstrap:
 
 
 def _composed_cosines(pairs: Sequence[ScoredPair]) -> list[float]:
-    """A pair that has no cosine gets the model's median, which says neither alike nor unlike."""
+    """Return the composed cosines. A pair that has none gets the model's median, which is neither alike nor unlike."""
     median = float(np.median([pair.composed_cosine for pair in pairs if pair.composed_cosine is not None] or [0]))
     return [median if pair.composed_cosine is None else pair.composed_cosine for pair in pairs]
 

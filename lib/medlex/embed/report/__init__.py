@@ -1,1 +1,1 @@
-"""The reports on vectors and on classification."""
+"""This package writes the reports on vectors and on classification."""

@@ -1,4 +1,4 @@
-"""The analogy section of a report: accuracy, comparisons, errors and sample questions."""
+"""This builds the analogy section of a report, with accuracy, comparisons, errors and sample questions."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ _ERROR_COLUMNS = (
 
 @dataclass(frozen=True)
 class AnalogyResults:
-    """One model's stored rows, each list in the order of its table's key."""
+    """These are one model's stored rows on analogies. Each list is in the order of its table's key."""
 
     accuracies: list[AnalogyAccuracy]
     answers: list[AnalogyAnswer]
@@ -44,11 +44,11 @@ class AnalogyResults:
     intervals: list[ScoreInterval]
 
     def top(self, k: int) -> list[AnalogyAccuracy]:
-        """Each category's accuracy, and last the total."""
+        """Return each category's top-k accuracy, and last the total."""
         return [row for row in self.accuracies if row.k == k]
 
     def category_mean(self, k: int) -> ScoreInterval:
-        """A run of format 1 did not store it, so there it has no interval."""
+        """Return the mean top-k accuracy over the categories. It has no interval if an older run did not store it."""
         shares = [row.accuracy for row in self.top(k)[:-1]]
         plain = ScoreInterval(category_mean_name(k), len(shares), fmean(shares), None, None)
         return next((row for row in self.intervals if row.measure == plain.measure), plain)
@@ -62,7 +62,7 @@ class AnalogyResults:
 
     @property
     def unasked(self) -> int:
-        """The questions that lack a, b or c."""
+        """Count the questions that could not be asked, because a, b or c has no vector."""
         return sum(not answer.top for answer, _ in self.missed("out_of_vocabulary"))
 
 
@@ -72,11 +72,11 @@ class ComparedOnAnalogies:
     rows: list[AnalogyComparison]
 
     def tests(self, k: int, scope: str) -> list[AnalogyComparison]:
-        """Each category's test, and last the total's."""
+        """Return each category's test, and last the total's."""
         return [row for row in self.rows if (row.k, row.scope) == (k, scope)]
 
     def share_of_lead(self, category: str) -> float | None:
-        """How much of the gap between the two in top-1 answers is made in that category, if some of it is."""
+        """Return this category's share of the gap in top-1 answers, or None if it does not widen the gap."""
         *categories, total = self.tests(1, "all")
         own = sum(row.only_model - row.only_other for row in categories if row.category == category)
         gap = total.only_model - total.only_other
@@ -126,7 +126,7 @@ def analogy_section(
 
 
 def _spread(rows: Sequence[_T], most: int) -> list[_T]:
-    """Evenly over the file, since neighbouring questions share a pair."""
+    """Pick at most so many rows, evenly over the file, since neighbouring questions share a pair."""
     return list(rows) if len(rows) <= most else [rows[at * len(rows) // most] for at in range(most)]
 
 
@@ -143,7 +143,7 @@ def _chart(
     comparisons: list[ComparedOnAnalogies],
     one_answer: list[OneAnswerCategory],
 ) -> Markup:
-    """A panel for each comparison, and one for each model that is in none."""
+    """Draw top-k accuracy, with a panel for each comparison and one for each model that is in none."""
     named = [([one.names["model"], one.names["other"]], one.tests(k, "all")) for one in comparisons]
     named += [([model], []) for model in models if not any(model in names for names, _ in named)]
     *categories, _ = (row.category for row in next(iter(models.values())).top(k))

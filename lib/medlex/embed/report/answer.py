@@ -1,4 +1,4 @@
-"""Are these vectors better, and how sure is that? In a sentence or two, for the terminal and the top of the page."""
+"""This says in a sentence or two whether the vectors are better and how sure that is, for the terminal and the page."""
 
 from collections.abc import Sequence
 
@@ -35,7 +35,7 @@ def analogies_answer(summary: AnalogiesSummary) -> str:
 
 
 def similarity_answer(summary: SimilaritySummary) -> str:
-    """About the first two files."""
+    """Return the answer of `evaluate similarity`, which is about the first two files."""
     model = summary["models"][0]
     clauses = _similarity_clauses(model) or [
         "have no rho: there are too few pairs, or all ratings or cosines are equal"
@@ -44,7 +44,7 @@ def similarity_answer(summary: SimilaritySummary) -> str:
 
 
 def classification_answer(summary: CrossValidationSummary) -> str:
-    """About the vectors of the saved classifier, against other vectors if there are any."""
+    """Say how the saved classifier's vectors compare with other vectors, or else with a classifier that has none."""
     saved = next(model for model in summary["models"] if model["model"] == summary["saved"])
     measures = compared_measures([], summary)
     if of_vectors := [one for one in measures if one.question == "vectors"]:
@@ -69,7 +69,7 @@ def _leading_comparison(
 
 
 def _sentences(measures: Sequence[ComparedMeasure], model: str, other: str, opening: str) -> str:
-    """Each task's leading measure, and then the measures that tell otherwise."""
+    """Describe each task's leading measure, and then the measures whose verdict is different."""
     measures = [one for one in measures if (one.model, one.other, one.question) == (model, other, "vectors")]
     leading: dict[str, ComparedMeasure] = {}
     for one in measures:
@@ -87,7 +87,7 @@ def _sentences(measures: Sequence[ComparedMeasure], model: str, other: str, open
 
 
 def _is_main(measure: ComparedMeasure) -> bool:
-    """Whether it is worth the sentence even when it is unclear."""
+    """Say whether a measure is worth mentioning even when its verdict is unclear."""
     return measure.measure.startswith(("top-1", "rho", "exact match"))
 
 
@@ -125,7 +125,7 @@ def _analogy_clause(score: AnalogyScores) -> str:
 
 
 def _similarity_clauses(score: SimilarityScores) -> list[str]:
-    """None if rho is undefined, or the run is of format 1."""
+    """Return a clause on the rho of all pairs, or no clause if it is undefined or an older run did not store it."""
     if not (composed := score.get("all_pairs")) or composed["rho"] is None:
         return []
     interval = f" (95% interval {' to '.join(map(decimal, composed['interval']))})" if composed["interval"] else ""

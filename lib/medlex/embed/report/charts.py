@@ -1,4 +1,4 @@
-"""The charts of the vectors' report. Each has its own key, so that it can be used apart from the page."""
+"""This draws the charts of the vectors' report. Each has its own key, so that it can be used apart from the page."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -15,14 +15,14 @@ from medlex.embed.report.verdicts import MARKS
 from medlex.embed.tables import AnalogyAccuracy
 from medlex.pages.charts import INK, new_axes, to_svg
 
-_WIDTH = 5.2  # inches, at which the text can still be read on a phone
+_WIDTH = 5.2  # At this width in inches, the text can still be read on a phone.
 _PANELS_ACROSS = 3
-_FEWEST_CHARTED = 10  # documents; the accuracy of fewer is noise
+_FEWEST_CHARTED = 10  # The accuracy on fewer documents than this is noise.
 
 
 @dataclass(frozen=True)
 class AnalogyPanel:
-    """One or two models' accuracy in each category drawn, and for two the verdicts on the first."""
+    """A panel has one or two models' accuracy in each category that is drawn, and for two the verdicts on the first."""
 
     accuracies: Mapping[str, Sequence[AnalogyAccuracy]]
     verdicts: Sequence[str]
@@ -99,5 +99,5 @@ def label_counts_chart(models: Mapping[str, Sequence[LabelCountScore]]) -> Marku
 
 
 def shortened(name: str, most: int) -> str:
-    """Names differ at their start or at their end."""
+    """Shorten a name in the middle, because names differ at their start or at their end."""
     return name if len(name) <= most else f"{name[: most // 2]}…{name[most // 2 + 1 - most :]}"

@@ -1,4 +1,4 @@
-"""The names that the embed job's commands write in `--out`, as globs, so that a clash is refused before any work."""
+"""These globs name what the embed job's commands write in `--out`, so that a clash is refused before any work."""
 
 _EXPORTS = (
     "analogy-*",

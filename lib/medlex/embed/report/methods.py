@@ -1,4 +1,4 @@
-"""What the methods section needs beside the run's settings: its references, and a table of every setting."""
+"""This gives the report's methods section its references, and a table of every setting."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ from medlex.pages.exports import Exports
 from medlex.vectors.ppmi import PpmiSettings
 from medlex.vectors.topical import PASSAGE_SVD
 
-# By what the text calls each.
+# The keys are what the text calls each reference.
 _REFERENCES = {
     "Alpaydin 1999": (
         "Alpaydin E. Combined 5×2 cv F test for comparing supervised classification learning algorithms. "
@@ -68,7 +68,7 @@ class MethodsSection:
     _cited: set[str] = field(default_factory=set)
 
     def cite(self, name: str) -> str:
-        """The template calls this in its text, and lists `references` after it."""
+        """Record that the template's text cites a work, so that `references` lists it, and return its short name."""
         self._cited.add(_REFERENCES[name])
         return name
 
@@ -95,7 +95,7 @@ def methods_section(
 
 
 def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Each setting that has a value, by its key in the config file."""
+    """Yield each setting that has a value, with its dotted key in the config file."""
     for key, value in table.items():
         if isinstance(value, Mapping):
             yield from _flattened(value, f"{prefix}{key}.")

@@ -1,4 +1,4 @@
-"""The reports of `embed` and `evaluate`, made from stored rows alone, so that any past run's can be written again."""
+"""This writes the reports of `embed` and `evaluate` from stored rows alone, so a past run's can be written again."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -98,7 +98,7 @@ JOBS = tuple(_WRITERS)
 
 
 def rewrite_report(warehouse: Warehouse, run: CompleteRun, out: Path) -> list[Path]:
-    """For a run whose job is among `JOBS`."""
+    """Write a past run's report again. Its job must be among `JOBS`."""
     if "embed" not in run.config:
         raise InputError(f"Run {run.run_id} is from a release in which it had no report.", "Run it again with --out.")
     summary = {"medlex_version": run.medlex_version, **run.summary}
@@ -107,14 +107,14 @@ def rewrite_report(warehouse: Warehouse, run: CompleteRun, out: Path) -> list[Pa
 
 
 def _write(warehouse: Warehouse, report: VectorsReport, out: Path) -> list[Path]:
-    """Returns the page, then the classifier and its errors, and then the charts and tables."""
+    """Write a report. Return the page, then the classifier and its errors, and then the charts and tables."""
     page, *exports = write_report(report, out)
     classifier = write_classification_files(warehouse, report.classification, out) if report.classification else []
     return [page, *classifier, *exports]
 
 
 def _read_analogies(warehouse: Warehouse, run_id: str, models: Sequence[ModelSize]) -> dict[str, AnalogyResults]:
-    """By each model's name, the smallest first."""
+    """Read the analogy results by each model's name, with the smallest model first."""
     return {
         model["model"]: AnalogyResults(
             warehouse.load(tables.ANALOGY_ACCURACIES, run_id=run_id, model=model["model"]),
@@ -127,7 +127,7 @@ def _read_analogies(warehouse: Warehouse, run_id: str, models: Sequence[ModelSiz
 
 
 def _read_map(warehouse: Warehouse, about: WordMap, vectors_stage: int | None = None) -> MapResults:
-    """A map of format 1 has no neighbours. They are found now, if the warehouse has its vectors."""
+    """Read a map. If an older run stored no neighbours, they are found now, provided that its vectors are stored."""
     points = warehouse.load(tables.MAP_POINTS, stage_id=about["stage_id"])
     if points[0].neighbours is None and vectors_stage:
         points = with_neighbours(points, read_stored(warehouse, vectors_stage))
@@ -135,7 +135,7 @@ def _read_map(warehouse: Warehouse, about: WordMap, vectors_stage: int | None = 
 
 
 def _neighbours(vectors: WordVectors) -> dict[str, list[tuple[str, float]]]:
-    """For frequent words, spread over the top ranks since the very commonest say little about a domain."""
+    """Return the neighbours of some frequent words. They are spread out, as the commonest say little of a domain."""
     common = [
         word for word in vectors.words[: max(len(vectors.words) // 25, 100)] if len(word) > 3 and word.isalpha()
     ] or vectors.words

@@ -1,4 +1,4 @@
-"""The vectors' report: one page for `embed` and for each `evaluate`, with the sections that the run has results for."""
+"""This writes the page of `embed` and of each `evaluate`, with the sections that the run has results for."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
@@ -31,7 +31,7 @@ class SimilaritySection:
 
     @property
     def is_composed(self) -> bool:
-        """A run of format 1 scored whole terms only."""
+        """Say whether the run composed terms from their words. The oldest runs scored whole terms only."""
         return "all_pairs" in self.first
 
     @property
@@ -65,7 +65,7 @@ def _cells(model: str, scores: SimilarityScores) -> dict[str, object]:
 
 @dataclass(frozen=True)
 class VectorsReport:
-    """All that the page is made from. `analogies` and `similarity` are by each model's name."""
+    """This holds all that the page is made from. `analogies` and `similarity` are keyed by each model's name."""
 
     title: str
     header: RunHeader
@@ -80,7 +80,7 @@ class VectorsReport:
 
 
 def write_report(report: VectorsReport, out: Path) -> list[Path]:
-    """Returns the page, and then its charts and tables."""
+    """Write the page with its charts and tables, and return their paths with the page first."""
     exports, header = Exports(out), report.header
     classified = report.classification.summary if report.classification else None
     measures = compared_measures(report.comparisons, classified)

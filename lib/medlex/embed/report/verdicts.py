@@ -1,4 +1,4 @@
-"""Every comparison of a run, whatever its test, as measures of one shape."""
+"""This gives every comparison of a run one shape, whatever its test, so that the report can list them together."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ _DIFFERENCE_NAMES = {
 
 @dataclass(frozen=True)
 class ComparedMeasure:
-    """One measure of one comparison, and a row of `tables/comparisons.csv`. For similarity the shares are rhos."""
+    """This is one measure of a comparison, and a row of `tables/comparisons.csv`. For similarity, shares are rhos."""
 
     model: str
     other: str
@@ -37,7 +37,7 @@ class ComparedMeasure:
     low: float | None = None
     high: float | None = None
     deviation: float | None = None
-    """Of one fold's difference, in place of a 95% interval."""
+    """Classification has this standard deviation of one fold's difference, in place of a 95% interval."""
     classifier: str | None = None
     question: str = "vectors"
 
@@ -69,7 +69,7 @@ class ComparedMeasure:
 def compared_measures(
     comparisons: Sequence[ModelComparison], classified: CrossValidationSummary | None
 ) -> list[ComparedMeasure]:
-    """The leading comparison of vectors first. In each task, the leading measure comes first."""
+    """List a run's compared measures, with the leading comparison first and each task's leading measure first."""
     classifications = list(_classification_measures(classified)) if classified else []
     measures: list[ComparedMeasure] = []
     for comparison in sorted(comparisons, key=precedence, reverse=True):
@@ -81,12 +81,12 @@ def compared_measures(
 
 
 def precedence(comparison: ModelComparison) -> tuple[bool, int]:
-    """The largest size at which the two are of one size leads, so the choice is made before any result is seen."""
+    """Rank a comparison. The largest pair of equal size leads, so the choice is made before any result is seen."""
     return comparison["dim"] == comparison["other_dim"], comparison["dim"]
 
 
 def in_groups(measures: Sequence[ComparedMeasure]) -> list[list[ComparedMeasure]]:
-    """The measures of each test of two models."""
+    """Group the measures by the two models and the test that compared them."""
     groups: dict[tuple[str | None, ...], list[ComparedMeasure]] = {}
     for one in measures:
         groups.setdefault((one.model, one.other, one.task, one.classifier, one.question), []).append(one)
@@ -112,7 +112,7 @@ def _word_measures(comparison: ModelComparison) -> Iterator[ComparedMeasure]:
             )
     for one in score_differences(comparison):
         task, measure = _DIFFERENCE_NAMES[one.measure]
-        if task == "similarity" or one.size > 1:  # the mean over one category is the total again
+        if task == "similarity" or one.size > 1:  # The mean over a single category would only repeat the total.
             yield ComparedMeasure(
                 model,
                 other,

@@ -1,4 +1,4 @@
-"""The map section of a report: data for the page's script, and a still picture to export."""
+"""This builds the map section of a report: the data for the page's script, and a still picture to export."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _COLOURS = [colors.to_hex(colormaps["tab20"](at)) for at in (*range(0, 20, 2), *
 
 @dataclass(frozen=True)
 class MapResults:
-    """`points` come most frequent first."""
+    """These are a map's stored rows. The `points` come with the most frequent word first."""
 
     about: WordMap
     points: list[MapPoint]
@@ -34,7 +34,7 @@ class MapSection:
     about: WordMap
     clusters: list[MapCluster]
     data: dict[str, object]
-    """For `scripts/map.js`."""
+    """`scripts/map.js` draws the map from this."""
     links: Markup
 
 
@@ -62,7 +62,7 @@ def map_section(exports: Exports, results: MapResults) -> MapSection:
 
 
 def _picture(clusters: Sequence[MapCluster]) -> Markup:
-    """Each cluster's number stands at its middle, so that it can be found without its colour."""
+    """Draw the map. Each cluster's number stands at its middle, so that it can be found without its colour."""
     with new_axes(12, 7.5) as axes:
         for number, cluster in enumerate(clusters, 1):
             members, colour = cluster.points, cluster.colour

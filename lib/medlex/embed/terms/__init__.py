@@ -1,1 +1,1 @@
-"""Building a term list for a cohort search from a corpus and its model."""
+"""This package builds a term list for a cohort search from a corpus and its model."""

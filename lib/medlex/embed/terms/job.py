@@ -1,4 +1,4 @@
-"""Term lists from the warehouse's newest model and the corpus that it was trained on. No JVM, and nothing is stored."""
+"""`expand` makes term lists from the newest model and its corpus. It starts no JVM, and stores nothing."""
 
 import glob
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ from medlex.vectors.neighbours import describe_reading
 COLUMNS = [field.name for field in fields(ListedPhrase)]
 _TEXTS_AT_ONCE = 4096
 _TEXTS_REMEMBERED = 20_000
-_HELD_BYTES = 256 * 2**20  # a corpus up to this size is read only once
+_HELD_BYTES = 256 * 2**20  # A corpus up to this size is held in memory, and so is read only once.
 
 
 class PhraseRow(TypedDict):
@@ -43,7 +43,7 @@ class PhraseRow(TypedDict):
 
 
 class ExpandSummary(TypedDict):
-    """`notes` say which of the terms' words were dropped or unknown."""
+    """This is what `expand` prints. `notes` say which of the terms' words were dropped or unknown."""
 
     terms: list[str]
     phrases: list[PhraseRow]
@@ -82,7 +82,7 @@ def expand(
 
 
 def _shown(model: Model, run: CompleteRun) -> Shown:
-    """Hide identifiers and every word that the model lacks, unless it was trained with its identifiers kept."""
+    """Return a function that hides identifiers and words that the model lacks, unless it kept its identifiers."""
     if run.config["embed"].get("privacy", {}).get("keep_identifiers"):
         return str
     words = DEFINING_WORDS | {part for word in model.rows for part in word.lower().split("_")}

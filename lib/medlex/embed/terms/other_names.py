@@ -1,4 +1,4 @@
-"""A term's other spellings, and the names that the corpus itself gives it, as in "myocardial infarction (MI)"."""
+"""This finds a term's other spellings, and the names that the corpus gives it, as in "myocardial infarction (MI)"."""
 
 import re
 from collections import Counter
@@ -9,13 +9,14 @@ from itertools import takewhile
 from medlex.embed.terms.phrase_search import LONGEST_PHRASE, STOP_WORDS, pattern_of, words_of
 
 _SAME_SOUND = (("[ao]e", "e"), ("our", "or"), ("([iy])z", r"\1s"), ("ph", "f"), ("leuc", "leuk"), ("tre", "ter"))
-_NUMBER = re.compile(r"(?<=\w{4})(?:ies|es|is|us|um|[aeiy]s?)$|(?<=\w{3})s$")  # English and Latin endings
+# These are English and Latin endings of the singular and the plural.
+_NUMBER = re.compile(r"(?<=\w{4})(?:ies|es|is|us|um|[aeiy]s?)$|(?<=\w{3})s$")
 _SHORTEST_PART, _SHORTEST_WITH_TYPOS = 3, 6
-_TYPO_SHARE = 0.02  # a word that is commoner than this share of the right one is a word of its own
+_TYPO_SHARE = 0.02  # A word that is commoner than this share of the right one is no typo of it.
 
 
 def possible_variants(term: str, counts: Mapping[str, int]) -> Iterator[str]:
-    """The term with one word spelt otherwise. `counts` has every word of the corpus, which may yet lack the phrase."""
+    """Yield the term with one word spelt otherwise. `counts` has the corpus's words, which may not occur together."""
     words = words_of(term)
     for at, word in enumerate(words):
         for other in _spellings(word, counts, is_last=at == len(words) - 1):
@@ -25,7 +26,7 @@ def possible_variants(term: str, counts: Mapping[str, int]) -> Iterator[str]:
 
 
 def _spellings(word: str, counts: Mapping[str, int], is_last: bool) -> Iterator[str]:
-    """Only the last word of a term is put in the plural."""
+    """Yield a word's typos, spellings and splits in the corpus. Only a term's last word is put in the plural."""
     if len(word) < _SHORTEST_PART or not word.isalpha():
         return
     key, most_typos = _key(word, is_last), _TYPO_SHARE * counts.get(word, 0) + 1
@@ -56,7 +57,7 @@ _NAMED = r"(?:(?:also|sometimes|often|commonly|formerly|previously) )+(?:called|
 DEFINING_WORDS = frozenset(re.findall("[a-z]+", _NAMED))
 _IS_NAMED = rf"(?:,| \(|,? (?:which )?(?:is|are))? ?{_NAMED}{_ARTICLE}"
 _NAME = r"[\w'’ -]{2,60}"
-# What follows the term, and what comes before it.
+# These patterns find a name that follows the term, and one that comes before it.
 _NAMED_AFTER = re.compile(rf"{_IS_NAMED}({_NAME})", re.IGNORECASE)
 _ASIDE_AFTER = re.compile(rf" ?\((?:or )?{_ARTICLE}({_NAME})[),;]|, or {_ARTICLE}({_NAME}), (?:is|are) ")
 _NAMED_BEFORE = re.compile(rf"({_NAME}?)(?: \([\w-]+\))?{_IS_NAMED}$", re.IGNORECASE)
@@ -67,7 +68,7 @@ _LEAST_RUNS = 2
 
 @dataclass
 class Definitions:
-    """How often each was found.
+    """This counts how often the corpus gives a term each other name.
 
     `asides` stand in brackets after the term, and the term stands in brackets after those in `aside_of`. Either may be
     an example or a cause as well as a name.
@@ -81,7 +82,7 @@ class Definitions:
 
 
 def find_definitions(term: str, texts: Iterable[str], runs: Mapping[str, int]) -> Definitions:
-    """`runs` are the corpus's phrases with their counts, which show where a name starts and ends."""
+    """Find a term's other names in the texts. `runs` count the corpus's phrases, which show where a name ends."""
     found, whole = Definitions(), re.compile(rf"(?<![\w-]){pattern_of(term)}s?(?![\w-])")
     for match in (match for text in texts for match in whole.finditer(text)):
         before = match.string[max(match.start() - _REACH, 0) : match.start()]
@@ -115,14 +116,17 @@ def _is_short_form(name: str) -> bool:
 
 
 def _starts_long_form(short: str, words: list[str]) -> bool:
-    """Schwartz and Hearst's test: the letters occur in order, and the first one starts the first word."""
+    """Apply Schwartz and Hearst's test: the letters occur in order, and the first one starts the first word."""
     letters, long = "".join(words_of(short.removesuffix("s"))), "".join(words)
     rest = iter(long)
     return len(letters) < len(long) and letters[:1] == long[:1] and all(letter in rest for letter in letters)
 
 
 def _is_whole_term(before: str, term: str, runs: Mapping[str, int]) -> bool:
-    """In "pulmonary hypertension (X)", X is no name for hypertension."""
+    """Say whether the term is not the end of a longer phrase.
+
+    In "pulmonary hypertension (X)", X is no name for hypertension.
+    """
     previous = re.search(r"([\w'’]+) $", before[-40:])
     return not previous or runs.get(" ".join(words_of(f"{previous[1]} {term}")), 0) < _LEAST_RUNS
 
@@ -132,5 +136,5 @@ def _endings(words: list[str]) -> list[list[str]]:
 
 
 def _best_run(choices: list[list[str]], runs: Mapping[str, int]) -> Iterator[str]:
-    """The longest that the corpus uses as a phrase, if any."""
+    """Yield the longest of the choices that the corpus uses as a phrase, if there is one."""
     yield from [phrase for phrase in map(" ".join, choices) if runs.get(phrase, 0) >= _LEAST_RUNS][-1:]

@@ -1,4 +1,4 @@
-"""Searching the raw texts of a corpus for phrases, in Arrow."""
+"""This searches the raw texts of a corpus for phrases, in Arrow."""
 
 import re
 from collections import Counter
@@ -10,19 +10,19 @@ import pyarrow.compute as pc
 
 from medlex.text.token_rules import TokenSettings
 
-LONGEST_PHRASE = 5  # in words
-# Those that end a phrase. A letter or "Down" is more often a part of one.
+LONGEST_PHRASE = 5  # This counts words.
+# These words end a phrase. A single letter or "Down" is more often a part of one.
 STOP_WORDS = TokenSettings().rules().stop_words - {"down", "d", "m", "s", "t", "y"}
-_CONTEXT = 60  # characters on each side of an example
+_CONTEXT = 60  # An example has this many characters on each side of its phrase.
 _POSSESSIVE = "['’]s"
 
 Texts = Callable[[], Iterable[pa.Array]]
-Shown = Callable[[str], str]  # gives a text as it may be shown
+Shown = Callable[[str], str]  # This returns a text with its identifiers hidden.
 
 
 @dataclass
 class Usage:
-    """How a phrase is used. The text that gives the `example` is chosen by its length, and not by its place."""
+    """This says how a phrase is used. The text of the `example` is chosen by its length, and not by its place."""
 
     spellings: Counter[str]
     documents: int = 0
@@ -31,12 +31,12 @@ class Usage:
 
 
 def words_of(phrase: str) -> list[str]:
-    """In lower case. "Non-Hodgkin's" has the words of "non hodgkin"."""
+    """Return a phrase's words in lower case. "Non-Hodgkin's" has the words of "non hodgkin"."""
     return re.findall(r"[^\W_]+", re.sub(rf"{_POSSESSIVE}\b", "", phrase.lower()))
 
 
 def pattern_of(phrase: str) -> str:
-    """For both RE2 and `re`. A phrase with a word in capitals is an abbreviation, and matches only in that case."""
+    """Return a pattern for the phrase, for both RE2 and `re`. An abbreviation matches only in its own letter case."""
     is_abbreviation = " " not in phrase and sum(map(str.isupper, phrase)) > 1
     words = re.findall(r"[^\W_]+", phrase) if is_abbreviation else words_of(phrase)
     joined = rf"(?:{_POSSESSIVE})?[\s/-]+".join(words)
@@ -44,14 +44,14 @@ def pattern_of(phrase: str) -> str:
 
 
 def mentions(texts: Texts, phrases: Sequence[str]) -> Iterator[str]:
-    """The texts that may have one of the phrases."""
+    """Yield the texts that may have one of the phrases."""
     either = "|".join(map(pattern_of, phrases))
     for batch in texts():
         yield from batch.filter(pc.match_substring_regex(batch, either)).to_pylist()
 
 
 def count_runs(texts: Texts, most_characters: int) -> Counter[str]:
-    """How often each run of words stands whole between stop words or punctuation. Runs are mostly well-formed terms.
+    """Count each run of words that stands whole between stop words or punctuation. Most are well-formed terms.
 
     Only the first `most_characters` are read, which bounds the memory.
     """

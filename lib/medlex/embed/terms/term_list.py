@@ -1,4 +1,4 @@
-"""A term's list: itself, its spellings, the names that the corpus gives it, and the phrases nearest to those."""
+"""A term's list holds the term, its spellings, the names that the corpus gives it, and the phrases nearest to those."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,18 +14,21 @@ from medlex.vectors.table import unit_rows
 
 PhraseKind = Literal["term", "variant", "abbreviation", "synonym", "related"]
 
-_MOST_CHARACTERS = 200_000_000  # read to find phrases; about 2 GB at the peak
-_LEAST_RUNS = 3  # of a related phrase
+_MOST_CHARACTERS = 200_000_000  # So much text is read to find phrases, which takes about 2 GB at the peak.
+_LEAST_RUNS = 3  # A related phrase must occur this often.
 _LEAST_COSINE_OF_ASIDE = 0.2
 _LEAST_EVIDENCE, _SHARE_OF_BEST_EVIDENCE = 0.6, 0.06
 _MOST_OF_A_KIND = 4
-_PRIZE_FOR_USE = 0.03  # added to a cosine for each factor of e in a phrase's count
+_PRIZE_FOR_USE = 0.03  # This is added to a cosine for each factor of e in a phrase's count.
 _SHORTLIST = 2000
 
 
 @dataclass(frozen=True)
 class ListedPhrase:
-    """`phrase` is in its commonest spelling. `count` and `documents` are of the whole corpus."""
+    """This is one row of a term list.
+
+    `phrase` is in its commonest spelling. `count` and `documents` are of the whole corpus.
+    """
 
     term: str
     phrase: str
@@ -37,7 +40,7 @@ class ListedPhrase:
 
 
 class TermLister:
-    """Lists only what `shown` leaves of the texts, so a hidden word has no count and no example."""
+    """This makes term lists. It reads only what `shown` leaves, so a hidden word has no count and no example."""
 
     def __init__(self, model: Model, texts: Texts, shown: Shown = str) -> None:
         self._model, self._texts, self._shown = model, texts, shown
@@ -47,7 +50,7 @@ class TermLister:
         self._common = sorted(run for run, count in self._runs.items() if count >= _LEAST_RUNS and len(run) > 2)
 
     def list_for(self, term: str, top: int) -> list[ListedPhrase]:
-        """The term first, even if the corpus lacks it, and then up to `top` phrases, surest kinds first."""
+        """List the term, even if the corpus lacks it, and then up to `top` phrases, with the surest kinds first."""
         kinds: dict[str, PhraseKind] = {term: "term"}
         variants = find_usage(self._texts, sorted(set(possible_variants(term, self._word_counts))), self._shown)
         counts = {variant: use.spellings.total() for variant, use in variants.items() if use.documents}
@@ -70,7 +73,7 @@ class TermLister:
         return rows[: top + 1]
 
     def _names(self, term: str) -> tuple[list[str], list[str]]:
-        """Abbreviations and synonyms.
+        """Return the term's abbreviations and its synonyms.
 
         What stands in brackets is a synonym if it is found both ways round, and otherwise counts by its cosine.
         """
@@ -86,9 +89,10 @@ class TermLister:
         return _commonest(found.abbreviations), _commonest({one: n for one, n in evidence.items() if n >= enough})
 
     def _related(self, term: str, synonyms: list[str], listed: list[str], top: int) -> list[str]:
-        """By a phrase's cosine and that of its least related word, or "attack rate" would be near "heart attack".
+        """Return the phrases nearest to a term and its synonyms.
 
-        A phrase that contains a listed one is left out, since a search for the list finds it already.
+        A phrase is ranked by its own cosine and that of its least related word, or "attack rate" would be near "heart
+        attack". A phrase that contains a listed one is left out, since a search for the list finds it already.
         """
         model, query = self._model, unit_rows(self._vectors([term, *synonyms]).sum(axis=0, keepdims=True))[0]
         tables = (model.topical.unit if model.topical else model.vectors.unit, model.vectors.unit)
@@ -108,7 +112,7 @@ class TermLister:
         return related
 
     def _vectors(self, phrases: Sequence[str]) -> Floats:
-        """Both of the model's views, so that a near phrase is on the same topic and is the same kind of thing."""
+        """Join the phrases' topical and word vectors, so that a near phrase shares both their topic and their kind."""
         return np.hstack([self._model.encode(phrases), self._model.among_words(phrases)]) * np.float32(0.5**0.5)
 
 
@@ -123,6 +127,6 @@ def _add(kinds: dict[str, PhraseKind], phrases: Iterable[str], kind: PhraseKind)
 
 
 def _overlaps(one: str, other: str) -> bool:
-    """Whether either holds the other's words in a row."""
+    """Say whether either phrase holds the other's words in a row."""
     first, second = (f" {' '.join(word.removesuffix('s') for word in words_of(phrase))} " for phrase in (one, other))
     return first in second or second in first

@@ -1,1 +1,1 @@
-"""Finding patients' identifiers, so that they stay out of every output."""
+"""This package finds patients' identifiers, so that they stay out of every output."""

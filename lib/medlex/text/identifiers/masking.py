@@ -1,4 +1,4 @@
-"""Finds the identifiers in one text by their shape and their context.
+"""This finds the identifiers in one text by their shape and their context.
 
 What is sure is masked: dates, long numbers, addresses, and names after a title or a label. What is only likely is noted
 as a clue, and `withheld_words` weighs the clues of a whole corpus. The patterns run over the kinds of `word_kinds`.
@@ -17,20 +17,21 @@ HIDDEN = "[…]"
 
 
 class Clue(StrEnum):
-    """What a text shows about a word or about itself. A stored clue is this character and then the word."""
+    """A clue is what a text shows about a word or itself. A stored clue is this character and then the word."""
 
-    NAMED = "n"  # the word was masked as a name
-    SUSPECTED = "s"  # it stands where a name would
-    TERM = "t"  # it stands where a name would not, as in "Wilson disease" or "the rash"
-    CAPITALISED = "c"  # it has a capital letter
-    PROPER = "m"  # it has a capital letter within a sentence, which in a note is suspect
-    CASELESS = "l"  # no word of the text is Capitalised, so capitals say nothing
-    ABOUT_A_PERSON = "p"  # the text has a name or a record number; the word is a hash of that number, if it has one
+    NAMED = "n"  # The word was masked as a name.
+    SUSPECTED = "s"  # The word stands where a name would.
+    TERM = "t"  # The word stands where a name would not, as in "Wilson disease" or "the rash".
+    CAPITALISED = "c"  # The word has a capital letter.
+    PROPER = "m"  # The word has a capital letter within a sentence, which in a note is suspect.
+    CASELESS = "l"  # No word of the text is Capitalised, so capitals say nothing.
+    # The text has a name or a record number. The clue's word is a hash of that number, if there is one.
+    ABOUT_A_PERSON = "p"
 
 
 @dataclass(frozen=True)
 class Masked:
-    """A text with `HIDDEN` in the place of each sure identifier, and its clues."""
+    """This is a text with `HIDDEN` in the place of each sure identifier, and its clues."""
 
     text: str
     clues: list[str]
@@ -39,13 +40,13 @@ class Masked:
 _ELECTRONIC_ADDRESS = re.compile(r"(?<![\w.+'-])(?:[\w.+'-]*+@[\w-][\w.-]*|(?i:https?://|www\.)[^\s<>\"]+)")
 _ADDRESS_SIGNS = ("@", "://", "www.", "WWW.")
 
-# A name of up to four words. Where it has capitals they show its end, and otherwise the next ordinary word does.
+# A name has up to four words. Where it has capitals they show its end, and otherwise the next ordinary word does.
 _CAPITAL, _ANY = "[CUGYMZz]", "[CUGYMZzwg]"
 _INITIALS = r"(?:I\.?|q){0,3}"
 _PROPER = rf"{_INITIALS}{_CAPITAL}(?:{_INITIALS}{_CAPITAL}){{0,3}}"
 _LOWER = rf"{_INITIALS}[wgMZz](?:{_INITIALS}[wgMZz]){{0,2}}"
 _NAME = rf"(?:{_PROPER}|{_LOWER})"
-_LISTED = rf"(?:{_PROPER}(?:,{_PROPER})?|{_LOWER}(?:,{_LOWER})?)"  # also "Surname, First"
+_LISTED = rf"(?:{_PROPER}(?:,{_PROPER})?|{_LOWER}(?:,{_LOWER})?)"  # This also takes "Surname, First".
 _AN_AGE = "(?:A|n-?y|nI/I)"
 _NOT_EPONYM = "(?![CUGYwg]{0,2}(?:[s~]?E|X))"
 _PLACE = "[CUGYMwgqIO]"
@@ -53,7 +54,7 @@ _TOWN = rf"(?:[,\n]?z\.?№?[nk#])?(?:[,\n]{_PLACE}{{1,3}}(?=[,.\n#k]|$)){{0,3}}
 
 
 class _Pattern:
-    """Group 1 of `pattern` is what it finds. It is tried only where `needs` is found, which is far quicker."""
+    """This finds group 1 of `pattern`. It is tried only where `needs` is found, which is far quicker."""
 
     def __init__(self, needs: str, pattern: str) -> None:
         self._needs, self._pattern = re.compile(needs), re.compile(pattern)
@@ -133,7 +134,8 @@ _UNUSUAL_SUSPECTS = _patterns(
     rf"(?<![d(])(C,?(?:I\.?)?C){_NOT_EPONYM}",
 )
 _PROPER_NOUNS = _patterns(("C", rf"(C(?<=[^\n.:;(d~]C)C*+|C++(?<![^\n]C)(?=\n|$)){_NOT_EPONYM}(?!n?u)"))
-# "Wilson disease" or "Lasix 40 mg", "the Foley", "Diagnosis: Achalasia", "started on Entresto"
+# These places show a term: "Wilson disease", "Lasix 40 mg", "the Foley", "Diagnosis: Achalasia" and "started on
+# Entresto".
 _TERMS = re.compile(
     rf"{_ANY}(?:(?=[s~]?[EX]|nu)(?<![Tt].)|(?<=d[^Gg])(?![CUGYMgPF]|s[PF])|(?<=e:[^Gg])(?=w?[.,;(\nn]|$)"
     r"|(?:(?<=[em][^Gg])|(?<=e[fj][^Gg]))(?=[.,;(\nnoid]|$))"
@@ -166,7 +168,7 @@ def mask(text: str) -> Masked:
 
 
 class _Reading:
-    """One text as pieces and their kinds. Places are indexes into both.
+    """This is one text as pieces and their kinds. A place is an index into both.
 
     In `kinds`, abbreviations and words that are built like English count as unknown words. In `unusual` they do not.
     """
@@ -189,7 +191,7 @@ class _Reading:
             hidden.update(match.start() for match in _CODE.finditer(kinds))
         named = self._words(names)
         terms = {match.start() for match in _TERMS.finditer(kinds)} - names
-        if named:  # a name is also masked where the text repeats it with no cue, unless it is an eponym there
+        if named:  # A name is also masked where the text repeats it with no cue, unless it is an eponym there.
             others = (match.start() for match in _MAY_BE_NAME.finditer(kinds) if match.start() not in terms)
             names.update([at for at in others if not named.isdisjoint(WORD.findall(self.pieces[at].lower()))])
         suspected = self._words(suspects - terms - hidden) - named
@@ -235,7 +237,8 @@ class _Reading:
         for match in _RECORD.finditer(self.kinds):
             if self.pieces[match.start()].strip().lower() in _RECORD_LABELS:
                 number = "".join(self.pieces[match.start(1) : match.end(1)])
-                if len(set(number := re.sub(r"\W", "", number.lower()))) > 1:  # 000000 only holds a number's place
+                # A number such as 000000 is only a placeholder.
+                if len(set(number := re.sub(r"\W", "", number.lower()))) > 1:
                     return fingerprint(number)[:16]
         return ""
 

@@ -1,4 +1,4 @@
-"""Decides which words of a corpus must be in no output, from its texts' clues and from how its words are spread."""
+"""This decides which words of a corpus must be in no output, from its texts' clues and its words' spread."""
 
 import re
 from collections import Counter, defaultdict
@@ -17,16 +17,16 @@ from medlex.text.identifiers.masking import Clue
 from medlex.text.identifiers.word_kinds import WORD, could_be_name, is_common_name, is_eponym, word_names
 
 _RECORD_NUMBER = re.compile(r"\d{5}|(?:\d\D*){7}")
-_RARE_CUE = 0.05  # a word that is cued in a smaller share of its texts was cued by chance
+_RARE_CUE = 0.05  # A word that is cued in a smaller share of its texts was cued by chance.
 _USUAL_CUE = 0.3
 _MANY_FILLERS, _FEW_FILLERS = 12, 3
-_MOST_NOTES = 40  # of one patient, as a rule
-SAMPLED_TEXTS, _SAMPLED_TOKENS = 3000, 2000  # slots are learned from the starts of this many texts
+_MOST_NOTES = 40  # One patient seldom has more notes than this.
+SAMPLED_TEXTS, _SAMPLED_TOKENS = 3000, 2000  # Slots are learned from the starts of this many texts.
 _NEIGHBOURS = ((-1,), (1,), (-2, -1), (1, 2), (-1, 1))
 
 
 class PrivacySettings(Settings):
-    """How identifiers are kept out of what `embed` writes."""
+    """These settings say how identifiers are kept out of what `embed` writes."""
 
     keep_identifiers: bool = Field(
         False, description="Keep names, dates and numbers. Only for a corpus that is public."
@@ -38,7 +38,7 @@ class PrivacySettings(Settings):
 
 @dataclass(frozen=True)
 class TextBatch:
-    """Some distinct texts: each one's tokens and clues, and the patients whom a column gives for its copies."""
+    """A batch has the tokens and clues of some distinct texts, and the patients whom a column gives for each."""
 
     tokens: pa.Array
     clues: pa.Array
@@ -48,7 +48,10 @@ class TextBatch:
 
 @dataclass(frozen=True)
 class WithheldWords:
-    """`names` are people's names, which no phrase or tied label may hold. `rare` words come from too few patients."""
+    """These words may be in no output.
+
+    `names` are people's names, which no phrase or tied label may hold. `rare` words come from too few patients.
+    """
 
     names: frozenset[str]
     rare: frozenset[str]
@@ -66,7 +69,7 @@ class WithheldWords:
 def find_withheld(
     batches: Callable[[], Iterable[TextBatch]], column_names: Set[str], settings: PrivacySettings
 ) -> WithheldWords:
-    """Weigh a corpus. `column_names` are the words of its columns of names.
+    """Find the words of a corpus to withhold. `column_names` are the words of its columns of names.
 
     The texts are read up to three times, and their order does not matter.
     Only the distinct words and the sampled texts are held.
@@ -75,7 +78,8 @@ def find_withheld(
     for batch in batches():
         tally.add(batch)
     names = {word for word in {*tally.cued, *column_names} if tally.is_name(word, word in column_names)}
-    if found := _Slots(tally, names).fillers(batches()) - names:  # the other words of those names now stand out too
+    # Once some names are found by their slots, the other words of those names stand out too.
+    if found := _Slots(tally, names).fillers(batches()) - names:
         names |= found | _Slots(tally, names | found).fillers(batches())
     rare = {word for word in tally.personal if tally.has_few_patients(word, settings.min_patients)}
     kept, withheld = (frozenset(map(str.lower, words)) for words in (settings.keep_words, settings.withhold_words))
@@ -83,7 +87,7 @@ def find_withheld(
 
 
 class _Tally:
-    """Counts, for each word, the texts that have it and each clue about it, and up to `enough` of its sources.
+    """This counts, for each word, the texts that have it and each clue about it, and up to `enough` of its sources.
 
     A source is a patient, or a text whose patient is unknown.
     """
@@ -148,12 +152,12 @@ class _Tally:
         return self.clues[Clue.TERM + word]
 
     def in_lower_case(self, word: str) -> int:
-        """Count, at least, the texts that use capitals and give this word none, and do not suspect it."""
+        """Return a lower bound on the texts that use capitals, write this word without one, and do not suspect it."""
         not_lower = max(self.clues[Clue.CAPITALISED + word] - self.clues[Clue.NAMED + word], 0)
         return max(self.cased_texts[word] - max(not_lower, self.clues[Clue.SUSPECTED + word]), 0)
 
     def is_name(self, word: str, is_in_column: bool) -> bool:
-        """A cued word is a name, unless the corpus also uses it as a term, as it does Parkinson and white."""
+        """Say whether a word is a name. A cued word is, unless the corpus also uses it as a term, like Parkinson."""
         named, suspected = self.clues[Clue.NAMED + word], self.clues[Clue.SUSPECTED + word]
         suspected += self.clues[Clue.PROPER + word] if word in self.of_known_patients else 0
         if not (named or suspected or is_in_column):
@@ -185,16 +189,19 @@ class _Tally:
         return self.texts[word] <= _MOST_NOTES
 
     def has_few_patients(self, word: str, least: int) -> bool:
-        """Twice as many are asked of a word that could be a name, since relatives and strangers share names."""
+        """Say whether a word comes from too few patients.
+
+        Twice as many are asked of a word that could be a name, since relatives and strangers share names.
+        """
         sources = len(self.sources[word])
         is_doubtful = could_be_name(word) and self.is_never_a_term(word) and not is_eponym(word)
-        if word not in self.of_known_patients:  # its text only names someone, as an article may
+        if word not in self.of_known_patients:  # Its text only names someone, as an article may.
             return is_doubtful and sources < least
         return sources < (2 * least if is_doubtful and least > 1 else least)
 
 
 class _Slots:
-    """Finds the names that have no cue, by the places that they fill.
+    """This finds the names that have no cue, by the places that they fill.
 
     A slot is the place beside one or two given tokens, and its fillers are the words that stand there more than once.
     """

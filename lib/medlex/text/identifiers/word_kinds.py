@@ -1,4 +1,4 @@
-"""Cuts a text into pieces and gives each a kind of one character, so that patterns over the kinds can find people.
+"""This cuts a text into pieces, and gives each a kind of one character, so that patterns over kinds can find people.
 
 | Kind | Piece | Kind | Piece |
 |---|---|---|---|
@@ -18,45 +18,46 @@ from functools import cache, lru_cache
 
 from medlex.core.wordlists import load_list
 
-_LETTER = r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff]"  # `\w` lacks the combining marks
+_LETTER = r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff]"  # `\w` lacks the combining marks.
 WORD = re.compile(rf"{_LETTER}+")
 PIECE = re.compile(rf" *+(?:{_LETTER}++(?:(?:-|['’](?![sS]\b)|(?<=\d)[./:](?=\d)){_LETTER}++)*+|['’][sS]\b|[^ ])")
 
 _MONTHS = "january february march april may june july august september october november december"
 _CUES = {
-    # Titles that are sure, and those that are also abbreviations or verbs.
+    # Some titles are sure, and some are also abbreviations or verbs.
     "T": "mr mrs mx dr drs prof professor mister madam mme mlle herr frau sra srta señor señora dame sir rev",
     "t": "ms miss",
-    # Labels of a name, and other words for a person that a name may follow.
+    # These are labels of a name, and other words for a person that a name may follow.
     "N": "name names surname forename firstname lastname fullname nickname alias aka named",
     "P": "patient pt client resident member re attending author provider physician consultant surgeon clinician doctor"
     " nurse gp pcp radiologist pathologist registrar therapist pharmacist midwife interpreter scribe signature cc nok"
     " kin contact guardian carer caregiver proxy wife husband spouse partner son daughter mother father mum mom dad"
     " brother sister niece nephew aunt uncle cousin grandson granddaughter grandmother grandfather friend neighbour"
     " neighbor dear boyfriend girlfriend roommate",
-    "L": "sincerely faithfully truly regards wishes respectfully yours",  # the end of a letter
-    # Verbs whose object is a person: directly, after "by", and after "with" or "to".
+    "L": "sincerely faithfully truly regards wishes respectfully yours",  # These end a letter.
+    # A person is the object of these verbs: directly, after "by", and after "with" or "to".
     "B": "saw seeing referring met meeting called phoned telephoned visited thanks regarding",
     "S": "seen signed cosigned dictated transcribed reviewed referred accompanied authored verified examined attested"
     " prepared written completed entered reported approved",
     "Q": "spoke spoken talked discussed copy copied",
-    # Verbs whose subject is a person: directly, and after "was" or "has".
+    # A person is the subject of these verbs: directly, and after "was" or "has".
     "V": "reports denies denied presents presented attends attended complains complained states stated says said feels"
     " felt lives returns returned came comes tolerated smokes drinks works describes tells agrees agreed declines"
     " understands wishes wants asks asked endorses arrived rang slept ate walked missed",
     "v": "admitted discharged transferred counselled counseled advised doing feeling here",
     "x": "is was has had",
     "h": "he she him his her",
-    "W": "today yesterday tomorrow tonight overnight msg appt handover thank",  # words of notes, and not of articles
+    # Notes use these words, and articles do not.
+    "W": "today yesterday tomorrow tonight overnight msg appt handover thank",
     "b": "by",
     "j": "with to",
     "a": "a an",
-    # What comes before a term and not before a name: directly, or with a colon or a preposition between.
+    # These come before a term and not before a name: directly, or with a colon or a preposition between.
     "d": "the no any mild moderate severe acute chronic bilateral",
     "e": "started start continue continued continues taking prescribed commenced stopped stop known suspected diagnosis"
     " diagnoses dx diagnosed impression assessment indication medication medications meds allergies allergic problem"
     " takes controlled managed problems history hx treated consistent evidence drug rx condition",
-    # What comes after an eponym: also after its 's, and only directly, since a person may have a fracture too.
+    # These follow an eponym. Those of "X" do not count after 's, since a person may have a fracture too.
     "E": "disease syndrome sign signs palsy lymphoma sarcoma thyroiditis esophagus oesophagus phenomenon reflex triad"
     " maneuver manoeuvre encephalopathy diverticulum contracture anomaly malformation aphasia ataxia dystrophy neuroma",
     "X": "tumor tumour catheter score scale criteria classification procedure operation fracture cyst ulcer disorder"
@@ -73,7 +74,7 @@ _CUES = {
     "m": "on",
     "i": "in at from",
     "q": "van von der den de del della di da dos du la le al el bin bint ibn abu ter",
-    # Kinds of street that are sure, and those that are also other words.
+    # Some kinds of street are sure, and some are also other words.
     "Z": "street road rd avenue ave boulevard blvd lane ln crescent terrace highway hwy parkway gardens mews",
     "z": "st drive way court close place square circle grove row trail apt apartment suite flat box",
 }
@@ -86,7 +87,7 @@ _TERM_ENDING = re.compile(
     r"|^(?:hyper|hypo|anti|intra|inter|extra|neuro|cardi[oa]|gastr[oi]|hepat|nephr|pneum|bronch|thromb|lymph|osteo|arthr"
     r"|ha?em[ao]t|myo|dys|poly|micro|macro|immun|normo|psych|pulmo|cerebr|angio|vaso|ceph|cef|tachy|electro).{4}"
 )
-# Endings that some names have too, such as Clement, Felicity and Manning.
+# Some names have these endings too, such as Clement, Felicity and Manning.
 _WORD_ENDING = re.compile(r".{3}(?:ments?|ness|ity|ous|ive|[ae]nc[ey]|able|ular|oma|ed|ing|ly|ates?|ies|isms?|[^r]ic)$")
 _INFLECTION = re.compile(r"(?:s|es|ed|d|ing|ly)$")
 _AGE = re.compile(r"\d{1,3}-?(?:(?:years?|yrs?|y|months?|days?|weeks?)-old|y-?o[mf]?|[mf])")
@@ -158,7 +159,8 @@ def _kind_with_digit(lower: str) -> str:
 def _kind_of_word(piece: str, lower: str) -> str:
     _, names, eponyms = _lists()
     parts, is_lower = lower.replace("’", "'").split("-"), piece == lower
-    if not names.isdisjoint(parts) and not (len(piece) <= 3 and piece.isupper()):  # ANA and ALI are abbreviations
+    # ANA and ALI are abbreviations, and not names.
+    if not names.isdisjoint(parts) and not (len(piece) <= 3 and piece.isupper()):
         return "g" if is_lower else "G"
     if is_ordinary(lower) or (len(parts) > 1 and any(len(p) > 2 and (is_ordinary(p) or p == "non") for p in parts)):
         return "O" if piece.istitle() else "o"
@@ -170,7 +172,7 @@ def _kind_of_word(piece: str, lower: str) -> str:
 
 
 class _Kinds(dict[str, str]):
-    """Remembers the kinds of pieces, and is about twice as fast at that as `lru_cache`."""
+    """This remembers the kinds of pieces, and is about twice as fast at that as `lru_cache`."""
 
     def __missing__(self, piece: str) -> str:
         if len(self) >= _KINDS_REMEMBERED:

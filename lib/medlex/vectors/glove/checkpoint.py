@@ -1,4 +1,4 @@
-"""Saving training's whole state between epochs, and taking it up again."""
+"""A checkpoint saves the whole state of training between epochs, so that it can be taken up again."""
 
 import logging
 import os
@@ -16,12 +16,12 @@ from medlex.vectors.glove.model import Parameters
 
 log = logging.getLogger(__name__)
 
-INTERVAL = 30.0  # the least number of seconds between saves
-WORK_PER_SAVE = 20  # so that saving takes at most a twentieth of the time, also for a large model
+INTERVAL = 30.0  # At least this many seconds pass between saves.
+WORK_PER_SAVE = 20  # Saving takes at most a twentieth of the time, even for a large model.
 
 
 class Checkpoint:
-    """A file for one `key`, the fingerprint of everything that decides the result but the number of epochs."""
+    """This is the file for one `key`, the fingerprint of all that decides the result but the number of epochs."""
 
     def __init__(self, path: Path, key: str) -> None:
         self.path = path
@@ -37,7 +37,7 @@ class Checkpoint:
             try:
                 saved = files.enter_context(np.lib.npyio.NpzFile(files.enter_context(self.path.open("rb"))))
                 key, losses = str(saved["key"]), saved["losses"].tolist()
-                # Checked first, because loading overwrites the fresh parameters rather than hold a second copy.
+                # This is checked first, because loading overwrites the fresh parameters rather than hold a second copy.
                 whole = saved.zip is not None and {"table", "biases"} <= set(saved) and saved.zip.testzip() is None
             except (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile):
                 whole = False

@@ -1,4 +1,4 @@
-"""The CPU kernel, and the threads that share an epoch's blocks.
+"""This is GloVe's CPU kernel, with the threads that share an epoch's blocks.
 
 A thread starts a block only when every earlier block with either of its groups is done. Each word thus meets its cells
 in one order whatever the timing, and the result is that of a single thread that takes the blocks in the grid's order.
@@ -23,11 +23,11 @@ from medlex.vectors.cells import Cells, Records, Tape, spans
 from medlex.vectors.glove.model import CLIP, TARGET, Parameters, Trainer
 from medlex.vectors.simd import descend, dot, increment, observe, prefetch
 
-_SPINS = 50_000  # how long a thread waits in compiled code before it gives up its core
+_SPINS = 50_000  # A thread waits for this many turns in compiled code before it gives up its core.
 _ROUNDS_A_TOUR = 6
-_LOOKAHEAD = 64  # pairs
-_RESIDENT = 400_000  # bytes of a group's most frequent words that stay in cache without being asked for
-_WINDOW = 1 << 22  # records read from disk at a time, at most
+_LOOKAHEAD = 64  # Rows are prefetched up to this many pairs ahead.
+_RESIDENT = 400_000  # So many bytes of a group's most frequent words stay in cache without prefetching.
+_WINDOW = 1 << 22  # At most this many records are read from disk at a time.
 
 
 @contextmanager
@@ -54,7 +54,7 @@ def cpu_trainer(cells: Cells, targets: Tape, parameters: Parameters, rate: float
         rounds = np.zeros(grid.groups, np.int64)
         running: list[Any] = []
         for number, (first, last, tours) in enumerate(windows):
-            # Read while the window before is still being trained.
+            # This window is read while the one before is still being trained.
             records = targets.read(offsets[first], offsets[last], buffers[number % 2])
             for job in running:
                 job.result()
@@ -71,7 +71,7 @@ def cpu_trainer(cells: Cells, targets: Tape, parameters: Parameters, rate: float
 
 
 def _tours(first: int, last: int, per_round: int) -> Longs:
-    """These blocks, as rows of a block and whether the same thread goes on to the next row.
+    """Order some blocks into tours. Each row has a block, and whether the same thread goes on to the next row.
 
     A block needs only its two neighbours of the round before. So a tour can follow one group through several rounds,
     and the next but one meets nearly the same other groups, which are then still in the cache.
@@ -94,7 +94,7 @@ def _step_bias(biases: Floats, at: int, gradient: np.float32) -> None:
 
 @cache
 def _kernel(dim: int) -> Callable[..., int]:
-    """The kernel, unrolled for `dim`."""
+    """Return the training kernel, compiled with its loops unrolled for `dim`."""
     width = -(-dim // LINE) * LINE
     word_floats = 4 * width
     word_lines = word_floats // LINE
@@ -115,7 +115,10 @@ def _kernel(dim: int) -> Callable[..., int]:
         costs: NDArray[np.float64],
         waiting: int,
     ) -> int:
-        """Train blocks until none is left (returns -1), or one is long in becoming free (returns it, to pass back)."""
+        """Train blocks until none is left, and return -1.
+
+        If a block is long in becoming free, return its turn instead, which the caller passes back as `waiting`.
+        """
         limit = np.float32(CLIP) * rate
         per_round = (len(rounds) + 1) // 2
         group_size = np.uint32(len(biases) // 4 // len(rounds))
@@ -125,7 +128,7 @@ def _kernel(dim: int) -> Callable[..., int]:
                 turn = increment(ticket, 0)
                 if turn >= len(tours):
                     return -1
-                if turn and tours[turn - 1, 1]:  # within another thread's tour
+                if turn and tours[turn - 1, 1]:  # That turn lies within another thread's tour.
                     turn = -1
             block, waiting, spins = tours[turn, 0], turn + 1 if tours[turn, 1] else -1, 0
             p, q, due = blocks[block, 0], blocks[block, 1], block // per_round
@@ -135,7 +138,7 @@ def _kernel(dim: int) -> Callable[..., int]:
                     return turn
 
             cost, start, stop = 0.0, bounds[block - first], bounds[block - first + 1]
-            # The cell whose step is owed. Its indices are into `biases`; times the width, they are into `table`.
+            # This cell's step is still owed. Its indices are into `biases`; times the width, they are into `table`.
             i, j, gradient = -1, -1, np.float32(0)
             scout, fetch_at, fetch_end = start, 0, 0
             for n in range(start, stop):

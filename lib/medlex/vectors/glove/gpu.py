@@ -1,7 +1,7 @@
-"""The CUDA kernel: a warp finds a cell's error and takes its step in one pass. The counts stay on the device.
+"""This is GloVe's CUDA kernel, in which a warp finds a cell's error and takes its step in one pass.
 
-Warps update the tables without locks, as Stanford's threads do, so two runs differ slightly. With a single warp the
-cells come in the CPU kernel's order, and the two agree to rounding.
+The counts stay on the device. Warps update the tables without locks, as Stanford's threads do, so two runs differ
+slightly. With a single warp the cells come in the CPU kernel's order, and the two agree to rounding.
 """
 
 import math
@@ -17,11 +17,11 @@ from medlex.core.errors import SetupError
 from medlex.vectors.cells import Tape
 from medlex.vectors.glove.model import CLIP, CONTEXT, SQUARES, TARGET, VALUE, WORD, Parameters, Trainer
 
-cuda: Any = numba.cuda  # its annotations describe stubs, not what those mean inside a kernel
+cuda: Any = numba.cuda  # numba's annotations describe stubs, and not what those mean inside a kernel.
 
-LANES = 32  # a thread block is one warp, so its barriers cost next to nothing
+LANES = 32  # A thread block is one warp, so its barriers cost next to nothing.
 _WARPS_PER_PROCESSOR = 32
-_WORDS_PER_WARP = 16  # with more warps than this allows, too many would work on one word at once
+_WORDS_PER_WARP = 16  # With more warps than this allows, too many would work on one word at once.
 _UPLOAD = 1 << 20
 
 
@@ -68,7 +68,7 @@ def gpu_trainer(targets: Tape, parameters: Parameters, rate: float, piece: int) 
 @cuda.jit(fastmath=True)
 def train(table: Any, biases: Any, slots: Any, fits: Any, dim: int, rate: float, costs: Any) -> None:
     lane, warp, warps = cuda.threadIdx.x, cuda.blockIdx.x, cuda.gridDim.x
-    # A sum through shared memory rather than shuffles, which the simulator lacks: what is tested is what runs.
+    # The sum goes through shared memory, since the simulator lacks shuffles and must test the code that runs.
     parts = cuda.shared.array(LANES, float32)
     limit, cost, pairs = float32(CLIP), 0.0, slots.shape[0]
     # Neighbouring pairs share a row, so each warp takes a stretch of its own rather than every n-th pair.

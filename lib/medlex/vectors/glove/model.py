@@ -1,4 +1,4 @@
-"""GloVe's settings, its targets, its parameters as the kernels lay them out, and the finished model."""
+"""This holds GloVe's settings, its targets, its parameters as the kernels lay them out, and the finished model."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,9 +15,10 @@ from medlex.vectors.cells import Cells, Grid, Records, Tape
 
 WarmStart = tuple[NDArray[np.integer], Floats]
 
-CLIP = 100.0  # Stanford's bound on each component of a gradient
+CLIP = 100.0  # This is Stanford's bound on each component of a gradient.
 WORD, CONTEXT = 0, 1
 VALUE, SQUARES = 0, 1
+TARGET = np.dtype([("row", np.int32), ("col", np.int32), ("log", np.float32), ("weight", np.float32)])
 
 
 class GloveSettings(Settings):
@@ -29,7 +30,10 @@ class GloveSettings(Settings):
 
 @dataclass(frozen=True, eq=False)
 class GloveModel:
-    """Tables and biases by word id. `losses` is Stanford's cost, half the mean weighted squared error, by epoch."""
+    """This holds the trained vectors and biases by word id.
+
+    `losses` has Stanford's cost for each epoch, which is half the mean weighted squared error.
+    """
 
     word_vectors: Floats
     context_vectors: Floats
@@ -44,14 +48,14 @@ class GloveModel:
 
 @dataclass(frozen=True)
 class Trainer:
-    """A kernel, ready to run."""
+    """A trainer is a CPU or CUDA kernel that is ready to run."""
 
-    epoch: Callable[[], float]  # trains once on every cell, and returns the sum of weighted squared errors
-    fetch: Callable[[], None] = lambda: None  # brings the `Parameters` up to date from the device
+    epoch: Callable[[], float]  # This trains once on every cell, and returns the sum of weighted squared errors.
+    fetch: Callable[[], None] = lambda: None  # This brings the `Parameters` up to date from the device.
 
 
 class Parameters:
-    """What training changes. Both arrays are indexed by slot, WORD or CONTEXT, and VALUE or AdaGrad's SQUARES.
+    """Training changes these two arrays. Both are indexed by slot, WORD or CONTEXT, and VALUE or AdaGrad's SQUARES.
 
     Slots put each group's words side by side, so that two threads seldom write to one cache line. Vectors are padded
     with zeros to whole lines; the gradient there is zero, so the padding stays zero.
@@ -82,9 +86,6 @@ class Parameters:
         word, context = (self.table[self.slots, side, VALUE, : self.dim] for side in (WORD, CONTEXT))
         word_biases, context_biases = (self.biases[self.slots, side, VALUE] for side in (WORD, CONTEXT))
         return GloveModel(word, context, word_biases, context_biases, list(self.losses))
-
-
-TARGET = np.dtype([("row", np.int32), ("col", np.int32), ("log", np.float32), ("weight", np.float32)])
 
 
 def write_targets(tape: Tape, cells: Cells, settings: GloveSettings, slots: NDArray[np.int32]) -> None:

@@ -1,4 +1,4 @@
-"""Training from start to finish, on either device."""
+"""This trains GloVe from start to finish, on the CPU or on a GPU."""
 
 import hashlib
 import math
@@ -18,11 +18,11 @@ from medlex.vectors.glove.checkpoint import Checkpoint
 from medlex.vectors.glove.cpu import cpu_trainer
 from medlex.vectors.glove.model import TARGET, GloveModel, GloveSettings, Parameters, Trainer, WarmStart, write_targets
 
-_VERSION = 4  # of the update, the cell order and the layout: a change makes old checkpoints stale
+_VERSION = 4  # Raise this when the update, the cell order or the layout changes, to make old checkpoints stale.
 
 
 def resolve_device(device: str) -> Literal["cpu", "cuda"]:
-    """The device that training would use. Call it before long work, to fail early."""
+    """Return the device that training would use. Call it before long work, to fail early."""
     # The CUDA kernel has never run on a GPU, so nobody gets it without asking.
     if device in ("auto", "cpu"):
         return "cpu"
