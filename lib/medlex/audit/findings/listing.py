@@ -49,7 +49,7 @@ def list_findings(
     drafts = [_AttributeDraft(selection, own) for selection, own in zip(selections, passes, strict=True)]
     checked = {name: one.known if same_clusters else set() for name, one in zip(tested, drafts, strict=True)}
     results = run_in_blocks(
-        blocks, "Gathering the evidence", partial(_gather_evidence, checked), [draft.batch for draft in drafts]
+        executor, "Gathering the evidence", partial(_gather_evidence, checked), [draft.batch for draft in drafts]
     )
     rows = (
         _with_verdict(row, history, draft.selection.tests.settings.stronger)
