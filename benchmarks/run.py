@@ -17,6 +17,7 @@ from jobs import jobs
 from long_sentence import long_sentence
 from measure import warm_up
 from nights import huge_bank, large_bank, replay
+from numerics import numerics
 from peers import DIMS, peers
 from predictability import predictability
 from vector_quality import tuned_peers, vectors
@@ -26,7 +27,7 @@ from year import year
 
 PARTS = ("jobs", "peers", "vectors", "vector-peers", "increment", "scale", "analogies", "classification")
 PARTS += ("predictability", "entities", "findings", "replay", "large-bank", "year", "flags", "dry-run")
-PARTS += ("fix", "fix-large-bank", "long-sentence", "waits", "workers", "huge-bank")
+PARTS += ("fix", "fix-large-bank", "long-sentence", "waits", "workers", "huge-bank", "numerics")
 
 
 def main() -> None:
@@ -77,6 +78,7 @@ def main() -> None:
             "workers": lambda: workers(folder),
             "huge-bank": lambda: huge_bank(folder),
             "year": lambda: year(folder),
+            "numerics": numerics,
         }
         met = [outcome for part in parts for outcome in steps[part]()]
     print(f"\n{sum(met)} of {len(met)} targets met")
