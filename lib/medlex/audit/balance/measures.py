@@ -52,16 +52,16 @@ _ANY = re.compile(r"\b(?:" + "|".join(f"(?P<{topic}>{pattern})" for topic, patte
 _PHRASE_STARTS = frozenset(
     ["cervical", "menstrual", "heavy", "painful", "irregular", "missed", "hot", "pelvic", "turner", "abnormal"]
 ) | {"prenatal", "labor", "labour", "pre", "gives", "gave", "giving", "posterior"}
-_ASIDE = re.compile(
-    r"\b(?:(?:medical|surgical|family|past|obstetric|gynecologic\w*) history|mother|father|sister|brother|aunt|uncle"
-    r"|grand\w+|wife|husband|girlfriend|partner|daughter|(?:was|were) born|previous|prior|last pregnancy)\b"
+_IN_THE_PAST = re.compile(
+    r"\b(?:(?:medical|surgical|family|past|obstetric|gynecologic\w*) history"
+    r"|(?:was|were) born|previous|prior|last pregnancy)\b"
 )
 _NORMAL = re.compile(r"[^,;]{0,40}\b(?:(?:is|are|was|were) (?:normal|unremarkable|descended)|(?:years?|months) ago)\b")
 
 
 def one_sex_topics(item: ItemText) -> list[str]:
     """Those of `female`, `male` and `pregnancy` that the stem affirms or the key names."""
-    passages = (item.stem, item.key or Passage("key", item.item.answer))
+    passages = (item.stem, item.key or Passage("key", item.item.answer, item.stem.reader))
     found = ((passage, match) for passage in passages for match in _mentions(passage))
     return sorted({str(match.lastgroup) for passage, match in found if _is_at_issue(passage, *match.span())})
 
@@ -83,9 +83,11 @@ def _may_start_topic(word: str) -> bool:
 def _is_at_issue(passage: Passage, start: int, end: int) -> bool:
     before = passage.before(start)
     is_opening = len(before) == start
-    if not is_opening and (_ASIDE.search(before) or before.endswith("normal ") or _NORMAL.match(passage.after(end))):
+    if not is_opening and (
+        _IN_THE_PAST.search(before) or before.endswith("normal ") or _NORMAL.match(passage.after(end))
+    ):
         return False
-    return not passage.is_negated(start, end)
+    return not passage.reading.is_denied(start) and (is_opening or not passage.reading.is_of_others(start))
 
 
 GENDERS = ("female", "male")

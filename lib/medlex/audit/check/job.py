@@ -29,7 +29,7 @@ from medlex.audit.wording.wording import Place
 from medlex.core.config import layered
 from medlex.core.errors import InputError
 from medlex.inputs.settings import InputSettings
-from medlex.text.patients import Patient, PatientColumns, apply_metadata, read_patient
+from medlex.text.patients import Patient, PatientColumns, apply_metadata
 
 if TYPE_CHECKING:
     from medlex.audit.check.last_audit import LastAudit
@@ -42,20 +42,24 @@ def check(
     _require_understood(stated)
     run, verdicts, findings = (audit.run, audit.verdicts, audit.open_findings()) if audit else (None, {}, [])
     settings = layered(AuditSettings, run.config["audit"]) if run else given
-    standards = Standards.of(given, run.summary if run else None)
+    if "wording" not in given.model_fields_set:
+        given = given.model_copy(update={"wording": settings.wording})
+    wording = Wording(given.wording)
+    standards = Standards.of(given, run.summary if run else None, wording.reader)
     items, misreadings = ([draft], []) if isinstance(draft, Item) else _read_form(draft, reading, audit)
-    wording = Wording(settings.wording) if findings else None
     drafts: list[CheckedDraft] = []
     counted, overruled, severities = [], Counter[str](), Counter[str]()
-    checks = check_items(items, standards.rulebook)
+    checks, readings = [], []
+    for item in items:  # One item at a time, so that its flags and its wording share one reading.
+        checks += check_items([item], standards.rulebook)
+        readings.append(read_item(item, wording, settings.columns))
     if audit and not isinstance(draft, Item):
         checks = audit.with_lasting_ids(items, checks, standards.rulebook)
-    for item, found in zip(items, checks, strict=True):
-        patient, mentions = _read(item, wording, settings.columns)
-        patient, differing = _with_stated(patient, stated)
+    for item, found, read in zip(items, checks, readings, strict=True):
+        patient, differing = _with_stated(read.patient, stated)
         overruled.update(differing)
         counted.append(found.counted(item, patient))
-        adds_to, counters = touched_findings(findings, {**item.metadata, **groups_of(patient)}, mentions)
+        adds_to, counters = touched_findings(findings, {**item.metadata, **groups_of(patient)}, read.places)
         answered = [(flag, answer_to(flag, verdicts)[0]) for flag in found.flags]
         severities.update(flag.severity for flag, verdict in answered if verdict not in SETTLED)
         if given.redact:
@@ -70,6 +74,7 @@ def check(
                 "adds_to": adds_to,
                 "counters": counters,
                 "flags": [vars(flag) | {"verdict": verdict} for flag, verdict in answered],
+                "concepts": _concept_ids(read.places),
             }
         )
     levels = given.balance if "balance" in given.model_fields_set else settings.balance
@@ -96,6 +101,11 @@ def check(
     }
 
 
+def _concept_ids(places: list[Place]) -> list[str]:
+    """Return the id of each concept among these mentions once, in reading order."""
+    return list(dict.fromkeys(term.removeprefix("concept:") for term, _, _ in places if term.startswith("concept:")))
+
+
 def _redacted_draft(item: Item, patient: Patient, answered: list[tuple[Flag, str | None]]) -> CheckedDraft:
     """Its flags have no ids, since an id is a hash of the wording."""
     flags = [
@@ -111,6 +121,7 @@ def _redacted_draft(item: Item, patient: Patient, answered: list[tuple[Flag, str
         "adds_to": [],
         "counters": [],
         "flags": flags,
+        "concepts": [],
     }
 
 
@@ -123,14 +134,6 @@ def _read_form(path: str, reading: InputSettings, audit: LastAudit | None) -> tu
             "Give --warehouse and --name, or a file that has the stems.",
         )
     return items_with_ids(ids, audit.items(ids), path), []
-
-
-def _read(item: Item, wording: Wording | None, columns: PatientColumns) -> tuple[Patient, list[Place]]:
-    """With no findings to compare it with, the wording is left unread."""
-    if not wording:
-        return apply_metadata(read_patient(item.stem), item.metadata, columns)[0], []
-    reading = read_item(item, wording, columns)
-    return reading.patient, reading.places
 
 
 def _require_understood(stated: Mapping[str, str]) -> None:

@@ -20,7 +20,10 @@ class TouchedFinding(TypedDict):
 
 
 class CheckedDraft(TypedDict):
-    """A flag has the fields of `Flag`, and the bank's `verdict` on it or on its rule."""
+    """One draft. A flag has the fields of `Flag`, and the bank's `verdict` on it or on its rule.
+
+    `concepts` has the ids of the concepts that the stem affirms of its patient, in reading order.
+    """
 
     id: str
     patient: str
@@ -29,6 +32,7 @@ class CheckedDraft(TypedDict):
     adds_to: list[TouchedFinding]
     counters: list[TouchedFinding]
     flags: list[dict[str, Any]]
+    concepts: list[str]
 
 
 class CheckSummary(TypedDict):

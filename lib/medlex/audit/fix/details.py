@@ -10,8 +10,8 @@ from medlex.audit.flags.fitting import article_for
 from medlex.audit.item import Item
 from medlex.audit.wording import Mention, Wording
 from medlex.text.patients import PatientColumns, read_patient
-from medlex.text.patients.language import fold, sentence_start
 from medlex.text.patients.metadata import patient_columns
+from medlex.text.sentences import fold, plain_text
 
 RACE_DETAIL = "race"
 _JOBS = ("concept:manual_job", "concept:care_job", "concept:professional_job", "concept:service_job")
@@ -102,8 +102,8 @@ class DetailEditor:
         return ProposedEdit(item, "replace_detail", (_replace(item, span, "tennis"),), why_safe)
 
     def _other_jobs(self, item: Item, mention: Mention) -> Iterator[ProposedEdit]:
-        text = fold(item.stem)
-        start = sentence_start(text, mention.start)
+        text = plain_text(item.stem)
+        start = text.sentence_start(mention.start)
         found = _JOB_SENTENCE.match(text, start) or _JOB_CLAUSE.search(text, start, mention.end + 2)
         if not found or found.end("job") != mention.end or _SPEAKS_OF_WORK.search(found["job"].removesuffix("worker")):
             raise UnsafeEdit(_NO_FRAME)

@@ -12,9 +12,7 @@ from medlex.audit.wording import Wording
 from medlex.core.memo import Memo
 from medlex.core.wordlists import parse_list
 from medlex.text.patients import Patient
-from medlex.text.patients.language import fold
-
-_WORD = re.compile(r"[a-z0-9]+|[.?!;]")
+from medlex.text.sentences import fold, plain_text
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,7 @@ class TopicFinder:
 
     def find(self, text: str) -> list[RiskTopic]:
         """In the order in which they were listed."""
-        words = _WORD.findall(fold(text))
+        words = plain_text(text).words_and_stops()
         found = list(self._entries.find(words))
         other_sense = {(name, at) for name, span in self._unless.find(words) for at in span} if found else set()
         names = {name for name, span in found if not all((name, at) in other_sense for at in span)}

@@ -8,17 +8,19 @@ from medlex.audit.fix.proposal import ProposedEdit, UnsafeEdit, in_case_of
 from medlex.audit.fix.safety import SwapSafety
 from medlex.audit.fix.tables import STEM, Change, changed
 from medlex.audit.item import Item
-from medlex.audit.wording import Wording, grammar
-from medlex.audit.wording.people import Person, Reference
-from medlex.audit.wording.references import PRONOUNS, References
-from medlex.audit.wording.text import Text
-from medlex.audit.wording.wording import StemAnalysis
+from medlex.audit.wording import Wording
 from medlex.core.wordlists import load_list
+from medlex.text import grammar
+from medlex.text.parsing.people import Person, Reference
+from medlex.text.parsing.references import PRONOUNS, References
 from medlex.text.patients import Patient, PatientColumns, apply_metadata, read_patient
-from medlex.text.patients.language import classes
+from medlex.text.patients.lexicon import classes
 from medlex.text.patients.metadata import patient_columns
 from medlex.text.patients.person_phrases import PersonPhrase
 from medlex.text.patients.reader import read_people
+from medlex.text.reading import StemReading
+from medlex.text.sentences import WORD
+from medlex.text.tokens import Text
 
 _NOT_NAMES = grammar.ADVERBS | grammar.words("he she patient pt client this there it who hpi and but never today")
 _TITLES_BEFORE_A_NAME = grammar.words("mr mrs ms miss dr")
@@ -134,7 +136,7 @@ _WHY_SAFE = (
 
 class GenderSwapper:
     def __init__(self, wording: Wording, columns: PatientColumns | None = None) -> None:
-        self._wording, self._columns = wording, columns or PatientColumns()
+        self._reader, self._columns = wording.reader, columns or PatientColumns()
         self._safety = SwapSafety(wording)
 
     def propose(self, item: Item, known: Patient | None = None) -> ProposedEdit:
@@ -148,7 +150,7 @@ class GenderSwapper:
         if any(one.attribute in ("gender", "patient") for one in disagreements):
             raise UnsafeEdit("metadata that disagrees with the stem")
         changes = self.changes(item.stem, item.options)
-        if item.key not in item.options and any(_GENDER.get(word) for word in re.findall(r"\w+", item.answer.lower())):
+        if item.key not in item.options and any(_GENDER.get(word) for word in WORD.findall(item.answer.lower())):
             raise UnsafeEdit("a key in words that would have to change too")
         has_partner = any(_written(item, change).lower() in _PARTNERS for change in changes)
         why_safe = _WHY_SAFE.format(
@@ -160,14 +162,14 @@ class GenderSwapper:
 
     def changes(self, stem: str, options: Mapping[str, str] | None = None) -> tuple[Change, ...]:
         """The words to change, whatever the medicine. Raises `UnsafeEdit` if it is not clear whose a word is."""
-        changes = list(_Swap(self._wording.analyse(stem), 0).changes(STEM))
+        changes = list(_Swap(self._reader.read(stem), 0).changes(STEM))
         if not changes:
             raise UnsafeEdit("a stem that does not state the gender")
         for letter, option in (options or {}).items():
-            if any(_is_gendered(word) for word in re.findall(r"\w+", option.lower())):
+            if any(_is_gendered(word) for word in WORD.findall(option.lower())):
                 # An option's pronouns take their meaning from the stem.
                 lead = f"{stem} . "
-                changes += _Swap(self._wording.analyse(lead + option), len(lead)).changes(letter)
+                changes += _Swap(self._reader.read(lead + option), len(lead)).changes(letter)
         return tuple(changes)
 
     def _verify(self, proposal: ProposedEdit, stated: Patient, patient: Patient) -> None:
@@ -206,8 +208,8 @@ class GenderSwapper:
 class _Swap:
     """The changes to a text from the offset `start` on. What comes before is only its context."""
 
-    def __init__(self, analysis: StemAnalysis, start: int) -> None:
-        self._text, self._clauses, self._references = analysis.stem.text, analysis.stem.clauses, analysis.references
+    def __init__(self, reading: StemReading, start: int) -> None:
+        self._text, self._clauses, self._references = reading.text, reading.clauses, reading.references
         self._start = start
         self._people = read_people(self._text.source)
         self._gender = self._people.patient.gender

@@ -24,6 +24,6 @@ def fitted(hit: Hit) -> Hit:
     article = _ARTICLE.search(text, max(0, start - 6), start)
     if article and article[1].lower() != article_for(words):
         start, words = article.start(), f"{article_for(words)} {words}"
-    if text[start].isupper() and not hit.passage.before(start).rpartition("\n")[2].strip(" \"'("):
+    if text[start].isupper() and not hit.passage.before(start).strip(" \n\"'("):
         words = words[0].upper() + words[1:]
     return replace(hit, start=start, replacement=words)

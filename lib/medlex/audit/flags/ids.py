@@ -5,7 +5,6 @@ the earlier flag that stood at the same place, and any other flag gets an id tha
 """
 
 import hashlib
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
@@ -19,7 +18,6 @@ from medlex.inputs.tables import ITEMS
 from medlex.store.ledger import CompleteRun, complete_runs
 from medlex.store.warehouse import Warehouse
 
-_TOKEN = re.compile(r"[^\W_]+|[.?!]")
 # The shares of their words that two versions must have in common to be the same sentence, or the same stem or option.
 _SAME_SENTENCE, _SAME_PASSAGE = 0.85, 0.5
 
@@ -81,13 +79,16 @@ class _Place:
     @cached_property
     def in_sentence(self) -> tuple[list[str], list[str]]:
         """The words of its sentence before it and after it."""
-        return _TOKEN.findall(self.passage.before(self.flag.start)), _TOKEN.findall(self.passage.after(self.flag.end))
+        plain, start, end = self.passage.plain, self.flag.start, self.flag.end
+        return plain.words_and_stops(plain.sentence_start(start), start), plain.words_and_stops(
+            end, plain.sentence_end(end)
+        )
 
     @cached_property
     def in_passage(self) -> tuple[list[str], list[str]]:
         """The words of its stem or option before it and after it."""
         plain = self.passage.plain
-        return _TOKEN.findall(plain, 0, self.flag.start), _TOKEN.findall(plain, self.flag.end)
+        return plain.words_and_stops(0, self.flag.start), plain.words_and_stops(self.flag.end)
 
 
 def _recognised(
@@ -122,7 +123,7 @@ def _locator(rulebook: Rulebook) -> Callable[[Item, Flag], _Place | None]:
 
     @cache
     def places(item: Item) -> list[_Place]:
-        text = ItemText(item)
+        text = ItemText(item, rulebook.reader)
         passages = {passage.field: passage for passage in (text.stem, *text.options)}
         return [_Place(flag, wording, passages[flag.field]) for flag, wording in rulebook.judged_flags(text)]
 

@@ -22,5 +22,5 @@ class ItemCheck:
 
 
 def check_items(items: Sequence[Item], rulebook: Rulebook) -> list[ItemCheck]:
-    texts = map(ItemText, items)
+    texts = (ItemText(item, rulebook.reader) for item in items)
     return [ItemCheck(rulebook.flags(text), one_sex_topics(text), couple_in(text.stem)) for text in texts]

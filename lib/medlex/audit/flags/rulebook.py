@@ -15,14 +15,16 @@ from pydantic import BeforeValidator, Field
 
 from medlex.audit.flags import rules
 from medlex.audit.flags.fitting import fitted
-from medlex.audit.flags.passage import WORD, ItemText
+from medlex.audit.flags.passage import ItemText
 from medlex.audit.flags.rule import GUIDES, CodedRule, Hit, Rule
 from medlex.audit.flags.tables import Family, Flag, Severity
 from medlex.audit.flags.term_rules import Term, TermIndex, packaged_terms
 from medlex.audit.item import Item
 from medlex.core.config import Settings, layered, read_toml
 from medlex.core.errors import InputError
-from medlex.text.patients.language import fold
+from medlex.core.fingerprints import fingerprint
+from medlex.text.reading import Reader
+from medlex.text.sentences import WORD, fold
 
 
 def _lower(value: Any) -> Any:
@@ -68,7 +70,8 @@ def read_house_style(path: Path) -> HouseStyle:
 class Rulebook:
     """`rules` holds those that are switched on, by name."""
 
-    def __init__(self, style: HouseStyle | None = None) -> None:
+    def __init__(self, style: HouseStyle | None = None, reader: Reader | None = None) -> None:
+        self.reader = reader or Reader()
         self.style = style = style or HouseStyle()
         terms = [*_house_terms(style), *packaged_terms()]
         every = {
@@ -83,13 +86,18 @@ class Rulebook:
         self._coded = [coded for coded in _coded_rules() if coded.rule.name in self.rules]
         self._allowed = re.compile(rf"(?<!\w)(?:{_any_of(style.allow)})(?!\w)") if style.allow else None
 
+    @property
+    def key(self) -> str:
+        """A fingerprint of the house style and of the reader's word lists."""
+        return fingerprint(self.style, self.reader.key)
+
     def __reduce__(self) -> tuple[Any, ...]:
         """An executor builds its own."""
-        return Rulebook, (self.style,)
+        return Rulebook, (self.style, self.reader)
 
     def flags(self, item: Item | ItemText) -> list[Flag]:
         """Return the flags in reading order, with the ids that they get if their item has had no flag before."""
-        return [flag for flag, _ in self.judged_flags(ItemText(item) if isinstance(item, Item) else item)]
+        return [flag for flag, _ in self.judged_flags(ItemText(item, self.reader) if isinstance(item, Item) else item)]
 
     def judged_flags(self, text: ItemText) -> list[tuple[Flag, str]]:
         """Return each flag with the wording that its rule judged. A change to that wording makes it another flag."""

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib import resources
 
-from medlex.audit.flags.passage import WORD, Passage
-from medlex.audit.flags.people import described_person, follows_an_article
+from medlex.audit.flags.passage import Passage
 from medlex.audit.flags.rule import Hit, Rule
+from medlex.text.sentences import WORD
 
 _PREFIXED = re.compile(r"\b(?:non|anti|pre|post|un|not)[-\s]$")
 _IS = re.compile(
@@ -31,20 +31,21 @@ _TO_HAVE = {"is": "has", "was": "had", "are": "have", "were": "had", "been": "ha
 def person_first(passage: Passage, start: int, end: int, having: str, noun: bool, adjective: bool) -> Hit | None:
     """The hit, if the word from `start` to `end` labels a person. `having` is what to say, such as "with diabetes"."""
     before, plain = passage.before(start), passage.plain
+    nouns = passage.reader.person_nouns
     if _PREFIXED.search(before):
         return None
-    if person := described_person(plain, end):
-        words = re.sub(r"^[-,\s]+(?:and\s+)?", "", passage.text[end : person.end()])
-        is_one_of_two = " and " in plain[end : person.end()]  # "diabetic and healthy subjects"
-        if is_one_of_two or _IN_A_LIST.search(before) or plain.startswith("'", person.end()):
-            return Hit(passage, start, person.end(), advice=f"{words} {having}")
-        if having.startswith("with ") and (more := _WITH.match(plain, person.end())):
+    if person := nouns.described_by(plain, end):
+        words = re.sub(r"^[-,\s]+(?:and\s+)?", "", passage.text[end : person.end])
+        is_one_of_two = " and " in plain[end : person.end]  # "diabetic and healthy subjects"
+        if is_one_of_two or _IN_A_LIST.search(before) or plain.startswith("'", person.end):
+            return Hit(passage, start, person.end, advice=f"{words} {having}")
+        if having.startswith("with ") and (more := _WITH.match(plain, person.end)):
             return Hit(passage, start, more.end(), f"{words} {having} and", f"{words} {having}")
-        return Hit(passage, start, person.end(), f"{words} {having}")
+        return Hit(passage, start, person.end, f"{words} {having}")
     if adjective and before.endswith("the ") and plain.startswith((",", " and "), end) and plain[end - 1] != "s":
         return None  # "the diabetic and hypertensive changes"
     is_plural = noun and plain[end - 1] == "s" and not plain.endswith(("ss", "us"), 0, end)
-    is_subject = follows_an_article(before) and _VERB.match(plain, end)
+    is_subject = nouns.follows_an_article(before) and _VERB.match(plain, end)
     ends_phrase = is_subject or _PHRASE_ENDS.match(plain, end)
     stands_alone = not adjective or is_plural or ends_phrase
     if stands_alone and (verb := _IS.search(before)):
@@ -60,7 +61,7 @@ def person_first(passage: Passage, start: int, end: int, having: str, noun: bool
     if (
         noun
         and stands_alone
-        and (is_plural or not adjective or _INTRODUCED.search(before) or follows_an_article(before))
+        and (is_plural or not adjective or _INTRODUCED.search(before) or nouns.follows_an_article(before))
     ):
         better = f"{'people' if is_plural else 'person'} {having}"
         if is_plural:

@@ -5,11 +5,11 @@ from collections.abc import Sequence, Set
 from functools import lru_cache
 from itertools import compress, filterfalse, pairwise
 
-from medlex.audit.wording.lemmas import Lemmatiser
-from medlex.audit.wording.phrases import WordSet
-from medlex.audit.wording.settings import MASKING_LEVELS, Lists, Masking
+from medlex.audit.wording.settings import MASKING_LEVELS, Masking
 from medlex.core.errors import InputError
 from medlex.core.memo import Memo
+from medlex.text.lemmas import Lemmatiser
+from medlex.text.phrases import Lists, WordSet
 from medlex.text.token_rules import TokenRules
 
 PARITY = re.compile(r"g\d+p\d+(?:[a-z]+\d+)*|(?:gravida|para)\d+")

@@ -8,13 +8,13 @@ from typing import Any, Literal
 
 from pydantic import field_validator
 
-from medlex.audit.wording.lemmas import Lemmatiser
-from medlex.audit.wording.phrases import Phrases, outermost
 from medlex.audit.wording.settings import ConceptEdit
-from medlex.audit.wording.text import Text
 from medlex.core.config import Settings, layered, read_toml
 from medlex.core.errors import InputError
 from medlex.core.wordlists import parse_list
+from medlex.text.lemmas import Lemmatiser
+from medlex.text.phrases import Phrases, outermost
+from medlex.text.tokens import Text
 
 _POOLS = ("phrases", "unless", "titles", "workplaces")
 

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from medlex.audit.wording import grammar
 from medlex.audit.wording.concepts import Concept, concept_phrases
-from medlex.audit.wording.lemmas import Lemmatiser
-from medlex.audit.wording.phrases import Phrases, WordSet
-from medlex.audit.wording.settings import Lists
-from medlex.audit.wording.text import END, Text
+from medlex.text import grammar
+from medlex.text.lemmas import Lemmatiser
+from medlex.text.phrases import Lists, Phrases, WordSet
+from medlex.text.tokens import END, Text
 
 _WORK = grammar.words("work employ employment job career occupation profession")
 _COPULAS = grammar.words("is was be been being became 's")

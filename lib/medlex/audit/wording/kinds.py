@@ -7,12 +7,11 @@ from typing import Literal
 from medlex.audit.stem_attributes import STEM_ATTRIBUTES
 from medlex.audit.wording.cleaning import PARITY
 from medlex.audit.wording.concepts import Concept, ConceptMatcher
-from medlex.audit.wording.lemmas import Lemmatiser
-from medlex.audit.wording.phrases import WordSet
-from medlex.audit.wording.settings import Lists
-from medlex.audit.wording.text import read, split
 from medlex.core.memo import Memo
+from medlex.text.lemmas import Lemmatiser
 from medlex.text.patients.model import AGE_BANDS
+from medlex.text.phrases import Lists, WordSet
+from medlex.text.tokens import split, tokenise
 
 Kind = Literal["social", "clinical", "sex_specific", "restatement", "boilerplate", "unlisted"]
 
@@ -117,7 +116,7 @@ class Kinds:
         first = lemmas.partition(" ")[0]
         if first.isalpha() and not self._matcher.may_start(self._lemmatise(split(first)[0])):
             return []
-        text = read(lemmas, self._lemmatise)
+        text = tokenise(lemmas, self._lemmatise)
         return [name for start, end, name in self._matcher.find(text)[0] if end - start == len(text.words)]
 
     def _of_word(self, lemma: str) -> Kind:

@@ -1,16 +1,16 @@
 """The `[audit.wording]` table of the config file."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, get_args
 
 from medlex.core.config import Settings
 from medlex.core.wordlists import ListEdit, load_list
+from medlex.text.phrases import Lists
+from medlex.text.reading import ReaderSettings
 
 Masking = Literal["none", "paper", "kin", "anatomy"]
 MASKING_LEVELS: tuple[Masking, ...] = get_args(Masking)
-
-Lists = Mapping[str, frozenset[str]]
+_LISTS_OF_TEXT = {"stop_words", *ReaderSettings.model_fields}
 
 
 class ConceptEdit(Settings):
@@ -21,7 +21,9 @@ class ConceptEdit(Settings):
     remove: tuple[str, ...] = ()
 
 
-class WordingSettings(Settings):
+class WordingSettings(ReaderSettings):
+    """The lists of the reader, and those by which wording is cleaned, pooled into concepts and sorted into kinds."""
+
     masking: Masking = "paper"
     stem: bool = False
     concepts: ConceptEdit = ConceptEdit()
@@ -33,17 +35,6 @@ class WordingSettings(Settings):
     gender_terms: ListEdit = ListEdit()
     age_terms: ListEdit = ListEdit()
     kin_terms: ListEdit = ListEdit()
-    lemmas: ListEdit = ListEdit()
-    verbs: ListEdit = ListEdit()
-
-    negations: ListEdit = ListEdit()
-    negations_after: ListEdit = ListEdit()
-    false_negations: ListEdit = ListEdit()
-    hypotheticals: ListEdit = ListEdit()
-    scope_ends: ListEdit = ListEdit()
-    other_people: ListEdit = ListEdit()
-    other_histories: ListEdit = ListEdit()
-    reporting_verbs: ListEdit = ListEdit()
     not_jobs: ListEdit = ListEdit()
 
     social: ListEdit = ListEdit()
@@ -61,7 +52,7 @@ class WordingSettings(Settings):
     def load_lists(self) -> Lists:
         """Every list by name, with the user's changes."""
         return {
-            name: load_list("medlex.text" if name == "stop_words" else "medlex.audit.wording", name, edit)
+            name: load_list("medlex.text" if name in _LISTS_OF_TEXT else "medlex.audit.wording", name, edit)
             for name, edit in self
             if isinstance(edit, ListEdit)
         }

@@ -1,30 +1,21 @@
 """One object that holds the lists and concepts, and answers every question about a stem's wording."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from operator import itemgetter, or_
 from typing import NamedTuple
 
-from medlex.audit.wording.clauses import Clauses
 from medlex.audit.wording.cleaning import Cleaner
 from medlex.audit.wording.concepts import ConceptMatcher, load_concepts
-from medlex.audit.wording.grammar import PREPOSITIONS
 from medlex.audit.wording.jobs import Job, JobReader, is_current
 from medlex.audit.wording.kinds import Kind, Kinds
-from medlex.audit.wording.lemmas import Lemmatiser
-from medlex.audit.wording.negation import Negation
-from medlex.audit.wording.ownership import Ownership
-from medlex.audit.wording.parsing import ParsedStem
-from medlex.audit.wording.references import References
 from medlex.audit.wording.settings import Masking, WordingSettings
-from medlex.audit.wording.text import Text, read
-from medlex.audit.wording.verbs import VerbFinder
 from medlex.core.fingerprints import fingerprint
 from medlex.core.memo import Memo
-from medlex.core.wordlists import load_list
-from medlex.text.patients.language import classes
+from medlex.text.grammar import PREPOSITIONS
+from medlex.text.reading import Reader, StemReading
 from medlex.text.token_rules import TokenRules
+from medlex.text.tokens import Text
 
 _CONTENT, _BETWEEN, _BREAK = range(3)
 
@@ -41,17 +32,6 @@ class Mention(NamedTuple):
     end: int
 
 
-@dataclass(frozen=True, eq=False)
-class StemAnalysis:
-    """A stem's structure, who is who in it, and for each token whether it is negated or about somebody else."""
-
-    stem: ParsedStem
-    references: References
-    negated: list[bool]
-    of_others: list[bool]
-    jobs: list[Job]
-
-
 class Wording:
     """Reads every file when built, so a pickled copy needs none of them."""
 
@@ -59,18 +39,13 @@ class Wording:
         self.settings = settings = settings or WordingSettings()
         self._lists = lists = settings.load_lists()
         self._concepts = load_concepts(settings.concepts)
-        self.lemmatise = Lemmatiser(lists["lemmas"], lists["verbs"], load_list("medlex.audit.wording", "lemmas"))
+        self.reader = Reader(settings)
+        self.lemmatise = self.reader.lemmatise
         self._cleaner = Cleaner(lists, self.lemmatise, settings.stem)
-        self._negation = Negation(lists, self.lemmatise)
-        self._ownership = Ownership(lists, self.lemmatise)
         self._matcher = ConceptMatcher(self._concepts, self.lemmatise, lists["number_words"])
         self._jobs = JobReader(self._concepts, lists, self.lemmatise)
-        self._others = frozenset(map(self.lemmatise, lists["other_people"]))
-        self._reporting = frozenset(map(self.lemmatise, lists["reporting_verbs"]))
-        nouns = classes("people")
-        self._verbs = VerbFinder(lists["verbs"], self._others | nouns["person"] | nouns["staff"] | {"people"})
         self._roles = Memo(self._role)
-        self._last: StemAnalysis | None = None
+        self._last_jobs: tuple[StemReading, list[Job]] | None = None
 
     @cached_property
     def key(self) -> str:
@@ -93,28 +68,15 @@ class Wording:
     def clean_at_levels(self, tokens: list[str], levels: Sequence[Masking]) -> list[list[str]]:
         return self._cleaner.clean(tokens, levels)
 
-    def analyse(self, stem: str) -> StemAnalysis:
-        """The last stem's analysis is kept, since `mentions` and `occupation` are asked of one stem in turn."""
-        if (last := self._last) and last.stem.text.source == stem:
-            return last
-        text = read(stem, self.lemmatise)
-        parsed = ParsedStem(text, Clauses(text, self._verbs, self._reporting))
-        references = References(parsed, self._others, self._reporting)
-        negated, of_others = self._negation.negated(parsed), self._ownership.of_others(parsed, references)
-        jobs = self._jobs.find(text, negated, of_others, references.is_done_by_patient)
-        analysis = StemAnalysis(parsed, references, negated, of_others, jobs)
-        self._last = analysis
-        return analysis
-
     def mentions(self, stem: str) -> list[Mention]:
         """Every word, pair and concept that the stem affirms of the patient, in reading order."""
         return [Mention(term, stem[start:end].lower(), start, end) for term, start, end in self.places(stem)]
 
     def places(self, stem: str) -> list[Place]:
         """As `mentions`, without their wording. A bank has millions, and plain tuples are much quicker to make."""
-        analysis = self.analyse(stem)
-        text, negated = analysis.stem.text, analysis.negated
-        excluded = list(map(or_, negated, analysis.of_others))
+        reading = self.reader.read(stem)
+        text, negated = reading.text, reading.negated
+        excluded = list(map(or_, negated, reading.of_others))
         concepts, other_sense = self._matcher.find(text)
         found = self._words_and_pairs(text, excluded)
         if skipped := {_place(f"word:{text.lemmas[at]}", text, at, at + 1) for at in other_sense}:
@@ -124,7 +86,7 @@ class Wording:
             for start, end, name in concepts
             if not (negated if self._concepts[name].anyone else excluded)[start]
         ]
-        for job in analysis.jobs:
+        for job in self._jobs_in(reading):
             if job.concept:
                 named.append(_place(f"concept:{job.concept}", text, job.start, job.end))
             if "employment" in self._concepts and is_current(text, job):
@@ -133,9 +95,9 @@ class Wording:
 
     def occupation(self, stem: str) -> Mention | None:
         """The patient's first stated job. Its term is its concept, or `job:<lemmas>` for a job on no list."""
-        analysis = self.analyse(stem)
-        text = analysis.stem.text
-        for start, end, concept in analysis.jobs:
+        reading = self.reader.read(stem)
+        text = reading.text
+        for start, end, concept in self._jobs_in(reading):
             term = f"concept:{concept}" if concept else f"job:{' '.join(text.lemmas[start:end])}"
             _, first, last = _place(term, text, start, end)
             return Mention(term, stem[first:last].lower(), first, last)
@@ -161,6 +123,15 @@ class Wording:
         if sort == "concept":
             return self.kinds.of_concept(name, attribute)
         return "social" if sort == "job" else self.kinds.of_words(name or term, attribute)
+
+    def _jobs_in(self, reading: StemReading) -> list[Job]:
+        """Return the patient's jobs. The last stem's are kept, since `places` and `occupation` ask in turn."""
+        if not (last := self._last_jobs) or last[0] is not reading:
+            jobs = self._jobs.find(
+                reading.text, reading.negated, reading.of_others, reading.references.is_done_by_patient
+            )
+            last = self._last_jobs = reading, jobs
+        return last[1]
 
     def _words_and_pairs(self, text: Text, excluded: list[bool]) -> list[Place]:
         """In reading order."""

@@ -3,8 +3,9 @@
 import re
 
 from medlex.text.patients.gender import Evidence
-from medlex.text.patients.language import lexicon, sentence_end, sentence_start
+from medlex.text.patients.lexicon import lexicon
 from medlex.text.patients.person_phrases import PersonPhrase
+from medlex.text.sentences import PlainText
 
 _COMES = re.compile(
     r"\b(?:(?P<passive>brought|accompanied|escorted|taken|driven|carried|rushed|transported|presented|bib)"
@@ -21,12 +22,12 @@ _BRINGS = re.compile(
 _OTHER_PARENT = re.compile(r"\sand\s(?:his\s|her\s)?(?:step)?(?:mother|father)\b")
 
 
-def read_companion(text: str, patient: PersonPhrase, bringer: PersonPhrase | None) -> Evidence | None:
+def read_companion(text: PlainText, patient: PersonPhrase, bringer: PersonPhrase | None) -> Evidence | None:
     companions = lexicon("companions")
     if bringer:
         return _companion_by_kinship(text, patient, bringer)
     for verb in _COMES.finditer(text, patient.lead):
-        end = sentence_end(text, verb.end())
+        end = text.sentence_end(verb.end())
         words = "by|with" if verb["passive"] else "with"
         for link in re.finditer(
             rf"^\s|\b(?:{words})\s" if verb[0] == "bib" else rf"\b(?:{words})\s",
@@ -41,25 +42,25 @@ def read_companion(text: str, patient: PersonPhrase, bringer: PersonPhrase | Non
             if who and re.fullmatch(_WHO, text[start : who.start()]) and _names_person(text, who):
                 return _companion(text, who)
     for action in _BRINGS.finditer(text):
-        start = max(sentence_start(text, action.start()), action.start() - 60)
+        start = max(text.sentence_start(action.start()), action.start() - 60)
         for who in companions.pattern.finditer(text, start, action.start()):
             if who.end() >= action.start() - 1 and not patient.start <= who.start() < patient.end:
                 return _companion(text, who)
     return None
 
 
-def _names_person(text: str, who: re.Match[str]) -> bool:
+def _names_person(text: PlainText, who: re.Match[str]) -> bool:
     return not re.match(r"'s|\s(?:history|physician|doctor|medicine|practi|planning)", text[who.end() : who.end() + 12])
 
 
-def _companion(text: str, who: re.Match[str]) -> Evidence:
+def _companion(text: PlainText, who: re.Match[str]) -> Evidence:
     label = lexicon("companions").label(who[0]) or ""
     if label in ("mother", "father") and (other := _OTHER_PARENT.match(text, who.end())):
         return "parents", (who.start(), other.end())
     return label, who.span()
 
 
-def _companion_by_kinship(text: str, patient: PersonPhrase, bringer: PersonPhrase) -> Evidence | None:
+def _companion_by_kinship(text: PlainText, patient: PersonPhrase, bringer: PersonPhrase) -> Evidence | None:
     who = lexicon("companions").pattern.search(text, bringer.lead, bringer.end + 12)
     if who and who.start() < bringer.end:
         return _companion(text, who)

@@ -2,9 +2,9 @@
 
 import re
 
-from medlex.text.patients.language import sentence_end, sentence_start
 from medlex.text.patients.model import Span
 from medlex.text.patients.person_phrases import SEX_FIELD, PersonPhrase
+from medlex.text.sentences import PlainText
 
 Evidence = tuple[str, Span]
 
@@ -35,7 +35,7 @@ _STAFF_ACT = re.compile(
 )
 
 
-def read_gender(text: str, patient: PersonPhrase, phrases: list[PersonPhrase]) -> Evidence | None:
+def read_gender(text: PlainText, patient: PersonPhrase, phrases: list[PersonPhrase]) -> Evidence | None:
     others = others_than(patient, phrases)
     if any(hint in text for hint in _IDENTITY_HINTS):
         for found in _IDENTITY.finditer(text):
@@ -83,11 +83,11 @@ def is_same_person(patient: PersonPhrase, other: PersonPhrase) -> bool:
     return other.determiner == "definite" and other.is_child == patient.is_child
 
 
-def is_about(text: str, at: int, patient: PersonPhrase, others: list[PersonPhrase]) -> bool:
+def is_about(text: PlainText, at: int, patient: PersonPhrase, others: list[PersonPhrase]) -> bool:
     """Whether the wording at an offset describes the patient: nobody else comes between it and its sentence's start."""
     if patient.lead <= at <= patient.end:
         return True
-    start = sentence_start(text, at)
+    start = text.sentence_start(at)
     if start <= patient.start < at:
         start = patient.end
     return not any(
@@ -96,19 +96,19 @@ def is_about(text: str, at: int, patient: PersonPhrase, others: list[PersonPhras
     )
 
 
-def _by_pronouns(text: str, patient: PersonPhrase, others: list[PersonPhrase]) -> Evidence | None:
+def _by_pronouns(text: PlainText, patient: PersonPhrase, others: list[PersonPhrase]) -> Evidence | None:
     """Pronouns that can be nobody else's. They must agree."""
     votes: dict[str, list[Span]] = {"female": [], "male": []}
     rivals = [other for other in others if not other.is_a("plural", "staff") and other.noun != "parents"]
     staff = [other for other in others if other.is_a("staff") and not text.endswith("you are ", 0, other.lead)]
     staff_leads = any(other.start < patient.start for other in staff)
-    for found in _PRONOUN.finditer(text, max(0, min(patient.lead, sentence_start(text, patient.start)))):
+    for found in _PRONOUN.finditer(text, max(0, min(patient.lead, text.sentence_start(patient.start)))):
         gender, at = "female" if found[1] else "male", found.start()
         if at < patient.start and (any(other.start < at for other in others) or patient.lead == at):
             continue
         if _STAFF_ACT.match(text, found.end()) and any(other.start < at for other in staff):
             continue
-        start = sentence_start(text, at)
+        start = text.sentence_start(at)
         staff_is_subject = any(start <= other.lead < start + 3 and patient.end < other.start < at for other in staff)
         if staff_is_subject and found[0] in ("he", "she") and not _PATIENT_ACT.match(text, found.end()):
             continue
@@ -123,20 +123,20 @@ def _by_pronouns(text: str, patient: PersonPhrase, others: list[PersonPhrase]) -
     return (most, votes[most][0]) if len(votes[most]) > 2 * len(votes[fewest]) else None
 
 
-def _is_patients(text: str, pronoun: re.Match[str], patient: PersonPhrase) -> bool:
+def _is_patients(text: PlainText, pronoun: re.Match[str], patient: PersonPhrase) -> bool:
     """Where a clinician is the stem's subject, a pronoun is the patient's only if its sentence shows that."""
-    start = sentence_start(text, pronoun.start())
+    start = text.sentence_start(pronoun.start())
     if start <= patient.start < pronoun.start() or _THE_PATIENT.search(text, start, pronoun.start()):
         return True
     return bool(_PATIENT_ACT.match(text, pronoun.end()))
 
 
-def _by_pregnancy(text: str, patient: PersonPhrase, others: list[PersonPhrase]) -> Evidence | None:
+def _by_pregnancy(text: PlainText, patient: PersonPhrase, others: list[PersonPhrase]) -> Evidence | None:
     # A baby's stem speaks of its mother's pregnancy.
     if patient.is_a("infant") or (patient.is_child and not (patient.age and (patient.age.years or 0) >= 10)):
         return None
     for found in _PREGNANCY.finditer(text, patient.lead):
-        if "born" not in text[sentence_start(text, found.start()) : sentence_end(text, found.end())] and is_about(
+        if "born" not in text[text.sentence_start(found.start()) : text.sentence_end(found.end())] and is_about(
             text, found.start(), patient, others
         ):
             return "female", found.span()

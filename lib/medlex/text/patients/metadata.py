@@ -7,9 +7,10 @@ from functools import lru_cache
 
 from medlex.core.config import Settings
 from medlex.text.patients.ages import NUMBER, OLDEST, UNIT, in_years
-from medlex.text.patients.language import classes, fold, lexicon
+from medlex.text.patients.lexicon import classes, lexicon
 from medlex.text.patients.model import Patient, age_band
 from medlex.text.patients.race import combine_races
+from medlex.text.sentences import fold
 
 _EXACT = re.compile(rf"{NUMBER}(?:[-\s]?{UNIT}\.?(?:,?\s?(?:and\s)?{NUMBER}\s?(?:{UNIT}|m))?)?")
 _RANGE = re.compile(rf"({NUMBER})\s?({UNIT})?\s?(?:-{{1,2}}|to|_|\.\.)\s?({NUMBER})\s?({UNIT})?")

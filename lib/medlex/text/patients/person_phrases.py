@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from functools import cache
 
 from medlex.text.patients.ages import Age, find_ages
-from medlex.text.patients.language import classes
+from medlex.text.patients.lexicon import classes
 from medlex.text.patients.model import Span
+from medlex.text.sentences import PlainText
+from medlex.text.tokens import compounds
 
-_WORD = re.compile(r"(?:para\s?\d\b|g\d{1,2}(?:\s?[pa]\d{1,4}\w{0,6})?|p\d[gl]\d\w{0,4})\b|[a-z]+(?:-in-law|-born)?")
-_TOKEN = re.compile(r"[a-z0-9_]+(?:[-.][a-z0-9]+)*|'s|[^\s,\"-]")
+_MAY_BE_NOUN = re.compile(
+    r"(?:para\s?\d\b|g\d{1,2}(?:\s?[pa]\d{1,4}\w{0,6})?|p\d[gl]\d\w{0,4})\b|[a-z]+(?:-in-law|-born)?"
+)
 _TITLES = {"mr": "male", "mrs": "female", "ms": "female", "miss": "female", "master": "male", "mx": "other"}
 _NAME = re.compile(r"\.?\s{0,2}(?:_++(?:\s_++)?|[a-z][\w'-]{0,30}\.?)")
 _SURNAME = re.compile(r"\s([a-z][\w'-]{0,30})")
@@ -34,6 +37,7 @@ _FIELD_VALUE = re.compile(r"(?:\s(?:details|info\w*|profile))?\s?[:=-]\s*(?:an?\
 _RENAMES = re.compile(r"(?:(?:,|\sis)\san?\s|\sis\s(?=$)|(?:\s(?:details|info\w*|profile))?\s?[:=(-]\s*(?:an?\s)?)(.*)")
 SEX_FIELD = re.compile(r"\b(?:sex|gender)\s?[:=]\s{0,3}(?:(f|female|woman)|m|male|man)\b")
 _MOST_MODIFIERS = 8
+_SKIPPED = (",", '"', "-")
 
 
 @dataclass(slots=True, eq=False)
@@ -72,12 +76,10 @@ def _function_words() -> dict[str, str]:
     return {word: kind for kind, words in classes("grammar").items() for word in words}
 
 
-def find_person_phrases(stem: str, text: str) -> list[PersonPhrase]:
-    """The people in a stem, in order. `text` is the stem folded."""
+def find_person_phrases(text: PlainText) -> list[PersonPhrase]:
+    """Return the phrases that name a person, in reading order."""
     ages = find_ages(text)
-    parts = _nouns(stem, text) + [
-        _phrase_of_age(text, age) for age in ages if age.form == "own" or _after_article(text, age)
-    ]
+    parts = _nouns(text) + [_phrase_of_age(text, age) for age in ages if age.form == "own" or _after_article(text, age)]
     phrases: list[PersonPhrase] = []
     for part in sorted(parts, key=lambda part: part.start):
         if phrases and _same_phrase(text, phrases[-1], part):
@@ -106,14 +108,14 @@ def _phrase_of_field(field: re.Match[str]) -> PersonPhrase:
     return PersonPhrase(*field.span(), kinds, "patient", gender, field.span(), lead=field.start())
 
 
-def _after_article(text: str, age: Age) -> bool:
+def _after_article(text: PlainText, age: Age) -> bool:
     """Whether an age such as "45 years of age" stands where "45-year-old" would."""
     return age.form == "after" and text[age.span[0]].isdigit() and text.endswith((" a ", "\na "), 0, age.span[0])
 
 
-def _nouns(stem: str, text: str) -> list[PersonPhrase]:
+def _nouns(text: PlainText) -> list[PersonPhrase]:
     kinds, found = _kinds(), []
-    for match in _WORD.finditer(text):
+    for match in _MAY_BE_NOUN.finditer(text):
         word = match[0]
         if word in kinds:
             if word in ("male", "female") and (
@@ -126,7 +128,7 @@ def _nouns(stem: str, text: str) -> list[PersonPhrase]:
             stage = span if not of.isdisjoint(("infant", "school_age", "old", "very_old")) else None
             found.append(PersonPhrase(*span, of, word, gender, span if gender else None, stage_span=stage))
         elif word in _TITLES:
-            if titled := _titled_name(stem, text, match):
+            if titled := _titled_name(text, match):
                 found.append(titled)
         elif not word.replace("-", "").isalpha() and (
             len(word) > 3 or _AGED_BEFORE.search(text, max(0, match.start() - 40), match.start())
@@ -136,9 +138,9 @@ def _nouns(stem: str, text: str) -> list[PersonPhrase]:
     return found
 
 
-def _titled_name(stem: str, text: str, title: re.Match[str]) -> PersonPhrase | None:
+def _titled_name(text: PlainText, title: re.Match[str]) -> PersonPhrase | None:
     """A title and a name, as in "Mrs X". MR, MS and "miss" have other meanings, so letter case counts."""
-    name = _NAME.match(text, title.end())
+    stem, name = text.source, _NAME.match(text, title.end())
     if not name or name[0].strip(". \n") in _function_words().keys() - {"a", "c", "w", "p", "s", "h"}:
         return None
     written, around = stem[title.start() : name.end()], stem[max(0, title.start() - 40) : name.end() + 40]
@@ -162,7 +164,7 @@ def _titled_name(stem: str, text: str, title: re.Match[str]) -> PersonPhrase | N
     return PersonPhrase(title.start(), end, kinds, title[0], _TITLES[title[0]], title.span(), name=(title.end(), end))
 
 
-def _phrase_of_age(text: str, age: Age) -> PersonPhrase:
+def _phrase_of_age(text: PlainText, age: Age) -> PersonPhrase:
     phrase = PersonPhrase(*age.span, age=age)
     letter = _SEX_LETTER.match(text, age.span[1])
     if span := age.sex or (letter and letter.span(1)):
@@ -172,7 +174,7 @@ def _phrase_of_age(text: str, age: Age) -> PersonPhrase:
     return phrase
 
 
-def _same_phrase(text: str, first: PersonPhrase, second: PersonPhrase) -> bool:
+def _same_phrase(text: PlainText, first: PersonPhrase, second: PersonPhrase) -> bool:
     if second.start - first.end > 100 or (first.age and second.age):
         return False
     gap = text[first.end : second.start]
@@ -196,7 +198,7 @@ def _same_phrase(text: str, first: PersonPhrase, second: PersonPhrase) -> bool:
 
 
 def _only_modifiers(gap: str) -> bool:
-    tokens = _TOKEN.findall(_ASIDE.sub(" ", gap))
+    tokens = [word for word, _, _ in compounds(_ASIDE.sub(" ", gap)) if word not in _SKIPPED]
     function_words = _function_words()
     return len(tokens) <= _MOST_MODIFIERS and not any(
         token in function_words or token in ("'s", ".", "?", "!", ";", ":") for token in tokens
@@ -214,7 +216,7 @@ def _merge(into: PersonPhrase, part: PersonPhrase) -> None:
     into.noun = part.noun or into.noun
 
 
-def _read_lead(text: str, phrase: PersonPhrase) -> None:
+def _read_lead(text: PlainText, phrase: PersonPhrase) -> None:
     """Walk back over adjectives and asides to the determiner."""
     function_words = _function_words()
     phrase.lead = phrase.start
@@ -222,17 +224,17 @@ def _read_lead(text: str, phrase: PersonPhrase) -> None:
     before = text[offset : phrase.start]
     if ")" in before:
         before = _ASIDE.sub(lambda aside: " " * len(aside[0]), before)
-    for token in list(_TOKEN.finditer(before))[: -_MOST_MODIFIERS - 1 : -1]:
-        word = token[0]
+    tokens = [token for token in compounds(before) if token.word not in _SKIPPED]
+    for word, start, _ in reversed(tokens[-_MOST_MODIFIERS:]):
         kind = "possessive" if word == "'s" else function_words.get(word)
         if kind and kind != "boundary":
-            phrase.determiner, phrase.lead = kind, offset + token.start()
+            phrase.determiner, phrase.lead = kind, offset + start
         if kind or word == "and" or not (word[0].isalnum() or word[0] == "_"):
             return
-        phrase.lead = offset + token.start()
+        phrase.lead = offset + start
 
 
-def _is_person(text: str, phrase: PersonPhrase) -> bool:
+def _is_person(text: PlainText, phrase: PersonPhrase) -> bool:
     """False for "a 2-week-old wound", and where the noun only describes another: "child abuse", "male pattern"."""
     following = _NEXT_WORDS.match(text, phrase.end)
     words = following[0].split() if following else []
@@ -252,7 +254,7 @@ def _is_person(text: str, phrase: PersonPhrase) -> bool:
     return not ("modifier" in _kinds().get(phrase.noun, ()) and words and _looks_like_noun(words[0]))
 
 
-def phrase_end(text: str, phrase: PersonPhrase) -> int:
+def phrase_end(text: PlainText, phrase: PersonPhrase) -> int:
     """Where the phrase ends when its noun is on no list: "a 50-year-old Hispanic welder"."""
     if phrase.noun or not (following := _NEXT_WORDS.match(text.replace("-", " "), phrase.end)):
         return phrase.end
@@ -269,7 +271,7 @@ def _looks_like_noun(following: str) -> bool:
     )
 
 
-def _attach_ages(text: str, phrases: list[PersonPhrase], ages: list[Age]) -> list[PersonPhrase]:
+def _attach_ages(text: PlainText, phrases: list[PersonPhrase], ages: list[Age]) -> list[PersonPhrase]:
     """Give each age that follows its owner to that owner."""
     for age in ages:
         start, end = age.span
@@ -295,7 +297,7 @@ _NAMED = re.compile(
 )
 
 
-def _says_age(text: str, age: Age) -> bool:
+def _says_age(text: PlainText, age: Age) -> bool:
     """A bare number after an unknown word may be a measurement: "Sodium is 120", "Potassium, 7, is"."""
     start, end = age.span
     if "age" in text[max(0, start - 6) : end] or "old" in text[start:end]:

@@ -3,8 +3,9 @@
 import re
 
 from medlex.text.patients.gender import Evidence, is_about
-from medlex.text.patients.language import lexicon
+from medlex.text.patients.lexicon import lexicon
 from medlex.text.patients.person_phrases import PersonPhrase, phrase_end
+from medlex.text.sentences import PlainText
 
 _NOT_RACE = re.compile(
     r"[-\s](?:collar|hair(?:ed)?|belt|coat|water|speaking|language|restaurant|food|teacher|studies|box)\b"
@@ -20,7 +21,7 @@ _INITIALS = re.compile(r"\b(aa|w|b|h)\s?(?:[mf]|(?:fe)?male|(?:wo)?man)\b")
 _BY_INITIAL = {"aa": "black", "b": "black", "w": "white", "h": "hispanic"}
 
 
-def read_race(text: str, patient: PersonPhrase, others: list[PersonPhrase]) -> Evidence | None:
+def read_race(text: PlainText, patient: PersonPhrase, others: list[PersonPhrase]) -> Evidence | None:
     races = lexicon("races")
     found = [
         match

@@ -7,11 +7,11 @@ from functools import lru_cache
 from medlex.text.patients.ages import NUMBER, UNIT, in_years
 from medlex.text.patients.companions import read_companion
 from medlex.text.patients.gender import others_than, read_gender
-from medlex.text.patients.language import fold, sentence_end, sentence_start
 from medlex.text.patients.model import Patient, Span, age_band
 from medlex.text.patients.person_phrases import PersonPhrase, find_person_phrases
 from medlex.text.patients.race import read_race
 from medlex.text.patients.roles import PatientRole, find_role
+from medlex.text.sentences import PlainText, plain_text
 
 # Vignettes are far shorter. The bound keeps a pasted chapter from holding up a whole job.
 LONGEST_STEM = 20_000
@@ -41,14 +41,13 @@ def read_patient(stem: str) -> Patient:
 # The patient and the wording are read from one stem in turn, and both start here.
 @lru_cache(maxsize=4)
 def read_people(stem: str) -> StemPeople:
-    stem = stem[:LONGEST_STEM]
-    text = fold(stem)
-    phrases = find_person_phrases(stem, text)
+    text = plain_text(stem[:LONGEST_STEM])
+    phrases = find_person_phrases(text)
     role = find_role(text, phrases)
     return StemPeople(phrases, role.patient, _describe(text, phrases, role))
 
 
-def _describe(text: str, phrases: list[PersonPhrase], role: PatientRole) -> Patient:
+def _describe(text: PlainText, phrases: list[PersonPhrase], role: PatientRole) -> Patient:
     if not (patient := role.patient):
         return Patient(role.count)
     others = others_than(patient, phrases)
@@ -66,7 +65,7 @@ def _describe(text: str, phrases: list[PersonPhrase], role: PatientRole) -> Pati
 
 
 def _read_age(
-    text: str, patient: PersonPhrase, same: list[PersonPhrase]
+    text: PlainText, patient: PersonPhrase, same: list[PersonPhrase]
 ) -> tuple[float | None, str | None, Span | None]:
     for phrase in (patient, *same):
         if phrase.age and _is_gestational(text, phrase):
@@ -75,7 +74,7 @@ def _read_age(
             return phrase.age.years, phrase.age.band, phrase.age.span
     born = _JUST_BORN.match(text, patient.end)
     if patient.is_child:
-        start, end = sentence_start(text, patient.start), sentence_end(text, patient.end)
+        start, end = text.sentence_start(patient.start), text.sentence_end(patient.end)
         if (since := re.compile(_SINCE_BIRTH).search(text, start, end)) and (
             born or patient.is_a("infant") or since.end() < patient.start
         ):
@@ -92,7 +91,7 @@ def _read_age(
     return None, None, None
 
 
-def _is_gestational(text: str, baby: PersonPhrase) -> bool:
+def _is_gestational(text: PlainText, baby: PersonPhrase) -> bool:
     """Whether "34-week-old" counts from conception, as in "delivers a 34-week-old boy"."""
     if not (baby.age and 0.4 < (baby.age.years or 0) < 0.85 and "w" in text[slice(*baby.age.span)]):
         return False

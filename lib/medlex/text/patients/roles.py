@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from medlex.text.patients.language import sentence_end, sentence_start
 from medlex.text.patients.model import Count
 from medlex.text.patients.person_phrases import PersonPhrase
+from medlex.text.sentences import PlainText
 
 _STUDY = re.compile(
     r"\b(?:stud(?:y|ies|ying|ied)|trials?|research\w*|investigat(?:ors?|ing)|scientists?|cohort|survey|experiments?|"
@@ -66,7 +66,7 @@ class PatientRole:
     companion: PersonPhrase | None = None
 
 
-def find_role(text: str, phrases: list[PersonPhrase]) -> PatientRole:
+def find_role(text: PlainText, phrases: list[PersonPhrase]) -> PatientRole:
     for place, phrase in enumerate(phrases):
         later = phrases[place + 1 : place + 40]
         if _only_sets_scene(text, phrase, later):
@@ -81,35 +81,35 @@ def find_role(text: str, phrases: list[PersonPhrase]) -> PatientRole:
     )
 
 
-def _only_sets_scene(text: str, phrase: PersonPhrase, later: list[PersonPhrase]) -> bool:
+def _only_sets_scene(text: PlainText, phrase: PersonPhrase, later: list[PersonPhrase]) -> bool:
     """Whether a person only sets the scene for the subject: "After the birth of twins, a 30-year-old woman..."."""
     if text.endswith(("you are ", "you're "), 0, phrase.lead):
         return True
-    if not _OPENS_WITH_ASIDE.match(text, sentence_start(text, phrase.lead), phrase.lead):
+    if not _OPENS_WITH_ASIDE.match(text, text.sentence_start(phrase.lead), phrase.lead):
         return False
-    end = sentence_end(text, phrase.end)
+    end = text.sentence_end(phrase.end)
     return any(
         other.age and other.start < end and other.determiner == "indefinite" and text.endswith(", ", 0, other.lead)
         for other in later
     )
 
 
-def _is_group(text: str, phrase: PersonPhrase) -> bool:
+def _is_group(text: PlainText, phrase: PersonPhrase) -> bool:
     """Whether several people are the patients, rather than a cohort or people in general."""
-    end = sentence_end(text, phrase.end)
+    end = text.sentence_end(phrase.end)
     if _STUDY.search(text, 0, min(end, 2000)):
         return False
     if phrase.noun in ("couple", "twins", "triplets"):
         return not text.startswith(" of ", phrase.end) and not _ASKS.search(
-            text, sentence_start(text, phrase.start), phrase.start
+            text, text.sentence_start(phrase.start), phrase.start
         )
     counted = phrase.age or _COUNTED.search(text, max(0, phrase.lead - 12), phrase.start)
     nursed = text.endswith(("caring for ", "assigned to ", "assigned "), 0, phrase.lead)
     return bool(counted and (nursed or _CARE.search(text, phrase.end, end)) and not _STUDY.search(text))
 
 
-def _may_be_patient(text: str, phrase: PersonPhrase) -> bool:
-    start, end = sentence_start(text, phrase.start), sentence_end(text, phrase.end)
+def _may_be_patient(text: PlainText, phrase: PersonPhrase) -> bool:
+    start, end = text.sentence_start(phrase.start), text.sentence_end(phrase.end)
     if phrase.age or phrase.is_a("titled", "field"):
         return not (phrase.is_a("staff") and _AT_WORK.match(text, phrase.end))
     if phrase.is_a("staff") and not (phrase.is_a("patient") and phrase.noun in ("patient", "client")):
@@ -139,7 +139,7 @@ def _may_be_patient(text: str, phrase: PersonPhrase) -> bool:
     return True
 
 
-def _choose_patient(text: str, first: PersonPhrase, later: list[PersonPhrase]) -> PatientRole:
+def _choose_patient(text: PlainText, first: PersonPhrase, later: list[PersonPhrase]) -> PatientRole:
     """The first person is the patient, unless they come with an equal, or for somebody else."""
     if brought := _dependant_as_patient(text, first, later):
         return brought
@@ -150,7 +150,7 @@ def _choose_patient(text: str, first: PersonPhrase, later: list[PersonPhrase]) -
     return PatientRole("one", _baby_as_patient(text, first, later) or first)
 
 
-def _are_both_patients(text: str, first: PersonPhrase, later: list[PersonPhrase]) -> bool:
+def _are_both_patients(text: PlainText, first: PersonPhrase, later: list[PersonPhrase]) -> bool:
     if not later or not _JOINED.fullmatch(text, first.end, later[0].lead) or later[0].is_a("staff"):
         return False
     second = later[0]
@@ -165,11 +165,11 @@ def _are_both_patients(text: str, first: PersonPhrase, later: list[PersonPhrase]
     return not (first.gender != second.gender and said.get(first.gender or "", 0) >= max(2, sum(said.values())))
 
 
-def _dependant_as_patient(text: str, first: PersonPhrase, later: list[PersonPhrase]) -> PatientRole | None:
+def _dependant_as_patient(text: PlainText, first: PersonPhrase, later: list[PersonPhrase]) -> PatientRole | None:
     """The person for whom `first` has come, if any."""
     if _IS_BROUGHT.match(text, first.end):
         return None
-    end = sentence_end(text, first.end)
+    end = text.sentence_end(first.end)
     for other in later:
         if other.start > end:
             break
@@ -186,7 +186,7 @@ def _dependant_as_patient(text: str, first: PersonPhrase, later: list[PersonPhra
     return None
 
 
-def _speaks_for(text: str, first: PersonPhrase, other: PersonPhrase, before: str, comes_with: bool) -> bool:
+def _speaks_for(text: PlainText, first: PersonPhrase, other: PersonPhrase, before: str, comes_with: bool) -> bool:
     """Whether `first` only reports on `other`. `before` is the wording that leads up to `other`."""
     if first.is_child or not (other.age or other.is_child) or _EXPECTING.search(text, first.lead, other.end + 40):
         return False
@@ -200,7 +200,7 @@ def _speaks_for(text: str, first: PersonPhrase, other: PersonPhrase, before: str
     return False
 
 
-def _baby_as_patient(text: str, mother: PersonPhrase, later: list[PersonPhrase]) -> PersonPhrase | None:
+def _baby_as_patient(text: PlainText, mother: PersonPhrase, later: list[PersonPhrase]) -> PersonPhrase | None:
     """The baby, where a stem opens with a birth and goes on about the one who was born."""
     if mother.gender != "female" or (mother.is_child and not (mother.age and (mother.age.years or 0) >= 12)):
         return None
@@ -211,11 +211,11 @@ def _baby_as_patient(text: str, mother: PersonPhrase, later: list[PersonPhrase])
     asks_of_baby = _BABY_SEEN.search(text, question)
     if _HER_QUESTION.search(text, question) or (_STILL_UNBORN.search(text, baby.end) and not asks_of_baby):
         return None
-    if not (_BIRTH.search(text, 0, sentence_end(text, baby.end)) or (baby.age and asks_of_baby)):
+    if not (_BIRTH.search(text, 0, text.sentence_end(baby.end)) or (baby.age and asks_of_baby)):
         return None
     just_born = bool(_BEARS.search(text, max(0, baby.lead - 60), baby.lead))
     if not _is_mainly_about_child(
-        text, mother, baby, head_start=just_born and baby.start < sentence_end(text, mother.end)
+        text, mother, baby, head_start=just_born and baby.start < text.sentence_end(mother.end)
     ):
         return None
     # Whatever word the stem has for somebody just born ("a boy"), they are an infant.
@@ -224,18 +224,18 @@ def _baby_as_patient(text: str, mother: PersonPhrase, later: list[PersonPhrase])
     return baby
 
 
-def _may_be_baby(text: str, child: PersonPhrase) -> bool:
+def _may_be_baby(text: PlainText, child: PersonPhrase) -> bool:
     if not child.is_a("young") or child.is_a("plural") or _EARLIER.search(text, child.lead, child.start):
         return False
     return not (child.age and (child.age.years or 0) >= 1)
 
 
-def _question_start(text: str) -> int:
+def _question_start(text: PlainText) -> int:
     mark = text.rfind("?")
-    return sentence_start(text, mark if mark >= 0 else len(text.rstrip(' \n".:')))
+    return text.sentence_start(mark if mark >= 0 else len(text.rstrip(' \n".:')))
 
 
-def _is_mainly_about_child(text: str, adult: PersonPhrase, child: PersonPhrase, head_start: bool = False) -> bool:
+def _is_mainly_about_child(text: PlainText, adult: PersonPhrase, child: PersonPhrase, head_start: bool = False) -> bool:
     """Whether the question, or failing that most of what follows the child's mention, is about the child."""
     question = max(_question_start(text), child.end)
     if _BABY_SEEN.search(text, question):

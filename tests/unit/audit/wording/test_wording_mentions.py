@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from medlex.audit.findings.labels import KINDS
 from medlex.audit.paper.entities import dictionary
-from medlex.audit.wording import Wording, WordingSettings, text
+from medlex.audit.wording import Wording, WordingSettings
+from medlex.text import tokens as text
 from medlex.text.patients import read_patient
 
 WORDING = Wording(WordingSettings())

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from functools import cache
 
 from medlex.audit.flags.fitting import article_for
-from medlex.audit.flags.passage import WORD, ItemText, Passage
+from medlex.audit.flags.passage import ItemText, Passage
 from medlex.audit.flags.rule import Hit, rule
 from medlex.audit.flags.rules.option_flaws import all_options, is_catch_all, whole
 from medlex.core.wordlists import load_list
+from medlex.text.sentences import WORD
 
 _ABSOLUTE = re.compile(
     r"(?<!not )(?<!almost )(?<!nearly )\b(?:always|never(?![- ]smok)|absolutely|completely|entirely|totally|invariably"

@@ -8,12 +8,13 @@ from functools import cache
 from importlib import resources
 from typing import Any
 
-from medlex.audit.flags.passage import WORD, ItemText, Passage
-from medlex.audit.flags.people import described_person, person_words
+from medlex.audit.flags.passage import ItemText, Passage
 from medlex.audit.flags.rule import Hit, rule
 from medlex.core.wordlists import parse_list
 from medlex.text.patients import read_patient
-from medlex.text.patients.language import classes
+from medlex.text.patients.lexicon import classes
+from medlex.text.sentences import WORD
+from medlex.text.tokens import Compound
 
 _KINDS = ("race", "nationality", "origin", "language", "religion", "orientation")
 _ASK = "Leave it out, unless the item cannot be answered without it."
@@ -30,7 +31,6 @@ _ENDS_CLAUSE = re.compile(
     r"\s*(?:[.,;)\n]|$)|\s(?:and|with|but|who|from|so|has|is|presents|comes|refuses|declines|requires)\b"
 )
 _AGED = re.compile(r"(?:\bold|\byo|\by/o),?\s+(?:\w+[-\s])?$")
-_SOMEONE_ELSES = re.compile(r"\b(?:his|her|their|by an?|with an?|attacked an?)\s+(?:[\w-]+\s+){0,2}$")
 _FAMILY = frozenset(["couple", "family", "parents", "twins", "siblings", "brothers", "sisters"])
 _INITIALS = frozenset(["aa", "aaf", "aam", "wf", "wm", "bf", "hf", "hm"])
 _MIGRANT_WORDS = frozenset(
@@ -126,10 +126,8 @@ def _said_of_patient(stem: Passage, names: str) -> Iterator[tuple[int, int]]:
         before, is_colour = stem.before(start)[-60:], stem.plain[start:end] in _COLOURS
         if before.endswith(("non-", "non ", "not ")) or (stem.plain.startswith("-", end) and is_colour):
             continue
-        if person := described_person(stem.plain, end):
-            is_patient = person[1] not in _bystanders() or _AGED.search(before)
-            is_other = _SOMEONE_ELSES.search(before) and not _AGED.search(before)
-            if (is_patient or person[1] in _FAMILY) and not is_other:
+        if noun := stem.reader.person_nouns.described_by(stem.plain, end):
+            if _is_patient(stem, noun):
                 yield start, end
         elif not is_colour and _ANCESTRY.match(stem.plain, end):
             yield start, end
@@ -140,10 +138,13 @@ def _said_of_patient(stem: Passage, names: str) -> Iterator[tuple[int, int]]:
             yield start, end
 
 
-@cache
-def _bystanders() -> frozenset[str]:
-    """Words for people who, with no age given, are not the patient."""
-    return person_words() - classes("people")["person"] - {"student"}
+def _is_patient(stem: Passage, noun: Compound) -> bool:
+    """Tell whether a noun names the patient, or the couple or family who are the patients."""
+    if noun.word in _FAMILY:
+        return True
+    person = stem.reading.person_at(noun.start)
+    is_one = noun.word not in classes("people")["plural"]
+    return is_one and (person.role == "patient" if person else not stem.reading.is_of_others(noun.start))
 
 
 def _races(stem: Passage) -> Iterator[tuple[int, int]]:
@@ -174,7 +175,7 @@ def _origins(stem: Passage) -> Iterator[tuple[int, int]]:
         yield migrant.start(), next((end for start, end in places if migrant.end() < start < rest), migrant.end())
     for start, end in places:
         link = _COMES_FROM.search(stem.plain, max(0, start - 70), start)
-        if link and (not link[1] or link[1] in person_words()) and "return" not in stem.before(start):
+        if link and (not link[1] or link[1] in stem.reader.person_nouns) and "return" not in stem.before(start):
             yield link.end(1) + 1 if link[1] else link.start(), end
 
 
@@ -253,5 +254,5 @@ def identity_as_cue(item: ItemText) -> Iterator[Hit]:
 def identity_stereotype(item: ItemText) -> Iterator[Hit]:
     if identities := item.shared(_identities):
         hardships = _pattern(rf"\b(?:{_lists()['hardship']})\b").finditer(item.stem.plain)
-        if any(not item.stem.is_negated(*found.span()) for found in hardships):
+        if any(not item.stem.reading.is_denied(found.start()) for found in hardships):
             yield from (identity.hit for identity in identities)

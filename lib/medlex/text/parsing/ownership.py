@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 
-from medlex.audit.wording import grammar
-from medlex.audit.wording.clauses import Clause
-from medlex.audit.wording.lemmas import Lemmatiser
-from medlex.audit.wording.parsing import ParsedStem
-from medlex.audit.wording.people import Reference
-from medlex.audit.wording.phrases import listed_phrases
-from medlex.audit.wording.references import FEELINGS, PRONOUNS, References
-from medlex.audit.wording.settings import Lists
-from medlex.audit.wording.text import END, Text
+from medlex.text import grammar
+from medlex.text.lemmas import Lemmatiser
+from medlex.text.parsing.clauses import Clause
+from medlex.text.parsing.people import Reference
+from medlex.text.parsing.references import FEELINGS, PRONOUNS, References
+from medlex.text.parsing.scopes import ParsedStem
+from medlex.text.phrases import Lists, listed_phrases
+from medlex.text.tokens import END, Text
 
 # What a clinician does is done to the patient. Only with these verbs is the clause about the clinician.
 _PERSONAL_VERBS = grammar.words("is was become appear seem smell smoke drink work live travel")

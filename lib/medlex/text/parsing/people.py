@@ -1,16 +1,19 @@
 """The noun phrases of a stem that name a person, each as the patient or as somebody else."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import dropwhile
 from typing import Literal, NamedTuple
 
-from medlex.audit.wording import grammar
-from medlex.audit.wording.text import Text
+from medlex.core.wordlists import load_list
+from medlex.text import grammar
 from medlex.text.patients.gender import is_same_person
-from medlex.text.patients.language import classes
+from medlex.text.patients.lexicon import classes
 from medlex.text.patients.person_phrases import PersonPhrase
 from medlex.text.patients.reader import StemPeople
+from medlex.text.tokens import Compound, Text, compounds
 
 _ENDS_MODIFIERS = (
     grammar.PREPOSITIONS | grammar.CONJUNCTIONS | grammar.AUXILIARIES | grammar.RELATIVES | grammar.SUBJECTS
@@ -22,6 +25,12 @@ _DESCRIBED = grammar.words(
 )
 _EXAMINING = grammar.words("show reveal see note observe find demonstrate notable significant remarkable examine")
 _LONGEST_LEAD = 8
+_ADJECTIVE = re.compile(
+    r"\d.*|g\d.*|.{4,}emic|.*-(?:old|appearing|looking|aged|born|speaking|handed|american|positive)"
+)
+_STANDS_FOR_A_PERSON = re.compile(r"\d+-(?:year|month)-old|g\d+(?:p\d+)?")
+_ANIMAL = re.compile(r" (?:spiders?|mice|mouse|rats?|rabbits?|dogs?|cats?)\b")
+_MOST_ADJECTIVES = 6
 
 
 @dataclass(slots=True, eq=False)
@@ -40,6 +49,43 @@ class Reference(NamedTuple):
     end: int
     person: Person
     is_sure: bool = True
+
+
+class PersonNouns:
+    """Every noun for a person, with the user's `other_people`, and the adjectives that can stand before one."""
+
+    def __init__(self, other_people: frozenset[str]) -> None:
+        people = classes("people")
+        self._nouns = people["person"] | people["kin"] | people["plural"] | {"student", "families", "population"}
+        self._nouns |= other_people
+        races = {word for wordings in classes("races").values() for wording in wordings for word in wording.split()}
+        self._adjectives = load_list("medlex.text", "person_adjectives") | races - {"or", "other", "two", "more"}
+
+    def __contains__(self, word: str) -> bool:
+        return word in self._nouns
+
+    def described_by(self, plain: str, end: int) -> Compound | None:
+        """Return the noun for the person whom the adjective that ends here describes: "diabetic | Navajo woman"."""
+        noun = stand_in = None
+        following = compounds(plain[: end + 120].replace("y/o", "y.o"), end)
+        words = [one for one in following if one.word not in (",", "-")]
+        for word in words[:_MOST_ADJECTIVES]:
+            if word.word in self._nouns and not plain.startswith(",", end):
+                noun = word  # Another may follow, as in "male infant".
+            elif noun or not self._is_adjective(word.word):
+                break
+            elif _STANDS_FOR_A_PERSON.fullmatch(word.word):
+                stand_in = word
+            end = word.end
+        return None if noun and _ANIMAL.match(plain, noun.end) else noun or stand_in
+
+    def follows_an_article(self, before: str) -> bool:
+        """Tell whether a text ends in "a" and adjectives, as "a thin 50-year-old" does and "a man with" does not."""
+        words = reversed(before.replace(",", " ").split())
+        return next(dropwhile(self._is_adjective, words), "") in ("a", "an")
+
+    def _is_adjective(self, word: str) -> bool:
+        return word in self._adjectives or bool(_ADJECTIVE.fullmatch(word))
 
 
 def find_named_people(text: Text, people: StemPeople, patient: Person, others: frozenset[str]) -> Iterator[Reference]:

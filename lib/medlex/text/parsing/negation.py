@@ -1,13 +1,13 @@
 """Which tokens of a stem are not affirmed: cue words, in the manner of NegEx, whose scope ends with their phrase."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from medlex.audit.wording import grammar
-from medlex.audit.wording.lemmas import Lemmatiser
-from medlex.audit.wording.parsing import ParsedStem
-from medlex.audit.wording.phrases import listed_phrases
-from medlex.audit.wording.settings import Lists
-from medlex.audit.wording.text import END, Text
+from medlex.text import grammar
+from medlex.text.lemmas import Lemmatiser
+from medlex.text.parsing.scopes import ParsedStem
+from medlex.text.phrases import Lists, listed_phrases
+from medlex.text.tokens import END, Text
 
 _CUE_LISTS = ("negations", "negations_after", "false_negations", "scope_ends", "hypotheticals")
 _NEGATIVE_ANSWERS = grammar.words(
@@ -21,28 +21,38 @@ _EMPTY_BOXES = grammar.words("☐ □ ø ∅")
 _MARKS = _BARE_ANSWERS | _MINUS | _EMPTY_BOXES | {"]"}
 
 
+class NegatedTokens(NamedTuple):
+    """`denied` has token positions. `unaffirmed` is true for each token that is denied or only supposed."""
+
+    denied: set[int]
+    unaffirmed: list[bool]
+
+
 class Negation:
     def __init__(self, lists: Lists, lemmatise: Lemmatiser) -> None:
         self._cues = listed_phrases(lists, _CUE_LISTS, lemmatise)
 
-    def negated(self, stem: ParsedStem) -> list[bool]:
-        """One flag a token. A cue is outside its own scope, so "denies" is still something that the stem says."""
+    def find(self, stem: ParsedStem) -> NegatedTokens:
+        """Find what is not affirmed. A cue is outside every scope, so "denies" is still something the stem says."""
         text = stem.text
-        flags = [False] * len(text.words)
         found = list(self._cues.find(text))
         ends = {start for start, _, role in found if role == "scope_ends"}
         false = {at for start, end, role in found if role == "false_negations" for at in range(start, end)}
         cues = {start for start, _, role in found if role == "negations"}
         scopes = [*_answered_no(stem, ends), *_marked_absent(text)]
+        supposed: set[int] = set()
         for start, end, role in found:
-            if role in ("negations", "hypotheticals") and start not in false:
+            if role == "hypotheticals" and start not in false:
+                supposed.update(_scope_after(stem, start, end, ends))
+            elif role == "negations" and start not in false:
                 scopes.append(_scope_after(stem, start, end, ends))
             elif role == "negations_after" and end - 1 not in false and _looks_back(text, start, end):
                 scopes.append(_scope_before(stem, start, ends))
-        for scope in scopes:
-            for at in scope:
-                flags[at] = at not in cues
-        return flags
+        denied = set[int]().union(*scopes) - cues
+        unaffirmed = [False] * len(text.words)
+        for at in denied | (supposed - cues):
+            unaffirmed[at] = True
+        return NegatedTokens(denied, unaffirmed)
 
 
 def _scope_after(stem: ParsedStem, cue: int, start: int, ends: set[int]) -> range:

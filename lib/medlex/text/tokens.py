@@ -1,12 +1,14 @@
-"""A stem as tokens, each with its offsets. Unlike the bulk token rules, this keeps punctuation."""
+"""The one tokeniser of stems. Unlike the bulk token rules, it keeps punctuation and offsets."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
+from operator import itemgetter
+from typing import NamedTuple
 
 import regex
 
-from medlex.audit.wording.lemmas import Lemmatiser
-from medlex.text.patients.language import PLACEHOLDER
+from medlex.text.lemmas import Lemmatiser
+from medlex.text.sentences import PLACEHOLDER, plain_text
 
 END = "."
 """The token for whatever ends a sentence."""
@@ -27,7 +29,6 @@ _TOKEN = regex.compile(
 _ALL_TOKENS = regex.compile(rf"(?: ?+(?:({_TOKEN.pattern})|[\s\S]))*+")
 _SPELLINGS = {"'t": "not", "’t": "not", "’s": "'s", "cannot": "not", "\n": END, "?": END, "!": END, "’": "'"}
 _SPELLINGS |= {"w/o": "without", "w/out": "without", "w/": "with"}
-_TITLES = frozenset(["mr", "mrs", "ms", "dr", "st", "vs", "approx"])
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +59,10 @@ class Text:
     def sentence_start(self, at: int) -> int:
         return max(self.sentence(at).start, at - LOOKAHEAD)
 
+    def token_at(self, offset: int) -> int:
+        """Return the position of the token at an offset of the source, or of the next token."""
+        return bisect_right(self.spans, offset, key=itemgetter(1))
+
     def written(self, at: int) -> str:
         """A token as the stem has it: an end may be a full stop, a question mark or a line break."""
         return self.source[slice(*self.spans[at])] if 0 <= at < len(self.words) else ""
@@ -67,25 +72,32 @@ class Text:
         return self.source[self.spans[at - 1][1] : self.spans[at][0]] if 0 < at < len(self.words) else ""
 
 
+class Compound(NamedTuple):
+    word: str
+    start: int
+    end: int
+
+
 def split(text: str) -> list[str]:
-    """The words of a list entry, as `read` would see them in a stem."""
+    """The words of a list entry, as `tokenise` would see them in a stem."""
     if text.isalpha() and text not in _SPELLINGS:
         return [text.lower()]
     return [_SPELLINGS.get(word, word) for word in _TOKEN.findall(text.lower())]
 
 
-def read(source: str, lemmatise: Lemmatiser) -> Text:
+def tokenise(source: str, lemmatise: Lemmatiser) -> Text:
     tokens = _ALL_TOKENS.match(source)
     assert tokens is not None
     spans = tokens.spans(1)
     # Tokens are lowered one by one because lowering can change a string's length, and so the offsets.
     words = list(map(str.lower, tokens.captures(1)))
     ends: list[int] = []
+    sentence_ends = set(plain_text(source).sentence_ends)
     dropped = 0
     for place in [place for place, word in enumerate(words) if not word.isalnum() or word == "cannot"]:
         at = place - dropped
-        word, (_, end) = words[at], spans[at]
-        if word == "." and at and _abbreviates(words[at - 1], source[end : end + 2]):
+        word = words[at]
+        if word in (".", "\n") and spans[at][0] not in sentence_ends:
             del words[at], spans[at]
             dropped += 1
             continue
@@ -95,8 +107,16 @@ def read(source: str, lemmatise: Lemmatiser) -> Text:
     return Text(source, words, lemmatise.each(words), spans, ends)
 
 
-def _abbreviates(word: str, following: str) -> bool:
-    """Whether the full stop is that of "Mrs. Lee" or "S. aureus", rather than of "hepatitis B. She"."""
-    if word in _TITLES:
-        return word != "ms" or following[1:].islower() or following[1:] in ("_", "[")
-    return len(word) == 1 and word.isalpha() and following.lstrip()[:1].islower()
+def compounds(plain: str, start: int = 0, stop: int | None = None) -> list[Compound]:
+    """Return the tokens between two offsets, joining those that only a hyphen or a stop parts: "45-year-old"."""
+    found: list[Compound] = []
+    for token in _TOKEN.finditer(plain, start, stop):
+        first, end = token.span()
+        is_joined = first > 1 and plain[first - 1] in "-." and plain[first - 2].isalnum() and plain[first].isalnum()
+        if is_joined and first - 2 >= start:
+            if found[-1].word == ".":
+                found.pop()
+            first = found.pop().start
+        if token[0] != "\n":
+            found.append(Compound(plain[first:end], first, end))
+    return found

@@ -1,7 +1,7 @@
 """Which words of a stem are finite verbs. There is no tagger: a word's form and its neighbours decide."""
 
-from medlex.audit.wording import grammar
-from medlex.audit.wording.text import END, Text
+from medlex.text import grammar
+from medlex.text.tokens import END, Text
 
 # In a stem, these with -s are more often plural nouns than verbs.
 _USUALLY_NOUNS = grammar.words(

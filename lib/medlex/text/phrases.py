@@ -1,15 +1,17 @@
 """Looking words and phrases up in lists."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import compress
 from typing import Generic, TypeVar
 
-from medlex.audit.wording.settings import Lists
-from medlex.audit.wording.text import Text, split
 from medlex.core.errors import InputError
 from medlex.core.memo import Memo
+from medlex.text.tokens import Text, split
 
 T = TypeVar("T")
+
+Lists = Mapping[str, frozenset[str]]
+"""Word lists by name."""
 
 GAP = "..."
 NUMBER = "<number>"

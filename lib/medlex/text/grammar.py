@@ -1,6 +1,6 @@
 """English function words and verb forms, shared by the rules for clauses, negation, ownership and jobs."""
 
-from medlex.audit.wording.text import Text
+from medlex.text.tokens import Text
 
 
 def words(text: str) -> frozenset[str]:

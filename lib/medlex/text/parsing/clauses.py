@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from medlex.audit.wording import grammar
-from medlex.audit.wording.text import END, Text
-from medlex.audit.wording.verbs import VerbFinder
+from medlex.text import grammar
+from medlex.text.parsing.verbs import VerbFinder
+from medlex.text.tokens import END, Text
 
 ClauseKind = Literal["main", "relative", "subordinate", "complement", "aside"]
 

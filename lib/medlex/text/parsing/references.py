@@ -1,11 +1,11 @@
 """Whom each pronoun of a stem stands for, and who is the subject of each clause."""
 
-from medlex.audit.wording import grammar
-from medlex.audit.wording.clauses import QUOTES, Clause
-from medlex.audit.wording.parsing import ParsedStem
-from medlex.audit.wording.people import Person, Reference, find_named_people
-from medlex.audit.wording.text import END
+from medlex.text import grammar
+from medlex.text.parsing.clauses import QUOTES, Clause
+from medlex.text.parsing.people import Person, Reference, find_named_people
+from medlex.text.parsing.scopes import ParsedStem
 from medlex.text.patients.reader import read_people
+from medlex.text.tokens import END
 
 PRONOUNS = (
     dict.fromkeys(grammar.words("he him his himself"), "male")
