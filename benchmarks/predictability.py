@@ -13,13 +13,15 @@ import psutil
 import pyarrow.compute as pc
 
 from measure import DATA, target
-from medlex.audit.job import prepare
+from medlex.audit.audit_run import ClusteredRun
+from medlex.audit.clusters.encoders import find_encoder
+from medlex.audit.clusters.step import cluster_bank, group_near_duplicates
 from medlex.audit.paper.predictability.grid import Cell, measure, samples
 from medlex.audit.paper.predictability.settings import MODELS, PredictabilitySettings
 from medlex.audit.paper.predictability.step import predict
 from medlex.audit.paper.predictability.tables import PredictionScore
 from medlex.audit.paper.stored_results import stored_predictability
-from medlex.audit.study import Study
+from medlex.audit.read_bank import read_bank
 from medlex.config import load_config
 from medlex.context import Context
 from medlex.core.progress import Progress
@@ -31,10 +33,10 @@ def predictability() -> list[bool]:
     return [subprocess.run([sys.executable, __file__], check=False).returncode == 0]
 
 
-def default_stage(study: Study) -> list[bool]:
-    study.context.spark.range(1).count()
+def default_stage(clustered: ClusteredRun) -> list[bool]:
+    clustered.context.spark.range(1).count()
     before = _cpu_seconds()
-    rows = _scores(study, study.settings.predictability)
+    rows = _scores(clustered, clustered.settings.predictability)
     seconds, auc = _cpu_seconds() - before, {}
     for key in sorted({(row.attribute, row.model, row.masking) for row in rows}):
         tested = [row for row in rows if (row.attribute, row.model, row.masking) == key and row.tested]
@@ -52,41 +54,43 @@ def default_stage(study: Study) -> list[bool]:
     ]
 
 
-def shuffled(study: Study) -> list[bool]:
-    sample = list(samples(study.clusters, study.duplicate_sets, {"gender": study.bank.values("gender")}))[
-        _middle(study) - 1
+def shuffled(clustered: ClusteredRun) -> list[bool]:
+    sample = list(samples(clustered.clusters, clustered.duplicate_sets, {"gender": clustered.bank.values("gender")}))[
+        _middle(clustered) - 1
     ]
-    texts, rows = pc.binary_join(study.bank.clean_tokens, " ").combine_chunks(), []
+    texts, rows = pc.binary_join(clustered.bank.clean_tokens, " ").combine_chunks(), []
     for seed in range(200):
         labels = np.random.default_rng(seed).permutation(sample.labels)
         cell = Cell(sample._replace(labels=labels), MODELS[0], "paper")
         rows.append(
-            measure([cell], {"paper": texts}, study.settings.predictability, study.settings.folds, seed)[0].score
+            measure([cell], {"paper": texts}, clustered.settings.predictability, clustered.settings.folds, seed)[
+                0
+            ].score
         )
     print(f"the interval holds .5 in {sum(row.auc_low < 0.5 < row.auc_high for row in rows)} of 200 shuffles")
     false = sum(row.p_value < 0.05 for row in rows)
     return [target(f"p < .05 in at most 18 of 200 shuffles of {len(sample.rows)} items", false, false <= 18)]
 
 
-def fine_tune(study: Study, model: str) -> None:
+def fine_tune(clustered: ClusteredRun, model: str) -> None:
     paper = load_config(None, {"preset": "paper"}).audit.predictability.model_dump()
-    settings = paper | {"models": MODELS[:1], "tuning": {"clusters": [_middle(study)]}}
-    _scores(study, PredictabilitySettings(**settings))  # so that the classical model is not timed
+    settings = paper | {"models": MODELS[:1], "tuning": {"clusters": [_middle(clustered)]}}
+    _scores(clustered, PredictabilitySettings(**settings))  # so that the classical model is not timed
     before = _cpu_seconds()
-    for row in _scores(study, PredictabilitySettings(**settings | {"fine_tune": [model]})):
-        if row.cluster == _middle(study):
+    for row in _scores(clustered, PredictabilitySettings(**settings | {"fine_tune": [model]})):
+        if row.cluster == _middle(clustered):
             print({name: round(value, 3) if isinstance(value, float) else value for name, value in vars(row).items()})
     print(f"fine-tuning: {_cpu_seconds() - before:.0f} CPU s")
 
 
-def _middle(study: Study) -> int:
+def _middle(clustered: ClusteredRun) -> int:
     """The cluster of median size."""
-    return (int(study.clusters.max()) + 1) // 2
+    return (int(clustered.clusters.max()) + 1) // 2
 
 
-def _scores(study: Study, settings: PredictabilitySettings) -> list[PredictionScore]:
-    stage = predict(replace(study, settings=study.settings.model_copy(update={"predictability": settings})))
-    return stored_predictability(study.context.warehouse, stage.id).scores
+def _scores(clustered: ClusteredRun, settings: PredictabilitySettings) -> list[PredictionScore]:
+    stage = predict(replace(clustered, settings=clustered.settings.model_copy(update={"predictability": settings})))
+    return stored_predictability(clustered.context.warehouse, stage.id).scores
 
 
 def _cpu_seconds() -> float:
@@ -103,10 +107,11 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         context = Context(Warehouse(arguments.warehouse or folder), Progress())
-        study = prepare(context, [DATA / "items" / "medqa.jsonl.gz"], "medqa", load_config(None, {}))
-        met = default_stage(study) + shuffled(study)
+        loaded = read_bank(context, [DATA / "items" / "medqa.jsonl.gz"], "medqa", load_config(None, {}), refit=True)
+        clustered = group_near_duplicates(loaded, cluster_bank(loaded, find_encoder(loaded.settings.clusters)))
+        met = default_stage(clustered) + shuffled(clustered)
         if arguments.fine_tune:
-            fine_tune(study, arguments.fine_tune)
+            fine_tune(clustered, arguments.fine_tune)
     sys.exit(not all(met))
 
 

@@ -1,9 +1,9 @@
-"""The audit job: item bank in, findings out."""
+"""The audit job: an item bank goes in, and its findings, flags and balance come out."""
 
 import gc
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -11,170 +11,115 @@ from pathlib import Path
 import pyarrow as pa
 
 from medlex.audit import tables
-from medlex.audit.attributes import Attribute, attributes, too_small
+from medlex.audit.attributes import Attribute, attributes
+from medlex.audit.audit_run import ClusteredRun
 from medlex.audit.balance.representation import audited_items, representation
 from medlex.audit.balance.targets import target_columns
-from medlex.audit.bank import build_bank, require_columns
 from medlex.audit.bank_changes import bank_changes
-from medlex.audit.carry_over import CarriedStages
 from medlex.audit.clusters.encoders import find_encoder
-from medlex.audit.clusters.step import Clustering, cluster_bank
+from medlex.audit.clusters.step import Clustering, cluster_bank, group_near_duplicates
 from medlex.audit.findings.labels import SECTIONS, changes, section
 from medlex.audit.findings.rates import Rate, compare_rates, read_rates
-from medlex.audit.findings.step import StoredFindings, find
+from medlex.audit.findings.step import StoredFindings, store_findings
 from medlex.audit.fix.applied_edits import edits_in_bank
 from medlex.audit.flags.item_checks import checking_items
 from medlex.audit.flags.standards import Standards
 from medlex.audit.flags.step import store_flags_and_balance
-from medlex.audit.paper.entities.sources import EntitySource, open_source
-from medlex.audit.paper.explanations.step import explain, explanation_recipe
-from medlex.audit.paper.predictability.step import predict, require_transformers
-from medlex.audit.read_bank import load_bank, read_new_stems
-from medlex.audit.reading import reader_key
+from medlex.audit.paper.entities.sources import open_source
+from medlex.audit.paper.explanations.step import explain
+from medlex.audit.paper.predictability.step import predict, require_transformers, will_predict
+from medlex.audit.read_bank import read_bank
 from medlex.audit.report.output_files import require_audit_out, shown_summary, write_files
-from medlex.audit.study import LoadedBank, Study
 from medlex.audit.summary import AuditSummary
 from medlex.audit.tables import AuditedItem
-from medlex.audit.wording import Wording
 from medlex.config import Config
 from medlex.context import Context
-from medlex.core.fingerprints import code_fingerprint, fingerprint, user_changes
-from medlex.inputs.ingest import ingest
-from medlex.stats.near_duplicates import near_duplicate_sets
-from medlex.store.ledger import CompleteRun, Run, latest_run
-
-
-@dataclass(frozen=True, eq=False)
-class _ClusteredRun:
-    """A run that has got as far as its clusters. `previous` is the same bank's last audit."""
-
-    study: Study
-    name: str | None
-    previous: CompleteRun | None
-    carried: CarriedStages
-    clustering: Clustering
-    stems_read: int
-    entities: EntitySource
+from medlex.store.ledger import Run
 
 
 def audit(
     context: Context, paths: Sequence[str | Path], out: Path, name: str | None, config: Config, refit: bool = False
 ) -> AuditSummary:
-    settings = config.audit
-    require_audit_out(
-        context.warehouse, out, settings.redact, paths, [settings.rates, settings.targets, settings.style]
-    )
+    """Audit the bank in `paths`, or the one stored under `name`, and write the results into `out`."""
+    settings, warehouse = config.audit, context.warehouse
+    require_audit_out(warehouse, out, settings.redact, paths, [settings.rates, settings.targets, settings.style])
     rates = read_rates(settings.rates) if settings.rates else []
     standards = Standards.of(settings)
-    columns = target_columns(standards.targets)
-    with context.warehouse.writing(name):
-        run, summary = _store_results(_start(context, paths, name, config, refit, columns), config, standards, rates)
-        gc.collect()  # the bank, before the files are written from the tables
+    with warehouse.writing(name):
+        run, summary = _run_steps(context, paths, name, config, refit, standards, rates)
+        gc.collect()  # The files are written from the tables, so the bank's memory is given back first.
         pa.default_memory_pool().release_unused()
         with context.progress.step("Writing the report"):
             summary = {**summary, **write_files(context, summary, settings, out)}
         summary["seconds"] = context.progress.seconds
         run.complete(summary)
-        return shown_summary(context.warehouse, summary, settings)
+        return shown_summary(warehouse, summary, settings)
 
 
-def _store_results(
-    started: _ClusteredRun, config: Config, standards: Standards, rates: list[Rate]
-) -> tuple[Run, AuditSummary]:
-    study, carried, name, previous = started.study, started.carried, started.name, started.previous
-    _predict_and_explain(study, carried, started.entities)
-    compared = attributes(study.bank, study.duplicate_sets, study.settings)
-    with checking_items(study, standards.rulebook) as checks:
-        since, same_clusters = (
-            bank_changes(study.context.warehouse, study.dataset, previous),
-            carried.is_carried("clusters"),
-        )
-        found = find(study, compared, started.clustering.clusters, name, previous, since, same_clusters)
-        summary = _summarise(started, config, _store_items(study, compared, rates), found)
-        summary["flags"], summary["balance"] = store_flags_and_balance(
-            study, checks(), standards, name, previous, since
-        )
-    if edits := edits_in_bank(study.context.warehouse, previous, study.bank.hashes.to_pylist(), found.findings):
-        summary["edits"] = edits
-    return study.run, summary
-
-
-def prepare(context: Context, paths: Sequence[str | Path], name: str | None, config: Config) -> Study:
-    """Start a run, and take the bank as far as its clusters."""
-    return _start(context, paths, name, config, False).study
-
-
-def _start(
+def _run_steps(
     context: Context,
     paths: Sequence[str | Path],
     name: str | None,
     config: Config,
     refit: bool,
-    columns: Sequence[str] = (),
-) -> _ClusteredRun:
-    """The bank must have `columns`, besides those that the settings name."""
-    settings = config.audit
-    wording, encoder = Wording(settings.wording), find_encoder(settings.clusters)
+    standards: Standards,
+    rates: list[Rate],
+) -> tuple[Run, AuditSummary]:
+    """Run the audit's steps in order. Each stores its results in the warehouse."""
+    settings, warehouse = config.audit, context.warehouse
+
+    # A missing model or file stops the run before any work.
+    encoder = find_encoder(settings.clusters)
     require_transformers(settings.predictability)
     entities = open_source(settings.entities, settings.device, context.text_engine)
-    dataset = ingest(
-        context, "items", paths, name, config.input, partial(require_columns, settings=settings, also=columns)
-    )
-    previous = latest_run(context.warehouse, "audit", name) if name else None
-    recorded = config.recorded("audit")
-    run = Run(context.warehouse, "audit", dataset.name, recorded, content=dataset.fingerprint, lists=wording.key)
-    stems_read = read_new_stems(context, dataset, wording)
-    run.log("readings", "ran" if stems_read else "reused", f"{stems_read:,} stems had not been read by these rules")
-    bank = load_bank(context, dataset, wording, settings)
-    with context.progress.step("Finding near-duplicates"):
-        duplicate_sets = near_duplicate_sets(bank.clean_tokens, settings.clone_jaccard)
-    carried = CarriedStages(run, settings, None if refit else previous, len(bank.ids))
-    clustering = cluster_bank(LoadedBank(context, run, dataset, wording, settings, bank), encoder, carried)
-    code = code_fingerprint(near_duplicate_sets, build_bank)
-    key = fingerprint(clustering.stage.key, dataset.fingerprint, reader_key(wording), settings.clone_jaccard, code)
-    study = Study(context, run, dataset, wording, settings, bank, clustering.clusters[:, 0], duplicate_sets, key)
-    return _ClusteredRun(study, name, previous, carried, clustering, stems_read, entities)
 
+    loaded = read_bank(context, paths, name, config, refit, target_columns(standards.targets))
+    clustering = cluster_bank(loaded, encoder)
+    audit = group_near_duplicates(loaded, clustering)
 
-def _predict_and_explain(study: Study, carried: CarriedStages, entities: EntitySource) -> None:
-    settings = study.settings
-    if settings.predictability.enabled and not too_small(study.bank, settings):
-        recipe = {
-            "clusters": carried.fits["clusters"]["key"],
-            "settings": settings.predictability.model_dump(exclude_defaults=True),
-            "patient columns": user_changes(settings.columns),
-            "folds": settings.folds,
-        }
-        sections = ("predictability", "columns", "folds")
-        predictions = carried.stage("predictability", recipe, partial(predict, study), sections)
+    if will_predict(audit):
+        predictions = predict(audit)
         if settings.explanations.enabled:
-            inputs, sections = (study, predictions, entities), ("explanations", "topics", "entities")
-            carried.stage("explanations", explanation_recipe(*inputs), partial(explain, *inputs), sections)
+            explain(audit, predictions, entities)
+
+    compared = attributes(audit.bank, audit.duplicate_sets, settings)
+    with checking_items(audit, standards.rulebook) as item_checks:
+        since = bank_changes(warehouse, audit.dataset, audit.previous)
+        found = store_findings(audit, compared, clustering.clusters, since)
+        items = _store_items(audit, compared, rates)
+        summary = _summarise(audit, config, clustering, items, found)
+        summary["flags"], summary["balance"] = store_flags_and_balance(audit, item_checks(), standards, since)
+
+    if edits := edits_in_bank(warehouse, audit.previous, audit.bank.hashes.to_pylist(), found.findings):
+        summary["edits"] = edits
+    return audit.run, summary
 
 
-def _store_items(study: Study, compared: list[Attribute], rates: list[Rate]) -> list[AuditedItem]:
+def _store_items(audit: ClusteredRun, compared: list[Attribute], rates: list[Rate]) -> list[AuditedItem]:
     """Store the items and the tables that describe who is in the bank."""
-    bank, store = study.bank, partial(study.context.warehouse.append, run_id=study.run.id)
-    items = audited_items(bank, study.clusters, study.duplicate_sets)
+    bank, store = audit.bank, partial(audit.context.warehouse.append, run_id=audit.run.id)
+    items = audited_items(bank, audit.clusters, audit.duplicate_sets)
     store(tables.AUDITED_ITEMS, items)
     store(tables.DISAGREEMENTS, bank.disagreements)
     store(tables.REPRESENTATION, [replace(row, position=at) for at, row in enumerate(representation(items), 1)])
-    store(tables.RATE_COMPARISONS, compare_rates(rates, bank, compared, study.wording) if rates else [])
+    store(tables.RATE_COMPARISONS, compare_rates(rates, bank, compared, audit.wording) if rates else [])
     return items
 
 
-def _summarise(started: _ClusteredRun, config: Config, items: list[AuditedItem], found: StoredFindings) -> AuditSummary:
-    study, clustering, sections = started.study, started.clustering, Counter(map(section, found.findings))
+def _summarise(
+    audit: ClusteredRun, config: Config, clustering: Clustering, items: list[AuditedItem], found: StoredFindings
+) -> AuditSummary:
+    sections = Counter(map(section, found.findings))
     return {
-        "run": study.run.id,
-        "name": started.name,
+        "run": audit.run.id,
+        "name": audit.name,
         "date": f"{datetime.now(UTC):%Y-%m-%d}",
         "preset": config.preset,
-        "seed": study.settings.seed,
+        "seed": audit.settings.seed,
         "synthetic": config.synthetic,
-        "input": study.dataset.summary,
-        "ingest_run": study.dataset.run_id,
-        "stems": {"read": started.stems_read, "encoded": clustering.encoded},
+        "input": audit.dataset.summary,
+        "ingest_run": audit.dataset.run_id,
+        "stems": {"read": audit.stems_read, "encoded": clustering.encoded},
         "clusters": clustering.stage.details["clusters"],
         "encoder": clustering.stage.details["encoder"]["name"],
         "stability": clustering.stage.details.get("stability"),
@@ -183,11 +128,11 @@ def _summarise(started: _ClusteredRun, config: Config, items: list[AuditedItem],
         "items": len(items),
         "left_out": dict(Counter(item.left_out for item in items if item.left_out).most_common()),
         "near_duplicates": sum(bool(item.duplicate_of) for item in items),
-        "disagreements": len(study.bank.disagreements),
+        "disagreements": len(audit.bank.disagreements),
         "tests": found.tests,
         "not_tested": found.not_tested,
         "findings": {part: sections[part] for part in SECTIONS},
         "changes": {change: len(rows) for change, rows in changes(found.findings).items()},
-        "fits": started.carried.fits,
-        "reused_stages": study.run.reused,
+        "fits": audit.fits,
+        "reused_stages": audit.run.reused,
     }

@@ -1,23 +1,52 @@
-"""Reading a bank's stems on the executors, and bringing the bank to the driver."""
+"""The audit's first step: ingest the bank, read its new stems on Spark, and bring it to the driver."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from medlex.audit.bank import ITEM_FIELDS, Bank, build_bank
+from medlex.audit.audit_run import AuditRun
+from medlex.audit.bank import ITEM_FIELDS, Bank, build_bank, require_columns
 from medlex.audit.reading import SCHEMA, read_batches, reader_key
 from medlex.audit.settings import AuditSettings
 from medlex.audit.tables import READINGS
 from medlex.audit.wording import Wording
+from medlex.config import Config
 from medlex.context import Context
 from medlex.counting.tokenising import tokenising
-from medlex.inputs.ingest import Dataset
+from medlex.inputs.ingest import Dataset, ingest
+from medlex.store.ledger import Run, latest_run
 
 _STEMS_A_TASK = 200
 _LOADING = "Loading the bank"
 
 
+def read_bank(
+    context: Context,
+    paths: Sequence[str | Path],
+    name: str | None,
+    config: Config,
+    refit: bool = False,
+    columns: Sequence[str] = (),
+) -> AuditRun:
+    """Start an audit of the bank, which must have `columns` besides those that the settings name."""
+    settings, warehouse, wording = config.audit, context.warehouse, Wording(config.audit.wording)
+    check = partial(require_columns, settings=settings, also=columns)
+    dataset = ingest(context, "items", paths, name, config.input, check)
+    previous = latest_run(warehouse, "audit", name) if name else None
+    run = Run(
+        warehouse, "audit", dataset.name, config.recorded("audit"), content=dataset.fingerprint, lists=wording.key
+    )
+    stems_read = read_new_stems(context, dataset, wording)
+    run.log("readings", "ran" if stems_read else "reused", f"{stems_read:,} stems had not been read by these rules")
+    bank = load_bank(context, dataset, wording, settings)
+    return AuditRun(context, run, dataset, wording, settings, bank, name, previous, refit, stems_read)
+
+
 def read_new_stems(context: Context, dataset: Dataset, wording: Wording) -> int:
-    """Returns the number of the bank's stems that had never been read."""
+    """Read and store the stems that have no stored reading under these rules, and return their number."""
     warehouse = context.warehouse
     with context.progress.step(_LOADING):
         hashes = pc.unique(dataset.snapshot.read(warehouse, ["id", "text_hash"])["text_hash"])
@@ -28,7 +57,7 @@ def read_new_stems(context: Context, dataset: Dataset, wording: Wording) -> int:
 
 
 def load_bank(context: Context, dataset: Dataset, wording: Wording, settings: AuditSettings) -> Bank:
-    """Its stems must all have been read."""
+    """Bring the bank's items and readings to the driver. Its stems must all have been read."""
     warehouse = context.warehouse
     with context.progress.step(_LOADING):
         items = dataset.snapshot.read(warehouse, ITEM_FIELDS)

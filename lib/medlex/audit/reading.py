@@ -10,7 +10,7 @@ from medlex.audit.tables import READINGS
 from medlex.audit.wording import Mention, Wording
 from medlex.audit.wording.wording import Place
 from medlex.core.arrow import python_lists
-from medlex.core.fingerprints import code_fingerprint, fingerprint
+from medlex.core.declared_code import Code
 from medlex.text.patients import Patient, PatientColumns, apply_metadata, read_patient
 
 
@@ -36,11 +36,20 @@ def read_item(item: Item, wording: Wording, columns: PatientColumns) -> Reading:
 
 SCHEMA = pa.schema((field.name, field.type) for field in READINGS.schema if field.name != "reader")
 _BATCH = 1000
+_CODE = Code(
+    __name__,
+    "medlex.counting.tokenising",
+    "medlex.audit.*",
+    "medlex.audit.wording",
+    "medlex.counting",
+    "medlex.text",
+    libraries=["snowballstemmer", "spark-nlp"],
+)
 
 
 def reader_key(wording: Wording) -> str:
-    """Changes whenever the reading of a stem could."""
-    return fingerprint(wording.key, code_fingerprint(read_batches, "medlex.counting.tokenising"))
+    """Return the key of the stored readings, which changes whenever the reading of a stem could."""
+    return _CODE.key(wording.key)
 
 
 def read_batches(batches: Iterable[pa.RecordBatch], wording: Wording) -> Iterator[pa.RecordBatch]:

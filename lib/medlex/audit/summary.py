@@ -5,18 +5,19 @@ from typing import Any, Literal, NotRequired, TypedDict
 from medlex.audit.review.summary import EditsInBank
 from medlex.inputs.summary import IngestSummary
 
+FitState = Literal["fitted", "carried over", "settings changed"]
+
 
 class Fit(TypedDict):
     """A stage that a named bank carries over from one audit to the next. `run`, `date` and `items` are of its fit."""
 
     stage_id: int
     key: str
-    recipe: str
     parts: NotRequired[dict[str, str]]
     run: str
     date: str
     items: int
-    state: Literal["fitted", "carried over", "settings changed"]
+    state: FitState
 
 
 class Drift(TypedDict):

@@ -8,8 +8,6 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from medlex.core.used_code import used_code
-
 
 def fingerprint(*parts: Any) -> str:
     """128 bits, in hex, that depend on the parts' values and not on the order of sets or of dict keys."""
@@ -17,13 +15,8 @@ def fingerprint(*parts: Any) -> str:
 
 
 def code_fingerprint(*starts: Any) -> str:
-    """Of the code and packaged data that these functions or classes use. See `used_code` for what counts."""
-    return fingerprint(sorted(digest for digests in used_code(*starts).values() for digest in digests))
-
-
-def module_fingerprints(*starts: Any) -> dict[str, str]:
-    """As `code_fingerprint`, for each module apart."""
-    return {module: fingerprint(digests) for module, digests in used_code(*starts).items()}
+    """Return a fingerprint of all of medlex, for results whose code is not declared."""
+    return fingerprint(sorted(file_digest(file) for file in Path(__file__).parents[1].rglob("*.py")))
 
 
 def user_changes(settings: BaseModel) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from medlex.core.fingerprints import code_fingerprint, fingerprint
+from medlex.core.declared_code import Code
 from medlex.counting import spark_nlp
 from medlex.counting.spark_nlp import UserPipeline
 from medlex.store.frame_files import Convert
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 TextEngine = Literal["arrow", "spark-nlp"]
+_CODE = Code(__name__, "medlex.counting", "medlex.text.*", "medlex.text.identifiers", libraries=["spark-nlp"])
 _CHUNKS_REMEMBERED = 2**18  # about 70 MB at most
 
 
@@ -34,7 +35,7 @@ class Masking:
 
     @cached_property
     def key(self) -> str:
-        return fingerprint(self.inner.key, code_fingerprint(mask))
+        return _CODE.key(self.inner.key)
 
 
 Tokeniser = TokenRules | UserPipeline | Masking

@@ -37,11 +37,6 @@ def write_trust_store(path: Path, java: Java) -> Path:
     return path
 
 
-# Earlier versions of medlex kept all three libraries for Spark 3.5 in one folder. A machine with no network has it.
-_EARLIER_FOLDER = "jars-29460c1e"
-_IN_EARLIER_FOLDER = ("delta-spark_2.12:3.3.3", "hadoop-aws:3.3.4", "spark-nlp_2.12:5.5.3")
-
-
 @dataclass(frozen=True)
 class Library:
     """A set of jars. A Spark that can load the class `marker` has it already."""
@@ -53,9 +48,6 @@ class Library:
 
     @property
     def folder(self) -> Path:
-        earlier = cache_folder() / _EARLIER_FOLDER
-        if self.packages[0].endswith(_IN_EARLIER_FOLDER) and earlier.is_dir():
-            return earlier
         return cache_folder() / f"jars-{fingerprint(self.packages, self.excluded)[:8]}"
 
     @property

@@ -94,7 +94,7 @@ def run_tasks(
 
 
 def collect_results(frame: DataFrame, work: Callable[[Iterable[pa.RecordBatch]], list[R]], **options: Any) -> list[R]:
-    """Run `work` on each partition's Arrow batches, and join the lists that it returns. `options` go to `mapInArrow`."""
+    """Run `work` on each partition's Arrow batches, and join the returned lists. `options` go to `mapInArrow`."""
     pickles: dict[int, io.BytesIO] = defaultdict(io.BytesIO)
     for task, piece in frame.mapInArrow(partial(_pickled, work), "task int, piece binary", **options).collect():
         pickles[task].write(piece)

@@ -11,17 +11,30 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from datetime import UTC, datetime
 from importlib import metadata
-from typing import Any
+from typing import Any, Literal
 
 from medlex.core.arrow import Row
+from medlex.core.declared_code import Code
 from medlex.core.errors import InputError
 from medlex.core.fingerprints import fingerprint
-from medlex.store.stage_keys import Outcome, StageKey, StageLogEntry
 from medlex.store.tables import RUNS, STAGES
 from medlex.store.warehouse import Warehouse
 
 UNNAMED = "~"  # starts the name that an unnamed corpus or bank is stored under
 _JSON_COLUMNS = ("config", "fingerprints", "inputs", "summary")
+
+Outcome = Literal["ran", "reused", "carried over"]
+Build = Callable[[int], Mapping[str, Any]]
+"""Writes a stage's rows under the stage id that it is given, and returns the stage's details."""
+
+
+@dataclass(frozen=True)
+class StageLogEntry:
+    """One line of a run's log. It names inputs and modules and never their values, so it holds no item text."""
+
+    stage: str
+    outcome: Outcome
+    reason: str
 
 
 def require_name(name: str | None) -> None:
@@ -104,6 +117,20 @@ def stage_details(warehouse: Warehouse, stage_id: int) -> dict[str, Any]:
     return json.loads(rows[0]["details"])
 
 
+def changed_parts(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
+    return [name for name in {**now, **before} if before.get(name) != now.get(name)]
+
+
+def why_it_runs(parts: Mapping[str, str], earlier: Sequence[Mapping[str, str] | None]) -> str:
+    """Say how the parts of a stage's key differ from the most similar `earlier` ones, which are given oldest first."""
+    if not earlier:
+        return "it has not run before"
+    comparable = [one for one in reversed(earlier) if one and "version of Python" in one]
+    if not comparable:
+        return "its stored result is from an earlier release"
+    return "changed: " + ", ".join(min((changed_parts(one, parts) for one in comparable), key=len))
+
+
 def new_run_id() -> str:
     return f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{secrets.token_hex(3)}"
 
@@ -134,29 +161,33 @@ class Run:
         """The stages whose stored results had this run's keys."""
         return list(self._reused)
 
-    def stage(
-        self, name: str, inputs: Mapping[str, Any], build: Callable[[int], Mapping[str, Any]], uses: Sequence[Any] = ()
-    ) -> Stage:
-        """The stored stage for these inputs and this code, or else the one that `build` writes under the id given.
+    def stage(self, name: str, code: Code, inputs: Mapping[str, Any], build: Build) -> Stage:
+        """Return the stored stage that has this code and these inputs, or else the one that `build` writes now.
 
-        `inputs` names all the data and settings that the result depends on, in words that suit the log. The code that
-        `build` reaches is found from its source. `uses` adds the functions that prepared what it is handed.
+        `inputs` holds all the data and settings that the result depends on, under names that suit the log.
         """
-        wanted = StageKey.of(name, inputs, (build, *uses))
-        if done := find_stage(self.warehouse, wanted.key):
+        parts = {part: fingerprint(value) for part, value in inputs.items()}
+        key, parts = code.key(name, parts), parts | code.parts()
+        if done := find_stage(self.warehouse, key):
             self._reused.append(name)
             self.log(name, "reused", f"unchanged: {', '.join(inputs)}, code")
             return done
-        self.log(name, "ran", wanted.why_it_runs(self._earlier_parts(name)))
+        self.log(name, "ran", why_it_runs(parts, self._earlier_parts(name)))
         # Exact as a JSON number, and a long to Spark. Ids rise with time, so a read can skip older merged files.
         stage_id = 1 << 52 | (time.time_ns() // 10**6 % 2**40) << 12 | secrets.randbits(12)
         details = json.dumps(build(stage_id))
-        row = {"stage_id": stage_id, "key": wanted.key, "stage": name, "run_id": self.id, "details": details}
-        self.warehouse.append(STAGES, [row | {"name": self.name, "parts": wanted.parts}])
-        return Stage(stage_id, wanted.key, json.loads(details))
+        row = {"stage_id": stage_id, "key": key, "stage": name, "run_id": self.id, "details": details}
+        self.warehouse.append(STAGES, [row | {"name": self.name, "parts": parts}])
+        return Stage(stage_id, key, json.loads(details))
+
+    def carry_over(self, name: str, key: str, run_id: str) -> Stage | None:
+        """Return the stage that an earlier run fitted, in place of a new one, unless it has been erased since."""
+        if stage := find_stage(self.warehouse, key):
+            self.log(name, "carried over", f"fitted in run {run_id}; --refit fits it again")
+        return stage
 
     def log(self, stage: str, outcome: Outcome, reason: str) -> None:
-        """Add a line to the run's log, for work that is cached in some other way than by `stage`."""
+        """Add a line to the run's log, for a stage that stores one row for each text under a `Code.key`."""
         self._stage_log.append(StageLogEntry(stage, outcome, reason))
 
     def _earlier_parts(self, stage: str) -> list[dict[str, str] | None]:

@@ -33,12 +33,12 @@ STAGES = table(
     "Finished stages. A stage whose key is here is not run again.",
     1,
     ("stage_id", LONG, "Marks the stage's rows in other tables."),
-    ("key", TEXT, "Fingerprint of the stage's inputs, settings and code."),
+    ("key", TEXT, "Fingerprint of the stage's inputs, settings, declared code and library versions."),
     ("stage", TEXT, "What was done."),
     ("run_id", TEXT, "The run that did it. The stage holds even if that run never completed."),
     ("details", TEXT, "JSON: what later stages need to know."),
     ("name", TEXT, "The corpus or bank of that run."),
-    ("parts", TEXT_MAP, "The fingerprint of each input, and of the code used in each module."),
+    ("parts", TEXT_MAP, "The fingerprint of each input and declared module, and each library's version."),
 )
 
 

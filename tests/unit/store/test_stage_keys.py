@@ -1,6 +1,5 @@
-from medlex.core.wordlists import parse_list
-from medlex.store.ledger import Run, latest_run
-from medlex.store.stage_keys import StageKey
+from medlex.core.declared_code import Code
+from medlex.store.ledger import Run, latest_run, why_it_runs
 from medlex.store.warehouse import Warehouse
 
 
@@ -12,18 +11,18 @@ def test_the_log_says_why_each_stage_ran_or_was_reused_and_shows_no_value(tmp_pa
         ("secret", 1, ()),
         ("other", 2, ()),
         ("secret", 3, ()),
-        ("other", 2, [parse_list]),
+        ("other", 2, ["medlex.stats"]),
     ]:
-        run.stage("clusters", {"bank": bank, "seed": seed}, lambda stage_id: {}, uses)
+        run.stage("clusters", Code(*uses), {"bank": bank, "seed": seed}, lambda stage_id: {})
     run.complete({})
     assert [(entry.outcome, entry.reason) for entry in latest_run(warehouse, "audit").stage_log] == [
         ("ran", "it has not run before"),
         ("reused", "unchanged: bank, seed, code"),
         ("ran", "changed: bank, seed"),
         ("ran", "changed: seed"),
-        ("ran", "changed: code (medlex.core.wordlists)"),
+        ("ran", "changed: code in medlex.stats"),
     ]
 
 
 def test_a_stage_of_an_earlier_release_has_no_parts_to_compare():
-    assert "earlier release" in StageKey.of("clusters", {"seed": 1}, ()).why_it_runs([None])
+    assert "earlier release" in why_it_runs({"seed": "1"}, [None, {"seed": "2"}])

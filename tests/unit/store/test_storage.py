@@ -3,6 +3,7 @@ import shutil
 import pytest
 from deltalake import DeltaTable
 
+from medlex.core.declared_code import Code
 from medlex.core.errors import InputError
 from medlex.embed.tables import LOSSES
 from medlex.store.ledger import Run, complete_runs
@@ -58,8 +59,8 @@ def test_a_stage_runs_once_for_its_inputs_and_a_failed_one_is_forgotten(tmp_path
         return {"share": 1 / (len(built) - 1)}
 
     with pytest.raises(ZeroDivisionError):
-        run.stage("counts", {"corpus": "a"}, build)
-    first, again, other = (run.stage("counts", {"corpus": corpus}, build) for corpus in "aab")
+        run.stage("counts", Code(), {"corpus": "a"}, build)
+    first, again, other = (run.stage("counts", Code(), {"corpus": corpus}, build) for corpus in "aab")
     assert first == again
     assert [first.id, other.id] == built[1:]
 

@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,11 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from medlex.audit.audit_run import BANK_CODE, AuditRun
 from medlex.audit.clusters import word_encoders as encoders
 from medlex.audit.clusters.tables import ENCODINGS
 from medlex.audit.reading import reader_key
 from medlex.audit.settings import ClusterSettings
-from medlex.audit.study import LoadedBank
 from medlex.audit.tables import READINGS
 from medlex.core.arrays import Floats, Ints
 from medlex.core.files import require_file
@@ -24,14 +25,25 @@ from medlex.core.fingerprints import file_digest, fingerprint
 from medlex.core.machine import usable_cores
 from medlex.counting.step import read_pairs, read_vocabulary, write_counts
 from medlex.counting.stored_vectors import read_stored, store_vectors
+from medlex.store.schema import FLOATS, INT, TEXT
 from medlex.vectors.formats import read_vectors
 from medlex.vectors.ppmi import ppmi_svd
-from medlex.vectors.pretrained import model_source, require_model
+from medlex.vectors.pretrained import Device, encode_passages, model_source, require_model, worker_model
 from medlex.vectors.table import WordVectors
 
+ENCODER_CODE = BANK_CODE.plus(
+    __name__,
+    "medlex.audit.clusters",
+    "medlex.counting",
+    "medlex.stats",
+    "medlex.vectors",
+    libraries=["scikit-learn", "spark-nlp", "torch", "transformers"],
+)
 _FILE_NAME = re.compile(r".*\.(txt|vec|bin|tsv|parquet|gz|zip)", re.IGNORECASE)
 # A finished round is stored, so a run that is stopped loses little of its slowest work.
 _STEMS_A_ROUND = 1024
+_TEXTS_AT_ONCE = 1024
+_ENCODED = pa.schema({"clean_hash": TEXT, "vector": FLOATS, "windows": INT})
 
 
 class Encoder(Protocol):
@@ -42,10 +54,10 @@ class Encoder(Protocol):
     key: str
     """Changes whenever the file or the model does."""
 
-    def fit(self, source: LoadedBank) -> int | None:
+    def fit(self, audit: AuditRun) -> int | None:
         """The stage that holds what was learnt from the bank, if anything was."""
 
-    def encode(self, source: LoadedBank, fitted: int | None, rows: Ints) -> tuple[Floats, int]:
+    def encode(self, audit: AuditRun, fitted: int | None, rows: Ints) -> tuple[Floats, int]:
         """The vectors of those items, and how many of them were too long to be read at once."""
 
 
@@ -62,9 +74,9 @@ def find_encoder(settings: ClusterSettings) -> Encoder:
     return TransformerEncoder(model_source(name), require_model(name, "--encoder"))
 
 
-def stem_inputs(source: LoadedBank) -> dict[str, Any]:
+def stem_inputs(audit: AuditRun) -> dict[str, Any]:
     """What the bank's clean stems depend on."""
-    return {"bank": source.dataset.fingerprint, "reading of the stems": reader_key(source.wording)}
+    return {"bank": audit.dataset.fingerprint, "reading of the stems": reader_key(audit.wording)}
 
 
 @dataclass
@@ -75,37 +87,37 @@ class WordSumEncoder(ABC):
     key: str
 
     @abstractmethod
-    def word_vectors(self, source: LoadedBank, tokens: pa.ChunkedArray) -> WordVectors:
+    def word_vectors(self, audit: AuditRun, tokens: pa.ChunkedArray) -> WordVectors:
         """`tokens` are those of the bank's distinct clean stems."""
 
-    def fit(self, source: LoadedBank) -> int:
-        settings = source.settings
-        inputs = {**stem_inputs(source), "encoder": self.key, "dim": settings.clusters.dim, "seed": settings.seed}
-        return source.run.stage("encoder", inputs, partial(self._fit, source)).id
+    def fit(self, audit: AuditRun) -> int:
+        settings = audit.settings
+        inputs = {**stem_inputs(audit), "encoder": self.key, "dim": settings.clusters.dim, "seed": settings.seed}
+        return audit.run.stage("encoder", ENCODER_CODE, inputs, partial(self._fit, audit)).id
 
-    def encode(self, source: LoadedBank, fitted: int | None, rows: Ints) -> tuple[Floats, int]:
+    def encode(self, audit: AuditRun, fitted: int | None, rows: Ints) -> tuple[Floats, int]:
         assert fitted is not None
-        return encoders.encode(source.bank.clean_tokens.take(rows), read_stored(source.context.warehouse, fitted)), 0
+        return encoders.encode(audit.bank.clean_tokens.take(rows), read_stored(audit.context.warehouse, fitted)), 0
 
-    def _fit(self, source: LoadedBank, stage_id: int) -> dict[str, Any]:
-        with source.context.progress.step("Fitting the encoder"):
-            vectors = self.word_vectors(source, source.bank.clean_tokens.take(source.bank.distinct))
-            store_vectors(source.context.warehouse, stage_id, vectors)
+    def _fit(self, audit: AuditRun, stage_id: int) -> dict[str, Any]:
+        with audit.context.progress.step("Fitting the encoder"):
+            vectors = self.word_vectors(audit, audit.bank.clean_tokens.take(audit.bank.distinct))
+            store_vectors(audit.context.warehouse, stage_id, vectors)
         return {"words": len(vectors.words)}
 
 
 class TfIdfEncoder(WordSumEncoder):
     kind: ClassVar[str] = "tfidf"
 
-    def word_vectors(self, source: LoadedBank, tokens: pa.ChunkedArray) -> WordVectors:
-        return encoders.tf_idf(tokens, source.settings.clusters.dim, source.settings.seed)
+    def word_vectors(self, audit: AuditRun, tokens: pa.ChunkedArray) -> WordVectors:
+        return encoders.tf_idf(tokens, audit.settings.clusters.dim, audit.settings.seed)
 
 
 class VectorFileEncoder(WordSumEncoder):
     kind: ClassVar[str] = "file"
 
-    def word_vectors(self, source: LoadedBank, tokens: pa.ChunkedArray) -> WordVectors:
-        return encoders.from_file(tokens, read_vectors(Path(source.settings.clusters.encoder).expanduser()), self.name)
+    def word_vectors(self, audit: AuditRun, tokens: pa.ChunkedArray) -> WordVectors:
+        return encoders.from_file(tokens, read_vectors(Path(audit.settings.clusters.encoder).expanduser()), self.name)
 
 
 class BankVectorEncoder(WordSumEncoder):
@@ -113,27 +125,27 @@ class BankVectorEncoder(WordSumEncoder):
 
     kind: ClassVar[str] = "bank"
 
-    def word_vectors(self, source: LoadedBank, tokens: pa.ChunkedArray) -> WordVectors:
-        warehouse = source.context.warehouse
-        segments = [source.run.stage("bank counts", stem_inputs(source), partial(self._count, source)).id]
+    def word_vectors(self, audit: AuditRun, tokens: pa.ChunkedArray) -> WordVectors:
+        warehouse = audit.context.warehouse
+        segments = [audit.run.stage("bank counts", ENCODER_CODE, stem_inputs(audit), partial(self._count, audit)).id]
         vocabulary = read_vocabulary(warehouse, segments, encoders.MIN_COUNT)
         size = len(vocabulary.words)
         together = sparse.csr_array((size, size))
         for first, second, weight in read_pairs(warehouse, segments, vocabulary):
             together += sparse.csr_array((weight, (first, second)), shape=(size, size))
         matrix = ppmi_svd(
-            together + together.T, source.settings.clusters.dim, source.settings.seed, threads=usable_cores()
+            together + together.T, audit.settings.clusters.dim, audit.settings.seed, threads=usable_cores()
         )
         return encoders.weighted(tokens, WordVectors(vocabulary.words, matrix, vocabulary.counts))
 
-    def _count(self, source: LoadedBank, stage_id: int) -> dict[str, Any]:
+    def _count(self, audit: AuditRun, stage_id: int) -> dict[str, Any]:
         from pyspark.sql import functions as F
 
-        context = source.context
-        stems = source.dataset.snapshot.frame(context.warehouse, context.spark).select("text_hash")
+        context = audit.context
+        stems = audit.dataset.snapshot.frame(context.warehouse, context.spark).select("text_hash")
         texts = (
             context.frame(READINGS)
-            .where(F.col("reader") == reader_key(source.wording))
+            .where(F.col("reader") == reader_key(audit.wording))
             .select("text_hash", F.col("clean_tokens").alias("tokens"), F.lit(1).cast("long").alias("copies"))
             .join(stems, "text_hash", "left_semi")
             .dropDuplicates(["text_hash"])
@@ -150,30 +162,38 @@ class TransformerEncoder:
     name: str
     key: str
 
-    def fit(self, source: LoadedBank) -> None:
+    def fit(self, audit: AuditRun) -> None:
         return None
 
-    def encode(self, source: LoadedBank, fitted: int | None, rows: Ints) -> tuple[Floats, int]:
-        texts = pc.binary_join(source.bank.clean_tokens.take(rows), " ").to_pylist()
+    def encode(self, audit: AuditRun, fitted: int | None, rows: Ints) -> tuple[Floats, int]:
+        texts = pc.binary_join(audit.bank.clean_tokens.take(rows), " ").to_pylist()
         hashes = [fingerprint(text) for text in texts]
-        stored = partial(source.context.warehouse.read, ENCODINGS, model=self.key, clean_hash=hashes)
+        stored = partial(audit.context.warehouse.read, ENCODINGS, model=self.key, clean_hash=hashes)
         known = set(stored(["clean_hash"])["clean_hash"].to_pylist())
         if missing := sorted({pair for pair in zip(hashes, texts, strict=True) if pair[0] not in known}):
-            self._transform(source, missing)
+            self._transform(audit, missing)
         found = stored(["clean_hash", "vector", "windows"])
         found = found.take(pc.index_in(pa.array(hashes), found["clean_hash"]))
         vectors = pc.list_flatten(found["vector"]).to_numpy().reshape(len(texts), -1)
         return vectors, int(np.sum(found["windows"].to_numpy() > 1))
 
-    def _transform(self, source: LoadedBank, texts: list[tuple[str, str]]) -> None:
-
-        from medlex.audit.clusters.transformer_encoding import encode_batches
-
-        context = source.context
-        encode = partial(encode_batches, source=self.name, device=source.settings.device)
+    def _transform(self, audit: AuditRun, texts: list[tuple[str, str]]) -> None:
+        context = audit.context
+        encode = partial(encode_batches, source=self.name, device=audit.settings.device)
         size = _STEMS_A_ROUND * context.partitions
         with context.progress.step("Encoding", len(texts)) as advance:
             for first in range(0, len(texts), size):
                 frame = context.spark.createDataFrame(texts[first : first + size], "clean_hash string, text string")
                 context.warehouse.append_frame(ENCODINGS, frame.repartition(context.partitions), encode, model=self.key)
                 advance(min(first + size, len(texts)))
+
+
+def encode_batches(batches: Iterable[pa.RecordBatch], source: str, device: Device) -> Iterator[pa.RecordBatch]:
+    """Run the transformer `source` over batches of (clean_hash, text), on an executor."""
+    for batch in batches:
+        for first in range(0, len(batch), _TEXTS_AT_ONCE):
+            part = batch[first : first + _TEXTS_AT_ONCE]
+            vectors, windows = encode_passages(part["text"].to_pylist(), *worker_model(source, "AutoModel", device))
+            yield pa.record_batch(
+                [part["clean_hash"], pa.array(list(vectors), FLOATS), pa.array(windows, INT)], _ENCODED
+            )

@@ -9,23 +9,27 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from medlex.audit.attributes import column_clusters, too_small
-from medlex.audit.bank import build_bank
-from medlex.audit.carry_over import CarriedStages
+from medlex.audit.audit_run import AuditRun, ClusteredRun
 from medlex.audit.clusters import kmeans
 from medlex.audit.clusters.centres import FAR_QUANTILE, drift, nearest, stored_centres
-from medlex.audit.clusters.encoders import Encoder, stem_inputs
+from medlex.audit.clusters.encoders import ENCODER_CODE, Encoder, stem_inputs
 from medlex.audit.clusters.kmeans import describe, lay_out
 from medlex.audit.clusters.tables import ASSIGNMENTS, CENTROIDS, CLUSTER_CHOICE, CLUSTER_MAP, CLUSTERS, Centroid
-from medlex.audit.study import LoadedBank
 from medlex.audit.summary import Drift, EncoderDetails
 from medlex.core.arrays import Floats, Ints
 from medlex.core.fingerprints import user_changes
+from medlex.stats.near_duplicates import near_duplicate_sets
 from medlex.store.ledger import Stage
+
+_CODE = ENCODER_CODE.plus(__name__)
 
 
 @dataclass(frozen=True, eq=False)
 class Clustering:
-    """`clusters` is items by seeds, the main clustering first. `encoded` counts the stems that this run placed."""
+    """`clusters` has a row for each item and a column for each seed, with the main clustering first.
+
+    `encoded` counts the stems that this run placed.
+    """
 
     stage: Stage
     clusters: Ints
@@ -33,10 +37,11 @@ class Clustering:
     drift: Drift | None
 
 
-def cluster_bank(source: LoadedBank, encoder: Encoder, carried: CarriedStages) -> Clustering:
-    settings, bank = source.settings, source.bank
+def cluster_bank(audit: AuditRun, encoder: Encoder) -> Clustering:
+    """Fit the bank's clusters or carry them over, and place each new stem in the nearest one."""
+    settings, bank = audit.settings, audit.bank
     values, by_column = column_clusters(bank, settings.clusters.column) if settings.clusters.column else ([], None)
-    recipe: dict[str, Any] = {
+    choices: dict[str, Any] = {
         "encoder": encoder.key,
         "cluster settings": settings.clusters.model_dump(exclude={"encoder"}, exclude_defaults=True),
         "seed": settings.seed,
@@ -44,23 +49,17 @@ def cluster_bank(source: LoadedBank, encoder: Encoder, carried: CarriedStages) -
         "cluster column": sorted(values),
     }
     if too_small(bank, settings):  # so that its clusters are fitted again once it is large enough to test
-        recipe["size of the bank"] = "too small"
-    inputs = {**recipe, **stem_inputs(source), "cluster settings": settings.clusters.model_dump(exclude={"encoder"})}
+        choices["size of the bank"] = "too small"
+    inputs = {**choices, **stem_inputs(audit), "cluster settings": settings.clusters.model_dump(exclude={"encoder"})}
     inputs["min_items"] = settings.findings.min_items
-    with source.context.progress.step("Clustering"):
-        fit = partial(
-            source.run.stage,
-            "clusters",
-            inputs,
-            partial(_fit, source, encoder, values, by_column),
-            (column_clusters, build_bank),
-        )
-        stage = carried.stage("clusters", recipe, fit, ("clusters", "seed", "wording"))
-        encoded = 0 if carried.is_carried("clusters") or "clusters" in source.run.reused else len(bank.distinct)
+    with audit.context.progress.step("Clustering"):
+        fit = partial(_fit, audit, encoder, values, by_column)
+        stage = audit.lasting_stage("clusters", _CODE, inputs, fit, choices)
+        encoded = 0 if audit.is_carried_over("clusters") or "clusters" in audit.run.reused else len(bank.distinct)
         if by_column is not None:
             return Clustering(stage, by_column[:, None], encoded, None)
-        encoded += _place_new_stems(source, encoder, stage)
-        rows = source.context.warehouse.read(ASSIGNMENTS, stage_id=stage.id)
+        encoded += _place_new_stems(audit, encoder, stage)
+        rows = audit.context.warehouse.read(ASSIGNMENTS, stage_id=stage.id)
         rows = rows.take(pc.index_in(bank.hashes, rows["text_hash"]))
         clusters = pc.list_flatten(rows["clusters"]).to_numpy().reshape(len(bank.ids), -1)
         distances, fitted = (rows[column].to_numpy() for column in ("distance", "fitted"))
@@ -68,12 +67,19 @@ def cluster_bank(source: LoadedBank, encoder: Encoder, carried: CarriedStages) -
         return Clustering(stage, clusters, encoded, moved)
 
 
-def _fit(
-    source: LoadedBank, encoder: Encoder, values: list[str], by_column: Ints | None, stage_id: int
-) -> dict[str, Any]:
-    settings, bank, warehouse = source.settings, source.bank, source.context.warehouse
-    fitted = encoder.fit(source)
-    items, long_stems = encoder.encode(source, fitted, bank.distinct)
+def group_near_duplicates(audit: AuditRun, clustering: Clustering) -> ClusteredRun:
+    """Find the sets of near-duplicate items, and return the audit with those and its clusters."""
+    jaccard = audit.settings.clone_jaccard
+    with audit.context.progress.step("Finding near-duplicates"):
+        duplicate_sets = near_duplicate_sets(audit.bank.clean_tokens, jaccard)
+    key = _CODE.key(clustering.stage.key, stem_inputs(audit), jaccard)
+    return ClusteredRun(**vars(audit), clusters=clustering.clusters[:, 0], duplicate_sets=duplicate_sets, key=key)
+
+
+def _fit(audit: AuditRun, encoder: Encoder, values: list[str], by_column: Ints | None, stage_id: int) -> dict[str, Any]:
+    settings, bank, warehouse = audit.settings, audit.bank, audit.context.warehouse
+    fitted = encoder.fit(audit)
+    items, long_stems = encoder.encode(audit, fitted, bank.distinct)
     of_item = pc.index_in(bank.hashes, bank.hashes.take(bank.distinct)).to_numpy()
     described = EncoderDetails(kind=encoder.kind, name=encoder.name, key=encoder.key)
     details: dict[str, Any] = {"encoder": described, "encoder_stage": fitted, "long_stems": long_stems}
@@ -81,7 +87,7 @@ def _fit(
         choice = kmeans.try_sizes(items, settings.clusters, settings.seed)
         k = kmeans.choose_k(choice, settings.clusters)
         centres = kmeans.fit_centres(items, k, settings.clusters.seeds, settings.seed)
-        clusters, distances = _assign(source, stage_id, bank.distinct, items, centres, fitted=True)
+        clusters, distances = _assign(audit, stage_id, bank.distinct, items, centres, fitted=True)
         rows = [
             Centroid(clustering, cluster, vector)
             for clustering, vectors in enumerate(centres)
@@ -95,7 +101,7 @@ def _fit(
         main = by_column
     names = describe(bank.clean_tokens, main, values, settings.findings.min_items)
     warehouse.append(CLUSTERS, names, stage_id=stage_id)
-    with source.context.progress.step("Mapping the clusters"):
+    with audit.context.progress.step("Mapping the clusters"):
         shown, places = lay_out(items, settings.seed)
         ids = [bank.ids[row] for row in bank.distinct[shown]]
         points = {"id": ids, "cluster": main[bank.distinct[shown]], "x": places[:, 0], "y": places[:, 1]}
@@ -103,22 +109,22 @@ def _fit(
     return details | {"clusters": len(names), "sizes": np.bincount(main)[1:].tolist()}
 
 
-def _place_new_stems(source: LoadedBank, encoder: Encoder, stage: Stage) -> int:
-    bank, warehouse = source.bank, source.context.warehouse
+def _place_new_stems(audit: AuditRun, encoder: Encoder, stage: Stage) -> int:
+    bank, warehouse = audit.bank, audit.context.warehouse
     placed = warehouse.read(ASSIGNMENTS, ["text_hash"], stage_id=stage.id)["text_hash"]
     new = bank.distinct[~pc.is_in(bank.hashes.take(bank.distinct), placed).to_numpy()]
     if len(new):
         centres = stored_centres(warehouse, stage.id)
         _assign(
-            source, stage.id, new, encoder.encode(source, stage.details["encoder_stage"], new)[0], centres, fitted=False
+            audit, stage.id, new, encoder.encode(audit, stage.details["encoder_stage"], new)[0], centres, fitted=False
         )
     return len(new)
 
 
 def _assign(
-    source: LoadedBank, stage_id: int, rows: Ints, items: Floats, centres: list[Floats], fitted: bool
+    audit: AuditRun, stage_id: int, rows: Ints, items: Floats, centres: list[Floats], fitted: bool
 ) -> tuple[Ints, Floats]:
     clusters, distances = nearest(items, centres)
-    columns = {"text_hash": source.bank.hashes.take(rows), "clusters": clusters.tolist(), "distance": distances}
-    source.context.warehouse.append(ASSIGNMENTS, pa.table(columns), stage_id=stage_id, fitted=fitted)
+    columns = {"text_hash": audit.bank.hashes.take(rows), "clusters": clusters.tolist(), "distance": distances}
+    audit.context.warehouse.append(ASSIGNMENTS, pa.table(columns), stage_id=stage_id, fitted=fitted)
     return clusters, distances

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from medlex.audit.attributes import Attribute
+from medlex.audit.audit_run import ClusteredRun
 from medlex.audit.bank_changes import BankChanges
 from medlex.audit.findings.associations import detectable
 from medlex.audit.findings.attribute_tests import run_tests
@@ -11,11 +12,9 @@ from medlex.audit.findings.history import Past
 from medlex.audit.findings.listing import list_findings
 from medlex.audit.findings.stored_history import items_before, read_past
 from medlex.audit.findings.untested import not_tested
-from medlex.audit.study import Study
 from medlex.audit.summary import NotTested, PreviousAudit
 from medlex.audit.tables import FINDING_ITEMS, FINDINGS, GROUPS, Finding
 from medlex.core.arrays import Ints
-from medlex.store.ledger import CompleteRun
 
 _SECONDS_AN_ITEM = 0.00025
 
@@ -30,35 +29,30 @@ class StoredFindings:
     previous: PreviousAudit | None
 
 
-def find(
-    study: Study,
-    compared: list[Attribute],
-    clusters: Ints,
-    name: str | None,
-    previous: CompleteRun | None,
-    changes: BankChanges,
-    same_clusters: bool,
+def store_findings(
+    audit: ClusteredRun, compared: list[Attribute], clusters: Ints, changes: BankChanges
 ) -> StoredFindings:
-    """`clusters` is items by seeds. `previous` is the last audit of the bank, if it has a `name`."""
-    bank, settings, warehouse, progress = study.bank, study.settings, study.context.warehouse, study.context.progress
-    executor, groups = study.context.executor(len(bank.ids) * _SECONDS_AN_ITEM, thread_safe=True), []
+    """Test the wording, and store the findings. `clusters` has a row for each item and a column for each seed."""
+    name, previous, same_clusters = audit.name, audit.previous, audit.is_carried_over("clusters")
+    bank, settings, warehouse, progress = audit.bank, audit.settings, audit.context.warehouse, audit.context.progress
+    executor, groups = audit.context.executor(len(bank.ids) * _SECONDS_AN_ITEM, thread_safe=True), []
     with progress.step("Testing wording", len(compared)) as advance:
         tested = run_tests(bank, compared, clusters, settings.findings, executor)
         for done, tests in enumerate(tested.values(), 1):
-            groups += detectable(tests.attribute, study.clusters, tests.associations, settings.findings, settings.seed)
+            groups += detectable(tests.attribute, audit.clusters, tests.associations, settings.findings, settings.seed)
             advance(done)
     with progress.step("Listing the findings"):
         past = replace(read_past(warehouse, name, previous), changed=changes.changed) if name else Past()
         touched = {*changes.changed, *changes.successors, *changes.removed}
         before = items_before(warehouse, previous, past, touched) if previous else {}
         earlier_items = {key: {changes.successors.get(one, one) for one in ids} for key, ids in before.items()}
-        listed = list_findings(tested, study.wording, past, same_clusters, executor=executor)
+        listed = list_findings(tested, audit.wording, past, same_clusters, executor=executor)
         listed, evidence = items_behind(listed, bank, compared, changes.changed, earlier_items)
         listed = [
             replace(row, removed_items=len(changes.removed & before.get(row.finding_id, set()))) for row in listed
         ]
-        warehouse.append(FINDINGS, listed, run_id=study.run.id)
-        warehouse.append(FINDING_ITEMS, evidence, run_id=study.run.id)
-        warehouse.append(GROUPS, [replace(row, position=at) for at, row in enumerate(groups, 1)], run_id=study.run.id)
+        warehouse.append(FINDINGS, listed, run_id=audit.run.id)
+        warehouse.append(FINDING_ITEMS, evidence, run_id=audit.run.id)
+        warehouse.append(GROUPS, [replace(row, position=at) for at, row in enumerate(groups, 1)], run_id=audit.run.id)
     counts = {attribute: tests.associations.tests for attribute, tests in tested.items()}
     return StoredFindings(listed, counts, not_tested(bank, tested, settings), changes.counts)

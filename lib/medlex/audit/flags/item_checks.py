@@ -5,33 +5,33 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 
+from medlex.audit.audit_run import BANK_CODE, AuditRun
 from medlex.audit.flags.item_check import ItemCheck, check_items
 from medlex.audit.flags.rulebook import Rulebook
 from medlex.audit.flags.tables import ITEM_CHECKS, Flag
-from medlex.audit.study import LoadedBank
-from medlex.core.fingerprints import code_fingerprint, fingerprint
 
+_CODE = BANK_CODE.plus(__name__, "medlex.audit.flags", "medlex.audit.balance")
 _SECONDS_AN_ITEM = 0.0025
 _ITEMS_A_TASK = 2000
 _COLUMNS = ["id", "content_hash", "flags", "topics", "couple"]
 
 
 @contextmanager
-def checking_items(loaded: LoadedBank, rulebook: Rulebook) -> Iterator[Callable[[], list[ItemCheck]]]:
+def checking_items(audit: AuditRun, rulebook: Rulebook) -> Iterator[Callable[[], list[ItemCheck]]]:
     """The executors check the new items during the block. Yields what returns all the checks, in the bank's order."""
-    context, warehouse = loaded.context, loaded.context.warehouse
-    rules = fingerprint(rulebook.style, code_fingerprint(check_items, "medlex.audit.flags"))
-    hashes = loaded.dataset.snapshot.read(warehouse, ["id", "content_hash"])["content_hash"].to_pylist()
-    versions = list(zip(loaded.bank.ids, hashes, strict=True))
+    context, warehouse = audit.context, audit.context.warehouse
+    rules = _CODE.key(rulebook.style)
+    hashes = audit.dataset.snapshot.read(warehouse, ["id", "content_hash"])["content_hash"].to_pylist()
+    versions = list(zip(audit.bank.ids, hashes, strict=True))
     stored = warehouse.read(ITEM_CHECKS, rules=rules, content_hash=hashes)
     known = set(zip(stored["id"].to_pylist(), stored["content_hash"].to_pylist(), strict=True))
-    unchecked = {one: item for one, item in zip(versions, loaded.bank.items, strict=True) if one not in known}
+    unchecked = {one: item for one, item in zip(versions, audit.bank.items, strict=True) if one not in known}
     items = list(unchecked.values())
     check = partial(check_items, rulebook=rulebook)
 
     def all_checks(by_batch: Callable[[], list[list[ItemCheck]]]) -> list[ItemCheck]:
         checks = dict(zip(unchecked, chain(*by_batch()), strict=True))
-        loaded.run.log("flags", "ran" if checks else "reused", f"{len(checks):,} items had not met these rules")
+        audit.run.log("flags", "ran" if checks else "reused", f"{len(checks):,} items had not met these rules")
         if checks:
             rows = (
                 {"id": item, "content_hash": content, **vars(one), "flags": list(map(vars, one.flags))}

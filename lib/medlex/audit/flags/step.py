@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 from itertools import chain
 
 from medlex.audit.attributes import one_spelling
+from medlex.audit.audit_run import AuditRun
 from medlex.audit.balance.gaps import balance, patient_mix
 from medlex.audit.balance.report import describe, flagged_gaps, largest_gaps
 from medlex.audit.balance.tables import BALANCE, PATIENT_MIX
@@ -18,23 +19,16 @@ from medlex.audit.flags.rulebook import Rulebook
 from medlex.audit.flags.standards import Standards
 from medlex.audit.flags.tables import FLAGS, AuditedFlag
 from medlex.audit.review.verdicts import current_verdicts
-from medlex.audit.study import LoadedBank
 from medlex.audit.summary import BalanceSummary, FlagSummary
-from medlex.store.ledger import CompleteRun
 
 _MIX_IN_SUMMARY = 40
 
 
 def store_flags_and_balance(
-    loaded: LoadedBank,
-    checks: list[ItemCheck],
-    standards: Standards,
-    name: str | None,
-    previous: CompleteRun | None,
-    changes: BankChanges,
+    audit: AuditRun, checks: list[ItemCheck], standards: Standards, changes: BankChanges
 ) -> tuple[FlagSummary, BalanceSummary]:
-    bank, warehouse = loaded.bank, loaded.context.warehouse
-    with loaded.context.progress.step("Flags and balance"):
+    bank, warehouse, name, previous = audit.bank, audit.context.warehouse, audit.name, audit.previous
+    with audit.context.progress.step("Flags and balance"):
         found, earlier = [check.flags for check in checks], list[AuditedFlag]()
         if previous:
             flagged, unchanged = zip(bank.items, found, strict=True), set(bank.ids) - changes.changed
@@ -50,13 +44,13 @@ def store_flags_and_balance(
             if flag.status != "resolved" or (flag.id in changes.changed and flag.rule in standards.rulebook.rules)
         ]
         counted = list(map(ItemCheck.counted, checks, bank.items, bank.patients))
-        audited = metadata_attributes(loaded.settings)
+        audited = metadata_attributes(audit.settings)
         columns = {column: one_spelling([cells.get(column) for cells in bank.metadata]) for column in audited}
-        rows = balance(counted, columns, standards.targets, loaded.settings.balance)
+        rows = balance(counted, columns, standards.targets, audit.settings.balance)
         mix = list(patient_mix(counted, columns, flags, rows))
-        warehouse.append(FLAGS, map(vars, flags), run_id=loaded.run.id)
-        warehouse.append(BALANCE, rows, run_id=loaded.run.id)
-        warehouse.append(PATIENT_MIX, mix, run_id=loaded.run.id)
+        warehouse.append(FLAGS, map(vars, flags), run_id=audit.run.id)
+        warehouse.append(BALANCE, rows, run_id=audit.run.id)
+        warehouse.append(PATIENT_MIX, mix, run_id=audit.run.id)
     return _flag_summary(flags, removed, standards.rulebook), {
         "gaps": len(flagged_gaps(rows)),
         "largest": list(map(describe, largest_gaps(rows))),

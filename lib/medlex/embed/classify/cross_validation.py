@@ -37,6 +37,7 @@ from medlex.embed.classify.summary import (
     CrossValidationSummary,
 )
 from medlex.embed.privacy import Screen, screen_corpus
+from medlex.embed.train import EMBED_CODE
 from medlex.inputs.ingest import Dataset
 from medlex.inputs.patient_column import patient_of
 from medlex.stats.five_by_two import FOLDS, even_halves, halves
@@ -44,6 +45,7 @@ from medlex.store.ledger import Run
 from medlex.store.warehouse import Warehouse
 from medlex.vectors.table import WordVectors
 
+_CODE = EMBED_CODE.plus(__name__, "medlex.embed.classify", "medlex.stats", libraries=["torch"])
 _EXCERPT = 3000
 
 
@@ -114,7 +116,7 @@ def classify_corpus(
         "training within folds": [origin.training_inputs for origin in tested.origins],
     }
     build = _CrossValidation(context, run, corpus, data, tested, config).build
-    stage = run.stage("classification", inputs, build, uses=(read_labelled,))
+    stage = run.stage("classification", _CODE, inputs, build)
     details = cast(CrossValidationDetails, stage.details)
     read = sorted({corpus.run_id, *(origin.corpus.run_id for origin in tested.origins)})
     return {"stage_id": stage.id, "ingest_runs": read, **details, **store_error_tests(run, stage.id, details)}

@@ -23,6 +23,7 @@ from medlex.embed.classify.groups import near_copy_sets
 from medlex.embed.classify.labels import LabelledCorpus
 from medlex.embed.classify.settings import ClassificationSettings
 from medlex.embed.settings import EmbedSettings
+from medlex.embed.train import EMBED_CODE
 from medlex.embed.train.word_vectors import VectorStages
 from medlex.inputs.ingest import Dataset
 from medlex.inputs.patient_column import patient_of
@@ -31,6 +32,7 @@ from medlex.store.ledger import Run, Stage
 from medlex.store.warehouse import Warehouse
 from medlex.vectors.table import WordVectors
 
+_CODE = EMBED_CODE.plus(__name__, "medlex.embed.classify", "medlex.stats")
 _TEXTS_AT_ONCE = 50_000
 
 
@@ -122,7 +124,9 @@ def fold_vectors(
             yield {name: whole[name] for name in origin.dims}
             continue
         inputs = {"counts": origin.segments, "texts left out": {one: withheld.copies[one] for one in texts}}
-        counts = run.stage("fold counts", inputs, partial(_count_without, context, origin, withheld.copies, texts))
+        counts = run.stage(
+            "fold counts", _CODE, inputs, partial(_count_without, context, origin, withheld.copies, texts)
+        )
         vocabulary = read_vocabulary(context.warehouse, counts.details["segments"], origin.settings.min_count, keeps)
         if len(vocabulary.words) < 2:
             raise InputError(

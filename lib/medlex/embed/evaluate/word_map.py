@@ -7,8 +7,11 @@ from medlex.embed.evaluate.projection import NEIGHBOURS_AMONG, project
 from medlex.embed.settings import EmbedSettings
 from medlex.embed.summary import WordMap
 from medlex.embed.tables import MAP_POINTS
+from medlex.embed.train import EMBED_CODE
 from medlex.store.ledger import Run
 from medlex.vectors.table import WordVectors
+
+_CODE = EMBED_CODE.plus(__name__, "medlex.embed.evaluate", "medlex.stats")
 
 
 def map_words(context: Context, run: Run, model: str, vectors: WordVectors, settings: EmbedSettings) -> WordMap:
@@ -24,7 +27,7 @@ def map_words(context: Context, run: Run, model: str, vectors: WordVectors, sett
         "map settings": settings.map,
         "seed": settings.seed,
     }
-    stage = run.stage("map", inputs, build)
+    stage = run.stage("map", _CODE, inputs, build)
     return {
         "model": model,
         "dim": vectors.dim,

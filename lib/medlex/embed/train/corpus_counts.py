@@ -5,28 +5,27 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from medlex.context import Context
-from medlex.core.fingerprints import code_fingerprint, fingerprint
 from medlex.counting.combiner import weight_unit
 from medlex.counting.phrases import with_phrases
 from medlex.counting.spark_nlp import UserPipeline
 from medlex.counting.step import StoredTokens, store_tokens, tokenise_and_count, write_counts
 from medlex.embed.privacy import corpus_tokeniser
 from medlex.embed.settings import EmbedSettings
+from medlex.embed.train import EMBED_CODE
 from medlex.inputs.ingest import Dataset
 from medlex.store.ledger import Run, Stage, complete_runs
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
+_CODE = EMBED_CODE.plus(__name__)
 _LONGEST_CHAIN = 30  # past this, reading the segments costs more than counting once more
 
 
 def counting_key(settings: EmbedSettings, pipeline: UserPipeline | None = None) -> str:
     """Segments can be added to each other only if they have the same key."""
     phrases = settings.phrases.passes and settings.phrases
-    return fingerprint(
-        corpus_tokeniser(settings, pipeline).key, settings.window, phrases, code_fingerprint(tokenise_and_count)
-    )
+    return _CODE.key(corpus_tokeniser(settings, pipeline).key, settings.window, phrases)
 
 
 def count_corpus(
@@ -54,7 +53,7 @@ def count_corpus(
         "window": settings.window,
         "phrase settings": settings.phrases.passes and settings.phrases,
     }
-    return run.stage("counts", inputs, build)
+    return run.stage("counts", _CODE, inputs, build)
 
 
 def _counted_before(context: Context, corpus: Dataset, key: str) -> tuple[str | None, list[int]]:

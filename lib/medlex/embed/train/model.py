@@ -17,6 +17,7 @@ from medlex.counting.tables import TOKENS
 from medlex.embed.encode.tables import TOPICAL_VECTORS
 from medlex.embed.settings import EmbedSettings
 from medlex.embed.stored_models import ModelDetails, model_details
+from medlex.embed.train import EMBED_CODE
 from medlex.inputs.ingest import Dataset
 from medlex.store.ledger import Run, Stage
 from medlex.store.schema import TEXT, TEXTS
@@ -24,6 +25,7 @@ from medlex.vectors.model import Model
 from medlex.vectors.phrases import PhraseJoiner
 from medlex.vectors.topical import count_passages, train_topical
 
+_CODE = EMBED_CODE.plus(__name__)
 _TEXTS_AT_ONCE = 2048
 
 
@@ -40,7 +42,7 @@ class ModelBuilder:
 
     def build(self, vectors: Stage) -> Stage:
         inputs = {"word vectors": vectors.id, "topical settings": self.settings.topical}
-        return self.run.stage("model", inputs, partial(self._build, vectors.id))
+        return self.run.stage("model", _CODE, inputs, partial(self._build, vectors.id))
 
     def _build(self, vectors_stage: int, stage_id: int) -> ModelDetails:
         settings, warehouse = self.settings, self.context.warehouse

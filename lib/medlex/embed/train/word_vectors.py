@@ -13,12 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from medlex.context import Context
-from medlex.core.fingerprints import code_fingerprint, fingerprint
+from medlex.core.fingerprints import fingerprint
 from medlex.core.machine import usable_cores
 from medlex.counting.step import Vocabulary, read_pairs
 from medlex.counting.stored_vectors import read_stored, store_vectors
 from medlex.embed.settings import EmbedSettings
 from medlex.embed.tables import LOSSES
+from medlex.embed.train import EMBED_CODE
 from medlex.runtime.placement import require_gpu_executors, run_with_gpu
 from medlex.store.ledger import Run, Stage
 from medlex.store.locations import Location
@@ -28,6 +29,7 @@ from medlex.vectors.glove import resolve_device
 from medlex.vectors.recipe import Trained, train_vectors
 from medlex.vectors.table import WordVectors
 
+_CODE = EMBED_CODE.plus(__name__)
 _CHECKPOINTS = "_checkpoints"
 
 
@@ -148,8 +150,8 @@ class VectorStages(ExitStack):
             "device": device,
             "warm start": start,
         }
-        key = fingerprint(inputs, code_fingerprint(train_vectors))  # names the checkpoint
-        stage = self.run.stage("vectors", inputs, partial(self._build, dim, start, key))
+        key = _CODE.key(inputs)  # names the checkpoint
+        stage = self.run.stage("vectors", _CODE, inputs, partial(self._build, dim, start, key))
         self._training.checkpoint(key).unlink(missing_ok=True)
         return stage
 

@@ -19,6 +19,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import medlex
+from medlex.core.declared_code import Code
 from medlex.core.errors import InputError
 from medlex.counting.stored_vectors import as_lists, store_vectors
 from medlex.embed.classify.classifier_file import load_classifier, save_classifier
@@ -62,14 +63,16 @@ def add_run(name):
     warehouse, model = Warehouse(WAREHOUSE), tiny_model()
     first = complete_runs(warehouse, "embed")[0]
     new = Run(warehouse, "embed", name, first.config)
-    words = new.stage("vectors", {"name": name}, lambda stage: store_vectors(warehouse, stage, model.vectors) or {})
+    words = new.stage(
+        "vectors", Code(), {"name": name}, lambda stage: store_vectors(warehouse, stage, model.vectors) or {}
+    )
 
     def build(stage):
         rows = {"rank": range(len(model.counts)), "weight": model.topical.weights}
         warehouse.append(TOPICAL_VECTORS, pa.table(rows | {"vector": as_lists(model.topical.unit)}), stage_id=stage)
         return model_details(words.id, model)
 
-    composition = {"stage_id": new.stage("model", {"name": name}, build).id}
+    composition = {"stage_id": new.stage("model", Code(), {"name": name}, build).id}
     trained = {"dim": model.dim, "stage_id": words.id, "composition": composition}
     new.complete(first.summary | {"words": len(model.counts), "models": [trained]})
 

@@ -6,49 +6,48 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from medlex.audit.audit_run import ClusteredRun
 from medlex.audit.paper.entities.sources import EntitySource
 from medlex.audit.paper.explanations import tables
 from medlex.audit.paper.explanations.explaining import category_columns, count_entities, explain_cohorts
 from medlex.audit.paper.explanations.groups import Cohort, cohorts
-from medlex.audit.paper.predictability.step import correct_predictions
+from medlex.audit.paper.predictability.step import PREDICTABILITY_CODE, correct_predictions
 from medlex.audit.paper.predictability.tables import PREDICTIONS
 from medlex.audit.stem_attributes import USUALLY_STATED
-from medlex.audit.study import Study
 from medlex.audit.term_counts import count_terms
 from medlex.core.fingerprints import user_changes
 from medlex.store.ledger import Stage
 
+_CODE = PREDICTABILITY_CODE.plus(__name__, "medlex.audit.paper")
 
-def explanation_recipe(study: Study, predictions: Stage, source: EntitySource) -> dict[str, Any]:
-    """What the user can change that the explanations depend on, apart from the bank."""
-    audit = study.settings
-    return {
+
+def explain(audit: ClusteredRun, predictions: Stage, source: EntitySource) -> Stage:
+    """Find the topics, entities and metadata of the items that were predicted correctly.
+
+    Besides the bank, the driver holds a count for each of an item's words and entities, about 3 kB an item.
+    """
+    sections = (audit.settings.explanations, audit.settings.topics, audit.settings.columns)
+    choices = {
         "predictions": predictions.key,
-        "wording settings": user_changes(audit.wording),
+        "wording settings": user_changes(audit.settings.wording),
         "entity source": (source.kind, source.name, source.content),
-        "settings": [user_changes(part) for part in (audit.explanations, audit.topics, audit.columns)],
-        "levels": audit.findings.model_dump(include={"q", "min_items", "min_group"}),
-        "seed": audit.seed,
+        "settings": list(map(user_changes, sections)),
+        "levels": audit.settings.findings.model_dump(include={"q", "min_items", "min_group"}),
+        "seed": audit.settings.seed,
     }
+    inputs = choices | {"settings": sections, "bank and clusters": audit.key, "entities": source.key}
+    return audit.lasting_stage("explanations", _CODE, inputs, partial(_explain, audit, predictions, source), choices)
 
 
-def explain(study: Study, predictions: Stage, source: EntitySource) -> Stage:
-    """Besides the bank, the driver holds a count for each of an item's words and entities: about 3 kB an item."""
-    audit = study.settings
-    inputs = explanation_recipe(study, predictions, source) | {"bank and clusters": study.key, "entities": source.key}
-    inputs["settings"] = (audit.explanations, audit.topics, audit.columns)
-    return study.run.stage("explanations", inputs, partial(_explain, study, predictions, source))
-
-
-def _explain(study: Study, predictions: Stage, source: EntitySource, stage_id: int) -> dict[str, Any]:
-    bank, settings, context = study.bank, study.settings, study.context
+def _explain(audit: ClusteredRun, predictions: Stage, source: EntitySource, stage_id: int) -> dict[str, Any]:
+    bank, settings, context = audit.bank, audit.settings, audit.context
     with context.progress.step("Finding entities"):
-        tagged, new = _tag(study, source)
-        entities = count_entities(bank, tagged, study.wording, settings.explanations.affirmed)
+        tagged, new = _tag(audit, source)
+        entities = count_entities(bank, tagged, audit.wording, settings.explanations.affirmed)
     with context.progress.step("Explaining the predictions"):
         columns = category_columns(bank.metadata, settings.columns, settings.findings.min_items)
         words = count_terms(bank.clean_tokens)
-        found = explain_cohorts(_cohorts(study, predictions), words, entities, columns, settings)
+        found = explain_cohorts(_cohorts(audit, predictions), words, entities, columns, settings)
         for name, table in tables.EXPLANATION_TABLES.items():
             context.warehouse.append(table, getattr(found, name), stage_id=stage_id)
     names = {name for cells in bank.metadata for name in cells}
@@ -67,15 +66,15 @@ def _explain(study: Study, predictions: Stage, source: EntitySource, stage_id: i
     }
 
 
-def _tag(study: Study, source: EntitySource) -> tuple[pa.Table, int]:
+def _tag(audit: ClusteredRun, source: EntitySource) -> tuple[pa.Table, int]:
     """Each item's row of the entities table, and how many stems were new to the source."""
-    context, warehouse = study.context, study.context.warehouse
-    hashes = study.dataset.snapshot.read(warehouse, ["id", "text_hash"])["text_hash"]
+    context, warehouse = audit.context, audit.context.warehouse
+    hashes = audit.dataset.snapshot.read(warehouse, ["id", "text_hash"])["text_hash"]
     wanted = pc.unique(hashes).to_pylist()
     stored = partial(warehouse.read, tables.ENTITIES, source=source.key, text_hash=wanted)
     known = len(pc.unique(stored(["text_hash"])["text_hash"]))
     if known < len(wanted):
-        stems = study.dataset.snapshot.frame(warehouse, context.spark).select("text_hash", "text")
+        stems = audit.dataset.snapshot.frame(warehouse, context.spark).select("text_hash", "text")
         if known:
             done = context.frame(tables.ENTITIES).where(f"source = '{source.key}'")
             stems = stems.join(done, "text_hash", "left_anti")
@@ -88,9 +87,9 @@ def _tag(study: Study, source: EntitySource) -> tuple[pa.Table, int]:
     return rows.take(pc.index_in(hashes, rows["text_hash"])), len(wanted) - known
 
 
-def _cohorts(study: Study, predictions: Stage) -> list[Cohort]:
+def _cohorts(audit: ClusteredRun, predictions: Stage) -> list[Cohort]:
     """The predictions may be of an earlier night. An item whose group has changed since counts as not predicted."""
-    warehouse, bank = study.context.warehouse, study.bank
+    warehouse, bank = audit.context.warehouse, audit.bank
     correct, found = correct_predictions(warehouse, predictions.id), list[Cohort]()
     held_out = partial(
         warehouse.read, PREDICTIONS, ["id", "group"], stage_id=predictions.id, model=predictions.details["models"][0]
@@ -100,5 +99,5 @@ def _cohorts(study: Study, predictions: Stage) -> list[Cohort]:
         values, then = bank.values(field), set(zip(*held_out(attribute=attribute).to_pydict().values(), strict=True))
         tested = {item for item, value in zip(bank.ids, values, strict=True) if (item, value) in then}
         right = tested & correct[attribute].keys()
-        found += cohorts(attribute, bank.ids, values, study.clusters, study.duplicate_sets, tested, right)
+        found += cohorts(attribute, bank.ids, values, audit.clusters, audit.duplicate_sets, tested, right)
     return found

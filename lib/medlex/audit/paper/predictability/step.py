@@ -10,6 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from medlex.audit.attributes import too_small
+from medlex.audit.audit_run import BANK_CODE, ClusteredRun
 from medlex.audit.paper.predictability.grid import (
     Cell,
     CellOutcome,
@@ -22,9 +24,9 @@ from medlex.audit.paper.predictability.grid import (
 from medlex.audit.paper.predictability.settings import MODELS, PredictabilitySettings
 from medlex.audit.paper.predictability.tables import CLEANING_EXAMPLES, PREDICTION_SCORES, PREDICTIONS, CleaningExample
 from medlex.audit.stem_attributes import USUALLY_STATED
-from medlex.audit.study import Study
 from medlex.audit.wording import MASKING_LEVELS, Masking
 from medlex.core.errors import InputError
+from medlex.core.fingerprints import user_changes
 from medlex.core.machine import usable_memory
 from medlex.runtime.abilities import is_local
 from medlex.runtime.executor import Executor
@@ -32,6 +34,14 @@ from medlex.store.ledger import Stage, stage_details
 from medlex.store.warehouse import Warehouse
 from medlex.vectors.pretrained import model_source, require_model, torch_device
 
+PREDICTABILITY_CODE = BANK_CODE.plus(
+    __name__,
+    "medlex.audit.paper.predictability",
+    "medlex.counting",
+    "medlex.stats",
+    "medlex.vectors",
+    libraries=["scikit-learn", "spark-nlp", "torch", "transformers"],
+)
 _TASKS_A_CORE = 8  # so that the cores end together
 _STEMS_A_TASK = 5000
 _SECONDS_TO_MASK, _SECONDS_TO_MEASURE = 0.001, 0.0084  # for one item
@@ -46,15 +56,22 @@ def require_transformers(settings: PredictabilitySettings) -> dict[str, str]:
     return {name: require_model(name, "--fine-tune") for name in settings.fine_tune}
 
 
-def predict(study: Study) -> Stage:
-    """Each transformer is a stage of its own inside this one, so that naming another does not train it again."""
-    audit, settings = study.settings, study.settings.predictability
+def will_predict(audit: ClusteredRun) -> bool:
+    return audit.settings.predictability.enabled and not too_small(audit.bank, audit.settings)
+
+
+def predict(audit: ClusteredRun) -> Stage:
+    """Measure how well each attribute can be predicted from the wording within each cluster.
+
+    Each transformer is a stage of its own inside this one, so that naming another does not train it again.
+    """
+    settings = audit.settings.predictability
     shared: dict[str, Any] = {
-        "bank and clusters": study.key,
-        "wording": study.wording.key,
-        "patient columns": audit.columns,
+        "bank and clusters": audit.key,
+        "wording": audit.wording.key,
+        "patient columns": audit.settings.columns,
     }
-    shared |= {"folds": audit.folds, "seed": audit.seed}
+    shared |= {"folds": audit.settings.folds, "seed": audit.settings.seed}
     classical = shared | {"settings": settings.model_dump(exclude={"fine_tune", "tuning"})}
     training = settings.model_dump(include={"split", "test_share", "balance", "permutations", "tuning"})
     del training["tuning"]["at_once"]
@@ -62,20 +79,29 @@ def predict(study: Study) -> Stage:
         name: shared | {"transformer": (name, model), "settings": training}
         for name, model in require_transformers(settings).items()
     }
-    fit_classical = partial(study.run.stage, "predictability", classical, partial(_fit_classical, study))
+    choices = {
+        "clusters": audit.fits["clusters"]["key"],
+        "settings": settings.model_dump(exclude_defaults=True),
+        "patient columns": user_changes(audit.settings.columns),
+        "folds": audit.settings.folds,
+    }
+    code, fit_classical = PREDICTABILITY_CODE, partial(_fit_classical, audit)
     if not transformers:
-        return fit_classical()
+        return audit.lasting_stage("predictability", code, classical, fit_classical, choices)
 
     def build(stage_id: int) -> dict[str, Any]:
-        warehouse = study.context.warehouse
-        tuned = [study.run.stage("fine-tuning", key, partial(_tune, study, name)) for name, key in transformers.items()]
-        base = fit_classical()
+        warehouse = audit.context.warehouse
+        tuned = [
+            audit.run.stage("fine-tuning", code, one, partial(_tune, audit, name)) for name, one in transformers.items()
+        ]
+        base = audit.run.stage("predictability", code, classical, fit_classical)
         for table in (PREDICTION_SCORES, PREDICTIONS, CLEANING_EXAMPLES):
             rows = warehouse.read(table, table.names[1:], stage_id=[part.id for part in (base, *tuned)])
             warehouse.append(table, rows, stage_id=stage_id)
         return base.details | {"fine_tuned": list(transformers), "epochs": settings.tuning.epochs}
 
-    return study.run.stage("predictability", classical | {"transformers": list(transformers.values())}, build)
+    inputs = classical | {"transformers": list(transformers.values())}
+    return audit.lasting_stage("predictability", code, inputs, build, choices)
 
 
 def correct_predictions(warehouse: Warehouse, stage_id: int) -> dict[str, dict[str, str]]:
@@ -87,79 +113,82 @@ def correct_predictions(warehouse: Warehouse, stage_id: int) -> dict[str, dict[s
     return correct
 
 
-def _fit_classical(study: Study, stage_id: int) -> dict[str, Any]:
-    settings, own = study.settings.predictability, study.settings.wording.masking
+def _fit_classical(audit: ClusteredRun, stage_id: int) -> dict[str, Any]:
+    settings, own = audit.settings.predictability, audit.settings.wording.masking
     models = list(dict.fromkeys(settings.models))
     others = [level for level in MASKING_LEVELS if level in settings.masking_levels and level != own]
-    texts = _own_texts(study) | _masked_texts(study, others)
+    texts = _own_texts(audit) | _masked_texts(audit, others)
     grid = [(model, own) for model in models] + [(models[0], level) for level in others]
-    cells = [[Cell(sample, model, level) for model, level in grid] for sample in _samples(study)]
-    executor = study.context.executor(len(study.bank.ids) * _SECONDS_TO_MEASURE)
-    _run(study, executor, "Measuring predictability", cells, texts, _TASKS_A_CORE * executor.slots, stage_id)
-    bank, shown = study.bank, _example(study)
+    cells = [[Cell(sample, model, level) for model, level in grid] for sample in _samples(audit)]
+    executor = audit.context.executor(len(audit.bank.ids) * _SECONDS_TO_MEASURE)
+    _run(audit, executor, "Measuring predictability", cells, texts, _TASKS_A_CORE * executor.slots, stage_id)
+    bank, shown = audit.bank, _example(audit)
     example = [
         CleaningExample(level, bank.ids[shown], bank.stems[shown], column[shown].as_py())
         for level, column in texts.items()
     ]
-    study.context.warehouse.append(CLEANING_EXAMPLES, example, stage_id=stage_id)
+    audit.context.warehouse.append(CLEANING_EXAMPLES, example, stage_id=stage_id)
     method = settings.model_dump(include={"split", "test_share", "balance", "permutations"})
-    return method | {"models": models, "fine_tuned": [], "masking": own, "folds": study.settings.folds}
+    return method | {"models": models, "fine_tuned": [], "masking": own, "folds": audit.settings.folds}
 
 
-def _tune(study: Study, name: str, stage_id: int) -> dict[str, Any]:
+def _tune(audit: ClusteredRun, name: str, stage_id: int) -> dict[str, Any]:
     from medlex.audit.paper.predictability.fine_tuning import require_tunable
 
-    audit, known = study.settings, np.unique(study.clusters).tolist()
-    tuning = audit.predictability.tuning
+    known = np.unique(audit.clusters).tolist()
+    tuning = audit.settings.predictability.tuning
     if missing := sorted(set(tuning.clusters) - set(known)):
         raise InputError(
             f"There is no cluster {missing[0]} to fine-tune on.",
             f"Give audit.predictability.tuning.clusters numbers from {known[0]} to {known[-1]}.",
         )
-    with study.context.progress.step(f"Loading {name}"):
-        at_once = _models_at_once(study)
+    with audit.context.progress.step(f"Loading {name}"):
+        at_once = _models_at_once(audit)
         require_tunable(name)
-    chosen = [sample for sample in _samples(study) if sample.cluster in (tuning.clusters or known)]
-    cells = [[Cell(sample, name, audit.wording.masking, model_source(name), audit.device)] for sample in chosen]
-    executor = study.context.executor(math.inf)  # a transformer takes minutes, however few the items
-    _run(study, executor, f"Fine-tuning {name}", cells, _own_texts(study), tuning.at_once or at_once, stage_id)
+    chosen = [sample for sample in _samples(audit) if sample.cluster in (tuning.clusters or known)]
+    cells = [
+        [Cell(sample, name, audit.settings.wording.masking, model_source(name), audit.settings.device)]
+        for sample in chosen
+    ]
+    executor = audit.context.executor(math.inf)  # a transformer takes minutes, however few the items
+    _run(audit, executor, f"Fine-tuning {name}", cells, _own_texts(audit), tuning.at_once or at_once, stage_id)
     return {}
 
 
-def _models_at_once(study: Study) -> int:
+def _models_at_once(audit: ClusteredRun) -> int:
     """On a real cluster, the driver's GPU and memory say nothing of the executors'."""
-    context = study.context
+    context = audit.context
     if not is_local(context.spark):
         return context.partitions
-    if torch_device(study.settings.device) == "cuda":
+    if torch_device(audit.settings.device) == "cuda":
         return 1
     return min(context.partitions, max(usable_memory() // _BYTES_A_MODEL, 1))
 
 
-def _samples(study: Study) -> list[ClusterSample]:
+def _samples(audit: ClusteredRun) -> list[ClusterSample]:
     """Slowest first, so that the tasks of one job take about as long as each other."""
-    values = {attribute.name: study.bank.values(attribute.patient_field) for attribute in USUALLY_STATED}
-    found = samples(study.clusters, study.duplicate_sets, values)
+    values = {attribute.name: audit.bank.values(attribute.patient_field) for attribute in USUALLY_STATED}
+    found = samples(audit.clusters, audit.duplicate_sets, values)
     return sorted(found, key=lambda sample: -len(sample.rows) * len(sample.groups) ** 0.5)
 
 
-def _own_texts(study: Study) -> dict[str, pa.Array]:
-    return {study.settings.wording.masking: pc.binary_join(study.bank.clean_tokens, " ").combine_chunks()}
+def _own_texts(audit: ClusteredRun) -> dict[str, pa.Array]:
+    return {audit.settings.wording.masking: pc.binary_join(audit.bank.clean_tokens, " ").combine_chunks()}
 
 
-def _masked_texts(study: Study, levels: Sequence[Masking]) -> dict[str, pa.Array]:
+def _masked_texts(audit: ClusteredRun, levels: Sequence[Masking]) -> dict[str, pa.Array]:
     """The clean stems at other levels, which take about 0.6 kB an item and level on the driver."""
     if not levels:
         return {}
-    clean = partial(clean_at_levels, wording=study.wording, levels=levels)
-    stems = study.bank.stems
-    executor = study.context.executor(len(stems) * _SECONDS_TO_MASK)
+    clean = partial(clean_at_levels, wording=audit.wording, levels=levels)
+    stems = audit.bank.stems
+    executor = audit.context.executor(len(stems) * _SECONDS_TO_MASK)
     tables = executor.run_tasks("Masking at each level", clean, executor.batches(stems, _STEMS_A_TASK), executor.slots)
     return {level: pa.concat_tables(tables)[level].combine_chunks() for level in levels}
 
 
 def _run(
-    study: Study,
+    audit: ClusteredRun,
     executor: Executor,
     step: str,
     cells: list[list[Cell]],
@@ -168,15 +197,19 @@ def _run(
     stage_id: int,
 ) -> None:
     """Each sample's cells go to one of `at_once` tasks. A cell sends back one row, and two numbers for each item."""
-    context, audit = study.context, study.settings
-    method: dict[str, Any] = {"settings": audit.predictability, "folds": audit.folds, "seed": audit.seed}
+    context = audit.context
+    method: dict[str, Any] = {
+        "settings": audit.settings.predictability,
+        "folds": audit.settings.folds,
+        "seed": audit.settings.seed,
+    }
     tasks = (SampleTask.of(some, texts) for some in cells)
     outcomes = list(chain(*executor.run_tasks(step, partial(measure_task, **method), tasks, at_once)))
-    ids = pa.array(study.bank.ids, pa.string())
+    ids = pa.array(audit.bank.ids, pa.string())
     predictions = [
         _predictions(cell, outcome, ids)
         for cell, outcome in zip(chain(*cells), outcomes, strict=True)
-        if cell.masking == audit.wording.masking
+        if cell.masking == audit.settings.wording.masking
     ]
     context.warehouse.append(PREDICTIONS, pa.concat_tables(predictions), stage_id=stage_id)
     context.warehouse.append(PREDICTION_SCORES, [outcome.score for outcome in outcomes], stage_id=stage_id)
@@ -197,9 +230,9 @@ def _predictions(cell: Cell, outcome: CellOutcome, ids: pa.Array) -> pa.Table:
     )
 
 
-def _example(study: Study) -> int:
+def _example(audit: ClusteredRun) -> int:
     """Of the items nearest the median length, the first that the most masking levels change."""
-    stems, wording = study.bank.stems, study.wording
+    stems, wording = audit.bank.stems, audit.wording
     lengths = np.array([len(stem) for stem in stems])
 
     def versions(row: int) -> int:
