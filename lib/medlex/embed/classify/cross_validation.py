@@ -45,7 +45,13 @@ from medlex.store.ledger import Run
 from medlex.store.warehouse import Warehouse
 from medlex.vectors.table import WordVectors
 
-_CODE = EMBED_CODE.plus(__name__, "medlex.embed.classify", "medlex.stats", libraries=["torch"])
+_CODE = EMBED_CODE.plus(
+    __name__,
+    "medlex.embed.classify",
+    "medlex.inputs",
+    "medlex.stats",
+    libraries=["lxml", "openpyxl", "torch", "transformers"],
+)
 _EXCERPT = 3000
 
 

@@ -25,7 +25,7 @@ from medlex.vectors.model import Model
 from medlex.vectors.phrases import PhraseJoiner
 from medlex.vectors.topical import count_passages, train_topical
 
-_CODE = EMBED_CODE.plus(__name__)
+_CODE = EMBED_CODE.plus(__name__, "medlex.embed.encode")
 _TEXTS_AT_ONCE = 2048
 
 
