@@ -9,7 +9,8 @@ from typing import Any
 import typer
 
 import medlex
-from medlex.cli import app
+from medlex.cli.building import COMMON_PANEL
+from medlex.cli.commands import build_app
 from medlex.config import load_config
 from medlex.core.config import Settings
 from medlex.core.wordlists import ListEdit
@@ -56,8 +57,8 @@ def _keys(prefix: str, recommended: Any, paper: Any) -> Iterator[str]:
 
 
 def commands(group: Any = None, path: str = "medlex") -> Iterator[tuple[str, Any]]:
-    """Each command that can be run, as it is typed."""
-    group = group or typer.main.get_command(app)
+    """Yield each command that can be run, with the words that are typed for it."""
+    group = group or typer.main.get_command(build_app())
     if not hasattr(group, "commands") or group.invoke_without_command:
         yield path, group
     for name, command in getattr(group, "commands", {}).items():
@@ -83,7 +84,7 @@ else. Progress goes to standard error and never quotes an item. {_NOTE}"""
             row = "| {} | {} |".format(*(cell.replace("|", "\\|") for cell in cells))
             if panel := getattr(one, "rich_help_panel", None):
                 panels.setdefault(panel, {}).setdefault(one.name, row)
-                shared += [f"`{one.opts[0]}`"] * (panel != "Every command")
+                shared += [f"`{one.opts[0]}`"] * (panel != COMMON_PANEL)
             elif one.help:
                 own.append(row)
         yield from ["\n| Argument | Meaning |\n|---|---|", *own] if own else []
@@ -93,10 +94,12 @@ else. Progress goes to standard error and never quotes an item. {_NOTE}"""
 
 
 def public() -> Iterator[tuple[str, Any]]:
-    """Each public name, and the public members of each class."""
+    """Yield each public name, and the public members of each class."""
     for name in medlex.__all__:
         yield name, (thing := getattr(medlex, name))
-        members = vars(thing).items() if inspect.isclass(thing) else ()
+        # `Workspace` inherits its verbs, from a class for each group.
+        owners = thing.__mro__ if thing is medlex.Workspace else [thing] * inspect.isclass(thing)
+        members = [member for owner in owners for member in vars(owner).items()]
         for key, member in members:
             if not key.startswith("_") and (inspect.isfunction(member) or isinstance(member, property)):
                 yield f"{name}.{key}", member

@@ -3,16 +3,17 @@
 The names here are the public API. Every module beneath is private, and may change in any release.
 """
 
-from medlex.api.demo import write_sample
-from medlex.api.doctor import spark_properties
-from medlex.api.model import LoadedModel, load
-from medlex.api.results import AuditResult, EmbedResult, Result
-from medlex.api.workspace import Workspace
 from medlex.core.errors import InputError, MedlexError, SetupError
+from medlex.loaded_model import LoadedModel, load
+from medlex.workspace import Workspace
+from medlex.workspace.admin import spark_properties, write_sample
+from medlex.workspace.audit import FailOnError
+from medlex.workspace.results import AuditResult, EmbedResult, Result
 
 __all__ = [
     "AuditResult",
     "EmbedResult",
+    "FailOnError",
     "InputError",
     "LoadedModel",
     "MedlexError",

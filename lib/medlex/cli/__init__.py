@@ -1,4 +1,4 @@
-"""The command line: arguments to a verb of `api`, and its outcome to an exit status."""
+"""The command line, which only parses and prints. The verbs in `medlex.workspace` declare its flags and do the work."""
 
 import atexit
 import gc
@@ -7,74 +7,22 @@ import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
 
-import typer
-
-from medlex.cli import (
-    apply,
-    audit,
-    check,
-    classify,
-    demo,
-    doctor,
-    embed,
-    encode,
-    entities,
-    evaluate,
-    expand,
-    fix,
-    ingest,
-    maintenance,
-    neighbours,
-    review,
-    runs,
-    scrape,
-)
+from medlex.cli.commands import build_app
 from medlex.cli.interrupts import stopping_cleanly
 from medlex.core.errors import MedlexError
 from medlex.core.garbage import collect_garbage_seldom
 
-app = typer.Typer(
-    help="Train word vectors on a medical corpus, and audit an exam item bank for stereotyped wording.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
-for module in (
-    demo,
-    doctor,
-    embed,
-    encode,
-    neighbours,
-    expand,
-    classify,
-    audit,
-    review,
-    apply,
-    check,
-    fix,
-    ingest,
-    scrape,
-    maintenance,
-    runs,
-):
-    app.add_typer(module.app)
-app.add_typer(evaluate.app, name="evaluate")
-app.add_typer(entities.app, name="entities")
+_QUICK_COMMANDS = ("check", "neighbours", "--help")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command and exit with its status. With no `arguments`, they are the process's, which medlex then owns."""
+    first = next(iter(sys.argv[1:] if arguments is None else arguments), None)
     if arguments is None:
-        collect_garbage_seldom()
-        sys.setswitchinterval(2e-4)  # or each of the calls that start Spark waits 5 ms for the thread that imports
-        atexit.register(gc.freeze)  # or the collector walks every module on the way out
-        if sys.argv[1:2] in (["check"], ["neighbours"], ["--help"]):
-            _start_quickly()
+        _tune_process(is_quick=first in _QUICK_COMMANDS)
     try:
         with stopping_cleanly() if arguments is None else nullcontext():
-            if arguments is None and sys.argv[1:2] == ["check"]:  # a writer is waiting, so no other command is built
-                check.app(sys.argv[2:], prog_name="medlex check")
-            else:
-                app(arguments, prog_name="medlex")
+            build_app(first)(arguments, prog_name="medlex")
     except MedlexError as error:
         print(f"medlex: {error}", file=sys.stderr)
         sys.exit(error.exit_status)
@@ -91,14 +39,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(1)
 
 
-def _start_quickly() -> None:
-    """For a process that is mostly imports. pyarrow would load pandas, which takes a third of its time, unused."""
-    gc.disable()
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # looking for them reads every installed package
-    sys.meta_path.insert(0, _NoPandas())
-
-
-class _NoPandas:
-    def find_spec(self, name: str, path: object, target: object = None) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name, name=name)
+def _tune_process(is_quick: bool) -> None:
+    """Spend less time on collecting garbage, and none in a quick command, whose time goes mostly on imports."""
+    collect_garbage_seldom()
+    atexit.register(gc.freeze)  # Otherwise the collector walks every module on the way out.
+    if is_quick:
+        gc.disable()
+        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # Looking for them reads every installed package.

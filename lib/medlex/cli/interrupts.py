@@ -1,4 +1,4 @@
-"""Ctrl-C and a scheduler's SIGTERM: one line, and no process or temporary file left, at whatever moment."""
+"""Stopping at Ctrl-C or SIGTERM, at any moment, with one line of output and no process or temporary file left."""
 
 import logging
 import os
@@ -15,6 +15,7 @@ _is_handling = False
 
 
 def owns_process() -> bool:
+    """Return whether this process is the `medlex` command, and not a program that calls it."""
     return _is_handling
 
 
@@ -37,10 +38,10 @@ def stopping_cleanly() -> Iterator[None]:
             raise
     finally:
         stop.has_left_the_job = True
-    if stop.status:  # whatever failed on the way out
+    if stop.status:  # The signal's status wins over any error that was raised on the way out.
         for number in _SIGNALS:
             signal.signal(number, signal.SIG_IGN)
-        _kill_children()  # a job that missed the first exit may have started more
+        _kill_children()  # A job that missed the first exit may have started more.
         sys.exit(stop.status)
 
 
@@ -58,7 +59,7 @@ class _Stop:
         self._process = os.getpid()
 
     def handle(self, number: int, frame: object) -> None:
-        if os.getpid() != self._process:  # a child that has been forked, and has not yet become its own program
+        if os.getpid() != self._process:  # This is a forked child that has not yet started its own program.
             os._exit(128 + number)
         if not self.status:
             self._is_beginning, self.status = True, 128 + number
@@ -98,10 +99,10 @@ def _is_cleaning_up() -> bool:
 def _kill_children() -> None:
     import psutil
 
-    if not hasattr(psutil, "Process"):  # the signal came while it was imported, before any child was started
+    if not hasattr(psutil, "Process"):  # The signal came during its import, before any child was started.
         return
     if session := sys.modules.get("medlex.runtime.session"):
-        with suppress(AttributeError):  # it was still being imported
+        with suppress(AttributeError):  # The module may be only partly imported.
             session.kill_session()
     for child in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):

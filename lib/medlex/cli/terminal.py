@@ -16,7 +16,7 @@ S = TypeVar("S", bound=Mapping[str, Any])
 
 
 class TerminalProgress(PrintedProgress):
-    """A bar for each step on a terminal, and lines in a log."""
+    """Shows a bar for each step on a terminal, and plain lines in a log."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -52,7 +52,14 @@ class TerminalProgress(PrintedProgress):
             self._bars = None
 
 
+def print_notes(notes: Iterable[str]) -> None:
+    """Print to standard error, so that the command's output can be piped."""
+    for note in notes:
+        print(note, file=sys.stderr)
+
+
 def finish(summary: S, describe: Callable[[S], Iterable[str]], as_json: bool) -> None:
+    """Print a summary as JSON, or as the lines that `describe` gives followed by the files that were written."""
     if as_json:
         print(json.dumps(summary, allow_nan=False))
         return
@@ -63,7 +70,7 @@ def finish(summary: S, describe: Callable[[S], Iterable[str]], as_json: bool) ->
 
 
 def _shortened(files: Sequence[str]) -> Lines:
-    """Each file of the output folder, and a count for each folder within it."""
+    """List each file of the output folder, and give only a count for each folder within it."""
     folders = Counter(Path(file).parent for file in files)
     inner = {folder: count for folder, count in folders.items() if folder.parent in folders.keys() - {folder}}
     yield from (file for file in files if Path(file).parent not in inner)
@@ -71,7 +78,7 @@ def _shortened(files: Sequence[str]) -> Lines:
 
 
 def labelled(label: str, text: str | None, most_words: int = 80) -> str:
-    """A field of a preview, wrapped, with the middle of a long text left out. The text cannot steer the terminal."""
+    """Format a field of a preview, without control characters and without the middle of a long text."""
     words = (text or "(none)").split()
     shown = words if len(words) <= most_words else [*words[: most_words - 20], "[...]", *words[-20:]]
     printable = "".join(filter(str.isprintable, f"{label + ':':9}{' '.join(shown)}"))
@@ -79,6 +86,7 @@ def labelled(label: str, text: str | None, most_words: int = 80) -> str:
 
 
 def table(rows: Sequence[Sequence[str]]) -> Lines:
+    """Align rows in columns: the first to the left, and the others to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for first, *rest in rows:
         yield "  " + "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])

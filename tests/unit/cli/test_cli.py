@@ -82,7 +82,8 @@ def test_analogies_go_to_a_table_that_deltalake_opens():
 def test_similarity_gives_rho_and_coverage(tmp_path):
     (tmp_path / "p.txt").write_text("liver\thepatic\t9\nliver\tkidney\t5\nkidney\tbone\t1\nlung\tbone\t3\n")
     [model] = summary("evaluate", "similarity", "v.txt", "--pairs", "p.txt")["models"]
-    assert (model["pairs"], model["covered"], model["rho"]) == (4, 3, pytest.approx(1))
+    assert (model["pairs"], model["all_pairs"]["pairs"], model["common_pairs"]["pairs"]) == (4, 4, 3)
+    assert model["common_pairs"]["rho"] == pytest.approx(1)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from medlex.audit.findings.untested import not_tested
 from medlex.audit.report.results import sentence
 from medlex.audit.settings import AuditSettings
 from medlex.audit.wording import Wording, WordingSettings
-from medlex.cli.findings_output import finding_lines, not_tested_lines
+from medlex.cli.output.audit import finding_lines, not_tested_lines
 from medlex.stats.adjustment import accounts_for
 
 HOBBY = "The patient does quilling."

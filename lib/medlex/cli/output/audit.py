@@ -1,0 +1,101 @@
+"""What `audit` prints. `check` shares the lines for flags and balance."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from medlex.cli.output.editing import edits_in_bank_lines
+from medlex.cli.output.inputs import ingest_lines
+from medlex.cli.terminal import Lines, table
+
+if TYPE_CHECKING:
+    from medlex.audit.summary import AuditSummary
+
+_MIX_COLUMNS = ("items", "female", "male", "under_18", "from_65", "race_stated", "errors", "warnings", "notes")
+
+
+def audit_lines(summary: AuditSummary) -> Lines:
+    yield from not_tested_lines(summary)
+    yield from ingest_lines(summary["input"], versions=False)
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in summary["left_out"].items())
+    yield f"Left out of some or all tests: {reasons or 'none'}."
+    yield f"Near-duplicates collapsed: {summary['near_duplicates']:,}."
+    if summary["disagreements"]:
+        yield f"Metadata and stem disagree in {summary['disagreements']:,} places, which the report lists."
+    if kept := summary["unreviewed_workbook"]:
+        yield f"The last workbook held work that was never stored, and is kept. Run: medlex review {kept}"
+    yield from finding_lines(summary)
+    if "edits" in summary:
+        yield from edits_in_bank_lines(summary["edits"])
+    yield from flag_and_balance_lines(summary)
+    if reason := summary["drift"] and summary["drift"]["refit_because"]:
+        yield f"Run the next audit with --refit: {reason}."
+
+
+def not_tested_lines(summary: AuditSummary) -> Lines:
+    """Say what was not tested. Attributes that were left out for the same reason share a line."""
+    whole: dict[str, list[str]] = {}
+    for entry in summary.get("not_tested", []):
+        if not entry["groups"]:
+            whole.setdefault(entry["reason"], []).append(entry["attribute"])
+    yield from (f"Not tested: {', '.join(names)}, because {reason}." for reason, names in whole.items())
+    yield from (entry["sentence"] for entry in summary.get("not_tested", []) if entry["groups"])
+
+
+def finding_lines(summary: AuditSummary) -> Lines:
+    from medlex.audit.findings.labels import FOLDED_KINDS, HEADLINE, SECTIONS
+
+    def counted(sections: tuple[str, ...]) -> str:
+        counts = ((summary["findings"].get(name), name.replace("_", "-")) for name in sections)
+        return ", ".join(f"{count:,} {'to revise' if name == 'revise' else name}" for count, name in counts if count)
+
+    tested = [attribute for attribute, tests in summary["tests"].items() if tests]
+    if not tested:
+        yield "Findings: no wording could be tested."
+    else:
+        yield f"Findings to read first: {counted(HEADLINE) or 'none by ' + ' or '.join(tested)}."
+    if rest := counted(tuple(name for name in SECTIONS if name not in (*HEADLINE, *FOLDED_KINDS))):
+        yield f"  Below them: {rest}."
+    if folded := counted(FOLDED_KINDS):
+        yield f"  Folded away: {folded}."
+    if previous := summary["previous"]:
+        changes = summary["changes"]
+        yield (
+            f"Since {previous['date']}: {previous['added']:,} items added, {previous['edited']:,} edited, "
+            f"{previous['retired']:,} retired. Findings: {changes['new']:,} new, {changes['resolved']:,} resolved, "
+            f"{changes['stronger']:,} answered but now much stronger, {changes['growing']:,} open with added items."
+        )
+
+
+def flag_and_balance_lines(summary: AuditSummary) -> Lines:
+    flags, balance = summary["flags"], summary["balance"]
+    yield (
+        f"Open flags: {severity_counts(flags)}. Items with an error or a warning: {flags['items']:,}."
+        + (f" New: {flags['new']:,}. Resolved: {flags['resolved']:,}." if summary["previous"] else "")
+        + (f" Gone with removed items: {flags['removed']:,}." if flags.get("removed") else "")
+    )
+    yield from gap_lines(balance["largest"], balance["gaps"])
+    for attribute in dict.fromkeys(row["attribute"] for row in balance["patient_mix"]):
+        rows = [row for row in balance["patient_mix"] if row["attribute"] == attribute]
+        cells = [
+            [row["group"][:30], *(f"{row[name]:,}" for name in _MIX_COLUMNS), "uneven" * row["unbalanced"]]
+            for row in rows
+        ]
+        yield from map(str.rstrip, table([[attribute, *_MIX_COLUMNS, ""], *cells]))
+        if sum(row["items"] for row in rows) < summary["items"]:
+            yield "  patient_mix.csv has the rest."
+
+
+def severity_counts(counts: Mapping[str, Any]) -> str:
+    found = [(counts[severity], severity) for severity in ("error", "warning", "note") if counts[severity]]
+    return ", ".join(f"{count:,} {severity}{'s' * (count > 1)}" for count, severity in found) or "none"
+
+
+def gap_lines(largest: Sequence[str], gaps: int) -> Lines:
+    if not gaps:
+        yield "Balance: no gap is both large and significant."
+        return
+    ending = "." if not largest else ", among them:" if gaps > len(largest) else ":"
+    yield f"Balance: {gaps:,} large gap{'s' * (gaps > 1)}{ending}"
+    yield from (f"  {sentence}" for sentence in largest)

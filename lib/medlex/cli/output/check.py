@@ -1,0 +1,111 @@
+"""What `check` prints."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from textwrap import shorten
+from typing import TYPE_CHECKING, Any
+
+from medlex.cli.output.audit import gap_lines, severity_counts
+from medlex.cli.terminal import Lines, table
+
+if TYPE_CHECKING:
+    from medlex.audit.check.summary import CheckedDraft, CheckSummary, TouchedFinding
+
+_PATIENTS = {"none": "no patient found", "several": "several patients"}
+_FEWEST_FOR_BALANCE = 10
+
+
+def check_lines(summary: CheckSummary, everything: bool = False) -> Lines:
+    """List each draft's flags and findings. A form's totals and balance come last, so that they stay on the screen."""
+    drafts = summary["drafts"]
+    is_form = len(drafts) >= _FEWEST_FOR_BALANCE
+    for draft in drafts:
+        lines = list(_draft_lines(draft, everything, is_form))
+        known = f"{draft['gender'] or 'gender unknown'}, {draft['age_band'] or 'age unknown'}"
+        heading = draft["id"] if summary["redacted"] else f"{draft['id']} ({_PATIENTS.get(draft['patient'], known)})"
+        if lines:
+            yield from (f"{heading}:", *lines)
+        elif not (is_form or summary["redacted"]):
+            yield f"{heading}: no flags" + (", and it adds to no open finding." if summary["audit_run"] else ".")
+    if summary["redacted"]:
+        yield "Redacted: findings, and flags that would tell of a patient, an option or a key, are not listed."
+        if not is_form:
+            yield f"Open flags: {severity_counts(summary['open_flags'])}."
+    if is_form:
+        yield from _form_lines(summary, everything)
+
+
+def _draft_lines(draft: CheckedDraft, everything: bool, is_form: bool) -> Lines:
+    from medlex.audit.findings.labels import SETTLED
+
+    for flag in draft["flags"]:
+        if everything or not (flag["verdict"] in SETTLED or (is_form and flag["severity"] == "note")):
+            yield from _flag_lines(flag, briefly=is_form and not everything)
+    for row in draft["adds_to"]:
+        if everything or row["headline"]:
+            yield f"  adds to  {row['term']}: already in {_counts(row)}"
+    for row in draft["counters"] if everything or not is_form else ():
+        yield f"  counters {row['term']}: so far in {_counts(row)}"
+
+
+def _flag_lines(flag: Mapping[str, Any], briefly: bool) -> Lines:
+    wording = f' "{shorten(flag["text"], 60, placeholder=" ...")}"' if flag["text"] else ""
+    place = "" if flag["field"] == "stem" else f" in {flag['field']}"
+    verdict = f" ({flag['verdict']})" if flag["verdict"] else ""
+    opening = f"  {flag['severity']:<8} {flag['rule']}{wording}{place}{verdict}:"
+    if briefly:
+        yield f"{opening} {flag['suggestion'] or flag['reason']}"
+        return
+    yield f"{opening} {flag['reason']}"
+    if flag["suggestion"]:
+        yield f"           Instead: {flag['suggestion']}"
+
+
+def _counts(row: TouchedFinding) -> str:
+    return (
+        f"{row['items_in_group']:,} items for {row['attribute']} {row['group']}, "
+        f"against {row['items_in_others']:,} others ({row['kind']}, {row['finding_id']})"
+    )
+
+
+def _form_lines(summary: CheckSummary, everything: bool) -> Lines:
+    from medlex.audit.balance.report import percent
+
+    drafts, counts = summary["drafts"], summary["open_flags"]
+    yield f"{len(drafts):,} items. Open flags: {severity_counts(counts)}." + (
+        " --all lists the notes." if counts["note"] and not everything else ""
+    )
+    if summary["audit_run"] and not summary["redacted"]:
+        adding, countering = (
+            sum(any(row["headline"] for row in rows) for rows in lists)
+            for lists in ([draft["adds_to"] for draft in drafts], [draft["counters"] for draft in drafts])
+        )
+        yield f"Items that add to an open finding: {adding:,}. Items that counter one: {countering:,}."
+    rows = [row for row in summary["balance"] if everything or row["flagged"] or _is_basic(row)]
+    if not rows:
+        yield "Balance was not measured: no item has one patient whose gender or age is known."
+        return
+    shares = {"share": "share", "expected": "expected_share"} | ({"bank": "bank_share"} if summary["audit_run"] else {})
+    cells = [
+        [
+            f"{row['measure']}: {row['attribute']} {row['group']}" + f", aged {row['within']}" * bool(row["within"]),
+            f"{row['items']:,} of {row['out_of']:,}",
+            *("" if row[key] is None else percent(row[key]) for key in shares.values()),
+            "flagged" * row["flagged"],
+        ]
+        for row in sorted(rows, key=_place_in_table)
+    ]
+    yield from map(str.rstrip, table([["", "items", *shares, ""], *cells]))
+    yield from gap_lines(summary["gaps"], len(summary["gaps"]))
+
+
+def _is_basic(row: Mapping[str, Any]) -> bool:
+    return not row["within"] and (row["measure"] == "patients" or row["basis"] == "targets")
+
+
+def _place_in_table(row: Mapping[str, Any]) -> tuple[object, ...]:
+    """Return a sort key that puts gender first, and ages in rising order."""
+    first_age = re.match(r"\d+", row["within"] or row["group"])
+    return row["attribute"] != "gender", row["attribute"], int(first_age[0]) if first_age else -1, row["group"]

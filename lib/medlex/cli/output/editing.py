@@ -1,0 +1,136 @@
+"""What `review`, `verdicts`, `fix` and `apply` print."""
+
+from __future__ import annotations
+
+import shlex
+from typing import TYPE_CHECKING, Any
+
+from medlex.cli.terminal import Lines, table
+
+if TYPE_CHECKING:
+    from medlex.audit.fix.job import FixSummary
+    from medlex.audit.review.summary import AnswerDifference, ApplySummary, EditsInBank, ReviewSummary, VerdictList
+
+_OUTDATED_SHOWN = 5
+
+
+def review_lines(summary: ReviewSummary) -> Lines:
+    by = f" for {summary['reviewer']}" if summary["reviewer"] else ""
+    yield (
+        f"New or changed answers stored{by}: {summary['stored']:,}, of which {summary['replaced']:,} replace a verdict."
+    )
+    yield from _difference_lines(summary)
+    yield (
+        f"'{summary['name']}' now has verdicts on {summary['verdicts']:,} findings and {summary['flag_verdicts']:,} "
+        f"flags or rules, and decisions on {summary['edit_decisions']:,} edits. The next audit will show them."
+    )
+
+
+def _difference_lines(summary: ReviewSummary) -> Lines:
+    for one in summary["corrections"]:
+        yield f"  {one['id']} {one['part']}: {_quoted(one['stored'])} is now {_quoted(one['in_file'])}"
+    if conflicts := summary["conflicts"]:
+        yield f"Conflicts: {len(conflicts):,}. The stored answer stays. To take this file's instead, add --overwrite."
+        yield from map(_both_values, conflicts)
+    if outdated := summary["outdated"]:
+        yield (
+            f"Cells left as they were issued that have been answered since: {len(outdated):,}. Those answers stay. To "
+            "withdraw one, clear it in the next audit's workbook."
+        )
+        yield from map(_both_values, outdated[:_OUTDATED_SHOWN])
+        yield from ["  (--json has them all)"] * (len(outdated) > _OUTDATED_SHOWN)
+
+
+def _both_values(one: AnswerDifference) -> str:
+    source = ", ".join(filter(None, (one["stored_by"], one["stored_at"])))
+    return (
+        f"  {one['id']} {one['part']}: stored {_quoted(one['stored'])} ({source}), this file {_quoted(one['in_file'])}"
+    )
+
+
+def verdict_lines(summary: VerdictList) -> Lines:
+    yield f"Answers for '{summary['name']}', oldest first: {len(summary['verdicts']):,}. Times are in UTC."
+    for one in summary["verdicts"]:
+        when, about = one["at"][:16].replace("T", " "), f" {one['about']}" if one["about"] else ""
+        note = f", note {_quoted(one['note'])}" if one["note"] else ""
+        note += f" by {one['noted_by']}" if one["noted_by"] not in (None, one["reviewer"]) else ""
+        answer = f"{one['verdict'] or 'no verdict'}{note}"
+        yield f"  {when}  {one['state']:8}  {one['reviewer'] or '(unknown)':14}  {one['id']}{about}: {answer}"
+
+
+def _quoted(value: str | None) -> str:
+    return f'"{" ".join(value.split())}"' if value else "blank"
+
+
+def fix_lines(summary: FixSummary) -> Lines:
+    findings, counts = summary["findings"], summary["flags"]
+    actions = ", ".join(f"{count:,} {action}" for action, count in summary["actions"].items())
+    yield f"Edits proposed for '{summary['name']}': {summary['edits']:,} of {summary['items']:,} items" + (
+        f" ({actions})." if actions else "."
+    )
+    if summary["lapsed"]:
+        yield f"Editors' texts that are left out, because their items have changed: {', '.join(summary['lapsed'])}."
+    if summary["without_key"]:
+        yield f"Items with no key, of which only the stem could be checked: {summary['without_key']:,}."
+    yield f"Findings that would be resolved: {summary['resolved']:,} of {len(findings):,}."
+    if edited := [row for row in findings if row["outcome"] != "unchanged"]:
+        yield from table([("Finding", "Edits", "In group : others", "After", "Outcome"), *map(_cells, edited)])
+    for reason in dict.fromkeys(row["reason"] for row in findings if row["reason"]):
+        yield f"Not resolved: {'; '.join(_label(row) for row in findings if row['reason'] == reason)}."
+        yield f"  {reason}"
+    if summary["created"]:
+        yield f"Findings that the next audit would add: {', '.join(summary['created'])}."
+    if counts["open"]:
+        yield f"Flags that would be cleared: {counts['cleared']:,} of {counts['open']:,}." + (
+            " The others need an editor's wording." if counts["cleared"] < counts["open"] else ""
+        )
+    if summary["edits"]:
+        yield "Accept, reject or rewrite each edit in edits.xlsx, and then run `medlex apply`."
+
+
+def _label(row: dict[str, Any]) -> str:
+    return f"{row['term']} ({row['attribute']} {row['group']})"
+
+
+def _cells(row: dict[str, Any]) -> tuple[str, ...]:
+    return (
+        _label(row),
+        f"{row['edits']:,}",
+        f"{row['items_in_group']:,} : {row['items_in_others']:,}",
+        f"{row['items_in_group_after']:,} : {row['items_in_others_after']:,}",
+        row["outcome"],
+    )
+
+
+def apply_lines(summary: ApplySummary) -> Lines:
+    yield from applied_edit_lines(summary)
+    if "review" in summary:
+        yield from _difference_lines(summary["review"])
+    if summary["applied"]:
+        command = shlex.join(["medlex", "audit", *summary["files"], "--name", summary["name"], "--out", "DIR"])
+        yield f"To see what they resolve: {command}"
+    elif summary["undecided"]:
+        yield "The copy is the same as the bank. Choose accept under `decision` and save, or add --all."
+
+
+def applied_edit_lines(summary: ApplySummary) -> Lines:
+    yield (
+        f"Edits applied: {len(summary['applied']):,} of {summary['edits']:,}. Rejected: {summary['rejected']:,}. "
+        f"Undecided: {summary['undecided']:,}. Skipped: {len(summary['skipped']):,}."
+    )
+    yield from (f"  Item {one['id']} {one['reason']}." for one in summary["skipped"])
+    if any("waits" in one["reason"] for one in summary["skipped"]):
+        yield "To settle an edit that waits, hand in a changed decision, or add --overwrite to take this file's."
+    if elsewhere := summary["accepted_elsewhere"]:
+        yield f"Of the undecided, {elsewhere:,} were accepted in another copy. Apply that copy to the new file."
+
+
+def edits_in_bank_lines(edits: EditsInBank) -> Lines:
+    """Say, for the audit that follows `apply`, which edits reached the bank and what they resolved."""
+    if edits["in_bank"] or edits["not_in_bank"]:
+        missing = f" Not found in this export: {edits['not_in_bank']:,}." if edits["not_in_bank"] else ""
+        yield f"Edits applied since the last audit that are in the bank: {edits['in_bank']:,}.{missing}"
+    yield f"Findings that applied edits resolved: {len(edits['resolved']):,}."
+    for one in edits["resolved"]:
+        by = f", accepted by {', '.join(one['accepted_by'])}" if one["accepted_by"] else ""
+        yield f"  {one['term']} ({one['group']}): {one['edits']:,} edit{'s' * (one['edits'] > 1)}{by}"

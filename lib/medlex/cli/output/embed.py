@@ -1,0 +1,94 @@
+"""What `embed` prints, and the commands that use its model or classifier."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from medlex.cli.output.evaluate import cross_validation_lines, model_line, number
+from medlex.cli.output.inputs import ingest_lines
+from medlex.cli.terminal import Lines, table
+
+if TYPE_CHECKING:
+    from medlex.embed.classify.summary import (
+        ClassifiedTable,
+        ClassifiedText,
+    )
+    from medlex.embed.encode.job import EncodeSummary
+    from medlex.embed.summary import (
+        EmbedSummary,
+        PrivacySummary,
+    )
+    from medlex.embed.terms.job import ExpandSummary
+    from medlex.loaded_model import NeighboursSummary
+
+
+def embed_lines(summary: EmbedSummary) -> Lines:
+    yield from ingest_lines(summary["input"])
+    yield f"Vectors for {summary['words']:,} words, from {summary['tokens']:,} tokens."
+    if privacy := summary.get("privacy"):
+        yield _privacy_line(privacy)
+    for trained in summary["models"]:
+        yield model_line(trained, f"loss {number(trained['loss'], 4)}")
+    for baseline in summary["baselines"]:
+        yield model_line(baseline, f"{baseline['words']:,} words at {baseline['dim']}-d")
+    yield from (f"Warning: {warning}" for warning in summary["warnings"])
+    if "classification" in summary:
+        yield from cross_validation_lines(summary["classification"])
+    elif summary["not_classified"]:
+        yield f"Classification was left out. {summary['not_classified']}"
+    if summary["baselines"]:
+        yield summary["answer"]
+
+
+def _privacy_line(privacy: PrivacySummary) -> str:
+    if privacy["identifiers_kept"]:
+        return "Names, dates and record numbers were kept, as embed.privacy.keep_identifiers asks."
+    patients = f"{privacy['patients']:,} patients" if privacy["patients"] else "no column of patients"
+    return (
+        f"Identifiers were masked, and {privacy['withheld_words']:,} more words withheld ({patients}). "
+        "This is not certified de-identification."
+    )
+
+
+def encode_lines(summary: EncodeSummary) -> Lines:
+    texts = f"{summary['texts']:,} text{'s' * (summary['texts'] != 1)}"
+    yield f"Encoded {texts} at {summary['dim']}-d. The model knew {summary['known_share']:.0%} of their tokens."
+    yield f"The model's fingerprint is {summary['model_fingerprint']}."
+    if summary["empty"]:
+        yield f"With no token, and so a vector of zeros: {summary['empty']:,}."
+    if summary["rejected"]:
+        yield f"Rows left out: {summary['rejected']:,}. The first: {summary['first_reject']}"
+    if summary["table"]:
+        yield f"They are in the Delta table {summary['table']}, where run_id = '{summary['run']}'."
+
+
+def neighbours_lines(summary: NeighboursSummary) -> Lines:
+    for term in summary["terms"]:
+        yield from [f"{term}:"] * (len(summary["terms"]) > 1)
+        yield from table(
+            [(row["word"], f"{row['cosine']:.3f}") for row in summary["neighbours"] if row["term"] == term]
+        )
+
+
+def expand_lines(summary: ExpandSummary) -> Lines:
+    for at, term in enumerate(summary["terms"]):
+        rows = [row for row in summary["phrases"] if row["term"] == term]
+        cells = [(row["phrase"], row["kind"], f"{row['count']:,}", f"{row['cosine']:.2f}") for row in rows]
+        examples = ["Example", *(row["example"] for row in rows)]
+        yield from [""] * (at > 0)
+        for line, example in zip(table([("Phrase", "Kind", "Count", "Cosine"), *cells]), examples, strict=True):
+            yield f"{line}  {example}".rstrip()
+
+
+def classified_text_lines(summary: ClassifiedText) -> Lines:
+    yield "; ".join(summary["labels"]) or "No label reaches the threshold."
+    likeliest = list(summary["probabilities"].items())[: len(summary["labels"]) + 3]
+    yield from table([(label, f"{probability:.2f}") for label, probability in likeliest])
+
+
+def classified_table_lines(summary: ClassifiedTable) -> Lines:
+    yield from ingest_lines(summary["input"])
+    yield f"Labelled by {summary['model']}, into the table `classified`, run {summary['run']}."
+    yield f"The classifier's fingerprint is {summary['model_fingerprint']}."
+    counts = [*summary["labels"].items(), ("(no label)", summary["no_label"])]
+    yield from table([(label, f"{count:,}") for label, count in counts])

@@ -1,0 +1,219 @@
+"""What the public verbs return: a run's summary, files and tables."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from medlex.core.arrow import python_rows
+from medlex.core.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from pyspark.sql import DataFrame
+
+    from medlex.admin.run_tables import RunTables
+    from medlex.context import Context
+    from medlex.workspace.declaring import Finished
+    from medlex.workspace.summary_frame import SummaryFrame
+
+_ROWS_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class _Page:
+    """A report, which a notebook shows in a frame of its own."""
+
+    path: Path
+
+    def _repr_html_(self) -> str:
+        page = escape(self.path.read_text("utf-8"))
+        style, allowed = "width:100%;height:50em;border:0;background:#fff", "allow-scripts allow-downloads"
+        return f'<iframe title="Report" sandbox="{allowed}" style="{style}" srcdoc="{page}"></iframe>'
+
+
+class Result:
+    """What a verb returns. A notebook shows it in brief, with no text of yours but words and ids.
+
+    A verb that records no run, such as `doctor` or a dry run, has only a `summary` and `files`.
+    """
+
+    def __init__(self, context: Context | None, job: str, summary: Mapping[str, Any]) -> None:
+        self._run_context, self._job, self._summary = context, job, dict(summary)
+
+    @property
+    def run(self) -> str:
+        """The run's id, which `Workspace.result` and `medlex runs` take. It is empty if there was no run."""
+        return self._summary.get("run", "")
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What the command prints with `--json`."""
+        return self._summary
+
+    @property
+    def files(self) -> list[Path]:
+        """The files that the run wrote."""
+        files = self._summary.get("files")
+        return list(map(Path, files)) if isinstance(files, list) else []
+
+    @property
+    def report(self) -> object:
+        """The whole report, for a notebook to show. A saved notebook then holds the stems or excerpts in it."""
+        if not (page := next((file for file in self.files if file.name == "report.html"), None)) or not page.exists():
+            raise InputError(f"Run {self.run} has no report here.", "Give `out` to the verb, or to `Workspace.result`.")
+        return _Page(page)
+
+    @property
+    def records(self) -> pd.DataFrame:
+        """The documents or items that the run took in, as they were read, with a column for each piece of metadata."""
+        import pandas as pd
+
+        rows = python_rows(self._tables.records())
+        metadata = pd.DataFrame([row.pop("metadata") or {} for row in rows])
+        return pd.DataFrame(rows).join(metadata, rsuffix="_2")
+
+    @property
+    def tables(self) -> list[str]:
+        """The names of the tables in which this run has rows."""
+        return self._tables.names()
+
+    def table(self, name: str) -> pd.DataFrame:
+        """Return this run's rows of a table as a pandas DataFrame. No Spark starts."""
+        return self._tables.read(name).to_pandas(maps_as_pydicts="strict")
+
+    def frame(self, name: str) -> DataFrame:
+        """Return this run's rows of a table as a Spark DataFrame."""
+        return self._tables.frame(self._context.spark, name)
+
+    @property
+    def _context(self) -> Context:
+        if self._run_context is None:
+            raise InputError(f"This `{self._job}` recorded no run, so it has no tables.", "Read its `summary`.")
+        return self._run_context
+
+    @property
+    def _title(self) -> str:
+        return f"medlex {self._job} {self.run}".strip()
+
+    @property
+    def _tables(self) -> RunTables:
+        from medlex.admin.run_tables import RunTables
+
+        return RunTables(self._context.warehouse, self._summary)
+
+    def _headline(self) -> str:
+        if not self.run:
+            return f"Its summary has: {', '.join(self._summary)}."
+        return self._summary.get("answer") or f"Tables: {', '.join(self.tables) or 'none'}."
+
+    def _preview(self) -> pd.DataFrame | None:
+        return None
+
+    def __repr__(self) -> str:
+        return f"<{self._title}: {self._headline()}>"
+
+    def _repr_html_(self) -> str:
+        rows = self._preview()
+        table = "" if rows is None or rows.empty else rows.to_html(index=False, na_rep="", float_format="{:.3g}".format)
+        synthetic = " Synthetic data." if self._summary.get("synthetic") else ""
+        return f"<p><b>{escape(self._title)}.</b> {escape(self._headline())}{synthetic}</p>{table}"
+
+
+class EmbedResult(Result):
+    """A finished `embed`."""
+
+    @property
+    def models(self) -> pd.DataFrame:
+        """A row for each size trained and each baseline, with its scores."""
+        import pandas as pd
+
+        return pd.DataFrame(
+            {key: model[key] for key in ("model", "dim", "words")}
+            | {key: model.get("analogies", {}).get(key) for key in ("top1_accuracy", "top3_accuracy")}
+            | {"rho": model.get("similarity", {}).get("all_pairs", {}).get("rho")}
+            for model in (*self._summary["models"], *self._summary["baselines"])
+        )
+
+    def vectors(self, dim: int | None = None) -> pd.DataFrame:
+        """Return the vectors of that size, by default the largest, indexed by word with the most frequent first."""
+        import pandas as pd
+
+        from medlex.counting.stored_vectors import read_stored
+
+        stages = {model["dim"]: model["stage_id"] for model in self._summary["models"]}
+        if dim is not None and dim not in stages:
+            raise InputError(f"This run has no {dim}-d vectors.", f"Ask for one of {sorted(stages)}.")
+        vectors = read_stored(self._context.warehouse, stages[dim or max(stages)])
+        return pd.DataFrame(vectors.matrix, pd.Index(vectors.words, name="word"))
+
+    def _headline(self) -> str:
+        trained = f"{self._summary['words']:,} words from {self._summary['tokens']:,} tokens."
+        return " ".join(filter(None, (self._summary["answer"], trained)))
+
+    def _preview(self) -> pd.DataFrame:
+        return self.models.dropna(axis="columns", how="all")
+
+
+class AuditResult(Result):
+    """A finished `audit`. Its tables come from the warehouse, so they hold item text even with `redact`."""
+
+    @property
+    def findings(self) -> pd.DataFrame:
+        """The rows of `findings.csv`, in reading order."""
+        from medlex.audit.report.results import FINDING_COLUMNS
+
+        return self.table("findings")[list(FINDING_COLUMNS)]
+
+    @property
+    def items(self) -> pd.DataFrame:
+        """The rows of `items.csv`."""
+        from medlex.audit.report.results import ITEM_COLUMNS
+
+        return self.table("audited_items")[list(ITEM_COLUMNS)]
+
+    @property
+    def flags(self) -> pd.DataFrame:
+        """The rows of `flags.csv`, open errors first."""
+        import pandas as pd
+
+        from medlex.audit.flags.history import in_reading_order
+        from medlex.audit.flags.tables import FLAGS
+
+        rows = in_reading_order(self._context.warehouse.load(FLAGS, run_id=self.run))
+        return pd.DataFrame(map(vars, rows), columns=FLAGS.names[1:])
+
+    @property
+    def balance(self) -> pd.DataFrame:
+        """The rows of `balance.csv`, the largest gaps first."""
+        from medlex.audit.balance.tables import BALANCE
+
+        rows = self._context.warehouse.read(BALANCE, run_id=self.run).sort_by("position")
+        return rows.drop_columns(["run_id", "position"]).to_pandas()
+
+    def _headline(self) -> str:
+        items, changes = self._summary["items"], self._summary["changes"]
+        counts = ", ".join(f"{changes[change]:,} {change}" for change in ("new", "resolved", "unreviewed"))
+        flags, gaps = self._summary.get("flags"), self._summary.get("balance", {}).get("gaps")
+        more = f" Items with open flags: {flags['items']:,}. Gaps in balance: {gaps:,}." if flags else ""
+        return f"{items:,} items. Findings: {counts}.{more}"
+
+    def _preview(self) -> pd.DataFrame:
+        shown = ["term", "attribute", "group", "kind", "items_in_group", "items_in_others", "q_value", "status"]
+        return self.findings[[*shown, "verdict"]].fillna({"verdict": ""}).head(_ROWS_SHOWN)
+
+
+def as_result(call: Finished) -> Result:
+    return Result(call.context() if "run" in call.summary else None, call.job, call.summary)
+
+
+def as_frame(call: Finished, rows: Any, columns: list[str] | None = None) -> SummaryFrame:
+    """Return rows as a pandas DataFrame that carries the call's summary."""
+    from medlex.workspace.summary_frame import SummaryFrame
+
+    frame = SummaryFrame(rows, columns=columns)
+    frame.summary = call.summary
+    return frame
