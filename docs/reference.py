@@ -35,6 +35,7 @@ Settings come from the preset, then from `--config FILE.toml`, then from flags. 
 the file starts at the file's folder. [conf/example.toml](../../conf/example.toml) is a start. {_NOTE}
 
 A *word list* is a table with any of `add = [...]`, `remove = [...]`, `extend = "FILE"` and `replace = "FILE"`.
+[word-lists.md](word-lists.md) explains `audit.wording`, and [embed-method.md](../embed-method.md) `embed.recipe`.
 
 | Key | `recommended` | `paper`, if different | Meaning |
 |---|---|---|---|"""
@@ -83,7 +84,7 @@ else. Progress goes to standard error and never quotes an item. {_NOTE}"""
             cells = (f"`{flag}`", f"{one.help or ''}{' Required.' * (one.required and flag[0] == '-')}")
             row = "| {} | {} |".format(*(cell.replace("|", "\\|") for cell in cells))
             if panel := getattr(one, "rich_help_panel", None):
-                panels.setdefault(panel, {}).setdefault(one.name, row)
+                panels.setdefault(panel, {})[one.name] = row
                 shared += [f"`{one.opts[0]}`"] * (panel != COMMON_PANEL)
             elif one.help:
                 own.append(row)
@@ -107,6 +108,7 @@ def public() -> Iterator[tuple[str, Any]]:
 
 def python_page() -> Iterator[str]:
     yield f"# Python reference\n\nEvery public name of `medlex`. {_NOTE}"
+    yield "[researchers.md](../researchers.md#the-python-api) is the guide."
     for name, thing in public():
         call = ""
         if inspect.isfunction(thing) or thing is medlex.Workspace:

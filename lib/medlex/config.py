@@ -20,8 +20,10 @@ PRESETS = ("recommended", "paper")
 
 
 class Config(Settings):
+    """The whole config file, with a table for each feature."""
+
     preset: str = PRESETS[0]
-    partitions: int | None = Field(None, ge=1, description="Spark tasks a stage. By default, one for each core.")
+    partitions: int | None = Field(None, ge=1, description="Spark tasks in a stage. The default is one a core.")
     placement: Literal["driver", "task"] = Field("driver", description="`task` trains in a Spark task that has a GPU.")
     text_engine: Literal["arrow", "spark-nlp"] = Field(
         "arrow", description="What applies the token rules and the entity dictionary. Both give the same rows."
@@ -34,11 +36,12 @@ class Config(Settings):
     audit: AuditSettings = AuditSettings()
 
     def recorded(self, job: str) -> dict[str, Any]:
-        """What the ledger keeps of a job's settings."""
+        """Return the settings that the ledger keeps for a run of this job."""
         return self.model_dump(mode="json", include={"preset", "partitions", "synthetic", "input", job})
 
 
 def load_config(file: Path | None, flags: Mapping[str, Any]) -> Config:
+    """Return a run's settings. `flags` has the shape of the file, and wins over it."""
     written = read_toml(file) if file else {}
     preset = str(flags.get("preset") or written.get("preset") or PRESETS[0]).lower()
     if preset not in PRESETS:

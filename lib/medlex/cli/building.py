@@ -113,7 +113,7 @@ class Command:
 
         flags = {key: one.flag or f"--{key.replace('_', '-')}" for key, (_, one) in parameters.items()}
         for_typer = [
-            _for_typer(parameter, declared, flags, is_common=key in common.keys() - of_verb.keys())
+            _for_typer(parameter, declared, flags, is_common=key in common)
             for key, (parameter, declared) in parameters.items()
         ]
         vars(run)["__signature__"] = inspect.Signature(for_typer)

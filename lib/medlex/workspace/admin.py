@@ -89,7 +89,7 @@ class AdminVerbs(WorkspaceBase):
         ] = None,
         settings: Settings = None,
     ) -> "DemoSummary":
-        """Run both jobs on a built-in synthetic sample, and fix its bank."""
+        """Run both jobs on a built-in synthetic sample, and fix its bank. Its tables go inside the output folder."""
         from medlex.admin.demo import job
 
         small = self._for_one_call([{"embed": {"dims": [50]}}, *self._overrides, {"synthetic": True}])

@@ -8,7 +8,6 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from medlex.core.arrow import python_rows
 from medlex.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -71,6 +70,8 @@ class Result:
     def records(self) -> pd.DataFrame:
         """The documents or items that the run took in, as they were read, with a column for each piece of metadata."""
         import pandas as pd
+
+        from medlex.core.arrow import python_rows
 
         rows = python_rows(self._tables.records())
         metadata = pd.DataFrame([row.pop("metadata") or {} for row in rows])
