@@ -9,7 +9,11 @@ FitState = Literal["fitted", "carried over", "settings changed"]
 
 
 class Fit(TypedDict):
-    """A stage that a named bank carries over from one audit to the next. `run`, `date` and `items` are of its fit."""
+    """A stage that a named bank carries over between audits.
+
+    `run`, `date` and `items` describe the audit that fitted it, and `parts` has a fingerprint of each of the user's
+    choices.
+    """
 
     stage_id: int
     key: str
@@ -47,8 +51,9 @@ class StemCounts(TypedDict):
 
 
 class FlagSummary(TypedDict):
-    """The first five count open flags, and `items` those with an open error or warning. `check` reuses the style.
+    """The counts of flags.
 
+    The first five keys count open flags, and `items` the items with an open error or warning. `check` reuses the style.
     `resolved` counts the flags that an edit has cleared since the last audit, and `removed` those whose item has gone.
     """
 
@@ -64,7 +69,10 @@ class FlagSummary(TypedDict):
 
 
 class BalanceSummary(TypedDict):
-    """`gaps` counts a pair of rows that mirror each other once. `patient_mix` has the first rows of that table."""
+    """The summary of balance.
+
+    `gaps` counts two rows that mirror each other once, and `patient_mix` has the first rows of that table.
+    """
 
     gaps: int
     largest: list[str]
@@ -73,7 +81,10 @@ class BalanceSummary(TypedDict):
 
 
 class NotTested(TypedDict):
-    """`groups` is empty when none of the attribute was tested. `sentence` says it all, for a reader."""
+    """An attribute or some of its groups that could not be tested.
+
+    `groups` is empty if none of it was tested, and `sentence` explains it to a reader.
+    """
 
     attribute: str
     groups: list[str]
@@ -82,7 +93,10 @@ class NotTested(TypedDict):
 
 
 class AuditSummary(TypedDict):
-    """The last three keys are added once the files are written."""
+    """What an audit stores in the ledger and prints with `--json`.
+
+    The last three keys are added once the files are written.
+    """
 
     run: str
     name: str | None
@@ -117,7 +131,10 @@ class AuditSummary(TypedDict):
 
 
 class AuditFiles(TypedDict):
-    """`unreviewed_workbook` is the copy of an earlier workbook whose answers were never stored."""
+    """The files that an audit wrote.
+
+    `unreviewed_workbook` is the copy of an earlier workbook whose answers were never stored.
+    """
 
     unreviewed_workbook: str | None
     files: list[str]
@@ -130,7 +147,7 @@ class EncoderDetails(TypedDict):
 
 
 class ClusterDetails(TypedDict):
-    """`stability` and `far` are missing where a metadata column gives the clusters."""
+    """The details of a clusters stage. `stability` and `far` are missing where a metadata column gives the clusters."""
 
     encoder: EncoderDetails
     encoder_stage: int | None

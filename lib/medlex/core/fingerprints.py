@@ -1,4 +1,4 @@
-"""Stable names for content and settings."""
+"""Fingerprints: short hashes that identify content and settings from one run to the next."""
 
 import hashlib
 import json
@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 
 def fingerprint(*parts: Any) -> str:
-    """128 bits, in hex, that depend on the parts' values and not on the order of sets or of dict keys."""
+    """Return a 128-bit hash of the values, in hex. The order of a set or of a dict's keys does not change it."""
     return hashlib.sha256(_canonical(parts).encode()).hexdigest()[:32]
 
 
@@ -20,9 +20,9 @@ def code_fingerprint(*starts: Any) -> str:
 
 
 def user_changes(settings: BaseModel) -> dict[str, Any]:
-    """The settings that differ from their defaults, with the content of each file that they name in its path's place.
+    """Return the settings that differ from their defaults, with each file's path replaced by its digest.
 
-    It stays the same when a word list is moved, and when a release adds a setting.
+    The result stays the same when a word list is moved, and when a release adds a setting.
     """
     return _with_contents(settings.model_dump(exclude_defaults=True))
 

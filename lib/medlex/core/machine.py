@@ -14,7 +14,7 @@ _CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 def usable_memory() -> int:
-    """In bytes."""
+    """Return the bytes of memory that this process may use, within any limit of its container."""
     limits = [*_limits("", "memory.max"), *_limits("memory", "memory.limit_in_bytes")]
     return min([psutil.virtual_memory().total, *(limit for (limit,) in limits)])
 
@@ -27,7 +27,7 @@ def usable_cores() -> int:
 
 
 def _limits(controller: str, *files: str) -> Iterator[list[int]]:
-    """The numbers in these files, for this process's cgroup and each one above it that sets a limit.
+    """Yield the numbers in these files, for this process's cgroup and each one above it that sets a limit.
 
     Version 2 of cgroups has one tree, whose controller has no name.
     """
@@ -48,6 +48,6 @@ R = TypeVar("R")
 
 
 def in_threads(work: Callable[[T], R], inputs: Iterable[T], threads: int | None = None) -> list[R]:
-    """The results in the order of the inputs. After an error or a Ctrl-C, no further input is started."""
+    """Return `work(input)` for each input, in order. After an error or a Ctrl-C, no further input is started."""
     with ThreadPoolExecutor(threads or usable_cores()) as pool:
         return list(pool.map(work, inputs))

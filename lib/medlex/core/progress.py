@@ -14,7 +14,7 @@ _FIRST_PAUSE, _LATER_PAUSE, _LONG_STEP = 7, 60, 180
 
 
 class Progress:
-    """Times each step and shows nothing."""
+    """Times each step of a job and shows nothing. `PrintedProgress` also prints the steps."""
 
     def __init__(self) -> None:
         self.seconds: dict[str, float] = {}
@@ -42,7 +42,7 @@ class Progress:
 
 
 class Countdown:
-    """Work that may be under way before anyone waits for it. Its step is only what is left by then."""
+    """Counts tasks that may start before anyone waits for them. Its step shows only those that are left by then."""
 
     def __init__(self, progress: Progress, total: int) -> None:
         self._progress, self._total, self._done = progress, total, 0
@@ -82,7 +82,7 @@ class _OpenStep:
 
 
 class PrintedProgress(Progress):
-    """One line on standard error when a step first starts, and one now and then on how far it is."""
+    """Prints a line on standard error when a step first starts, and now and then one on how far it has got."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -107,7 +107,7 @@ class PrintedProgress(Progress):
         print(line, file=sys.stderr, flush=True)
 
     def report_if_due(self, step: _OpenStep) -> None:
-        """Only the innermost step speaks."""
+        """Print how far the step has got, if it is the innermost one and the last line was long enough ago."""
         now = time.monotonic()
         pause = _FIRST_PAUSE if now - step.started < _LONG_STEP else _LATER_PAUSE
         if self._open[-1] is step and now - self._last_line >= pause:

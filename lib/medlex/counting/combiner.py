@@ -36,7 +36,7 @@ class Pairs(NamedTuple):
 
 
 def weight_unit(window: int | None) -> int:
-    """The stored weight of two adjacent words. Every 1/distance is then an integer, so sums are exact."""
+    """Return the stored weight of two adjacent words. It makes every 1/distance an integer, so sums are exact."""
     return 1 if window is None else math.lcm(*range(1, max(window, 10) + 1))
 
 
@@ -100,7 +100,10 @@ def _within_window(ids: Longs, text: NDArray[np.int32], window: int, words: int)
 
 
 def _within_text(ids: Longs, text: NDArray[np.int32]) -> Iterator[tuple[int, sparse.csr_array]]:
-    """A few rows of the upper triangle at a time, with the word at which their rows and columns start."""
+    """Count the pairs of words that share a text.
+
+    It yields a few rows of the upper triangle at a time, with the word at which their rows and columns start.
+    """
     from scipy import sparse
 
     present = sparse.csr_array((np.ones(len(ids), np.int32), (text, ids.astype(np.int32)))).sign()
@@ -122,7 +125,7 @@ def _summed(pairs: Pairs) -> Pairs:
 
 
 def _rank(keys: pa.Array) -> tuple[Longs, Longs]:
-    """The distinct keys, ascending, and each key's place among them."""
+    """Return the distinct keys in ascending order, and each key's place among them."""
     encoded = keys.dictionary_encode()
     distinct = encoded.dictionary.to_numpy()
     order = np.argsort(distinct)

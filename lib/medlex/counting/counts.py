@@ -19,8 +19,7 @@ from medlex.core.arrays import Longs
 from medlex.counting.combiner import combine, merge
 from medlex.counting.tables import COOCCURRENCES, WORD_COUNTS
 from medlex.counting.tokenising import token_rows
-from medlex.store.data_files import DataFile, TableWriter
-from medlex.store.frame_files import Convert, counted
+from medlex.store.data_files import Convert, DataFile, TableWriter, counted
 from medlex.store.schema import LONG, TEXT, Table
 from medlex.store.scratch import Meter
 
@@ -36,20 +35,20 @@ _WORD_ROWS_HELD = 1_000_000
 
 
 def word_keys(words: Iterable[str]) -> Longs:
-    """Spark's `xxhash64` of each word."""
+    """Return each word's key, which is the same as Spark's `xxhash64` of it."""
     digests = (xxhash.xxh64_intdigest(word.encode(), _SPARKS_SEED) for word in words)
     return np.fromiter(digests, np.uint64).view(np.int64)
 
 
 def partial_counts(texts: DataFrame, count: Convert) -> DataFrame:
-    """Each task's counts. `count` is `count_batches`, or ends in it."""
+    """Return a frame of each task's own counts. `count` is `count_batches`, or a function that ends by calling it."""
     from pyspark.sql.pandas.types import from_arrow_schema
 
     return texts.mapInArrow(count, from_arrow_schema(_SHUFFLED))
 
 
 def by_word(counts: DataFrame, partitions: int) -> DataFrame:
-    """Partial counts, brought together for `total_counts`."""
+    """Shuffle the partial counts so that each word's come together, as `total_counts` needs."""
     return counts.repartition(partitions, "word_key").sortWithinPartitions("word_key")
 
 
@@ -94,7 +93,10 @@ def count_batches(
 
 
 def total_counts(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[Table, pa.RecordBatch] | DataFile]:
-    """Rows of both tables, with each unordered pair once, under its smaller key, and the files of tokens."""
+    """Sum the partial counts into rows of both count tables, and pass on the files of tokens.
+
+    Each unordered pair comes once, under its smaller key.
+    """
     words, files = _WordSums(), list[str]()
 
     def pair_lists() -> Iterator[pa.RecordBatch]:

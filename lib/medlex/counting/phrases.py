@@ -22,7 +22,7 @@ class PhraseSettings(Settings):
 
 
 def with_phrases(texts: DataFrame, settings: PhraseSettings) -> DataFrame:
-    """(tokens, copies) rows, with the words of each phrase joined by `_`.
+    """Return the (tokens, copies) rows with the words of each phrase joined by `_`.
 
     Phrases take the place of labels that the token rules tied to their word, which would join with themselves.
     """
@@ -35,7 +35,7 @@ def with_phrases(texts: DataFrame, settings: PhraseSettings) -> DataFrame:
 
 
 def find_phrases(texts: DataFrame, settings: PhraseSettings) -> frozenset[tuple[str, str]]:
-    """Adjacent words that are frequent and have a high normalised pointwise mutual information."""
+    """Return the pairs of adjacent words that are frequent and have a high normalised pointwise mutual information."""
     from pyspark.sql import functions as F
 
     occurrences = texts.select(F.explode("tokens").alias("word"), "copies")
@@ -58,7 +58,7 @@ def find_phrases(texts: DataFrame, settings: PhraseSettings) -> frozenset[tuple[
 
 
 def join_phrases(tokens: list[str], phrases: Set[tuple[str, str]]) -> list[str]:
-    """Join from the left; a word joins at most one neighbour in a pass."""
+    """Join the pairs of tokens that are phrases, from the left. A word joins at most one neighbour in a pass."""
     joined: list[str] = []
     free = None
     for token in tokens:

@@ -56,7 +56,10 @@ class UserPipeline:
 
     @classmethod
     def of(cls, spark: SparkSession, given: Pipeline | PipelineModel) -> UserPipeline:
-        """One that is not fitted is fitted on no text, which is all that rule-based annotators need."""
+        """Wrap the user's pipeline.
+
+        An unfitted one is fitted on no text, which is all that rule-based annotators need.
+        """
         from pyspark.ml import Pipeline, PipelineModel
         from pyspark.sql import functions as F
 
@@ -78,7 +81,7 @@ class UserPipeline:
         raise InputError("The pipeline makes no column of tokens.", remedy)
 
     def tokenise(self, texts: DataFrame) -> DataFrame:
-        """White space in a token becomes `_`, since files of vectors put a space after the word."""
+        """Add the pipeline's `tokens`. White space in a token becomes `_`, since vector files end a word at a space."""
         from pyspark.sql import functions as F
 
         found = F.col(f"`{self.column}`.result" if self.is_annotation else f"`{self.column}`")
@@ -88,5 +91,8 @@ class UserPipeline:
 
 
 def _describe(stage: Any) -> list[Any]:
-    """A fitted stage may hold a dictionary that no parameter shows. Its id stands for that, and survives saving."""
+    """Return what identifies a pipeline stage.
+
+    A fitted stage may hold a dictionary that no parameter shows, so its id, which survives saving, stands for that.
+    """
     return [stage.uid, sorted((param.name, str(value)) for param, value in stage.extractParamMap().items())]

@@ -18,8 +18,7 @@ from medlex.core.errors import MedlexError
 from medlex.counting.counts import by_word, count_batches, partial_counts, store_and_count, total_counts
 from medlex.counting.tables import COOCCURRENCES, TOKENS, WORD_COUNTS
 from medlex.counting.tokenising import Tokeniser, token_rows, tokenising
-from medlex.store.data_files import TableWriter
-from medlex.store.frame_files import Convert
+from medlex.store.data_files import Convert, TableWriter
 from medlex.store.schema import Table
 from medlex.store.scratch import metered
 from medlex.store.warehouse import Warehouse
@@ -33,7 +32,7 @@ _BROADCAST_TEXTS = 100_000
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """Most frequent first, ties in the order of the words. `tokens` is the corpus's length before the cut."""
+    """The words to train on, most frequent first and then alphabetically. `tokens` counts all of the corpus's words."""
 
     words: list[str]
     keys: NDArray[np.int64]
@@ -46,15 +45,15 @@ class Vocabulary:
 class StoredTokens:
     """The token table as it stands now. Another job may add to it, and a text must then be either in or out."""
 
-    def __init__(self, context: Context, tokeniser: Tokeniser) -> None:
+    def __init__(self, context: Context, tokens_key: str) -> None:
         self.is_empty, self._partitions = context.warehouse.is_empty(TOKENS), context.partitions
-        self._rows = context.frame(TOKENS).where(f"rules = '{tokeniser.key}'").select("text_hash", "tokens")
+        self._rows = context.frame(TOKENS).where(f"rules = '{tokens_key}'").select("text_hash", "tokens")
 
     def missing(self, texts: DataFrame) -> DataFrame:
         return texts if self.is_empty else texts.join(self._rows, "text_hash", "left_anti")
 
     def of(self, texts: DataFrame, count: int | None = None) -> DataFrame:
-        """Distinct (text_hash, copies) rows as (tokens, copies), less those that are `missing`.
+        """Return the stored (tokens, copies) of distinct (text_hash, copies) rows, leaving out the `missing` ones.
 
         If their `count` is known to be small, the tokens of other texts are not shuffled.
         """
@@ -72,7 +71,7 @@ class StoredTokens:
 def store_tokens(context: Context, texts: DataFrame, tokeniser: Tokeniser, rows: int | None = None) -> None:
     """Tokenise those of the distinct (text_hash, text) rows that the token table lacks. There are about `rows`."""
     with context.progress.step("Tokenising", rows) as advance:
-        new = StoredTokens(context, tokeniser).missing(texts.select("text_hash", "text"))
+        new = StoredTokens(context, tokeniser.key).missing(texts.select("text_hash", "text"))
         frame, add_tokens = tokenising(new, tokeniser, context.text_engine)
 
         def convert(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -92,12 +91,12 @@ def write_counts(
 def tokenise_and_count(
     context: Context, texts: DataFrame, tokeniser: Tokeniser, window: int, stage_id: int, rows: int
 ) -> None:
-    """`store_tokens` and `write_counts` in one pass over distinct (text_hash, text, copies) rows.
+    """Do `store_tokens` and `write_counts` in one pass over distinct (text_hash, text, copies) rows.
 
-    A summary's `seconds` has both their steps, and the pass is timed as the second.
+    A summary's `seconds` lists both steps, and the pass is timed as "Counting".
     """
     with context.progress.step("Tokenising"):
-        stored, constants = StoredTokens(context, tokeniser), {"rules": tokeniser.key}
+        stored, constants = StoredTokens(context, tokeniser.key), {"rules": tokeniser.key}
         frame, add_tokens = tokenising(stored.missing(texts), tokeniser, context.text_engine)
     with _counting(context, window, rows) as count:
         writer = partial(TableWriter, context.warehouse.root, TOKENS, constants)

@@ -78,9 +78,9 @@ def latest_stage(warehouse: Warehouse, name: str | None, dim: int | None) -> int
 
 
 def latest_trained(warehouse: Warehouse, name: str | None, dim: int | None) -> tuple[CompleteRun, Any]:
-    """The newest vectors of that corpus and size: by default of the only corpus, and the largest of their run.
+    """Return the run that trained the newest vectors of that corpus and size, and their entry in its summary.
 
-    Returns their run, and their entry among its summary's models.
+    With no name, the warehouse must have only one corpus. With no size, the run's largest vectors are taken.
     """
     runs = complete_runs(warehouse, "embed", name)
     require_one_name(warehouse, runs, "model")

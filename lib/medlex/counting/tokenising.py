@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from medlex.core.declared_code import Code
 from medlex.counting import spark_nlp
 from medlex.counting.spark_nlp import UserPipeline
-from medlex.store.frame_files import Convert
+from medlex.store.data_files import Convert
 from medlex.store.schema import TEXT, TEXTS
 from medlex.text.identifiers.masking import mask
 from medlex.text.token_rules import TokenRules
@@ -42,7 +42,7 @@ Tokeniser = TokenRules | UserPipeline | Masking
 
 
 def tokenising(texts: DataFrame, tokeniser: Tokeniser, engine: TextEngine) -> tuple[DataFrame, Convert]:
-    """A frame, and the function after which its Arrow batches have the `tokens` of the column `text` as well.
+    """Return a frame, and a function that turns its Arrow batches into ones with the `tokens` of the column `text`.
 
     Spark NLP works in the frame and Arrow in the function, so that the caller's own Python can follow it directly.
     """
@@ -59,7 +59,10 @@ def tokenising(texts: DataFrame, tokeniser: Tokeniser, engine: TextEngine) -> tu
 
 
 def add_tokens(batches: Iterable[pa.RecordBatch], rules: TokenRules) -> Iterator[pa.RecordBatch]:
-    """Arrow cuts the texts at ASCII separators, and the rules see only the distinct chunks, of which there are few."""
+    """Add a column of tokens to each batch.
+
+    Arrow cuts the texts at ASCII separators, so that the rules see only the few distinct chunks.
+    """
     tokens_of = lru_cache(_CHUNKS_REMEMBERED)(rules.tokens_of)
     for batch in batches:
         texts = batch["text"]

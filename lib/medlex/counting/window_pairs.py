@@ -1,4 +1,7 @@
-"""Summing the pairs within a window, one word at a time. Its neighbours' sums fit the cache, and nothing is sorted."""
+"""Summing the pairs of words within a window.
+
+Taking one word at a time keeps the sums in the cache and needs no sort.
+"""
 
 import numpy as np
 from numba import njit
@@ -8,7 +11,10 @@ from medlex.core.arrays import Int32s, Longs
 
 
 def window_pairs(ids: Longs, text: Int32s, weights: Longs, words: int) -> sparse.csr_array:
-    """Each pair once, with row <= col, in order. `text` numbers each token's text, and `weights` are by distance."""
+    """Return the summed weight of each pair, with row <= column.
+
+    `text` has the number of each token's text, and `weights` the weight of each distance.
+    """
     every = np.arange(len(ids) + 1)
     places = sparse.csr_array((np.ones(len(ids), bool), ids, every), shape=(len(ids), words)).tocsc()
     firsts = np.searchsorted(text, np.arange(text[-1] + 2, dtype=text.dtype))
@@ -22,7 +28,10 @@ def window_pairs(ids: Longs, text: Int32s, weights: Longs, words: int) -> sparse
 def _sum_neighbours(
     ids: Int32s, text: Int32s, firsts: Longs, places: Longs, starts: Longs, weights: Longs
 ) -> tuple[Longs, Int32s, Int32s]:
-    """The upper triangle by columns. `firsts` are the texts' bounds, and `starts` each word's in `places`."""
+    """Return the upper triangle of the sums, column by column.
+
+    `firsts` has the bounds of the texts, and `starts` says where each word's positions begin in `places`.
+    """
     words, most = len(starts) - 1, len(ids) * len(weights)
     values, rows = np.empty(most, np.int64), np.empty(most, np.int32)  # pages cost nothing until they are written
     ends, sums, met = np.zeros(words + 1, np.int32), np.zeros(words, np.int64), np.empty(words + 1, np.uint32)

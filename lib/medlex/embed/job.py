@@ -1,7 +1,8 @@
-"""The embed job: corpus in, vectors and a report out."""
+"""The embed job: a corpus goes in, and vectors and a report come out."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -22,13 +23,12 @@ from medlex.embed.report.file_names import CLASSIFICATION_FILES, REPORT_FILES
 from medlex.embed.report.output_files import write_embed_report
 from medlex.embed.settings import EmbedSettings
 from medlex.embed.stored_models import stored_model
-from medlex.embed.summary import EmbedSummary
+from medlex.embed.summary import EmbedEvaluations, EmbedSummary
 from medlex.embed.train.corpus_counts import count_corpus, counting_key
 from medlex.embed.train.model import ModelBuilder
 from medlex.embed.train.word_vectors import VectorStages, require_trainer
-from medlex.inputs.ingest import ingest
-from medlex.store.ledger import Run
-from medlex.text.token_rules import TokenRules
+from medlex.inputs.ingest import Dataset, ingest
+from medlex.store.ledger import Run, Stage
 from medlex.vectors.model_file import write_model_files
 
 
@@ -45,6 +45,7 @@ class EmbedRequest:
 
 
 def embed(context: Context, request: EmbedRequest, config: Config) -> EmbedSummary:
+    """Train and evaluate vectors, after checking all that can be checked before the corpus is read."""
     report = CLASSIFICATION_FILES if request.wanted.may_classify else REPORT_FILES
     vector_files = [name for dim in config.embed.dims for name in (f"vectors.{dim}d.*", f"model.{dim}d.npz")]
     require_out(request.out, [*report, *vector_files], [*request.paths, request.questions, request.pairs])
@@ -55,71 +56,96 @@ def embed(context: Context, request: EmbedRequest, config: Config) -> EmbedSumma
         context, EvaluationSets.read(config, request.questions, request.pairs), request.wanted, config, request.pipeline
     )
     with context.warehouse.writing(request.name):
-        return _embed(context, request, config, evaluator)
+        return _run_steps(context, request, config, evaluator)
 
 
-def _embed(context: Context, request: EmbedRequest, config: Config, evaluator: Evaluator) -> EmbedSummary:
-    settings, warehouse, rules = config.embed, context.warehouse, config.embed.tokens.rules()
+def _run_steps(context: Context, request: EmbedRequest, config: Config, evaluator: Evaluator) -> EmbedSummary:
+    """Run the job's steps in order. Each stores its results in the warehouse."""
+    settings, pipeline = config.embed, request.pipeline
     starts = _warm_starts(context, request, settings)
-    corpus = ingest(
-        context,
-        "corpus",
-        request.paths,
-        request.name,
-        config.input,
-        lambda rows: _require_enough_text(require_group_column(rows, config.input), rules, settings),
-    )
+    corpus = ingest(context, "corpus", request.paths, request.name, config.input, partial(_require_usable, config))
     evaluator.find_labels(corpus)
+    run = _start_run(context, request, config, corpus)
 
-    counting, tokeniser = counting_key(settings, request.pipeline), corpus_tokeniser(settings, request.pipeline)
-    fingerprints = {"content": corpus.fingerprint, "token_rules": tokeniser.key, "counting": counting}
-    recorded = config.recorded("embed") | (config.recorded("classification") if request.wanted.may_classify else {})
-    run = Run(warehouse, "embed", corpus.name, recorded, **fingerprints)
-    counts = count_corpus(context, run, corpus, settings, request.pipeline)
-    counted = 0 if run.reused else counts.details["texts"]
-    screen = screen_corpus(context, corpus, config, request.pipeline)
-    vocabulary = read_vocabulary(warehouse, counts.details["segments"], settings.min_count, screen.keeps)
+    counts = count_corpus(context, run, corpus, settings, pipeline)
+    screen = screen_corpus(context, corpus, config, pipeline)
+    vocabulary = read_vocabulary(context.warehouse, counts.details["segments"], settings.min_count, screen.keeps)
     _require_words(vocabulary, screen, settings)
-    with VectorStages(context, run, counts, vocabulary, settings) as trainer:
-        stages = {dim: trainer.train(dim, start) for dim, start in starts.items()}
-    builder = ModelBuilder(context, run, corpus, tokeniser.key, vocabulary, settings)
-    models = {dim: builder.build(stage) for dim, stage in stages.items()}
 
+    with VectorStages(context, run, counts, vocabulary, settings) as trainer:
+        vectors = {dim: trainer.train(dim, start) for dim, start in starts.items()}
+    builder = ModelBuilder(context, run, corpus, screen.tokeniser.key, vocabulary, settings)
+    models = {dim: builder.build(stage) for dim, stage in vectors.items()}
+    evaluations = evaluator.evaluate(run, corpus, vectors, models)
+
+    summary = _summarise(run, request, config, corpus, counts, screen, vocabulary, evaluations)
+    summary["files"] = _write_files(context, request, settings, summary, models.values())
+    summary["seconds"] = context.progress.seconds
+    run.complete(summary)
+    return summary
+
+
+def _start_run(context: Context, request: EmbedRequest, config: Config, corpus: Dataset) -> Run:
+    recorded = config.recorded("embed") | (config.recorded("classification") if request.wanted.may_classify else {})
+    fingerprints = {
+        "content": corpus.fingerprint,
+        "token_rules": corpus_tokeniser(config.embed, request.pipeline).key,
+        "counting": counting_key(config.embed, request.pipeline),
+    }
+    return Run(context.warehouse, "embed", corpus.name, recorded, **fingerprints)
+
+
+def _summarise(
+    run: Run,
+    request: EmbedRequest,
+    config: Config,
+    corpus: Dataset,
+    counts: Stage,
+    screen: Screen,
+    vocabulary: Vocabulary,
+    evaluations: EmbedEvaluations,
+) -> EmbedSummary:
+    header = run_header(
+        run,
+        config,
+        corpus=request.paths,
+        questions=[request.questions],
+        pairs=[request.pairs],
+        labelled=request.wanted.labelled,
+    )
+    counted = 0 if "counts" in run.reused else counts.details["texts"]
     summary: EmbedSummary = {
-        **run_header(
-            run,
-            config,
-            corpus=request.paths,
-            questions=[request.questions],
-            pairs=[request.pairs],
-            labelled=request.wanted.labelled,
-        ),
+        **header,
         "name": request.name,
         "input": corpus.summary,
         "tokens": vocabulary.tokens,
         "words": len(vocabulary.words),
         "privacy": {
-            "identifiers_kept": settings.privacy.keep_identifiers,
+            "identifiers_kept": config.embed.privacy.keep_identifiers,
             "withheld_words": vocabulary.withheld,
             "patients": screen.patients,
         },
         "counts": {"segments": counts.details["segments"], "texts_counted": counted},
-        **evaluator.evaluate(run, corpus, stages, models),
+        **evaluations,
         "reused_stages": run.reused,
         "answer": "",
     }
     summary["answer"] = embed_answer(summary)
-    files = []
+    return summary
+
+
+def _write_files(
+    context: Context, request: EmbedRequest, settings: EmbedSettings, summary: EmbedSummary, models: Iterable[Stage]
+) -> list[str]:
+    warehouse, files = context.warehouse, []
     with together(request.out):
         with context.progress.step("Writing the vectors"):
-            for model in (stored_model(warehouse, stage.id) for stage in models.values()):
+            for model in (stored_model(warehouse, stage.id) for stage in models):
                 files += write_model_files(model, request.out, settings.formats, request.name)
         with context.progress.step("Writing the report"):
             files += write_embed_report(warehouse, summary, settings, request.out)
         warehouse.check_leases()  # or these files could replace those of the job that took over
-    summary["files"], summary["seconds"] = list(map(str, files)), context.progress.seconds
-    run.complete(summary)
-    return summary
+    return list(map(str, files))
 
 
 def _refuse_to_replace_baselines(request: EmbedRequest) -> None:
@@ -129,7 +155,7 @@ def _refuse_to_replace_baselines(request: EmbedRequest) -> None:
 
 
 def _warm_starts(context: Context, request: EmbedRequest, settings: EmbedSettings) -> dict[int, int | None]:
-    """Each size to train, ascending, and the stage that it starts from."""
+    """Return each size to train, in ascending order, with the stage of earlier vectors that it starts from."""
     if request.warm_start and not request.name:
         raise InputError("A warm start continues a named corpus's last vectors.", "Give --name too.")
     return {
@@ -147,10 +173,11 @@ def _require_words(vocabulary: Vocabulary, screen: Screen, settings: EmbedSettin
         )
 
 
-def _require_enough_text(rows: Iterable[Row], rules: TokenRules, settings: EmbedSettings) -> None:
-    """Read until two words that will both be in the vocabulary have been seen near each other."""
+def _require_usable(config: Config, rows: Iterable[Row]) -> None:
+    """Raise unless the corpus has its group column, and two words of the vocabulary that occur near each other."""
+    settings, rules = config.embed, config.embed.tokens.rules()
     seen: dict[str, int] = {}
-    for row in rows:
+    for row in require_group_column(rows, config.input):
         tokens = rules.tokenise(row["text"])
         for token in tokens:
             seen[token] = seen.get(token, 0) + 1

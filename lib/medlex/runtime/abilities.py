@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 from medlex.core.errors import SetupError
 from medlex.core.packages import is_installed
 from medlex.runtime import jars
-from medlex.runtime.connect import is_connect
-from medlex.runtime.session import DELTA_EXTENSION, add_library, has_class, is_own
+from medlex.runtime.session import DELTA_EXTENSION, add_library, has_class, is_connect, is_own
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -28,7 +27,7 @@ def setting(spark: SparkSession, key: str, default: str = "") -> str:
 
 
 def is_local(spark: SparkSession) -> bool:
-    """Do its tasks share this machine's memory and GPU?"""
+    """Say whether the session's tasks run on this machine, and so share its memory and GPU."""
     return not is_connect(spark) and setting(spark, "spark.master").partition("[")[0] == "local"
 
 
@@ -38,14 +37,14 @@ def is_databricks(spark: SparkSession) -> bool:
 
 
 def has_delta_tables(spark: SparkSession) -> bool:
-    """Can delta-spark's `DeltaTable` work here? Through Connect it would need a plug-in on the server."""
+    """Say whether delta-spark's `DeltaTable` works in this session. Through Connect it would need a plug-in."""
     if is_connect(spark) or not is_installed("delta"):
         return False
     return has_class(spark.sparkContext._jvm, DELTA_EXTENSION) and DELTA_EXTENSION in setting(spark, _EXTENSIONS)
 
 
 def task_slots(spark: SparkSession) -> int:
-    """Spark's default parallelism."""
+    """Return the number of tasks that the session can run at once, which is Spark's default parallelism."""
     from pyspark.sql import functions as F
 
     if threads := re.fullmatch(r"local\[(\d+)]", setting(spark, "spark.master")):
@@ -55,13 +54,13 @@ def task_slots(spark: SparkSession) -> int:
 
 
 def provide(spark: SparkSession, library: Callable[[], jars.Library]) -> None:
-    """Add a library to a session of medlex's own. Any other must have brought it."""
+    """Add a library's jars to a session that medlex started. Any other session must have brought them."""
     if is_own(spark):
         add_library(spark, library())
 
 
 def with_optional_libraries(spark: SparkSession) -> SparkSession:
-    """For a session that is handed to the user, who may want S3 or Spark NLP in it."""
+    """Add the jars of S3 and Spark NLP to a session of medlex's own, before it is handed to the user."""
     if is_own(spark):
         for library in jars.obtainable_libraries():
             add_library(spark, library)

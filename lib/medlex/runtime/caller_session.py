@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def needed_properties() -> dict[str, str]:
-    """With the jars of S3 and Spark NLP, where they can be had."""
+    """Return the Spark properties that medlex needs, with the jars of S3 and Spark NLP where they can be had."""
     files = [jar for library in (jars.delta(), *jars.obtainable_libraries()) for jar in library.ensure()]
     by_name = {file.name: file.as_uri() for file in files}
     return {"spark.jars": ",".join(by_name.values()), "spark.sql.extensions": DELTA_EXTENSION, **DELTA_CATALOG}
@@ -27,7 +27,7 @@ def needed_properties() -> dict[str, str]:
 
 @cache
 def require_usable(spark: SparkSession) -> SparkSession:
-    """The session, once it is known that medlex can run on it."""
+    """Return the session, or raise a `SetupError` if medlex cannot run on its Spark or its workers."""
     if not is_own(spark):
         # A later Spark brings its own Delta, and so does Databricks, whose runtimes have older numbers.
         if numbers(spark.version)[:2] <= max(RELEASES) and not is_databricks(spark):

@@ -22,7 +22,7 @@ from medlex.runtime.releases import installed_release, spark_home
 
 
 def write_trust_store(path: Path, java: Java) -> Path:
-    """A copy of this Java's list, with the authorities that the machine trusts added."""
+    """Write a copy of this Java's trusted certificates, with the authorities that the machine trusts added."""
     shutil.copyfile(java.home / "lib" / "security" / "cacerts", path)
 
     def keytool(*words: str, data: bytes = b"") -> bytes:
@@ -58,7 +58,7 @@ class Library:
         return sorted(self.folder.glob("*.jar"))
 
     def ensure(self) -> list[Path]:
-        """The jars, which are fetched if the cache lacks them."""
+        """Return the library's jars, and fetch them first if the cache lacks them."""
         if not self.cached():
             cache_folder().mkdir(parents=True, exist_ok=True)
             from filelock import FileLock  # which every command that opens a warehouse would otherwise wait for
@@ -75,7 +75,7 @@ def delta() -> Library:
 
 
 def s3() -> Library:
-    """Hadoop's client for s3a. Parts of Amazon's SDK stand in for its bundle, which has 280 to 650 MB."""
+    """Return Hadoop's client for s3a. Parts of Amazon's SDK stand in for its bundle, which has 280 to 650 MB."""
     hadoop = _bundled_version("hadoop-client-api")
     if hadoop.startswith("3.3."):
         sdk = [f"com.amazonaws:aws-java-sdk-{part}:1.12.500" for part in ("s3", "dynamodb", "sts")]
@@ -89,7 +89,7 @@ def s3() -> Library:
 
 
 def spark_nlp() -> Library:
-    """The jar must be of the Python package's version."""
+    """Return the Spark NLP library, whose jar must have the same version as the Python package."""
     require_package("sparknlp", "Spark NLP")
     scala = _scala_version()
     # Rule-based annotators load none of its model runtimes or document readers, and Spark has its own RocksDB.
@@ -111,7 +111,7 @@ def optional_libraries() -> list[Library]:
 
 
 def obtainable_libraries() -> list[Library]:
-    """The optional ones that can be had. One that could not be fetched is not tried again here."""
+    """Return the optional libraries that can be had. One whose fetch has failed before is not tried again."""
     for library in optional_libraries():
         if not library.failure_log.exists():
             with suppress(SetupError):
@@ -120,7 +120,7 @@ def obtainable_libraries() -> list[Library]:
 
 
 def mirror() -> str | None:
-    """The user's Maven mirror. Spark's resolver does not read Maven's settings by itself."""
+    """Return the URL of the user's Maven mirror, since Spark's resolver does not read Maven's settings."""
     if url := os.environ.get("MEDLEX_MAVEN_MIRROR") or os.environ.get("DEFAULT_ARTIFACT_REPOSITORY"):
         return url
     settings = Path.home() / ".m2" / "settings.xml"

@@ -1,4 +1,4 @@
-"""The JVM that medlex launches when spark-submit has not: its size, its options and its end."""
+"""The JVM that medlex launches when spark-submit has not: its size, its options, its class archive and its end."""
 
 # Python runs each module's hooks before and after it forks the JVM. If the main thread imported this one in between,
 # only its second hook would run, which prints a traceback.
@@ -10,17 +10,22 @@ import tempfile
 import threading
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from subprocess import Popen
+from typing import Any, Self
 
 import psutil
 
 from medlex.core.errors import SetupError
+from medlex.core.fingerprints import fingerprint
 from medlex.core.machine import GB, usable_cores, usable_memory
-from medlex.runtime.class_archive import ClassArchive
-from medlex.runtime.java import find_java
+from medlex.core.progress import PrintedProgress
+from medlex.runtime.java import Java, cache_folder, find_java
+from medlex.runtime.releases import spark_home
 
+_ARCHIVES_KEPT = 3  # each Python environment has its own, of about 130 MB
 _DRIVER_GB = 2  # for the driver's Python, and the JVM beyond its heap
 _WORKER_GB = 1
 _FEW_CORES = 4
@@ -28,18 +33,70 @@ _JOBS_WORTH_RECORDING = 5
 _LOOK_SECONDS, _SPELL_SECONDS = 1.0, 3.0
 
 
+@dataclass(frozen=True)
+class ClassArchive:
+    """The JVM's archive of loaded classes, which saves a local job several seconds.
+
+    The first job records it as it exits, and later jobs map it. A JVM that finds it out of date ignores it.
+    """
+
+    file: Path
+    draft: Path | None
+    """Where this process's JVM is to record it, if there is none yet."""
+
+    @classmethod
+    def of(cls, java: Java) -> Self | None:
+        if not java.shares_classes or os.environ.get("MEDLEX_CLASS_ARCHIVE") == "off":
+            return None
+        made_from = (java.home / "bin" / "java", spark_home() / "jars")
+        key = fingerprint([(str(path), path.stat().st_mtime_ns) for path in made_from])
+        file = cache_folder() / f"classes-{key[:8]}.jsa"
+        if file.exists():
+            return cls(file, None)
+        if not os.access(cache_folder(), os.W_OK):
+            return None
+        for left in cache_folder().glob("classes-*"):  # the JVM of a killed job still writes its draft
+            if left.suffix[1:].isdigit() and not psutil.pid_exists(int(left.suffix[1:])):
+                left.unlink(missing_ok=True)
+        return cls(file, file.with_suffix(f".{os.getpid()}"))
+
+    @property
+    def jvm_options(self) -> str:
+        option = f"ArchiveClassesAtExit={self.draft}" if self.draft else f"SharedArchiveFile={self.file}"
+        return f'-Xlog:disable "-XX:{option}"'
+
+    def record(self, jvm: Popen[bytes]) -> None:
+        """Let the JVM end by itself, which is when it writes the draft."""
+        assert self.draft and jvm.stdin
+        with PrintedProgress().step("Saving Spark's start-up work for later runs (once)"):
+            jvm.stdin.close()
+            jvm.wait()
+        if jvm.returncode or not self.draft.exists():
+            self.draft.unlink(missing_ok=True)
+            self.draft.touch()  # the JVM ignores an empty archive, and later jobs will not try again
+        self.draft.replace(self.file)
+        for old in sorted(cache_folder().glob("classes-*.jsa"), key=lambda file: file.stat().st_mtime)[
+            :-_ARCHIVES_KEPT
+        ]:
+            old.unlink(missing_ok=True)
+
+
+# Python runs each module's hooks before and after it forks the JVM. If the main thread imported this one in between,
+# only its second hook would run, which prints a traceback.
+
+
 def heap_gb() -> int:
-    """The JVM's default heap. Training happens outside it, so it gets the smaller share."""
+    """Return the JVM's default heap in GB. Training happens outside the JVM, so the heap gets a small share."""
     return max(1, min(usable_memory() // GB // 8, 16))
 
 
 def local_workers() -> int:
-    """A Python worker for each core, or as many as the memory holds."""
+    """Return the number of Python workers for a local Spark: one a core, or as many as the memory holds."""
     return max(1, min(usable_cores(), (usable_memory() // GB - heap_gb() - _DRIVER_GB) // _WORKER_GB))
 
 
 def is_plain() -> bool:
-    """Is this pyspark's own Spark in local mode, with nothing of the user's set up around it?"""
+    """Say whether this is pyspark's own Spark in local mode, with no set-up of the user's around it."""
     return not os.environ.keys() & {"SPARK_HOME", "SPARK_CONF_DIR", "PYSPARK_SUBMIT_ARGS", "HADOOP_CONF_DIR", "MASTER"}
 
 
@@ -94,7 +151,7 @@ class LocalJvm:
             threading.Thread(target=_shrink_when_idle, daemon=True).start()
 
     def record_classes(self) -> None:
-        """After a job that has loaded the classes which later jobs will want."""
+        """Save the archive of loaded classes, if there is none and this job has run enough to make a useful one."""
         from pyspark import SparkContext
 
         jvm, context = getattr(SparkContext._gateway, "proc", None), SparkContext._active_spark_context
@@ -142,7 +199,7 @@ def _is_not_py4js(record: logging.LogRecord) -> bool:
 
 
 def _relay_errors(pipe: int) -> None:
-    """All but the JVM's remarks on how Spark 4 starts it, which no option turns off."""
+    """Copy the JVM's standard error to ours, less its warnings on how Spark 4 starts it, which no option stops."""
     with suppress(OSError), open(pipe, "rb") as lines:
         for line in lines:
             if not line.startswith(b"WARNING: "):

@@ -30,7 +30,7 @@ _INSTALL = "pip install 'pyspark>=4.1,<=4.2.0' 'delta-spark~=4.4.1'"
 
 
 def spark_version() -> str:
-    """Of the pyspark that would be imported, which under spark-submit is the cluster's."""
+    """Return the version of the pyspark that would be imported, which under spark-submit is the cluster's."""
     try:
         import pyspark
     except ModuleNotFoundError as error:
@@ -49,7 +49,7 @@ def installed_release() -> SparkRelease:
 
 
 def release_of(spark: str, python: tuple[int, int]) -> SparkRelease:
-    """An unsupported set is refused, with the remedy."""
+    """Return the release that this Spark belongs to, or refuse a Spark or Python that medlex does not support."""
     release = RELEASES.get(numbers(spark)[:2])
     if release is None or numbers(spark) < numbers(release.oldest):
         supported = ", ".join(f"{release.oldest}+" for release in RELEASES.values())
@@ -62,5 +62,5 @@ def release_of(spark: str, python: tuple[int, int]) -> SparkRelease:
 
 
 def numbers(version: str) -> tuple[int, ...]:
-    """Without a vendor's suffix, as in 3.5.5-amzn-0."""
+    """Return a version's first three numbers, without a vendor's suffix such as that of 3.5.5-amzn-0."""
     return tuple(map(int, re.findall(r"\d+", version)[:3]))

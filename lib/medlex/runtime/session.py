@@ -1,9 +1,10 @@
-"""The one place that creates a Spark session. What spark-submit or spark-defaults.conf set is never overridden."""
+"""The one place that creates or joins a Spark session. It never overrides what spark-submit or a user has set."""
 
 from __future__ import annotations
 
 import atexit
 import os
+import re
 import sys
 import tempfile
 import threading
@@ -12,8 +13,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from medlex.core.errors import SetupError
+from medlex.core.packages import require_package
 from medlex.runtime import jars
-from medlex.runtime.connect import cancel_remote_jobs, connect
 from medlex.runtime.local_jvm import LocalJvm, local_workers, log_settings
 from medlex.runtime.releases import installed_release
 
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from pyspark import SparkConf
     from pyspark.sql import SparkSession
 
+_CONNECT_SECONDS = 15  # pyspark by itself would try again in silence for ten minutes
+_joined: set[SparkSession] = set()
 DELTA_EXTENSION = "io.delta.sql.DeltaSparkSessionExtension"
 DELTA_CATALOG = {"spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog"}
 _DEFAULTS = {
@@ -33,8 +36,40 @@ _DEFAULTS = {
     "spark.sql.parquet.columnarReaderBatchSize": "256",
     "spark.sql.inMemoryColumnarStorage.compressed": "false",  # it hashes every text, and finds nothing to save
 }
-
 _launch: _Launch | None = None
+
+
+def is_connect(spark: SparkSession) -> bool:
+    return any(kind.__module__.startswith("pyspark.sql.connect") for kind in type(spark).__mro__)
+
+
+def connect(url: str) -> SparkSession:
+    require_package("grpc", "Spark Connect")
+    import grpc
+    from pyspark.sql import SparkSession
+
+    spark = SparkSession.builder.remote(url).getOrCreate()
+    try:
+        grpc.channel_ready_future(spark.client._channel).result(_CONNECT_SECONDS)
+    except grpc.FutureTimeoutError as error:
+        server = re.sub(r"/;.*", "", url)  # the rest may hold a token
+        raise SetupError(
+            f"No Spark Connect server answers at {server}.", "Start it, or unset SPARK_REMOTE to work on this machine."
+        ) from error
+    _joined.add(spark)
+    return spark
+
+
+def cancel_remote_jobs() -> None:
+    """Cancel medlex's jobs on the servers that it joined.
+
+    This uses another thread and waits only briefly, since the caller may have been interrupted within a call to the
+    server.
+    """
+    for spark in _joined:
+        thread = threading.Thread(target=spark.interruptAll, daemon=True)
+        thread.start()
+        thread.join(2)
 
 
 class _Launch:
@@ -64,7 +99,7 @@ class _Launch:
             self._warm_up()
 
     def _warm_up(self) -> None:
-        """A first query costs the JVM seconds, whatever it asks. So it gets one while the driver is still importing."""
+        """Run a first query while the driver is still importing, since any first query costs the JVM seconds."""
         if self.jvm and self.jvm.is_plain and not self.is_awaited:
             with suppress(Exception):
                 rows = self.session.result().range(2, numPartitions=2)
@@ -84,7 +119,7 @@ class _Launch:
             self.thread.join(0.05)
 
     def _end(self) -> None:
-        """A JVM that the user has set up, and that has started, ends by itself with this process."""
+        """End the JVM at exit. One that the user has set up, and that has started, ends by itself with this process."""
         if not self.session.done():
             self.kill()
         elif self.jvm and self.jvm.is_plain:
@@ -95,7 +130,7 @@ class _Launch:
 
 
 def start_session() -> SparkSession:
-    """The running session, one on the Spark Connect server in SPARK_REMOTE, or a new local one."""
+    """Return the running session, one on the Spark Connect server in SPARK_REMOTE, or a new local one."""
     if running := _running_session():
         return running
     if remote := os.environ.get("SPARK_REMOTE"):
@@ -106,7 +141,7 @@ def start_session() -> SparkSession:
 
 
 def start_session_early() -> None:
-    """Begin what `start_session` will wait for. Whatever stands in the way is left for that to report."""
+    """Start Spark in the background. Any error is left for `start_session` to report."""
     with suppress(SetupError):
         if not (os.environ.get("SPARK_REMOTE") or _running_session()) and jars.delta().cached():
             _launched()
@@ -120,7 +155,7 @@ def kill_session() -> None:
 
 
 def is_own(spark: SparkSession) -> bool:
-    """Did medlex start this session's Spark? One that it did not is never reconfigured."""
+    """Say whether medlex started this session's Spark. It never reconfigures one that it did not start."""
     return bool(_launch and _launch.session.done() and _launch.is_usable() and _launch.session.result() is spark)
 
 
@@ -153,7 +188,7 @@ def quieten() -> None:
 
 
 def given_properties() -> dict[str, str]:
-    """The properties of a session in this process, or those that spark-submit was given. This starts no JVM."""
+    """Return the properties of a session in this process, or those given to spark-submit. This starts no JVM."""
     if not _is_submitted() and "pyspark.context" not in sys.modules and "pyspark.core.context" not in sys.modules:
         return {}
     from pyspark import SparkConf, SparkContext
@@ -169,7 +204,7 @@ def given_properties() -> dict[str, str]:
 
 
 def _running_session() -> SparkSession | None:
-    """The caller's. Asking pyspark while a launch is under way could find half a session."""
+    """Return the caller's session, if any. During medlex's own launch, pyspark could give a half-made one."""
     from pyspark.sql import SparkSession
 
     return None if _launch and _launch.is_usable() else SparkSession.getActiveSession()

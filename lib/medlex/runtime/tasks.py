@@ -1,10 +1,12 @@
-"""The executor's back end for Spark. It uses only DataFrame operations, which every kind of session has."""
+"""The executor's back end for Spark, and tasks that hold a GPU. It works in every kind of session."""
 
 from __future__ import annotations
 
 import gc
 import io
+import os
 import pickle
+import socket
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,9 +18,11 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import pyarrow as pa
 
-from medlex.core.errors import MedlexError
+from medlex.core.errors import InputError, MedlexError
 from medlex.core.progress import Advance, Countdown, Progress
+from medlex.runtime.abilities import is_local, setting
 from medlex.runtime.executor import Executor
+from medlex.runtime.session import is_connect
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -132,3 +136,41 @@ def _freeze_imports(modules: int) -> None:
     """Keep the imported modules out of the garbage collection that Spark runs after every task, which is slow."""
     gc.collect()
     gc.freeze()
+
+
+def require_gpu_executors(spark: SparkSession) -> None:
+    """Raise unless the executors have a GPU, since Spark would wait for ever for a resource that none has."""
+    if is_local(spark) or setting(spark, "spark.executor.resource.gpu.amount", "0") == "0":
+        raise InputError(
+            "Training as a task needs a cluster whose executors have a GPU.",
+            "Set spark.executor.resource.gpu.amount, as conf/spark/gpu.conf does, or train on the driver.",
+        )
+    if is_connect(spark) and spark.version.startswith("3."):
+        raise InputError("Through Spark Connect, only Spark 4 can give a task a GPU.", "Train on the driver.")
+
+
+def run_with_gpu(spark: SparkSession, work: Callable[[int], T]) -> tuple[T, dict[str, Any]]:
+    """Run `work(cores)` in a task that holds a GPU and all of an executor's cores. Return its result and its place."""
+    from pyspark import TaskContext
+    from pyspark.resource import ResourceProfileBuilder, TaskResourceRequests
+
+    require_gpu_executors(spark)
+    cores = int(setting(spark, "spark.executor.cores", "1"))
+
+    def task(_: object) -> tuple[T, dict[str, Any]] | MedlexError:
+        context: Any = TaskContext.get()
+        [gpu] = context.resources()["gpu"].addresses
+        os.environ["CUDA_VISIBLE_DEVICES"] = gpu
+        try:
+            return work(cores), {"host": socket.gethostname(), "gpu": gpu, "cores": cores}
+        except MedlexError as error:  # raised here, it would be tried again and reach the user in a Java stack trace
+            return error
+
+    profile = ResourceProfileBuilder().require(TaskResourceRequests().cpus(cores).resource("gpu", 1)).build
+    if spark.version.startswith("3."):  # there, only an RDD takes a resource profile
+        [outcome] = spark.range(1, numPartitions=1).rdd.map(task).withResources(profile).collect()
+    else:
+        [outcome] = run_tasks(spark, task, [None], profile=profile)
+    if isinstance(outcome, MedlexError):
+        raise outcome
+    return outcome

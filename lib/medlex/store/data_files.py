@@ -1,29 +1,42 @@
-"""A table's Parquet files, written by the driver or by an executor. A file counts only once a commit lists it."""
+"""A table's Parquet files, written by the driver or by the executors. A file counts only once a commit lists it."""
+
+from __future__ import annotations
 
 import json
 import time
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
+from medlex.core.progress import Advance
+from medlex.runtime.tasks import collect_results
 from medlex.store.integrity import damage_explained
 from medlex.store.locations import Location
 from medlex.store.schema import Table
+from medlex.store.scratch import Meter, metered
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
 
 # In memory. A reader holds a row group at a time, and retiring one row rewrites its whole file.
 _ROW_GROUP_BYTES, _FILE_BYTES = 16 * 2**20, 128 * 2**20
 _ROWS_A_BATCH = 1024
+Convert = Callable[[Iterable[pa.RecordBatch]], Iterable[pa.RecordBatch]]
+Produce = Callable[[Iterable[pa.RecordBatch]], Iterable[tuple[Table, pa.RecordBatch] | DataFile]]
+_ROWS_A_REPORT = 2000
 
 
 @dataclass(frozen=True)
 class DataFile:
-    """`stats` is the JSON that Delta's log keeps of it."""
+    """A Parquet file of a table. `stats` is the JSON that Delta's log keeps of it."""
 
     table: str
     name: str
@@ -116,3 +129,43 @@ class _OpenFile:
         if isinstance(self._extremes[0], str | int):
             stats |= {"minValues": {first: min(self._extremes)}, "maxValues": {first: max(self._extremes)}}
         return DataFile(self._table.name, self._name, size, time.time_ns() // 10**6, json.dumps(stats))
+
+
+def write_frame(
+    root: Location,
+    constants: Mapping[Table, Mapping[str, Any]],
+    frame: DataFrame,
+    produce: Produce,
+    advance: Advance | None,
+) -> list[DataFile]:
+    """Write the frame's rows on the executors, and return the files of each task's successful attempt.
+
+    A vacuum later removes the files of failed attempts.
+    """
+    with metered(root, advance) if advance else nullcontext() as meter:
+        return collect_results(frame, partial(_write_partition, root, constants, produce, meter))
+
+
+def _write_partition(
+    root: Location,
+    constants: Mapping[Table, Mapping[str, Any]],
+    produce: Produce,
+    meter: Meter | None,
+    batches: Iterable[pa.RecordBatch],
+) -> list[DataFile]:
+    writers = {table.name: TableWriter(root, table, values) for table, values in constants.items()}
+    files = []
+    for made in produce(counted(batches, meter) if meter else batches):
+        if isinstance(made, DataFile):
+            files.append(made)
+        else:
+            writers[made[0].name].write(made[1])
+    return files + [file for writer in writers.values() for file in writer.close()]
+
+
+def counted(batches: Iterable[pa.RecordBatch], meter: Meter) -> Iterator[pa.RecordBatch]:
+    """Yield the same rows, and add them to the meter once the reader asks for more."""
+    for batch in batches:
+        for first in range(0, len(batch), _ROWS_A_REPORT):
+            yield (part := batch.slice(first, _ROWS_A_REPORT))
+            meter.add(len(part))

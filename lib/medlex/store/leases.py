@@ -74,7 +74,7 @@ class Holder:
 
 
 class Lease:
-    """Held for a `with` block. `what` names it in messages, and `own` holds the leases that never stand in its way.
+    """A lease that is held for a `with` block. `what` names it in messages, and the leases in `own` never block it.
 
     `on_takeover` is called with each holder that may still be alive, once its lease has been taken away.
     """
@@ -114,7 +114,7 @@ class Lease:
         self._withdraw()
 
     def check(self) -> None:
-        """Whoever takes over an expired lease deletes its file, and the first holder must then write no more."""
+        """Raise if another job has taken this lease over, which it does by deleting the expired lease's file."""
         if not self._file.info().is_file:
             raise MedlexError(
                 f"This job lost its lease on {self.what}: it stood still for {EXPIRY:.0f} s, and another took over.",
@@ -155,7 +155,7 @@ class Lease:
                     ) from error
 
     def _rivals(self) -> list[Holder]:
-        """The live holders that stand in the way. The files of dead ones are removed."""
+        """Return the live holders that block this lease, and remove the files of dead ones."""
         written = {entry.base_name: entry.mtime_ns / 1e9 for entry in self._folder.listing()}
         # Ages are taken on the storage's clock, so the hosts' clocks need not agree.
         now, rivals = written.pop(self.holder.file_name), []
@@ -185,7 +185,7 @@ class Lease:
                     os.utime(self._file.path)
 
     def _withdraw(self) -> None:
-        """A job that was refused for bad input leaves no empty warehouse behind."""
+        """Delete the lease's files and any empty folders, so that a refused job leaves no empty warehouse."""
         with suppress(OSError, MedlexError):
             self._file.delete()
             self._renewal.delete()
@@ -198,7 +198,7 @@ def _describe(holder: Holder) -> str:
 
 
 def _born(process: psutil.Process) -> int:
-    """Seconds after the boot, which do not move when the clock is set."""
+    """Return when the process started, in seconds after the boot, which setting the clock does not change."""
     return round(process.create_time() - psutil.boot_time())
 
 

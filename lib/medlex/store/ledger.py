@@ -1,4 +1,4 @@
-"""Runs and cached stages.
+"""The ledger of runs, and the stages that runs store and reuse.
 
 Delta commits one table at a time. So rows carry the id of the run or stage that wrote them, the ledger's row is written
 last, and readers follow the ledger: whatever a killed run left behind is never seen.
@@ -65,7 +65,7 @@ class CompleteRun:
 
     @property
     def given_name(self) -> str | None:
-        """The name that the user gave, if any."""
+        """Return the name that the user gave, or None for an unnamed corpus or bank."""
         return given_name(self.name)
 
 
@@ -74,7 +74,7 @@ def given_name(stored_name: str | None) -> str | None:
 
 
 def complete_runs(warehouse: Warehouse, job: str | None = None, name: str | None = None) -> list[CompleteRun]:
-    """The ledger's complete runs, oldest first."""
+    """Return the ledger's complete runs, oldest first."""
     where = {column: value for column, value in {"job": job, "name": name}.items() if value is not None}
     rows = warehouse.rows(RUNS, [field.name for field in fields(CompleteRun)], status="complete", **where)
     return sorted(map(_parsed, rows), key=lambda run: run.sequence)
@@ -158,7 +158,7 @@ class Run:
 
     @property
     def reused(self) -> list[str]:
-        """The stages whose stored results had this run's keys."""
+        """Return the names of the stages that this run found stored under its own keys."""
         return list(self._reused)
 
     def stage(self, name: str, code: Code, inputs: Mapping[str, Any], build: Build) -> Stage:
@@ -191,7 +191,10 @@ class Run:
         self._stage_log.append(StageLogEntry(stage, outcome, reason))
 
     def _earlier_parts(self, stage: str) -> list[dict[str, str] | None]:
-        """Of this corpus or bank. Unnamed ones count as one, and an earlier release did not store the name."""
+        """Return the key parts of this stage's earlier results for the same corpus or bank.
+
+        All unnamed corpora and banks count as one. Rows of the first release have neither a name nor parts.
+        """
         rows = self.warehouse.rows(STAGES, ["stage_id", "name", "parts"], stage=stage)
         return [row["parts"] for row in rows if not row["parts"] or given_name(row["name"]) == given_name(self.name)]
 

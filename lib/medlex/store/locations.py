@@ -38,7 +38,7 @@ def is_uri(given: str | Path) -> bool:
 
 @dataclass(frozen=True)
 class Location:
-    """`uri` is what users and deltalake call it, and `path` what `files` calls it."""
+    """A file or folder, local or on S3. Users and deltalake know it by `uri`, and the pyarrow `files` by `path`."""
 
     uri: str
     path: str
@@ -78,11 +78,11 @@ class Location:
 
     @property
     def spark_uri(self) -> str:
-        """Hadoop would look for a bare path in its default file system, which may be HDFS. It decodes no escapes."""
+        """Return the URI for Spark, with a scheme and no escapes. Hadoop could look for a bare path in HDFS."""
         return self.uri if self.s3 else f"file://{self.path}"
 
     def spark_reader(self, spark: SparkSession) -> DataFrameReader:
-        """A reader that can reach this place."""
+        """Return a Spark reader that has the jars and keys to reach this location."""
         return spark.read.options(**self._hadoop_options(spark))
 
     def _hadoop_options(self, spark: SparkSession) -> dict[str, str]:
@@ -92,7 +92,7 @@ class Location:
         return self.s3.hadoop_options(self.path.partition("/")[0])
 
     def delta_frame(self, spark: SparkSession, **options: int) -> DataFrame:
-        """The table here through Delta's own reader, which knows deletion vectors and column mapping."""
+        """Read the table here with Delta's own reader, which knows deletion vectors and column mapping."""
         try:
             if has_delta_tables(spark) and not options:
                 from delta.tables import DeltaTable
@@ -117,12 +117,12 @@ class Location:
             raise InputError(f"{self} cannot be reached: {str(error).rstrip('.')}.", remedy) from error
 
     def listing(self, recursive: bool = False) -> list[fs.FileInfo]:
-        """The files in this folder, if there is one."""
+        """Return the files in this folder, or none if the folder does not exist."""
         selector = fs.FileSelector(self.path, allow_not_found=True, recursive=recursive)
         return [entry for entry in self.files.get_file_info(selector) if entry.is_file]
 
     def create(self) -> Any:
-        """A stream that writes this file, in a folder that is made if need be."""
+        """Return a stream that writes this file, and make its folder if need be."""
         if not self.s3:
             make_file(Path(self.path))
         return self.files.open_output_stream(self.path, compression=None)

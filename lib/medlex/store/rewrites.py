@@ -23,7 +23,7 @@ from medlex.store.warehouse import UNFINISHED_REWRITE, Warehouse
 
 @dataclass(frozen=True)
 class TableChange:
-    """`rows` is given some of the table's rows and returns what takes their place. `added` gives further rows.
+    """A change to one table. `rows` maps a batch of its rows to their replacements, and `added` gives new rows.
 
     `rows` returns the same object if it changes nothing. It may be called twice with the same rows.
     """
@@ -34,7 +34,7 @@ class TableChange:
 
 @dataclass(frozen=True)
 class Rewrite:
-    """`request` is a fingerprint of what was asked for, and `summary` is what the command is to print.
+    """One rewrite of the warehouse. `request` is a fingerprint of what was asked, and `summary` is to be printed.
 
     The started run `run_id` is completed with the rewrite, and the ledger keeps `recorded` as its summary.
     """
@@ -91,7 +91,7 @@ def changed_rows(rows: pa.Table, change: Callable[[Row], Row | None]) -> pa.Tabl
 
 
 def _is_committed(warehouse: Warehouse, table: Table, commit: Mapping[str, Any]) -> bool:
-    """A commit is atomic, so the files that it removes tell, or else those that it adds."""
+    """Say whether the commit was made. It is atomic, so the files that it removes tell, or else those that it adds."""
     current = set(warehouse.file_names(table))
     return current.isdisjoint(commit["removed"]) if commit["removed"] else commit["added"][0]["name"] in current
 

@@ -21,7 +21,7 @@ _MACHINE_ROLES = ("iam-role", "container-role")  # botocore's names
 
 @dataclass(frozen=True)
 class S3Access:
-    """With no endpoint it is Amazon's S3. With no key, each client on each machine asks for that machine's role.
+    """The endpoint and keys of a bucket. With no endpoint it is Amazon's; with no key, each machine uses its role.
 
     `source` is what gave the keys, if they may expire. It stays on the driver.
     """
@@ -35,7 +35,10 @@ class S3Access:
 
     @classmethod
     def find(cls, bucket: str) -> S3Access:
-        """As for Spark itself, its properties for the bucket win over its general ones, and both over AWS's chain."""
+        """Find a bucket's endpoint and keys as Spark would.
+
+        Its properties for the bucket come first, then its general ones, and then AWS's own chain.
+        """
         from botocore.exceptions import BotoCoreError, ClientError
         from botocore.session import Session
 
@@ -65,7 +68,7 @@ class S3Access:
             raise InputError(f"No access key for the bucket '{bucket}': {str(error).rstrip('.')}.", _REMEDY) from error
 
     def fresh(self) -> S3Access:
-        """With keys that botocore has renewed, if they were about to expire."""
+        """Return the same access, with keys that botocore has renewed if they were about to expire."""
         if self.source is None:
             return self
         keys = self.source.get_frozen_credentials()
@@ -79,7 +82,7 @@ class S3Access:
         return _file_system(self.fresh())
 
     def delta_options(self) -> dict[str, str]:
-        """deltalake's `storage_options`."""
+        """Return the `storage_options` that deltalake needs."""
         now = self.fresh()
         options = {
             "AWS_ENDPOINT_URL": now.endpoint,
@@ -93,7 +96,7 @@ class S3Access:
         return {name: value for name, value in options.items() if value}
 
     def hadoop_options(self, bucket: str) -> dict[str, str]:
-        """Options for one read by Spark, which leave the session's own settings alone."""
+        """Return the options for one read by Spark, which leave the session's own settings alone."""
         now = self.fresh()
         provider = "TemporaryAWSCredentialsProvider" if now.token else "SimpleAWSCredentialsProvider"
         settings = {
@@ -117,7 +120,7 @@ _first_keys: dict[str, S3Access] = {}
 
 
 def _configured_endpoint(aws: Any) -> str | None:
-    """From the variables, or the profile."""
+    """Return the endpoint that AWS's environment variables or profile name, if any."""
     from botocore.configprovider import ConfiguredEndpointProvider
 
     return ConfiguredEndpointProvider(aws.full_config, aws.get_scoped_config(), "s3").provide()

@@ -69,7 +69,10 @@ class Table:
             raise ValueError(f"The rows for table {self.name} differ from its declaration in {sorted(odd)}.")
 
     def conform(self, rows: Rows, constants: Mapping[str, Any]) -> pa.Table:
-        """The rows, with constant columns added, as declared. Other columns or a repeated key are an error."""
+        """Return the rows in the declared schema, with the constants added.
+
+        Other columns or a repeated key are an error.
+        """
         if isinstance(rows, pa.Table):
             for name, value in constants.items():
                 rows = rows.append_column(name, _repeated(value, rows.num_rows))
@@ -93,13 +96,16 @@ class RowTable(Table, Generic[R]):
 
 
 def _repeated(value: Any, rows: int) -> pa.ChunkedArray:
-    """Its chunks share their memory."""
+    """Return a column that repeats one value. Its chunks share their memory."""
     chunk = pa.repeat(value, min(rows, _CHUNK_ROWS))
     return pa.chunked_array([chunk[: rows - first] for first in range(0, rows, _CHUNK_ROWS)], chunk.type)
 
 
 def _has_repeats(keys: pa.Table) -> bool:
-    """Each row becomes one number, since grouping by the columns themselves takes some hundred bytes a row."""
+    """Say whether any key occurs twice.
+
+    Each row becomes one number first, since grouping by the columns themselves takes some hundred bytes a row.
+    """
     numbers = np.zeros(keys.num_rows, np.int64)
     for column in keys.columns:
         encoded = column.dictionary_encode("encode").combine_chunks()
@@ -112,14 +118,14 @@ def _has_repeats(keys: pa.Table) -> bool:
 
 
 def rows_from_json(row_type: type[R], stored: Iterable[Any]) -> list[R]:
-    """The rows that a summary holds, each as `dataclasses.asdict` wrote it."""
+    """Rebuild the rows that a summary holds, each of which `dataclasses.asdict` wrote."""
     return [row_type(**row) for row in stored]
 
 
 def table_of(
     row_type: type[R], name: str, description: str, key_length: int, *owner: tuple[str, pa.DataType, str]
 ) -> RowTable[R]:
-    """The `owner` columns, such as the run's id, then a column for each field of the dataclass.
+    """Declare a table that has the `owner` columns, such as the run's id, and then one for each dataclass field.
 
     A field is declared as `group: Annotated[str, TEXT, "What it holds."]`.
     """

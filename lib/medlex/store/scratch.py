@@ -27,7 +27,7 @@ _SMALL_BYTES = 2**14
 
 @dataclass(frozen=True)
 class Shared(Generic[T]):
-    """A value that each task loads at its first use: from `file`, or if it is small, from its `pickled` self."""
+    """A value that each task loads at its first use, from `file` or, if it is small, from the bytes in `pickled`."""
 
     file: Location
     digest: str = ""
@@ -113,7 +113,7 @@ def shared_each(root: Location, values: Iterable[T]) -> Iterator[list[Shared[T]]
 
 @contextmanager
 def metered(root: Location, advance: Advance) -> Iterator[Meter]:
-    """A meter to send to the tasks of one stage. `advance` hears the sum of their counts."""
+    """Yield a meter to send to the tasks of one stage. `advance` is called with the sum of their counts."""
 
     def read_reports() -> None:
         with suppress(OSError):

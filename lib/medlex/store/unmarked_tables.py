@@ -52,7 +52,10 @@ class LedgerWitness:
                 raise DamagedTableError.of(self._root, table.name, "its Delta log has lost the rows of a complete run")
 
     def _check_ledger(self) -> None:
-        """A run's first row is committed before its last one is written, so a kill cannot leave the last one alone."""
+        """Raise if the ledger itself has lost commits.
+
+        A run's first row is committed before its last one is written, so a kill cannot leave the last one alone.
+        """
         written = [file.base_name for file in (self._root / RUNS.name).listing()]
         has_results = any((self._root / one.name / LOG).listing() for one in declared() if one not in (FORMAT, RUNS))
         if not (delta := open_table(self._root, RUNS.name)) and has_results:
@@ -65,7 +68,7 @@ class LedgerWitness:
 
     @cached_property
     def _runs(self) -> tuple[set[str], dict[str, int]]:
-        """The complete runs, and the highest version at which any run read each table."""
+        """Return the ids of the complete runs, and the highest version at which any run read each table."""
         rows = self._current_rows(RUNS, ["run_id", "status", "inputs"]).to_pylist()
         read_at: dict[str, int] = {}
         for row in rows:

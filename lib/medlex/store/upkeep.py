@@ -19,7 +19,7 @@ _CHECKSUM, _DRAFT = re.compile(r"\.(.+)\.crc"), re.compile(r".*#\d+|\..*\.tmp")
 
 
 def tidy(delta: DeltaTable, root: Location, table: str, thorough: bool = False) -> None:
-    """Do what is due. `thorough` does all that can be done, and keeps no replaced file."""
+    """Compact and vacuum the table if that is due. With `thorough`, do so now, and keep no replaced file."""
     folder, sizes = root / table, data_files(delta)
     merge = sum(size < _TARGET / 2 for size in sizes.values()) >= (2 if thorough else _SMALL_FILES)
     if merge:

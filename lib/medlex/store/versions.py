@@ -39,7 +39,7 @@ class Snapshot:
         return self.runs[self.runs.index(run_id) + 1 :] if run_id else self.runs
 
     def changes(self, warehouse: Warehouse, spark: SparkSession, since: str | None) -> DataFrame:
-        """The versions that have come (`gain` 1) or gone (-1) since an earlier ingest run, or since the start."""
+        """Return the versions added (`gain` 1) or retired (-1) since an earlier ingest run, or since the start."""
         from pyspark.sql import functions as F
 
         later = list(self.runs_after(since))
@@ -56,25 +56,28 @@ class Snapshot:
         return (F.col("name") == self.name) & F.col("first_run").isin(list(self.runs)) & ~retired
 
     def stream(self, warehouse: Warehouse, columns: list[str]) -> Iterator[Row]:
-        """The current rows in any order, a few at a time, with no JVM."""
+        """Yield the current rows in any order, a few at a time, with no JVM."""
         for batch in warehouse.batches(self.table, 64, name=self.name, first_run=list(self.runs)):
             rows = python_rows(batch.select([*columns, "retired_run"]))
             yield from (row for row in rows if row["retired_run"] not in self.runs)
 
     def read(self, warehouse: Warehouse, columns: list[str]) -> pa.Table:
-        """The current rows on the driver, in the order of their ids, with no JVM."""
+        """Return the current rows in the order of their ids, with no JVM."""
         rows = warehouse.read(self.table, [*columns, "retired_run"], name=self.name, first_run=list(self.runs))
         retired = pc.is_in(rows["retired_run"], pa.array(self.runs, TEXT))
         return rows.filter(pc.invert(retired)).select(columns).sort_by("id")
 
 
 def add_versions(warehouse: Warehouse, before: Snapshot, records: DataFrame, run_id: str) -> None:
-    """They do not show until the run is complete."""
+    """Store new versions of documents or items, which readers see only once the run is complete."""
     warehouse.append_frame(before.table, records, name=before.name, first_run=run_id, last_run=None, retired_run=None)
 
 
 def retire_versions(warehouse: Warehouse, before: Snapshot, versions: DataFrame, run_id: str) -> None:
-    """They stay current until the run is complete. Their keys come to the driver, about 200 bytes each."""
+    """Mark versions as retired, which takes effect once the run is complete.
+
+    Their keys come to the driver, about 200 bytes each.
+    """
     table = before.table
     gone = _keys(pa.Table.from_pylist([row.asDict() for row in versions.select(*table.key).collect()]), table)
     with scratch.shared(warehouse.root, gone) as keys:
@@ -90,7 +93,7 @@ def retire_versions(warehouse: Warehouse, before: Snapshot, versions: DataFrame,
 def _retire_in_file(
     root: Location, table: Table, gone: scratch.Shared[pa.Array], last_run: str, run_id: str, name: str
 ) -> list[DataFile]:
-    """The files that replace this one, if it has any of the versions."""
+    """Return the files that replace this one, if it holds any of the retired versions."""
     stored = ds.dataset((root / table.name / name).path, table.schema, filesystem=root.files)
     if not pc.any(pc.is_in(_keys(stored.to_table(table.key), table), gone.value)).as_py():
         return []

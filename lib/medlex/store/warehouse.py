@@ -32,8 +32,7 @@ from medlex.core.progress import Advance
 from medlex.core.redacted_folders import refuse_redacted_folder
 from medlex.runtime.abilities import has_delta_tables, is_databricks
 from medlex.store import integrity, scratch, upkeep
-from medlex.store.data_files import DataFile, read_file, scan_options, write_rows
-from medlex.store.frame_files import Convert, Produce, write_frame
+from medlex.store.data_files import Convert, DataFile, Produce, read_file, scan_options, write_frame, write_rows
 from medlex.store.leases import EVERYTHING, Holder, Lease
 from medlex.store.locations import Location
 from medlex.store.schema import R, Rows, RowTable, Table
@@ -53,7 +52,7 @@ UNFINISHED_REWRITE = "_unfinished_rewrite"
 
 
 class Warehouse:
-    """Opening one writes nothing: the folder and each table appear at their first write."""
+    """A folder of Delta tables. Opening it writes nothing: the folder and each table appear at their first write."""
 
     def __init__(self, location: str | Path | Location) -> None:
         self.root = Location.of(location)
@@ -81,17 +80,20 @@ class Warehouse:
             )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """An executor opens it anew, without the driver's leases."""
+        """Pickle only the location, so that an executor opens the warehouse anew, without the driver's leases."""
         return Warehouse, (self.root,)
 
     def writing(self, name: str | None) -> AbstractContextManager[None]:
-        """Be the one writer of this corpus or bank for the block, or be refused. Jobs with no name take turns."""
+        """Hold the lease on this corpus or bank for the block, or raise if another job has it.
+
+        Unnamed jobs take turns.
+        """
         key = fingerprint(name)[:16]
         what = "unnamed runs" if name is None else f"'{name}'"
         return self._holding(key, what, lambda rival: name is not None and rival.key == key)
 
     def alone(self) -> AbstractContextManager[None]:
-        """Be refused if any job is writing. Jobs that start during the block wait for its end."""
+        """Hold the whole warehouse for the block, or raise if any job is writing. Jobs that start meanwhile wait."""
         return self._holding(EVERYTHING, "a corpus, bank or table", lambda rival: True)
 
     @contextmanager
@@ -111,13 +113,16 @@ class Warehouse:
             lease.check()
 
     def tidy(self, table: Table, thorough: bool = False) -> None:
-        """Compact and vacuum, under the table's lease or alone."""
+        """Compact and vacuum a table. The caller holds the table's lease or the whole warehouse."""
         integrity.drop_torn_commit(self.root, table.name)
         if delta := self._open(table):
             upkeep.tidy(delta, self.root, table.name, thorough)
 
     def erase_history(self, table: Table) -> None:
-        """Delete all of the table's files and log entries but those of its current version. The caller is alone."""
+        """Delete all of the table's files and log entries but the current ones.
+
+        The caller holds the whole warehouse.
+        """
         self.check_leases()
         upkeep.erase_history(self._open(table), self.root / table.name)
 
@@ -146,24 +151,24 @@ class Warehouse:
         return delta is None or not delta.file_uris()
 
     def read(self, table: Table, columns: Sequence[str] | None = None, **where: Any) -> pa.Table:
-        """Rows whose columns equal the given values, or are among them where a list is given. No JVM."""
+        """Return the rows whose columns equal the given values, or are among them where a list is given."""
         with integrity.damage_explained(self.root, table.name):
             return self._scanner(table, columns, where).to_table()
 
     def rows(self, table: Table, columns: Sequence[str] | None = None, **where: Any) -> list[Row]:
-        """As `read`, as dicts in the order of the key."""
+        """Return the rows that `read` would, as dicts in the order of the table's key."""
         data = self.read(table, columns, **where)
         order = [(name, "ascending") for name in table.key if name in data.column_names]
         return python_rows(data.sort_by(order) if order else data)
 
     def load(self, table: RowTable[R], **where: Any) -> list[R]:
-        """As `read`, as the table's row type, in the order of the key."""
+        """Return the rows that `read` would, as the table's row type, in the order of its key."""
         data = self.read(table, **where).sort_by([(name, "ascending") for name in table.key])
         own = data.select([field.name for field in fields(table.row_type)])
         return [table.row_type(**row) for row in python_rows(own)]
 
     def batches(self, table: Table, size: int, **where: Any) -> Iterator[pa.RecordBatch]:
-        """As `read`, holding only about `size` rows at a time."""
+        """Yield the rows that `read` would, holding only about `size` of them at a time."""
         with integrity.damage_explained(self.root, table.name):
             yield from self._scanner(table, None, where, size).to_batches()
 
@@ -175,7 +180,7 @@ class Warehouse:
             self.commit(table, write_rows(self.root, table, [data]))
 
     def frame(self, spark: SparkSession, table: Table, lasting: bool = False) -> DataFrame:
-        """The table as it stands now. Later commits do not change the frame.
+        """Return the table as a Spark frame, which later commits do not change.
 
         A `lasting` frame follows the table through delta-spark instead, where the session has that, and so outlives a
         compaction. It is for handing to the user.
@@ -227,7 +232,7 @@ class Warehouse:
         produce: Produce,
         advance: Advance | None = None,
     ) -> None:
-        """As `append_frame`, in one pass for all the tables in `constants`.
+        """Add rows from the executors to all the tables in `constants`, in one pass over the frame.
 
         `produce` yields (table, batch), or a file of one of them that an earlier stage of the frame has written.
         """
@@ -248,10 +253,10 @@ class Warehouse:
             self.commit(table, [file for files in replaced.values() for file in files], list(replaced))
 
     def commit(self, table: Table, added: Sequence[DataFile], removed: Sequence[str] = ()) -> None:
-        """Commit as the very next version after one that was read before the leases were checked.
+        """Commit the added and removed files as the table's very next version.
 
-        So a job that stands still after the check cannot commit once `_fence` has taken that version. The
-        caller holds the table's lease, or is alone.
+        That version is read before the leases are checked. So a job that stalls after the check cannot commit once
+        `_fence` has taken the version. The caller holds the table's lease or the whole warehouse.
         """
         adds = [AddAction(file.name, file.size, {}, file.modified, True, file.stats) for file in added]
         removes = [RemoveAction(name, True, time.time_ns() // 10**6) for name in removed]
@@ -287,7 +292,7 @@ class Warehouse:
                     raise
 
     def _fence(self, holder: Holder) -> None:
-        """Commit nothing to the ledger, and to the table whose lease this was, to fail a commit that is under way."""
+        """Make an empty commit to the ledger and to the lease's table, so that its old holder's next commit fails."""
         for name in {RUNS.name, holder.key}:
             if delta := integrity.open_table(self.root, name):
                 with (self.root / name).private_new_files():
@@ -324,7 +329,7 @@ class Warehouse:
         return integrity.open_table(self.root, table.name)
 
     def _open_widened(self, table: Table) -> DeltaTable | None:
-        """Open it for a write, first adding the columns that were declared after it was made."""
+        """Open the table for a write, first adding the columns that were declared after it was made."""
         if (delta := self._open(table)) and (missing := _missing_columns(table, delta)):
             with (self.root / table.name).private_new_files():
                 delta.alter.add_columns(Schema.from_arrow(pa.schema(missing)).fields)

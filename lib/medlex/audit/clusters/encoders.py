@@ -1,4 +1,4 @@
-"""A bank's stems as vectors, by whichever encoder the user chose."""
+"""The encoders, which turn a bank's stems into the vectors that are clustered."""
 
 import re
 from abc import ABC, abstractmethod
@@ -47,22 +47,22 @@ _ENCODED = pa.schema({"clean_hash": TEXT, "vector": FLOATS, "windows": INT})
 
 
 class Encoder(Protocol):
-    """To add one, write a class with these members and give it a name in `find_encoder`."""
+    """Turns stems into vectors. To add one, write a class with these members and name it in `find_encoder`."""
 
     kind: ClassVar[str]
     name: str
     key: str
-    """Changes whenever the file or the model does."""
+    """This changes whenever the encoder's file or model does."""
 
     def fit(self, audit: AuditRun) -> int | None:
-        """The stage that holds what was learnt from the bank, if anything was."""
+        """Learn from the bank, and return the id of the stage that holds the result, if there is one."""
 
     def encode(self, audit: AuditRun, fitted: int | None, rows: Ints) -> tuple[Floats, int]:
-        """The vectors of those items, and how many of them were too long to be read at once."""
+        """Return the vectors of the items in `rows`, and how many of them were too long to be read at once."""
 
 
 def find_encoder(settings: ClusterSettings) -> Encoder:
-    """Fails, before any work is done, if the file or the model cannot be had."""
+    """Return the encoder that the settings name, or raise if its file or model cannot be had."""
     name, plain = settings.encoder, settings.encoder.lower().replace("-", "")
     for built_in in (BankVectorEncoder, TfIdfEncoder):
         if plain == built_in.kind:
@@ -75,20 +75,20 @@ def find_encoder(settings: ClusterSettings) -> Encoder:
 
 
 def stem_inputs(audit: AuditRun) -> dict[str, Any]:
-    """What the bank's clean stems depend on."""
+    """Return what the bank's clean stems depend on, as inputs of a stage."""
     return {"bank": audit.dataset.fingerprint, "reading of the stems": reader_key(audit.wording)}
 
 
 @dataclass
 class WordSumEncoder(ABC):
-    """An item is the sum of its words' weighted vectors, which are fitted once and stored."""
+    """Encodes an item as the sum of its words' weighted vectors, which are fitted once and stored."""
 
     name: str
     key: str
 
     @abstractmethod
     def word_vectors(self, audit: AuditRun, tokens: pa.ChunkedArray) -> WordVectors:
-        """`tokens` are those of the bank's distinct clean stems."""
+        """Return the weighted word vectors, given the tokens of the bank's distinct clean stems."""
 
     def fit(self, audit: AuditRun) -> int:
         settings = audit.settings
@@ -121,7 +121,7 @@ class VectorFileEncoder(WordSumEncoder):
 
 
 class BankVectorEncoder(WordSumEncoder):
-    """With vectors trained on the bank itself."""
+    """Encodes with word vectors that are trained on the bank itself."""
 
     kind: ClassVar[str] = "bank"
 

@@ -21,7 +21,7 @@ _SECONDS_AN_ITEM = 0.00025
 
 @dataclass(frozen=True)
 class StoredFindings:
-    """`tests` has the number of tests of each attribute."""
+    """The findings of a run, and what the summary says about them. `tests` counts each attribute's tests."""
 
     findings: list[Finding]
     tests: dict[str, int]

@@ -1,4 +1,4 @@
-"""Putting each item to the rules, once for each version of it."""
+"""Checking each item against the rules. The result is stored, so each version of an item is checked only once."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,7 +18,7 @@ _COLUMNS = ["id", "content_hash", "flags", "topics", "couple"]
 
 @contextmanager
 def checking_items(audit: AuditRun, rulebook: Rulebook) -> Iterator[Callable[[], list[ItemCheck]]]:
-    """The executors check the new items during the block. Yields what returns all the checks, in the bank's order."""
+    """Check the new items while the block runs. Yield a function that returns all checks, in the bank's order."""
     context, warehouse = audit.context, audit.context.warehouse
     rules = _CODE.key(rulebook.style)
     hashes = audit.dataset.snapshot.read(warehouse, ["id", "content_hash"])["content_hash"].to_pylist()

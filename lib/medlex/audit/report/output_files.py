@@ -40,10 +40,11 @@ from medlex.store.warehouse import Warehouse
 FLAG_COLUMNS = tuple(field.name for field in fields(AuditedFlag))
 BALANCE_COLUMNS = tuple(field.name for field in fields(BalanceRow) if field.name != "position")
 MIX_COLUMNS = tuple(field.name for field in fields(PatientMix))
+AUDIT_FILES = ("report.html", "review.xlsx", "findings.csv", "items.csv", "flags.csv", "balance.csv", "patient_mix.csv")
 
 
 def write_sheets(out: Path, results: AuditResults) -> list[Path]:
-    """A file that this audit has no rows for is written only to empty the one that an earlier audit left there."""
+    """Write the CSV files. One that has no rows in this audit is written only to empty an earlier audit's file."""
     balance = (vars(row) | {"flagged": str(row.flagged).lower()} for row in results.balance)
     mix = (vars(row) | {"unbalanced": str(row.unbalanced).lower()} for row in results.patient_mix)
     has_flags = "flags" in results.summary  # an audit by the first release has neither flags nor balance
@@ -59,9 +60,6 @@ def write_sheets(out: Path, results: AuditResults) -> list[Path]:
         for name, columns, rows, wanted in sheets
         if wanted or (out / name).exists()
     ]
-
-
-AUDIT_FILES = ("report.html", "review.xlsx", "findings.csv", "items.csv", "flags.csv", "balance.csv", "patient_mix.csv")
 
 
 def require_audit_out(
@@ -92,9 +90,9 @@ def write_files(context: Context, summary: AuditSummary, settings: AuditSettings
         kept = back_up_unstored_work(warehouse, out / "review.xlsx", summary["name"])
         clusters = _clusters(warehouse, summary["fits"]["clusters"]["stage_id"])
         clusters = clusters.redacted() if settings.redact else clusters
-        studies = _studies(warehouse, summary, clusters, settings)
+        sections = _paper_sections(warehouse, summary, clusters, settings)
         page, sheets = (
-            write_report(out / "report.html", results, clusters, studies, settings),
+            write_report(out / "report.html", results, clusters, sections, settings),
             write_sheets(out, results),
         )
         files = [page, write_book(out / "review.xlsx", review_book(results).content()), *sheets]
@@ -105,27 +103,27 @@ def write_files(context: Context, summary: AuditSummary, settings: AuditSettings
 
 
 def write_fix_page(warehouse: Warehouse, audit: CompleteRun, proposal: Proposal, out: Path) -> Path:
-    """The audit's report with the edits that were proposed since, and the answers as they stand now."""
+    """Write the audit's report again, with the edits proposed since and the answers as they stand now."""
     summary: AuditSummary = audit.summary
     # Edits cannot be judged without their items, so this page is never redacted.
     settings = AuditSettings.model_validate(audit.config["audit"] | {"redact": False})
     results = replace(_results(warehouse, summary, verdicts_as_of=None), proposal=proposal)
     clusters = _clusters(warehouse, summary["fits"]["clusters"]["stage_id"])
-    studies = _studies(warehouse, summary, clusters, settings)
-    return write_report(out / "report.html", results, clusters, studies, settings)
+    sections = _paper_sections(warehouse, summary, clusters, settings)
+    return write_report(out / "report.html", results, clusters, sections, settings)
 
 
-def _studies(
+def _paper_sections(
     warehouse: Warehouse, summary: AuditSummary, clusters: ClusterResults, settings: AuditSettings
 ) -> dict[str, Markup]:
-    studies: dict[str, Markup] = {}
+    sections: dict[str, Markup] = {}
     if fit := summary["fits"].get("predictability"):
         scores = stored_predictability(warehouse, fit["stage_id"])
-        studies["predictability"] = predictability_section(scores, clusters.names, settings.redact)
+        sections["predictability"] = predictability_section(scores, clusters.names, settings.redact)
     if fit := summary["fits"].get("explanations"):
         explained = stored_explanations(warehouse, fit["stage_id"])
-        studies["explanations"] = explanations_section(explained, clusters.names, settings.redact)
-    return studies
+        sections["explanations"] = explanations_section(explained, clusters.names, settings.redact)
+    return sections
 
 
 def _results(warehouse: Warehouse, summary: AuditSummary, verdicts_as_of: str | None) -> AuditResults:

@@ -69,18 +69,18 @@ class VectorsToTest:
 
     @property
     def own(self) -> list[str]:
-        """Those from which the saved classifier is chosen."""
+        """Return the names of the user's own vectors, from which the saved classifier is chosen."""
         others = {self.twin, *(baseline for one, baseline in self.pairs if one != self.twin)}
         return [name for name in self.vectors if name not in others]
 
 
 def check_classification(config: Config) -> None:
-    """Fail on the settings before any work."""
+    """Raise, before any work is done, if classification cannot run on the chosen device."""
     network_device(_device(config))
 
 
 def read_labelled(context: Context, corpus: Dataset, config: Config) -> LabelledCorpus:
-    """Unusable labels are an InputError.
+    """Read the documents that take part and their labels. Unusable labels raise an `InputError`.
 
     Every document's id and labels come to the driver, about 0.5 KB each, and so do the texts that take part.
     """
@@ -130,7 +130,9 @@ def classify_corpus(
 
 @dataclass
 class _Retrained:
-    """By the name under which they are tested: each fold's document means, and the vectors' size and coverage.
+    """The results of training vectors again in each fold, by the name under which they are tested.
+
+    `pooled` has each fold's document means, and `about` the vectors' size and coverage.
 
     `withheld` counts the documents of their corpus that some fold did without, and `found` the labelled ones in it.
     """
@@ -196,7 +198,7 @@ class _CrossValidation:
         }
 
     def _texts(self, screen: Screen) -> Texts:
-        """The tokens of at most `max_documents` come to the driver: about 12 bytes each, and then 4."""
+        """Bring the tokens of at most `max_documents` to the driver, at about 12 bytes each and then 4."""
         hashes, wanted = self.data.text_hashes, sorted(set(self.data.text_hashes))
         rows = self.context.warehouse.read(
             TOKENS, ["text_hash", "tokens"], rules=screen.tokeniser.key, text_hash=wanted
@@ -210,7 +212,10 @@ class _CrossValidation:
         return texts
 
     def _retrain(self, texts: Texts, splits: NDArray[np.int8]) -> _Retrained:
-        """With `held_out` the folds' vectors take the place of the whole ones. Without, they are tested beside them."""
+        """Train vectors for each fold.
+
+        With `held_out` they replace the whole vectors, and without it both are tested.
+        """
         context, settings, result = self.context, self.config.classification, _Retrained()
         tested = [splits[repeat] == half for repeat, half in FOLDS]
         for origin in self.tested.origins:
@@ -233,7 +238,7 @@ class _CrossValidation:
     def _cross_validate(
         self, experiment: Experiment, by_fold: Mapping[str, list[Floats]]
     ) -> tuple[dict[str, Network | Stack], list[dict[str, FoldPrediction]]]:
-        """A Spark task for each fold, after one for the final fit, which is the longest and uses the whole vectors."""
+        """Run the final fit and each fold as Spark tasks. The final fit goes first, since it takes longest."""
         own = self.tested.own
         folds = [(fold, {name: [arrays[fold]] for name, arrays in by_fold.items()}) for fold in range(len(FOLDS))]
         with self.context.shared(experiment) as shared:
@@ -261,7 +266,10 @@ class _CrossValidation:
         ]
 
     def _pairs(self, best: str) -> list[tuple[str, str, str]]:
-        """(question, model, other). Where vectors are tested both ways, those within the folds meet the whole ones."""
+        """Return the comparisons to make, as (question, model, other).
+
+        Vectors that are tested both ways are also compared with themselves: trained within the folds, and whole.
+        """
         origins = () if self.config.classification.held_out else self.tested.origins
         retrained = [name for origin in origins for name in origin.dims]
         pairs = [("vectors", one, other) for one, other in self.tested.pairs]
@@ -315,7 +323,7 @@ def _identifies(document_id: str, patient: str | None, names: Set[str]) -> bool:
 
 
 def _device(config: Config) -> str:
-    """Where Spark hands out the GPUs, only the task that trains the vectors holds one."""
+    """Return the device to classify on. Where Spark hands out the GPUs, only the task that trains vectors has one."""
     return "cuda" if config.embed.device == "cuda" and config.placement == "driver" else "cpu"
 
 

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,6 @@ from medlex.counting.combiner import weight_unit
 from medlex.counting.phrases import with_phrases
 from medlex.counting.step import StoredTokens, read_vocabulary, write_counts
 from medlex.counting.stored_vectors import read_stored
-from medlex.counting.tokenising import Tokeniser
 from medlex.embed.classify.groups import near_copy_sets
 from medlex.embed.classify.labels import LabelledCorpus
 from medlex.embed.classify.settings import ClassificationSettings
@@ -57,7 +55,7 @@ class Origin:
 
     @property
     def training_inputs(self) -> tuple[object, ...]:
-        """What the vectors of the folds depend on, besides the splits."""
+        """Return what the vectors of the folds depend on, besides the splits."""
         settings = self.settings
         training = settings.min_count, settings.recipe, settings.device, settings.seed
         return self.corpus.fingerprint, self.reading.group_column, self.dims, self.segments, *training
@@ -65,7 +63,7 @@ class Origin:
 
 @dataclass(frozen=True)
 class Withheld:
-    """`copies` says how often the corpus has each text, by its hash. `folds` are the hashes to keep from each fold."""
+    """The texts that each fold must not train on, by their hashes. `copies` says how often the corpus has each text."""
 
     copies: Counter[str]
     folds: list[set[str]]
@@ -147,7 +145,7 @@ def _count_without(
         changes = [(text_hash, count) for text_hash, count in copies.items() if text_hash not in left_out]
     else:
         changes = [(text_hash, -copies[text_hash]) for text_hash in left_out]
-    stored = StoredTokens(context, cast(Tokeniser, SimpleNamespace(key=origin.tokens_key)))  # It reads only the key.
+    stored = StoredTokens(context, origin.tokens_key)
     texts = stored.of(context.spark.createDataFrame(changes, "text_hash string, copies long"), len(changes))
     write_counts(context, with_phrases(texts, settings.phrases) if recount else texts, settings.window, stage_id)
     return origin.counts.details | {"segments": [stage_id] if recount else [*origin.segments, stage_id]}

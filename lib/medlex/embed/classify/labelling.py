@@ -30,7 +30,7 @@ _TEXTS_AT_ONCE = 2000
 
 
 def classify_text(context: Context, text: str, model: Path | None, name: str | None) -> ClassifiedText:
-    """Nothing is stored: the text may be confidential."""
+    """Label one text. Nothing is stored, since the text may be confidential."""
     classifier = _open(context, model, name)
     (row,) = classifier.classify([text])
     if not row["tokens"]:
@@ -46,7 +46,10 @@ def classify_table(
     out: Path | None,
     config: Config,
 ) -> ClassifiedTable:
-    """Each document's labels come to the driver, about 100 bytes, to be counted and written in the order of the ids."""
+    """Label a table of texts on Spark.
+
+    Each document's labels come to the driver, about 100 bytes, to be counted and written in the order of the ids.
+    """
 
     from medlex.inputs.ingest import ingest
     from medlex.pages.exports import write_csv

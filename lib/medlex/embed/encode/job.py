@@ -6,6 +6,7 @@ import glob
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
@@ -23,11 +24,19 @@ from medlex.core.files import replacing
 from medlex.core.fingerprints import fingerprint
 from medlex.core.outputs import require_out, together
 from medlex.embed.encode.tables import ENCODED
-from medlex.embed.encode.texts import TextLayout, local_batches, spark_rows
+from medlex.inputs.batches import record_batches
+from medlex.inputs.columns import Layout
+from medlex.inputs.discovery import discover
+from medlex.inputs.formats.pandas_cells import text_cells
+from medlex.inputs.ingest import is_frame
+from medlex.inputs.readers import read_source
 from medlex.inputs.records import NO_TEXT
+from medlex.inputs.rows import Place
 from medlex.inputs.settings import InputSettings
+from medlex.runtime.executor import is_large
 from medlex.store.ledger import Run
 from medlex.store.schema import FLOATS
+from medlex.store.scratch import metered
 from medlex.text.identifiers.masking import is_showable
 from medlex.vectors.blend import TextEncoder
 from medlex.vectors.formats import FINGERPRINT_KEY
@@ -38,17 +47,75 @@ if TYPE_CHECKING:
 
     from medlex.store.scratch import Shared
 
+_BYTES_A_SECOND, _ROWS_A_SECOND = 64 * 2**20 / 5, 100_000  # that one core encodes
+_SHORT_TEXTS = ("term", "terms", "sentence", "phrase", "word")
+_FRAME = "the DataFrame"
 _SCHEMA = pa.schema(column for column in ENCODED.schema if column.name not in ("run_id", "model_fingerprint"))
 _FILE_COLUMNS = ["id", "vector", "known_share", "source"]
 _LONGEST_OWN_ID = 100
 _TEXTS_AT_ONCE = 2048
 
 
+class TextLayout(Layout):
+    """The columns of a corpus, which here may also have the usual headers of a list of terms or sentences."""
+
+    def names(self, role: str) -> tuple[str, ...]:
+        usual = super().names(role)
+        return (*usual, *_SHORT_TEXTS) if role == "text" and not self.settings.text_column else usual
+
+
+def _local_batches(data: Sequence[Any], layout: Layout, partitions: int | None) -> Iterator[pa.RecordBatch] | None:
+    """Read the texts in this process.
+
+    Return None if they are for Spark, because they are large or in a Spark frame or Delta table, or because the user
+    has set `partitions`.
+    """
+    if not data:
+        raise InputError("No input was given.", "Give the PATH of the texts to encode.")
+    if partitions:
+        return None
+    if is_frame(data):
+        import pandas as pd
+
+        if not isinstance(data[0], pd.DataFrame) or is_large(len(data[0]) / _ROWS_A_SECOND):
+            return None
+        names, rows = text_cells(data[0])
+        layout.require(names, _FRAME)
+        places = (Place(_FRAME, number, "row") for number in range(1, len(rows) + 1))
+        return record_batches(zip(places, (dict(zip(names, row, strict=True)) for row in rows), strict=True), layout)
+    sources = discover(data)[0]
+    size = sum(source.size for source in sources)
+    if is_large(size / _BYTES_A_SECOND) or any(source.form == "delta" for source in sources):
+        return None
+    return record_batches(chain.from_iterable(read_source(source, layout) for source in sources), layout)
+
+
+@contextmanager
+def _spark_rows(context: Context, data: Sequence[Any], layout: Layout) -> Iterator[DataFrame]:
+    """Yield the texts as a frame that is spread over the executors and cached while the block lasts."""
+    from medlex.inputs.frames import read_frame, read_sources, spark_frame
+
+    sources, spark = [] if is_frame(data) else discover(data)[0], context.spark
+    size = sum(source.size for source in sources) or None
+    with context.progress.step("Reading the input", size) as advance, metered(context.warehouse.root, advance) as meter:
+        if sources:
+            rows = read_sources(spark, sources, layout, meter)
+        else:
+            rows = read_frame(spark_frame(spark, data[0]), layout, _FRAME)
+        rows = rows.drop("metadata", "labels").repartition(context.partitions).persist()
+        try:
+            rows.count()
+            yield rows
+        finally:
+            rows.unpersist()
+
+
 @dataclass(frozen=True)
 class EncodeRequest:
-    """With `store` or no `out`, the vectors go to the warehouse. `lines` makes each line a text of its own.
+    """What to encode, and with which model.
 
-    With `keep_identifiers`, every short text that has no id is its own, whatever it says.
+    With `store` or no `out`, the vectors go to the warehouse. `lines` makes each line a text of its own. With
+    `keep_identifiers`, every short text that has no id is its own id, whatever it says.
     """
 
     data: Sequence[Any]
@@ -60,14 +127,14 @@ class EncodeRequest:
 
     @property
     def fingerprint(self) -> str:
-        """The model's, or with a blend another one, since its vectors cannot be compared with the model's own."""
+        """Return the model's fingerprint, or another for a blend, whose vectors are not comparable with it."""
         model, blend = self.encoder.model, self.encoder.blend
         return fingerprint(model.fingerprint, blend.source, blend.share) if blend else model.fingerprint
 
 
 @dataclass(frozen=True)
 class _Naming:
-    """How texts that have no id get one. Another tool's vocabulary has names in it, so it is not `trusted`."""
+    """Gives an id to each text that has none. Another tool's vocabulary may hold names, so it is not `trusted`."""
 
     lines: bool
     keep_identifiers: bool
@@ -95,7 +162,11 @@ class _Naming:
 
 
 class EncodeSummary(TypedDict):
-    """`run` and `table` are None if nothing went to the warehouse. `empty` texts have no token, and a zero vector."""
+    """The summary of `encode`.
+
+    `run` and `table` are None if nothing went to the warehouse. `empty` counts the texts that have no token, and so a
+    zero vector.
+    """
 
     run: str | None
     table: str | None
@@ -120,7 +191,7 @@ class _Totals:
     first_fault: InputError | None = None
 
     def check(self, rows: Iterable[dict[str, Any]]) -> None:
-        """Of rows that could not be read. A fault of a whole file is raised."""
+        """Count the rows that could not be read, and raise a fault that concerns a whole file."""
         for row in rows:
             if row["problem"]:
                 raise InputError(*json.loads(row["problem"]))
@@ -146,13 +217,16 @@ class _Totals:
 
 
 def encode(context: Context, request: EncodeRequest, settings: InputSettings) -> EncodeSummary:
-    """A large input goes to the warehouse in any case, and its file is then a copy, in no particular order."""
+    """Encode the texts, and write their vectors.
+
+    A large input always goes to the warehouse, and its file is then a copy in no particular order.
+    """
     out, layout, totals, run = request.out, TextLayout("corpus", settings), _Totals(), None
     if out:
         if out.suffix.lower() != ".parquet":
             raise InputError(f"{out} is not named as a Parquet file.", "Give --out FILE.parquet, or none for Delta.")
         require_out(out.parent, [glob.escape(out.name)], request.data)
-    if (records := local_batches(request.data, layout, context.wanted_partitions)) is not None:
+    if (records := _local_batches(request.data, layout, context.wanted_partitions)) is not None:
         with context.progress.step("Encoding"):
             encoded = _encode_here(records, request, totals)
             totals.require_enough(settings)
@@ -163,7 +237,7 @@ def encode(context: Context, request: EncodeRequest, settings: InputSettings) ->
             )
         _write(out, encoded, request.fingerprint)
     else:
-        with spark_rows(context, request.data, layout) as rows:
+        with _spark_rows(context, request.data, layout) as rows:
             run = _start(context, request, settings)
             _encode_on_spark(context, run, rows, request, totals)
         stored = partial(context.warehouse.batches, ENCODED, _TEXTS_AT_ONCE, run_id=run.id)
@@ -204,7 +278,7 @@ def _encode_here(records: Iterable[pa.RecordBatch], request: EncodeRequest, tota
 
 
 def _encode_on_spark(context: Context, run: Run, rows: DataFrame, request: EncodeRequest, totals: _Totals) -> None:
-    """Rows that could not be read come to the driver, without their text."""
+    """Encode the rows on the executors. Those that could not be read come to the driver, without their text."""
     from pyspark.sql import functions as F
 
     encoder = replace(request.encoder, model=request.encoder.model.for_encoding())
@@ -233,7 +307,7 @@ def _encode_task(
 def _encode_batch(
     records: pa.RecordBatch, encoder: TextEncoder, naming: _Naming, first: int
 ) -> Iterator[pa.RecordBatch]:
-    """A row with no text keeps its place, so that the vectors line up with the user's rows."""
+    """Encode a batch of rows. One with no text keeps its place, so that the vectors line up with the user's rows."""
     usable = pc.or_kleene(records["text"].is_valid(), pc.equal(records["reason"], NO_TEXT))
     rows = records.filter(usable).select(["id", "content_hash", "text", "source"]).to_pylist()
     named = list(chain.from_iterable(naming.texts(encoder.model, **row) for row in rows))

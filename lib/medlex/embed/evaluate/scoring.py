@@ -35,7 +35,7 @@ from medlex.vectors.model import Model
 
 @dataclass(frozen=True)
 class ModelAnswers:
-    """What is kept of a model once its vectors are let go. A list is empty if that test was not set."""
+    """A model's answers, which are kept after its vectors are released. A list is empty if that test was not set."""
 
     dim: int
     words: int

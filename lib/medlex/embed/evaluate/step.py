@@ -39,7 +39,10 @@ _WILL_CLASSIFY = (
 
 @dataclass(frozen=True)
 class WantedEvaluations:
-    """`classify` and `map` are slow. Where they are None, they run only if there is a baseline."""
+    """The evaluations that the user asked for.
+
+    `classify` and `map` are slow, so where they are None, they run only if there is a baseline.
+    """
 
     baselines: Sequence[Path] = ()
     classify: bool | None = None
@@ -91,7 +94,7 @@ class Evaluator:
         self._baselines = {name: self._measure(name, read_model(context, file)) for name, file in self._files.items()}
 
     def find_labels(self, corpus: Dataset) -> None:
-        """Unusable labels are an error only where classification was asked for by name."""
+        """Read the labels to classify by. Unusable ones are an error only if the user asked for classification."""
         if not self._wanted.may_classify or self._why_not_classified:
             return
         from medlex.embed.classify.cross_validation import read_labelled

@@ -23,7 +23,7 @@ _LONGEST_CHAIN = 30  # past this, reading the segments costs more than counting 
 
 
 def counting_key(settings: EmbedSettings, pipeline: UserPipeline | None = None) -> str:
-    """Segments can be added to each other only if they have the same key."""
+    """Return the key of the counting rules. Segments of counts can be added together only if they have the same key."""
     phrases = settings.phrases.passes and settings.phrases
     return _CODE.key(corpus_tokeniser(settings, pipeline).key, settings.window, phrases)
 
@@ -31,7 +31,10 @@ def counting_key(settings: EmbedSettings, pipeline: UserPipeline | None = None) 
 def count_corpus(
     context: Context, run: Run, corpus: Dataset, settings: EmbedSettings, pipeline: UserPipeline | None = None
 ) -> Stage:
-    """The stage's details list its `segments`, their weight `unit`, and how many `texts` it had to count."""
+    """Count the corpus's words and pairs, going on from its last counts where that is less work.
+
+    The stage's details list its `segments`, their weight `unit`, and how many `texts` it had to count.
+    """
     key, tokeniser = counting_key(settings, pipeline), corpus_tokeniser(settings, pipeline)
 
     def build(stage_id: int) -> dict[str, Any]:
@@ -41,7 +44,7 @@ def count_corpus(
         if settings.phrases.passes:
             store_tokens(context, texts, tokeniser, counted)
             with context.progress.step("Finding phrases"):
-                tokens = with_phrases(StoredTokens(context, tokeniser).of(texts), settings.phrases)
+                tokens = with_phrases(StoredTokens(context, tokeniser.key).of(texts), settings.phrases)
             write_counts(context, tokens, settings.window, stage_id, counted)
         else:
             tokenise_and_count(context, texts, tokeniser, settings.window, stage_id, counted)
@@ -57,7 +60,7 @@ def count_corpus(
 
 
 def _counted_before(context: Context, corpus: Dataset, key: str) -> tuple[str | None, list[int]]:
-    """The ingest run that this corpus was last counted at, and those segments, if going on from there is less work."""
+    """Return the ingest run and the segments of the corpus's last counts, if going on from them is less work."""
     for run in reversed(complete_runs(context.warehouse, "embed", corpus.name)):
         if run.fingerprints["counting"] == key:
             counted_run, segments = run.summary["input"]["run"], run.summary["counts"]["segments"]
@@ -74,7 +77,7 @@ def _changes(context: Context, corpus: Dataset, since: str) -> int:
 
 
 def _texts(context: Context, corpus: Dataset, since: str | None) -> DataFrame:
-    """(text_hash, text, copies): how many copies of each text the corpus has gained, or lost."""
+    """Return (text_hash, text, copies) rows that say how many copies of each text the corpus has gained or lost."""
     from pyspark.sql import functions as F
 
     return (

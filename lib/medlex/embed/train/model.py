@@ -1,4 +1,4 @@
-"""From stored word vectors to a stored model: their token rules, and topical vectors from the stored tokens. No JVM."""
+"""Making a stored model from stored word vectors, by adding token rules and topical vectors. This needs no JVM."""
 
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -62,7 +62,10 @@ class ModelBuilder:
 
     @cached_property
     def _passages(self) -> sparse.csr_matrix:
-        """Each distinct text counts once. They are taken in the order of their hashes, so a sample is a fair one."""
+        """Count the words of the corpus's passages.
+
+        Each distinct text counts once, and they are taken in the order of their hashes, so that a sample is a fair one.
+        """
         hashes = sorted(
             set(self.corpus.snapshot.read(self.context.warehouse, ["id", "text_hash"])["text_hash"].to_pylist())
         )
@@ -72,7 +75,7 @@ class ModelBuilder:
         return count_passages(ordered, len(self.vocabulary.words), self.settings.topical.passage_tokens)
 
     def _read_texts(self, hashes: list[str]) -> dict[str, Int32s]:
-        """Each text's tokens as rows of the vocabulary, or -1."""
+        """Return each text's tokens as rows of the vocabulary, with -1 for a word that is not in it."""
         words, texts = pa.array(self.vocabulary.words, TEXT), dict[str, Int32s]()
         phrases = PhraseJoiner(self.vocabulary.words) if self.settings.phrases.passes else None
         for batch in self.context.warehouse.batches(TOKENS, _TEXTS_AT_ONCE, rules=self.tokens_key, text_hash=hashes):

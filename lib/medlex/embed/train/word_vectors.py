@@ -1,4 +1,4 @@
-"""From stored counts to stored vectors, trained on the driver or in one Spark task."""
+"""Training word vectors from stored counts, on the driver or in one Spark task, and storing them."""
 
 import getpass
 import tempfile
@@ -20,7 +20,7 @@ from medlex.counting.stored_vectors import read_stored, store_vectors
 from medlex.embed.settings import EmbedSettings
 from medlex.embed.tables import LOSSES
 from medlex.embed.train import EMBED_CODE
-from medlex.runtime.placement import require_gpu_executors, run_with_gpu
+from medlex.runtime.tasks import require_gpu_executors, run_with_gpu
 from medlex.store.ledger import Run, Stage
 from medlex.store.locations import Location
 from medlex.store.warehouse import Warehouse
@@ -103,7 +103,10 @@ class _Training:
         }
 
     def train_in_task(self, dim: int, start: int | None, key: str, result: Location, cores: int) -> TrainingDetails:
-        """The vectors go to a file: a task's result has a size limit, and a second attempt must add no rows."""
+        """Train in a Spark task, and write the vectors to the file `result`.
+
+        A task's own result has a size limit, and a second attempt must not add rows to a table.
+        """
         training = replace(self, settings=self.settings.model_copy(update={"threads": self.settings.threads or cores}))
         with training.cells() as cells:
             trained, details = training.train(cells, dim, start, key, lambda epoch: None)
@@ -136,7 +139,7 @@ class VectorStages(ExitStack):
             return self.enter_context(self._training.cells())
 
     def train(self, dim: int, start: int | None) -> Stage:
-        """`start` is the stage of earlier vectors to warm-start from."""
+        """Return the stage of vectors of this size. `start` is the stage of earlier vectors to warm-start from."""
         settings = self.settings
         # The driver need not have the GPU that a task will get.
         device = "cuda" if settings.device == "cuda" else resolve_device(settings.device)

@@ -67,7 +67,7 @@ def _explain(audit: ClusteredRun, predictions: Stage, source: EntitySource, stag
 
 
 def _tag(audit: ClusteredRun, source: EntitySource) -> tuple[pa.Table, int]:
-    """Each item's row of the entities table, and how many stems were new to the source."""
+    """Return each item's row of the entities table, and how many stems were new to the source."""
     context, warehouse = audit.context, audit.context.warehouse
     hashes = audit.dataset.snapshot.read(warehouse, ["id", "text_hash"])["text_hash"]
     wanted = pc.unique(hashes).to_pylist()
@@ -88,7 +88,10 @@ def _tag(audit: ClusteredRun, source: EntitySource) -> tuple[pa.Table, int]:
 
 
 def _cohorts(audit: ClusteredRun, predictions: Stage) -> list[Cohort]:
-    """The predictions may be of an earlier night. An item whose group has changed since counts as not predicted."""
+    """Return the groups of items to explain.
+
+    The predictions may be from an earlier audit, so an item whose group has changed since counts as not predicted.
+    """
     warehouse, bank = audit.context.warehouse, audit.bank
     correct, found = correct_predictions(warehouse, predictions.id), list[Cohort]()
     held_out = partial(

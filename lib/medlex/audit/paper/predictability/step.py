@@ -1,4 +1,4 @@
-"""The predictability stage: every cluster and attribute as a Spark task."""
+"""The predictability stage, which runs one task for each cluster and attribute."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -105,7 +105,7 @@ def predict(audit: ClusteredRun) -> Stage:
 
 
 def correct_predictions(warehouse: Warehouse, stage_id: int) -> dict[str, dict[str, str]]:
-    """For each attribute, the group of every held-out item that the first model predicted correctly, by id."""
+    """Return, by attribute and item id, the group of each held-out item that the first model predicted correctly."""
     rows = warehouse.read(PREDICTIONS, stage_id=stage_id, model=stage_details(warehouse, stage_id)["models"][0])
     correct: dict[str, dict[str, str]] = {attribute.name: {} for attribute in USUALLY_STATED}
     for row in rows.filter(pc.field("group") == pc.field("predicted")).sort_by("id").to_pylist():
@@ -156,7 +156,10 @@ def _tune(audit: ClusteredRun, name: str, stage_id: int) -> dict[str, Any]:
 
 
 def _models_at_once(audit: ClusteredRun) -> int:
-    """On a real cluster, the driver's GPU and memory say nothing of the executors'."""
+    """Return how many transformers to train at once.
+
+    On a real cluster that is one a slot, since the driver's GPU and memory say nothing of the executors'.
+    """
     context = audit.context
     if not is_local(context.spark):
         return context.partitions
@@ -166,7 +169,7 @@ def _models_at_once(audit: ClusteredRun) -> int:
 
 
 def _samples(audit: ClusteredRun) -> list[ClusterSample]:
-    """Slowest first, so that the tasks of one job take about as long as each other."""
+    """Return each cluster's sample for each attribute, slowest first, so that the tasks end at about the same time."""
     values = {attribute.name: audit.bank.values(attribute.patient_field) for attribute in USUALLY_STATED}
     found = samples(audit.clusters, audit.duplicate_sets, values)
     return sorted(found, key=lambda sample: -len(sample.rows) * len(sample.groups) ** 0.5)
@@ -177,7 +180,7 @@ def _own_texts(audit: ClusteredRun) -> dict[str, pa.Array]:
 
 
 def _masked_texts(audit: ClusteredRun, levels: Sequence[Masking]) -> dict[str, pa.Array]:
-    """The clean stems at other levels, which take about 0.6 kB an item and level on the driver."""
+    """Return the clean stems at other masking levels, which take about 0.6 kB an item and level on the driver."""
     if not levels:
         return {}
     clean = partial(clean_at_levels, wording=audit.wording, levels=levels)
@@ -196,7 +199,10 @@ def _run(
     at_once: int,
     stage_id: int,
 ) -> None:
-    """Each sample's cells go to one of `at_once` tasks. A cell sends back one row, and two numbers for each item."""
+    """Measure the cells and store their scores and predictions.
+
+    Each sample's cells go to one of `at_once` tasks, and a cell sends back one row, and two numbers for each item.
+    """
     context = audit.context
     method: dict[str, Any] = {
         "settings": audit.settings.predictability,
@@ -231,7 +237,7 @@ def _predictions(cell: Cell, outcome: CellOutcome, ids: pa.Array) -> pa.Table:
 
 
 def _example(audit: ClusteredRun) -> int:
-    """Of the items nearest the median length, the first that the most masking levels change."""
+    """Return the row of an item of about the median length that the masking levels change in the most ways."""
     stems, wording = audit.bank.stems, audit.wording
     lengths = np.array([len(stem) for stem in stems])
 

@@ -1,1 +1,0 @@
-"""One module a job: the only code that reads and writes tables."""
