@@ -29,8 +29,6 @@ if TYPE_CHECKING:
 # In memory. A reader holds a row group at a time, and retiring one row rewrites its whole file.
 _ROW_GROUP_BYTES, _FILE_BYTES = 16 * 2**20, 128 * 2**20
 _ROWS_A_BATCH = 1024
-Convert = Callable[[Iterable[pa.RecordBatch]], Iterable[pa.RecordBatch]]
-Produce = Callable[[Iterable[pa.RecordBatch]], Iterable[tuple[Table, pa.RecordBatch] | DataFile]]
 _ROWS_A_REPORT = 2000
 
 
@@ -43,6 +41,10 @@ class DataFile:
     size: int
     modified: int
     stats: str
+
+
+Convert = Callable[[Iterable[pa.RecordBatch]], Iterable[pa.RecordBatch]]
+Produce = Callable[[Iterable[pa.RecordBatch]], Iterable[tuple[Table, pa.RecordBatch] | DataFile]]
 
 
 class TableWriter:

@@ -20,7 +20,7 @@ _COLUMNS = ["id", "content_hash", "flags", "topics", "couple"]
 def checking_items(audit: AuditRun, rulebook: Rulebook) -> Iterator[Callable[[], list[ItemCheck]]]:
     """Check the new items while the block runs. Yield a function that returns all checks, in the bank's order."""
     context, warehouse = audit.context, audit.context.warehouse
-    rules = _CODE.key(rulebook.style)
+    rules = _CODE.key(rulebook.key)
     hashes = audit.dataset.snapshot.read(warehouse, ["id", "content_hash"])["content_hash"].to_pylist()
     versions = list(zip(audit.bank.ids, hashes, strict=True))
     stored = warehouse.read(ITEM_CHECKS, rules=rules, content_hash=hashes)
