@@ -6,7 +6,8 @@ from typing import Generic, TypeVar
 
 from medlex.core.errors import InputError
 from medlex.core.memo import Memo
-from medlex.text.tokens import Text, split
+from medlex.text import grammar
+from medlex.text.tokens import END, Text, split
 
 T = TypeVar("T")
 
@@ -15,8 +16,20 @@ Lists = Mapping[str, frozenset[str]]
 
 GAP = "..."
 NUMBER = "<number>"
+NO_OBJECT = "<end>"
 _LONGEST_GAP = 4
 _NOT_IN_GAP = frozenset(["no", "not", "never", "without", "but", "and", "or"])
+
+_AFTER_PHRASE = (grammar.PREPOSITIONS | grammar.CONJUNCTIONS) - {
+    "of",
+    "from",
+    "to",
+    "without",
+    "about",
+    "over",
+    "as",
+} | grammar.words("every each daily nightly weekly monthly once twice now socially occasionally rarely most")
+_PERIODS = grammar.words("day night evening week month year")
 
 _Pattern = tuple[frozenset[str], ...]
 
@@ -65,6 +78,7 @@ class Phrases(Generic[T]):
     """Phrases, each with a value, found in a text in any inflection.
 
     `a|b` is either word, `<number>` any number, `...` up to four words, and `=word` only that very form.
+    A last `<end>` asks that no object follows: "drinks <end>" is in "drinks at parties", and not in "drinks tea".
     """
 
     def __init__(self, lemmatise: Callable[[str], str], number_words: frozenset[str] = frozenset()) -> None:
@@ -77,9 +91,13 @@ class Phrases(Generic[T]):
         pattern = self._compile(phrase)
         if not pattern or GAP in pattern[0] or GAP in pattern[-1]:
             raise ValueError("a phrase must begin and end with a word")
+        if any(NO_OBJECT in choices for choices in (pattern[0], *pattern[:-1])):
+            raise ValueError(f"{NO_OBJECT} must come last, after a word")
         self.may_start.clear()
         # Many phrases start with a common word. A look at the next rules out most of them.
-        second = self._lemmas(pattern[1]) if len(pattern) > 1 and pattern[1].isdisjoint((GAP, NUMBER)) else None
+        second = (
+            self._lemmas(pattern[1]) if len(pattern) > 1 and pattern[1].isdisjoint((GAP, NUMBER, NO_OBJECT)) else None
+        )
         for first in self._lemmas(pattern[0]):
             self._by_first.setdefault(first, []).append((pattern, second, value))
 
@@ -89,14 +107,14 @@ class Phrases(Generic[T]):
     def _compile(self, phrase: str) -> _Pattern:
         pattern: list[frozenset[str]] = []
         for part in phrase.lower().split():
-            if part in (GAP, NUMBER) or "|" in part or part[0] == "=":
+            if part in (GAP, NUMBER, NO_OBJECT) or "|" in part or part[0] == "=":
                 pattern.append(frozenset(map(self._choice, part.split("|"))))
             else:
                 pattern.extend(frozenset([self._lemmatise(word)]) for word in split(part))
         return tuple(pattern)
 
     def _choice(self, word: str) -> str:
-        if word in (GAP, NUMBER):
+        if word in (GAP, NUMBER, NO_OBJECT):
             return word
         if len(split(word.removeprefix("="))) != 1:
             raise ValueError("each choice beside | and each form after = must be one word, with no hyphen")
@@ -110,7 +128,8 @@ class Phrases(Generic[T]):
         may_start = map(self.may_start.__getitem__ if numbers else by_first.__contains__, part)
         for at in compress(range(start, stop), may_start):
             following = text.lemma(at + 1)
-            for pattern, second, value in by_first.get(lemmas[at], numbers):
+            phrases = by_first.get(lemmas[at], [])
+            for pattern, second, value in [*phrases, *numbers] if numbers and self._is_number(lemmas[at]) else phrases:
                 if (second is None or following in second) and (end := self._match(pattern, 0, text, at, stop)):
                     yield at, end, value
 
@@ -123,9 +142,11 @@ class Phrases(Generic[T]):
     def _match(self, pattern: _Pattern, step: int, text: Text, at: int, stop: int) -> int:
         """Where the match ends, or 0."""
         for index in range(step, len(pattern)):
+            choices = pattern[index]
+            if NO_OBJECT in choices:
+                return at if _has_no_object(text, at) else 0
             if at >= stop:
                 return 0
-            choices = pattern[index]
             if GAP in choices:
                 for skip in range(at, min(at + _LONGEST_GAP + 1, stop)):
                     end = self._match(pattern, index + 1, text, skip, stop)
@@ -139,6 +160,13 @@ class Phrases(Generic[T]):
                 return 0
             at += 1
         return at
+
+
+def _has_no_object(text: Text, at: int) -> bool:
+    """Tell whether the phrase before this position is complete, or goes on only to say when or where."""
+    word = text.word(at)
+    is_rate = word in ("a", "an") and text.word(at + 1) in _PERIODS
+    return word in (END, ",", ";", ")") or word in _AFTER_PHRASE or is_rate
 
 
 def outermost(matches: Iterable[tuple[int, int, T]]) -> list[tuple[int, int, T]]:

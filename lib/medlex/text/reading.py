@@ -12,8 +12,8 @@ from medlex.text.lemmas import Lemmatiser
 from medlex.text.parsing.clauses import Clauses
 from medlex.text.parsing.negation import NegatedTokens, Negation
 from medlex.text.parsing.ownership import Ownership
-from medlex.text.parsing.people import Person, PersonNouns
-from medlex.text.parsing.references import References
+from medlex.text.parsing.people import PersonNouns, Reference
+from medlex.text.parsing.references import PRONOUNS, References
 from medlex.text.parsing.scopes import ParsedStem
 from medlex.text.parsing.verbs import VerbFinder
 from medlex.text.patients.lexicon import classes
@@ -93,10 +93,16 @@ class StemReading:
         at = self.text.token_at(offset)
         return at < len(self.of_others) and self.of_others[at]
 
-    def person_at(self, offset: int) -> Person | None:
-        """Return the person whose noun phrase or pronoun covers this offset, if any does."""
+    def reference_at(self, offset: int) -> Reference | None:
+        """Return the noun phrase or pronoun for a person that covers this offset, if any does."""
         at = self.text.token_at(offset)
-        return next((one.person for one in self.references.by_head.values() if one.start <= at < one.end), None)
+        return next((one for one in self.references.by_head.values() if one.start <= at < one.end), None)
+
+    def follows_other_person(self, offset: int) -> bool:
+        """Tell whether a noun for somebody who is neither patient nor clinician comes earlier in this sentence."""
+        text, at = self.text, self.text.token_at(offset)
+        earlier = filter(None, map(self.references.by_head.get, range(text.sentence_start(at), at)))
+        return any(one.person.role == "other" and text.words[one.head] not in PRONOUNS for one in earlier)
 
     @cached_property
     def _negation(self) -> NegatedTokens:

@@ -40,9 +40,9 @@ _OPENS_SENTENCE = re.compile(r"\s+(?:He|She|His|Her|They|The|There|This|It|On|Wh
 _INSIDE_ABBREVIATION = re.compile(r"[,;]|[a-z]\.")
 _NEXT_CHARACTER = re.compile(r"\s*(\S)")
 _LINE_GOES_ON = re.compile(r"(?: (?:an?|the|of|and|or|with|to|in|by|at|from|his|her)|-old)[ \r]*\Z")
-_LINE_OF_PROSE = re.compile(r"[ \t]*\w(?![.)]\s)")
+_LINE_OF_PROSE = re.compile(r"[ \t]*\w(?![.)]\s|[\w /]{0,30}:)")
 _WRAPPED_LINE = re.compile(r"\n(?<=[^\n]{50}\n)[a-z]{2}")
-_SHORTEST_WRAPPED_LINE = 50
+_SHORTEST_WRAPPED_LINE, _LONGEST_WRAPPED_LINE = 50, 100
 # No sentence is followed further than this many characters, so that run-on text takes linear time.
 _LOOK_BACK, _LOOK_AHEAD = 300, 400
 
@@ -126,7 +126,7 @@ class PlainText(str):
 
     @cached_property
     def _is_wrapped(self) -> bool:
-        return bool(_WRAPPED_LINE.search(self.source))
+        return bool(_WRAPPED_LINE.search(self.source)) and max(map(len, self.split("\n"))) <= _LONGEST_WRAPPED_LINE
 
 
 @lru_cache(maxsize=8)

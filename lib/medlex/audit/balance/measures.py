@@ -56,6 +56,7 @@ _IN_THE_PAST = re.compile(
     r"\b(?:(?:medical|surgical|family|past|obstetric|gynecologic\w*) history"
     r"|(?:was|were) born|previous|prior|last pregnancy)\b"
 )
+_MISSING_ORGAN = re.compile(r"\babsence of (?:\w+ ){0,2}$")
 _NORMAL = re.compile(r"[^,;]{0,40}\b(?:(?:is|are|was|were) (?:normal|unremarkable|descended)|(?:years?|months) ago)\b")
 
 
@@ -63,7 +64,7 @@ def one_sex_topics(item: ItemText) -> list[str]:
     """Those of `female`, `male` and `pregnancy` that the stem affirms or the key names."""
     passages = (item.stem, item.key or Passage("key", item.item.answer, item.stem.reader))
     found = ((passage, match) for passage in passages for match in _mentions(passage))
-    return sorted({str(match.lastgroup) for passage, match in found if _is_at_issue(passage, *match.span())})
+    return sorted({str(match.lastgroup) for passage, match in found if _is_at_issue(passage, match)})
 
 
 def _mentions(passage: Passage) -> Iterator[re.Match[str]]:
@@ -80,14 +81,17 @@ def _may_start_topic(word: str) -> bool:
     return word in _PHRASE_STARTS or bool(_ANY.match(word))
 
 
-def _is_at_issue(passage: Passage, start: int, end: int) -> bool:
-    before = passage.before(start)
-    is_opening = len(before) == start
-    if not is_opening and (
-        _IN_THE_PAST.search(before) or before.endswith("normal ") or _NORMAL.match(passage.after(end))
-    ):
-        return False
-    return not passage.reading.is_denied(start) and (is_opening or not passage.reading.is_of_others(start))
+def _is_at_issue(passage: Passage, topic: re.Match[str]) -> bool:
+    """Tell whether a topic is the patient's present problem, and not denied, past, normal or somebody else's."""
+    start, before = topic.start(), passage.before(topic.start())
+    is_pregnancy = topic.lastgroup == "pregnancy"
+    if len(before) < start:  # The opening sentence states the problem, whatever else it says.
+        if _IN_THE_PAST.search(before) or before.endswith("normal ") or _NORMAL.match(passage.after(topic.end())):
+            return False
+        # The pregnancy of which a relative speaks is that relative's.
+        if passage.reading.is_of_others(start) or (is_pregnancy and passage.reading.follows_other_person(start)):
+            return False
+    return not passage.reading.is_denied(start) or bool(not is_pregnancy and _MISSING_ORGAN.search(before))
 
 
 GENDERS = ("female", "male")

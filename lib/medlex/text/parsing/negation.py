@@ -19,6 +19,17 @@ _MINUS = grammar.words("- – − ‐")
 _LEADS_ANSWER = _MINUS | {"(", ",", "…"}
 _EMPTY_BOXES = grammar.words("☐ □ ø ∅")
 _MARKS = _BARE_ANSWERS | _MINUS | _EMPTY_BOXES | {"]"}
+_HYPHENS = ("-", "‐", "‑")
+_ANNOUNCING = grammar.words("following follows these below")
+# Before a colon, these leave the rest to a list: "does not use:", "denies other symptoms:".
+_BEFORE_LIST = grammar.words("use used take taken have had report include including any symptom habit substance")
+_LONGEST_ANNOUNCEMENT = 12
+_CONSUMERS = grammar.words("smoker drinker user abuser chewer eater smoking drinking using")
+_OF_DRUGS = grammar.words("iv intravenous injection illicit illegal recreational")
+_CONSUMED = grammar.words(
+    "cigarette cigar pipe tobacco nicotine vape marijuana cannabis cocaine heroin opioid opiate drug substance alcohol"
+    " beer wine liquor coffee tea caffeine soda milk meat fish"
+)
 
 
 class NegatedTokens(NamedTuple):
@@ -47,7 +58,9 @@ class Negation:
             elif role == "negations" and start not in false:
                 scopes.append(_scope_after(stem, start, end, ends))
             elif role == "negations_after" and end - 1 not in false and _looks_back(text, start, end):
-                scopes.append(_scope_before(stem, start, ends))
+                scopes.append(subject := _scope_before(stem, start, ends))
+                if text.word(end) == ":" and not _ANNOUNCING.isdisjoint(text.words[subject.start : subject.stop]):
+                    scopes.append(_list_after(stem, end, ends))  # "The following are absent: ..."
         denied = set[int]().union(*scopes) - cues
         unaffirmed = [False] * len(text.words)
         for at in denied | (supposed - cues):
@@ -59,23 +72,58 @@ def _scope_after(stem: ParsedStem, cue: int, start: int, ends: set[int]) -> rang
     text = stem.text
     word = text.words[cue]
     if word == "non":
-        return range(start, min(start + 1, len(text.words)))
+        return _after_non(text, start)
     if text.word(start) in (",", ")", "|") or (stem.opens_field(start) and not text.word(cue - 1).isalpha()):
         return range(0)  # the cue is a whole answer
     if word in ("neither", "none", "nobody") or (word, text.word(start)) == ("no", "one"):
         clause = stem.clauses.at(cue)
         if cue == clause.subject and clause.verbs:  # "Neither he nor his wife smokes"
             return range(start, stem.scope_end(clause.verbs[0], ends))
-    # A cue may head a list: "Denies: tobacco, alcohol", or the same with a line for each.
-    if text.word(start) == ":":
-        return stem.lines_below(start) or range(start, stem.scope_end(start + 1, ends))
+    if (colon := _colon_of_list(stem, start, ends)) is not None:
+        return range(start, _list_after(stem, colon, ends).stop)
     return range(start, stem.scope_end(start, ends))
+
+
+def _after_non(text: Text, start: int) -> range:
+    """Return the word or compound after "non", with the noun whose object it is: "a non-cigarette smoker".
+
+    An adjective leaves its noun alone, as in "a non-diabetic smoker".
+    """
+    end = min(start + 1, len(text.words))
+    while text.gap_before(end) in _HYPHENS and text.words[end] != "non":
+        end += 1
+    head = end + (text.word(end - 1) in _OF_DRUGS and text.lemma(end) in _CONSUMED)  # "a non-IV drug user"
+    takes_object = text.lemma(head) in _CONSUMERS or text.word(head) in _CONSUMERS
+    return range(start, head + 1 if takes_object and text.lemma(head - 1) in _CONSUMED else end)
+
+
+def _colon_of_list(stem: ParsedStem, start: int, ends: set[int]) -> int | None:
+    """Return the colon by which a cue heads a list: "Denies: ...", "has never used any of the following: ..."."""
+    text = stem.text
+    first = grammar.skip_adverbs(text, start)
+    for at in text.rest_of_sentence(start)[:_LONGEST_ANNOUNCEMENT]:
+        word = text.words[at]
+        if word == ":":
+            last = text.word(at - 1)
+            is_open = at == start or last in grammar.PREPOSITIONS or text.lemma(at - 1) in _BEFORE_LIST
+            announces = not _ANNOUNCING.isdisjoint(text.words[start:at]) or last in _BEFORE_LIST
+            return at if is_open or announces else None
+        is_new_predicate = at > first and stem.clauses.is_finite(at)
+        is_pause = word in (",", "and") and text.word(at + 1) not in ("including", "such")
+        if at in ends or is_new_predicate or is_pause or word == ";" or (at > start and "\n" in text.gap_before(at)):
+            break
+    return None
+
+
+def _list_after(stem: ParsedStem, colon: int, ends: set[int]) -> range:
+    """Return the list that follows a colon, on its line or on the lines below."""
+    return stem.lines_below(colon) or range(colon, stem.list_end(colon + 1, ends))
 
 
 def _looks_back(text: Text, start: int, end: int) -> bool:
     """Not so in "is negative for cocaine", "Lungs: no wheeze" or "with free fluid"."""
     if text.words[start] == "free":
-        return text.gap_before(start) in ("-", "‐", "‑")
+        return text.gap_before(start) in _HYPHENS
     if text.words[start] == ":":
         return text.word(end) in _ENDS_ITEM
     return text.word(end) != "for"

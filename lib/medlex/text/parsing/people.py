@@ -105,16 +105,25 @@ def find_named_people(text: Text, people: StemPeople, patient: Person, others: f
             copula = next((at for at in range(first + 1, end) if text.words[at] in ("is", "was", "who")), end)
             phrases[first] = (copula - (text.words[copula - 1] == ","), phrase)
     last: Reference | None = None
+    agents: dict[str, Person] = {}
     for first, (end, phrase) in sorted(phrases.items()):
         start = _lead(text, first, last.end if last else 0)
         is_introduction = phrase is not None and phrase is people.introduction
         if not is_introduction and (_is_predicate(text, start) or (last and _renames(text, last, start, first))):
             continue
         is_listed = text.lemmas[end - 1] in others
-        if is_introduction or (phrase and _names_patient(text, start, phrase, people, is_listed)):
+        noun = text.lemmas[end - 1]
+        is_patients_noun = people.introduction is not None and noun in (people.introduction.noun, "patient")
+        if not is_introduction and text.words[start] == "the" and noun in agents:
+            person = agents[noun]  # "She was hit by a driver. The driver was drunk."
+        elif not is_introduction and text.words[start : start + 2] == ["the", "other"]:
+            person = _other_person(text, end - 1, phrase)
+        elif is_introduction or (phrase and _names_patient(text, start, phrase, people, is_listed)):
             person = patient
         else:
             person = _other_person(text, end - 1, phrase)
+            if text.word(start - 1) == "by" and text.words[start] in ("a", "an", "another") and not is_patients_noun:
+                agents[noun] = person
         last = Reference(start, end - 1, end, person)
         yield last
 

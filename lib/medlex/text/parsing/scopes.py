@@ -163,6 +163,32 @@ class ParsedStem:
                 return at
         return tokens.stop
 
+    def list_end(self, start: int, stops: set[int]) -> int:
+        """Return where a list after a colon ends. Unlike a phrase, it runs on over semicolons between bare items."""
+        text, end = self.text, self.scope_end(start, stops)
+        while text.word(end) == ";" and end < start + LOOKAHEAD:
+            item = end + 1 + (text.word(end + 1) in ("and", "or"))
+            stop = self.scope_end(item, stops)
+            is_bare = text.word(stop) in (";", END) and not any(map(self.clauses.is_finite, range(item, stop)))
+            if not is_bare or self._item_affirms(item) or self.opens_field(item):
+                break
+            end = stop
+        return end
+
+    def _is_taken_for_granted(self, article: int) -> bool:
+        """Tell whether a noun phrase is one whose existence the sentence assumes: "the shelter where he lives"."""
+        text = self.text
+        link = grammar.noun_phrase_end(text, article + 1)
+        word, following = text.word(link), text.word(link + 1)
+        if text.word(article + 1) in ("last", "past"):
+            return False
+        if (following if word == "," else word) == "where" or (word in grammar.PREPOSITIONS and following == "which"):
+            return True
+        # A direct object is the very thing denied: "no longer drinks the beer that he brews".
+        is_after_preposition = text.word(article - 1) in grammar.PREPOSITIONS - {"of"}
+        has_relative = (following if word == "that" else word) in ("he", "she", "they")
+        return is_after_preposition and has_relative and text.word(link - 1) not in grammar.SUBORDINATORS
+
     def _closes(self, start: int, at: int) -> bool:
         return self.text.words[at] == ";" or "(" not in self.text.words[start:at]
 
@@ -172,6 +198,8 @@ class ParsedStem:
         if self.clauses.is_finite(at):
             return not self._continues_predicate(start, at)
         if text.lemmas[at] in _PRESUPPOSING or word == "quitting":
+            return True
+        if word in ("the", "this") and self._is_taken_for_granted(at):
             return True
         if word in _PARTICIPLES and text.word(at + 1) in grammar.PREPOSITIONS:
             return text.word(grammar.skip_adverbs(text, at - 1, -1)) not in _BEFORE_PARTICIPLE

@@ -102,7 +102,9 @@ def _by_pronouns(text: PlainText, patient: PersonPhrase, others: list[PersonPhra
     rivals = [other for other in others if not other.is_a("plural", "staff") and other.noun != "parents"]
     staff = [other for other in others if other.is_a("staff") and not text.endswith("you are ", 0, other.lead)]
     staff_leads = any(other.start < patient.start for other in staff)
-    for found in _PRONOUN.finditer(text, max(0, min(patient.lead, text.sentence_start(patient.start)))):
+    # "This patient" points back, so pronouns before it count too.
+    first = 0 if patient.determiner == "definite" else min(patient.lead, text.sentence_start(patient.start))
+    for found in _PRONOUN.finditer(text, first):
         gender, at = "female" if found[1] else "male", found.start()
         if at < patient.start and (any(other.start < at for other in others) or patient.lead == at):
             continue

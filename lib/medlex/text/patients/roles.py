@@ -57,6 +57,30 @@ _OPENS_WITH_ASIDE = re.compile(r"\s*(?:[\w-]+\s){0,3}(?:after|following|during|w
 _CHILDS_VISIT = re.compile(
     r",?\s(?:who\s(?:has|is)|for\s(?:an?\s|his\s|her\s)?(?:well[-\s](?:child|baby)|vaccin|immuni))"
 )
+_HARMS = re.compile(
+    r"\b(?:(?:stab|punch|kick|assault|attack|beat|strangl|chok|push|shov|slap|rap|poison|burn|scald|injur|wound|pour"
+    r"|splash|drop|knock)(?:[bp]?ed|e?s)|hits?|shoots|shot|strikes|struck|bites|bit|beat|shakes|shook|throws|threw"
+    r"|(?:runs|ran|backs|backed)\s(?:over|into)|sets?\sfire\sto)\b"
+)
+_WITNESSES = re.compile(
+    r"\b(?:finds|found|sees|saw|witness(?:es|ed)|notic(?:es|ed)|discover(?:s|ed)|spots|watch(?:es|ed)|rescu(?:es|ed)"
+    r"|pull(?:s|ed)|c[ao]mes?\s(?:across|upon)|cpr\son|(?:calls|called)\b[^.]{0,30}\b(?:for|after|when))\b"
+)
+_PASSIVE = re.compile(r"\b(?:is|was|been|being|gets|got)\s(?:\w+ly\s)?$")
+_STRICKEN = re.compile(
+    r",?\s(?:(?:who\s)?(?:is|was|has)\s)?(?:\w+ly\s)?(?:unconscious|unresponsive|collaps|lying|slumped|chok|seiz|convuls"
+    r"|drown|bleeding|not\sbreathing|pulseless|face\sdown|(?:is|was)\s(?:then\s)?(?:brought|taken|rushed|admitted))"
+    r"|,?\swho\s(?:is|was)\s(?:then\s)?(?:brought|taken|rushed|admitted)"
+)
+_COMES_TOO = re.compile(
+    r"\b(?:and|then|now)\s(?:\w+\s)?(?:presents|comes|develops|sustains|complains|injures|breaks|faints)\b"
+)
+_CARED_FOR = re.compile(
+    r"\b(?:(?P<female>she)|(?P<male>he)|(?:the|his|her)\s(?P<noun>[a-z]+))\s(?:(?:now|then|later|\w+ly)\s)?"
+    r"(?:(?P<carried>(?:is|was)\s(?:\w+\s)?(?:brought|taken|rushed|transported|unconscious|unresponsive|pulseless|intubated))"
+    r"|(?:is|was)\s(?:admitted|seen|examined|referred|bleeding)|presents|comes|arrives|has|sustains|develops|complains|dies)\b"
+)
+_BY_SOMEBODY = re.compile(r"\b(?:\w+ed|hit|shot|struck|bitten|beaten|found|seen)\sby\s$")
 
 
 @dataclass(frozen=True)
@@ -85,6 +109,9 @@ def _only_sets_scene(text: PlainText, phrase: PersonPhrase, later: list[PersonPh
     """Whether a person only sets the scene for the subject: "After the birth of twins, a 30-year-old woman..."."""
     if text.endswith(("you are ", "you're "), 0, phrase.lead):
         return True
+    if _BY_SOMEBODY.search(text, max(0, phrase.lead - 20), phrase.lead) and later:
+        # "After being stabbed by a 30-year-old man, a woman is brought in."
+        return text.endswith(", ", 0, later[0].lead) and later[0].start < text.sentence_end(phrase.end)
     if not _OPENS_WITH_ASIDE.match(text, text.sentence_start(phrase.lead), phrase.lead):
         return False
     end = text.sentence_end(phrase.end)
@@ -143,11 +170,48 @@ def _choose_patient(text: PlainText, first: PersonPhrase, later: list[PersonPhra
     """The first person is the patient, unless they come with an equal, or for somebody else."""
     if brought := _dependant_as_patient(text, first, later):
         return brought
+    if victim := _victim_as_patient(text, first, later):
+        return PatientRole("one", victim)
     if _are_both_patients(text, first, later):
         return PatientRole("several")
     if later and later[0].is_a("kin") and _JOINED.fullmatch(text, first.end, later[0].lead):
         return PatientRole("one", first, later[0])
     return PatientRole("one", _baby_as_patient(text, first, later) or first)
+
+
+def _victim_as_patient(text: PlainText, first: PersonPhrase, later: list[PersonPhrase]) -> PersonPhrase | None:
+    """Return the person whom `first` harms or finds, if it is that person who is cared for."""
+    end = text.sentence_end(first.end)
+    for other in later:
+        if other.start > end or _CARE.search(text, first.end, other.lead):
+            break
+        act = _HARMS.search(text, first.end, other.lead) or _WITNESSES.search(text, first.end, other.lead)
+        is_agent = text.endswith(" by ", 0, other.lead) or text.startswith("'s", other.end)
+        if not act or is_agent or other.is_a("plural") or (other.is_a("staff") and not other.age):
+            continue
+        if _PASSIVE.search(text, first.end, act.start()) or _COMES_TOO.search(text, other.end, end):
+            break
+        return other if _is_cared_for(text, first, other) else None
+    return None
+
+
+def _is_cared_for(text: PlainText, first: PersonPhrase, other: PersonPhrase) -> bool:
+    """Tell whether the first person who is said to get care, or failing that to need it, is `other`."""
+    is_stricken = bool(_STRICKEN.match(text, other.end))
+    for found in _CARED_FOR.finditer(text, other.end, other.end + 400):
+        if noun := found["noun"]:
+            if noun in (other.noun, "victim") or (other.is_child and noun in ("child", "infant", "baby")):
+                return noun != first.noun or bool(found["carried"])
+            if noun == first.noun:
+                return False
+            continue
+        gender = "female" if found["female"] else "male"
+        if first.gender and gender != first.gender:
+            return other.gender in (None, gender)
+        if other.gender and gender != other.gender:
+            return False
+        return bool(found["carried"]) and (is_stricken or not _WITNESSES.search(text, first.end, other.lead))
+    return is_stricken
 
 
 def _are_both_patients(text: PlainText, first: PersonPhrase, later: list[PersonPhrase]) -> bool:

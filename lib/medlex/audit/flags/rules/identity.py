@@ -11,6 +11,7 @@ from typing import Any
 from medlex.audit.flags.passage import ItemText, Passage
 from medlex.audit.flags.rule import Hit, rule
 from medlex.core.wordlists import parse_list
+from medlex.text.grammar import POSSESSIVES
 from medlex.text.patients import read_patient
 from medlex.text.patients.lexicon import classes
 from medlex.text.sentences import WORD
@@ -127,7 +128,7 @@ def _said_of_patient(stem: Passage, names: str) -> Iterator[tuple[int, int]]:
         if before.endswith(("non-", "non ", "not ")) or (stem.plain.startswith("-", end) and is_colour):
             continue
         if noun := stem.reader.person_nouns.described_by(stem.plain, end):
-            if _is_patient(stem, noun):
+            if _AGED.search(before) or _stands_for_patient(stem, noun):
                 yield start, end
         elif not is_colour and _ANCESTRY.match(stem.plain, end):
             yield start, end
@@ -138,13 +139,20 @@ def _said_of_patient(stem: Passage, names: str) -> Iterator[tuple[int, int]]:
             yield start, end
 
 
-def _is_patient(stem: Passage, noun: Compound) -> bool:
-    """Tell whether a noun names the patient, or the couple or family who are the patients."""
-    if noun.word in _FAMILY:
+def _stands_for_patient(stem: Passage, noun: Compound) -> bool:
+    """Tell whether a noun names the patient, the patient's family, or the person with whom the case opens."""
+    reading, people = stem.reading, classes("people")
+    if noun.word in people["plural"] and noun.word not in _FAMILY:
+        return False
+    if not (found := reading.reference_at(noun.start)):
+        is_described = noun.word in people["person"] or noun.word in _FAMILY or noun.word == "student"
+        return is_described and not reading.is_of_others(noun.start)
+    if found.person.role == "patient" or found.head == min(reading.references.by_head):
         return True
-    person = stem.reading.person_at(noun.start)
-    is_one = noun.word not in classes("people")["plural"]
-    return is_one and (person.role == "patient" if person else not stem.reading.is_of_others(noun.start))
+    # "Dark skin for a white woman" and "comes from a Jewish family" describe the patient.
+    link = reading.text.word(found.start - 1)
+    is_likeness = link in ("for", "as") or (noun.word in _FAMILY and link in ("from", "in", "into", "to", "of"))
+    return is_likeness and reading.text.words[found.start] not in POSSESSIVES
 
 
 def _races(stem: Passage) -> Iterator[tuple[int, int]]:
