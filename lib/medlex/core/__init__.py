@@ -1,1 +1,1 @@
-"""Errors, settings, token rules and fingerprints. No Spark."""
+"""What every layer uses: errors, settings, fingerprints, arrays and the safe writing of files. Nothing needs Spark."""

@@ -1,4 +1,4 @@
-"""The names of array types, and how arrays are laid out."""
+"""Short names for NumPy's array types, and arrays that are laid out for the processor's cache."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ LINE = 16  # floats in a cache line
 
 
 def aligned_zeros(shape: tuple[int, ...]) -> Floats:
-    """They start on a cache line."""
+    """Return an array of zeros that starts on a cache line."""
     size = int(np.prod(shape))
     memory = np.zeros(size + LINE, np.float32)
     skip = -memory.ctypes.data // memory.itemsize % LINE
@@ -23,12 +23,12 @@ def aligned_zeros(shape: tuple[int, ...]) -> Floats:
 
 
 def narrowed(numbers: Ints) -> Ints:
-    """In the smallest type that holds them, for sending. None may be negative."""
+    """Return numbers, none of which may be negative, in the smallest type that holds them."""
     return numbers.astype(np.min_scalar_type(numbers.max(initial=0)))
 
 
 def in_lines(matrix: Floats) -> Floats:
-    """A copy whose rows are padded with zeros to whole cache lines."""
+    """Return a copy of a matrix whose rows are padded with zeros to whole cache lines."""
     copy = aligned_zeros((len(matrix), -(-matrix.shape[1] // LINE) * LINE))
     copy[:, : matrix.shape[1]] = matrix
     return copy

@@ -1,4 +1,4 @@
-"""Arrow's rows as Python's, and Arrow's lists of words as numbers."""
+"""Converting Arrow's rows to Python's, and Arrow's lists of words to numbers."""
 
 from __future__ import annotations
 
@@ -15,16 +15,14 @@ import pyarrow.compute as pc
 from medlex.core.arrays import Int32s, Ints
 
 if TYPE_CHECKING:
-    import pyarrow as pa
-
-if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
 Row = dict[str, Any]
+TokenLists: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 def cells(row: Mapping[str, Any] | DataclassInstance) -> Mapping[str, Any]:
-    """A row's values by column name."""
+    """Return the values of a dict or a dataclass by column name."""
     return {name: getattr(row, name) for name in _field_names(type(row))} if is_dataclass(row) else row
 
 
@@ -34,24 +32,25 @@ def _field_names(row_type: type[DataclassInstance]) -> list[str]:
 
 
 def python_rows(data: pa.Table | pa.RecordBatch) -> list[dict[str, Any]]:
-    """With maps as dicts."""
+    """Return each row as a dict, in which a map is a dict too."""
     names = data.column_names
     return [dict(zip(names, row, strict=True)) for row in zip(*map(_values, data.columns), strict=True)]
 
 
 def _values(column: pa.Array | pa.ChunkedArray) -> list[Any]:
-    """Arrow's option for dicts makes it several times as slow, so only a map within another type gets it."""
+    """Return a column's values. Arrow's option for dicts is several times as slow, so only a nested map gets it."""
     if "map<" in (kind := str(column.type))[1:]:
         return column.to_pylist(maps_as_pydicts="strict")
     values = column.to_pylist()
     return [pairs if pairs is None else dict(pairs) for pairs in values] if kind.startswith("map<") else values
 
 
-TokenLists: TypeAlias = pa.Array | pa.ChunkedArray
-
-
 class NumberedTokens(NamedTuple):
-    """`words` are distinct and sorted. Each token has its list's place in `row`, and its word's place in `word`."""
+    """Lists of tokens as numbers.
+
+    `words` are distinct and sorted. For each token, `row` has the place of its list and `word` has its place in
+    `words`.
+    """
 
     words: list[str]
     row: Int32s
@@ -59,14 +58,14 @@ class NumberedTokens(NamedTuple):
 
 
 def python_lists(lists: pa.Array) -> list[list[str]]:
-    """Each distinct word is one string, which is hashed only once and stays in the cache."""
+    """Return lists of words in which each distinct word is one string object, which is then hashed only once."""
     encoded, ends = lists.flatten().dictionary_encode(), np.cumsum(pc.list_value_length(lists).to_numpy())
     words = np.array(encoded.dictionary.to_pylist(), object)[encoded.indices.to_numpy()].tolist()
     return [words[start:end] for start, end in pairwise([0, *ends.tolist()])]
 
 
 def number_tokens(lists: TokenLists, rows: Ints | None = None) -> NumberedTokens:
-    """With `rows`, as of `lists.take(rows)`, but in a fraction of the memory."""
+    """Number the tokens of the lists, or of `lists.take(rows)` but in a fraction of the memory that it would take."""
     lengths = pc.list_value_length(lists).to_numpy()
     taken = lengths if rows is None else lengths[rows]
     row = np.repeat(np.arange(len(taken), dtype=np.int32), taken)

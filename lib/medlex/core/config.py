@@ -24,14 +24,14 @@ _SLIPS = {
 
 
 class Settings(BaseModel):
-    """Base of every feature's settings."""
+    """The base class of every feature's settings."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     @field_validator("*", mode="before")
     @classmethod
     def _list_of_one(cls, value: Any, info: ValidationInfo) -> Any:
-        """`dims = 50` means `dims = [50]`."""
+        """Take a single value for a list of one, so that `dims = 50` means `dims = [50]`."""
         is_list = get_origin(cls.model_fields[str(info.field_name)].annotation) is tuple
         return (value,) if is_list and isinstance(value, int | float | str) and "," not in str(value) else value
 
@@ -50,6 +50,7 @@ S = TypeVar("S", bound=Settings)
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """Read a TOML file. The error for a faulty line says how to mend the usual slips."""
     with open_text(path) as stream:
         text = stream.read()
     try:
@@ -87,6 +88,7 @@ def layered(model: type[S], *layers: Mapping[str, Any], folder: Path | None = No
 
 
 def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Merge nested layers of settings, of which later ones win key by key."""
     values: dict[str, Any] = {}
     for layer in layers:
         _merge(values, layer)
@@ -103,7 +105,7 @@ def _merge(into: dict[str, Any], layer: Mapping[str, Any]) -> None:
 
 
 def _given(layer: Mapping[str, Any]) -> dict[str, Any]:
-    """Without the flags that were not given, which must not hide a faulty value beneath them."""
+    """Return a layer without the flags that were not given, which must not hide a faulty value beneath them."""
     values = {key: _given(value) if isinstance(value, Mapping) else value for key, value in layer.items()}
     return {key: value for key, value in values.items() if value is not None and value != {}}
 
@@ -115,7 +117,7 @@ def _keys_at(model: Any, path: list[str]) -> list[str]:
 
 
 def _places(model: Any, key: str) -> list[str]:
-    """Where a key that was written under the wrong table belongs, shallowest first."""
+    """Return the places where a key that was written under the wrong table belongs, shallowest first."""
     found = []
     for name, field in getattr(model, "model_fields", {}).items():
         found += [name] * (name == key) + [f"{name}.{place}" for place in _places(field.annotation, key)]

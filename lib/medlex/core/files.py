@@ -18,7 +18,7 @@ from typing import IO
 from medlex.core.errors import InputError, SetupError
 from medlex.core.privacy import make_folder, set_permissions
 
-# For each folder that `outputs.together` is filling, where its files wait.
+# This maps each folder that `outputs.together` is filling to the draft folder in which its new files wait.
 DRAFTS: ContextVar[dict[Path, Path]] = ContextVar("drafts")
 
 
@@ -78,12 +78,12 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def dated(file: Path) -> Path:
-    """A new name beside it, for what the file held until now."""
+    """Return a new name beside a file, with the time in it, for a copy of what the file held until now."""
     return file.with_stem(f"{file.stem}.before-{datetime.now(UTC):%Y%m%dT%H%M%S}-{uuid.uuid4().hex[:4]}")
 
 
 def undated(file: Path) -> Path:
-    """The file that this one is a `dated` copy of, or else itself."""
+    """Return the file that this one is a `dated` copy of, or else the file itself."""
     return file.with_name(re.sub(r"\.before-\d{8}T\d{6}-[0-9a-f]{4}", "", file.name))
 
 
@@ -97,7 +97,10 @@ def keep_copy(file: Path) -> Path:
 
 @contextmanager
 def full_disk_explained(place: object) -> Iterator[None]:
-    """Spark, deltalake and XlsxWriter each wrap a full disk in an error of their own, but keep the system's words."""
+    """Turn any error that a full disk causes in the block into one that says so.
+
+    Spark, deltalake and XlsxWriter each wrap it in an error of their own, but keep the system's words.
+    """
     try:
         yield
     except SetupError:

@@ -4,5 +4,8 @@ import gc
 
 
 def collect_garbage_seldom() -> None:
-    """A bank is millions of small objects with few cycles. By default the collector walks them again and again."""
+    """Make the garbage collector run less often, in a process that is medlex's own.
+
+    A bank is millions of small objects with few cycles, which by default it would walk again and again.
+    """
     gc.set_threshold(100_000, 20, 20)

@@ -1,4 +1,4 @@
-"""Remembering what a function says of each word."""
+"""A cache of a function's results that can be sent to another process."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -9,7 +9,7 @@ _MOST_KEPT = 200_000
 
 
 class Memo(dict[K, V]):
-    """`memo[key]` is `work(key)`. It is as quick as a dict and, unlike `lru_cache` on a method, can be pickled."""
+    """A dict in which `memo[key]` is `work(key)`. Unlike `lru_cache` on a method, it can be pickled."""
 
     def __init__(self, work: Callable[[K], V]) -> None:
         self._work = work

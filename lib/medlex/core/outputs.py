@@ -1,4 +1,4 @@
-"""An output folder that shows the files of one run, whenever the job is killed.
+"""Writing an output folder so that it shows the files of one run, whenever the job is killed.
 
 The folder itself cannot be swapped: it may be a mount point, and it holds the user's own files. So the new files are
 written to a hidden draft in it, each name becomes a link through `now` to its old file, and one rename turns `now` to
@@ -49,7 +49,7 @@ def require_out(
 
 @contextmanager
 def together(folder: Path) -> Iterator[None]:
-    """All that the block writes below `folder` through `replacing` appears at its end, at one instant, or never.
+    """Make all that the block writes below `folder` through `replacing` appear at one instant at its end, or never.
 
     It replaces only files that medlex wrote. One that has been edited since is first copied, with a warning.
     """
@@ -77,12 +77,12 @@ def together(folder: Path) -> Iterator[None]:
 
 
 def needs_no_copy(file: Path) -> None:
-    """Within `together`: the caller sees to what was typed into this file so far. A later save is still copied."""
+    """Tell `together` that the caller has kept what was typed into this file so far. A later save is still copied."""
     _SAFE_TO_REPLACE.get(set()).add(file_digest(file))
 
 
 def _protect(folder: Path, new: Path) -> list[Path]:
-    """Check each file that is about to be replaced, and list the new ones. Returns the copies of edited files."""
+    """Check each file that is about to be replaced, list the new ones, and return the copies made of edited files."""
     own, copies = OwnFiles(folder), []
     names = [name.as_posix() for name in _names(new) if undated(name) == name]
     for name in names:
@@ -102,7 +102,7 @@ def _protect(folder: Path, new: Path) -> list[Path]:
 
 
 def _keep_out_of_git(folder: Path, new: Path) -> None:
-    """In a folder that the user made, only medlex's files are ignored. A lone file was placed there by name."""
+    """Have git ignore medlex's files in a folder that the user made, except a lone file that was placed by name."""
     names = [name.as_posix() for name in _names(new)]
     if len(set(names) - {LIST_NAME}) > 1:
         keep_out_of_git(folder, names)
@@ -117,6 +117,7 @@ def _not_ours(file: Path) -> InputError:
 
 @contextmanager
 def _alone_in(folder: Path) -> Iterator[None]:
+    """Create the folder if it is missing, and lock it against other runs where the file system allows that."""
     if make_folder(folder):
         keep_out_of_git(folder)
     if sys.platform == "win32":  # it cannot lock a folder
@@ -138,6 +139,7 @@ def _names(folder: Path) -> list[Path]:
 
 
 def _switch(folder: Path, draft: Path) -> None:
+    """Make every name in the folder show its new file, with one rename."""
     names = _names(draft / "new")
     for name in names:
         make_folder((folder / name).parent)

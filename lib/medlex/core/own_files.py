@@ -13,9 +13,9 @@ from medlex.core.fingerprints import file_digest
 
 LIST_NAME = ".medlex-files.json"
 Origin = Literal["medlex", "edited", "user"]
-"""As medlex wrote it; written by medlex and perhaps changed since; or not recognisable as medlex's."""
+"""A file is as medlex wrote it, was written by medlex and perhaps changed since, or is the user's own."""
 
-# What marks the files of a folder that has no list: the first release kept none.
+# The first release kept no list, so the files that it wrote are recognised by these marks.
 _PAGE, _PAGE_MARK = "report.html", b"<footer>medlex run "
 _HEADERS = {
     "items.csv": "id,patient,gender,age_years,age_band,cluster,race,occupation,companion,duplicate_of,left_out",
@@ -38,7 +38,7 @@ class _WrittenFile(TypedDict):
 
 
 class OwnFiles:
-    """Names are relative to the folder, with `/` between their parts."""
+    """The list of the files that medlex wrote in a folder, by their relative names with `/` between the parts."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -62,7 +62,10 @@ class OwnFiles:
         return "edited" if file.suffix == ".xlsx" or _has_most_of(entry["header"], _header(file)) else "user"
 
     def write_list(self, new_folder: Path, names: Iterable[str]) -> None:
-        """Into the folder that holds the new files. A name's last digest stays, for a disk that stops halfway."""
+        """Write the list into the folder that holds the new files.
+
+        Each name's previous digest stays in it, in case the disk stops when only some files have been replaced.
+        """
         entries = {name: entry for name, entry in self._entries.items() if (self._folder / name).exists()}
         for name in names:
             digest, earlier = file_digest(new_folder / name), entries[name]["digests"][-1:] if name in entries else []
@@ -71,6 +74,7 @@ class OwnFiles:
         (new_folder / LIST_NAME).write_text(json.dumps(entries, indent=1, sort_keys=True), encoding="utf-8")
 
     def _unlisted_origin(self, name: str) -> Origin:
+        """Recognise a file that is in no list by its content, since the first release kept no list."""
         file = self._folder / name
         if name == _PAGE:
             return "medlex" if self._page else "user"
@@ -92,7 +96,7 @@ class OwnFiles:
 
     @cached_property
     def _page(self) -> bytes:
-        """The folder's report, if it is medlex's."""
+        """Return the folder's report if medlex wrote it, or else no bytes."""
         page = (self._folder / _PAGE).read_bytes() if (self._folder / _PAGE).is_file() else b""
         return page if _PAGE_MARK in page else b""
 
@@ -105,7 +109,7 @@ def _header(file: Path) -> str:
 
 
 def _has_most_of(header: str, other: str) -> bool:
-    """Whatever the separator, since a spreadsheet may have saved it."""
+    """Say whether `other` has most of a header's columns, with any separator, since a spreadsheet may have saved it."""
     columns = set(re.findall(r"\w+", header))
     return len(columns & set(re.findall(r"\w+", other))) > 0.8 * len(columns)
 

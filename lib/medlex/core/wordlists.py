@@ -1,4 +1,4 @@
-"""Word lists: those in the package, and users' changes to them."""
+"""Reading the word lists in the package, and users' changes to them."""
 
 import csv
 import re
@@ -25,14 +25,14 @@ class ListEdit(Settings):
 
 
 def parse_list(text: str) -> frozenset[str]:
-    """Entries are separated by line ends, commas, semicolons or tabs. `#` starts a comment."""
+    """Return the entries of a list, which line ends, commas, semicolons or tabs separate. `#` starts a comment."""
     lines = (line.partition("#")[0] for line in text.splitlines())
     cells = (cell for line in lines for cell in line.replace(";", ",").replace("\t", ",").split(","))
     return frozenset(filter(None, map(_entry, cells)))
 
 
 def load_list(package: str, name: str, edit: ListEdit | None = None) -> frozenset[str]:
-    """The list in `lists/<name>.txt` of a package, with a user's changes."""
+    """Return the list in `lists/<name>.txt` of a package, with a user's changes."""
     edit = edit or ListEdit()
     packaged = resources.files(package) / "lists" / f"{name}.txt"
     words = _from_file(edit.replace) if edit.replace else parse_list(packaged.read_text(encoding="utf-8"))
@@ -56,7 +56,7 @@ def _from_file(path: Path) -> frozenset[str]:
 
 
 def _column(lines: list[str]) -> str | None:
-    """The cells under a header such as `word`, if the table has one, without its title and other columns."""
+    """Return the cells under a header such as `word`, or None if the table has no such header."""
     for number, line in enumerate(lines[:10]):
         separator = max(",;\t|", key=line.count)
         *above, header = (list(map(_entry, row)) for row in csv.reader(lines[: number + 1], delimiter=separator))

@@ -30,6 +30,7 @@ _CHARACTERS_A_BATCH = 4_000_000
 
 
 def record_batches(rows: Rows, layout: Layout) -> Iterator[pa.RecordBatch]:
+    """Turn a reader's rows into batches of `SCHEMA`. An error of a whole file ends them, as a row with a `problem`."""
     held, size = [], 0
     try:
         for record in (one for place, row in rows for one in record_cells(place, make_record(row, place, layout))):

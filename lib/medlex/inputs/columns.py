@@ -1,4 +1,4 @@
-"""Which column of a file is which: the text, the id, the options and so on."""
+"""Recognising which column of a file is which: the text, the id, the options and so on."""
 
 import re
 import string
@@ -29,7 +29,7 @@ USUAL_NAMES: dict[Kind, dict[str, tuple[str, ...]]] = {
         "answer": ("answer", "key", "correct_answer", "answer_key", "correct"),
     },
 }
-# Names that count only where a file has no usual name for the role. The first that is there wins, and `_` is ignored.
+# These names count only where a file has no usual name for the role. The first present wins, and `_` is ignored.
 _RARER_NAMES = {
     "text": (
         *("questiontext", "questionstem", "itemtext", "itemstem", "stemtext", "qtext", "qstem", "questionbody"),
@@ -49,7 +49,7 @@ _OPTION_COLUMN = re.compile(
 )
 _KEY_COLUMN = re.compile(r"(?:(?:correct|right)_?(?:answer|option)?|answer|key)_?\d")
 _WRONG_OPTION = re.compile(r"(?:distract[oe]r|foil|(?:incorrect|wrong)_?(?:answer|option|choice))_?(?:[a-z]|\d\d?)?")
-# Columns that hold the rest of a stem.
+# These columns hold the rest of a stem.
 VIGNETTE_NAMES = ("vignette", "shared_vignette", "clinical_vignette", "case_text", "scenario", "passage", "stimulus")
 _LEAD_IN = ("lead_in", "leadin")
 _RIVALS = frozenset(name for roles in USUAL_NAMES.values() for role in ("text", "id") for name in roles[role])
@@ -57,18 +57,22 @@ _RIVALS = frozenset(name for roles in USUAL_NAMES.values() for role in ("text", 
 
 @lru_cache(maxsize=4096)
 def column_name(header: str) -> str:
-    """`Item ID`, `item-id` and `ItemID` are all `item_id`."""
+    """Return the name under which a header is known, so that `Item ID`, `item-id` and `ItemID` are all `item_id`."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", "_", header)
     return re.sub(r"[\W_]+", "_", spaced.lower()).strip("_") or header.strip()
 
 
 def squashed(header: str) -> str:
+    """Return a header's `column_name` without its underscores."""
     return column_name(header).replace("_", "")
 
 
 @dataclass(frozen=True)
 class Columns:
-    """What each header is for. `text` may be in parts, and `metadata` is by the name that it is kept under."""
+    """What each header of a file is for.
+
+    `text` may be in several parts, and `metadata` gives each header by the name that it is stored under.
+    """
 
     text: tuple[str, ...]
     roles: dict[str, str]
@@ -82,15 +86,16 @@ class Columns:
 
 @dataclass(frozen=True)
 class Layout:
-    """Recognises the columns of a corpus or a bank, by their usual names and the user's settings."""
+    """A layout recognises the columns of a corpus or a bank, by their usual names and the user's settings."""
 
     kind: Kind
     settings: InputSettings
     stored_ids: Mapping[str, str] = field(default_factory=dict, repr=False)
-    """For an id that an edit has changed, the one under which the bank has that question."""
+    """For each id that an edit has changed, the id under which the bank has that question."""
     _known: dict[tuple[str, ...], Columns] = field(default_factory=dict, compare=False, repr=False)
 
     def names(self, role: str) -> tuple[str, ...]:
+        """Return the names that a role's column may have: the one that the user gave, or else the usual ones."""
         named = getattr(self.settings, f"{role}_column")
         return (column_name(named),) if named else USUAL_NAMES[self.kind][role]
 
@@ -98,7 +103,7 @@ class Layout:
         return bool(self._among(role, list(map(column_name, headers))))
 
     def _among(self, role: str, names: Collection[str]) -> list[str]:
-        """Those of these tidied names that may be the role's."""
+        """Return those of the names, which `column_name` has tidied, that may be the role's column."""
         if found := [name for name in self.names(role) if name in names]:
             return found
         if self.kind != "items" or getattr(self.settings, f"{role}_column"):
@@ -107,12 +112,12 @@ class Layout:
         return [present[name] for name in _RARER_NAMES.get(role, ()) if name in present][:1]
 
     def _named_options(self, names: Collection[str]) -> list[str]:
-        """The columns of an --options-column that lists several, if all are there."""
+        """Return the columns of an --options-column that lists several, if all of them are there."""
         listed = [column_name(name) for name in (self.settings.options_column or "").split(",")]
         return listed if len(listed) > 1 and all(name in names for name in listed) else []
 
     def row(self, metadata: Mapping[str, str], **parts: Any) -> dict[str, Any]:
-        """A row from a format that knows its own text and id. A flag may still name a field of its metadata."""
+        """Build a row for a format that knows its own text and id. A flag may still name a field of its metadata."""
         row = {column_name(name): value for name, value in metadata.items()}
         for role, value in parts.items():
             if role not in USUAL_NAMES[self.kind]:
@@ -123,13 +128,13 @@ class Layout:
         return row
 
     def header_score(self, cells: Iterable[str]) -> int:
-        """How many roles these cells name. Zero unless the text's column is among them."""
+        """Count the roles that these cells name. The count is zero unless the text's column is among them."""
         names = {column_name(cell) for cell in cells if len(cell) < 100}
         found = [role for role in USUAL_NAMES[self.kind] if self._among(role, names)]
         return len(found) if "text" in found else 0
 
     def roles(self, columns: Iterable[str], where: str) -> dict[str, str]:
-        """The column of each role that is present, among names that `column_name` has tidied."""
+        """Return the column of each role that is present, among names that `column_name` has tidied."""
         present = set(columns)
         roles: dict[str, str] = {}
         for role in USUAL_NAMES[self.kind]:
@@ -170,6 +175,7 @@ class Layout:
                 )
 
     def columns(self, headers: tuple[str, ...], where: object) -> Columns:
+        """Return what each of these headers is for. `where` names the file in an error."""
         if headers not in self._known:
             if len(self._known) > 1000:
                 self._known.clear()
@@ -198,7 +204,7 @@ class Layout:
 
 
 def _option_columns(headers: Mapping[str, str]) -> dict[str, str]:
-    """The largest family of columns such as `Option A`, `Option B`, by label."""
+    """Return the largest family of columns such as `Option A` and `Option B`, by label."""
     families: dict[str, dict[str, str]] = defaultdict(dict)
     for one in sorted(filter(None, map(_OPTION_COLUMN.fullmatch, headers)), key=lambda one: one["label"].zfill(2)):
         families[one["family"]][one["label"].upper()] = headers[one[0]]
@@ -211,7 +217,7 @@ def _option_columns(headers: Mapping[str, str]) -> dict[str, str]:
 
 
 def unnested(row: Mapping[str, Any]) -> Mapping[str, Any]:
-    """With the fields of a `metadata` object as columns of their own."""
+    """Return the row with the fields of its `metadata` object, if it has one, as columns of their own."""
     if not isinstance(inner := row.get("metadata"), dict):
         return row
     taken = _RIVALS.union(map(column_name, row))  # no field may be taken for the row's text or id

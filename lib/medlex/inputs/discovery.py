@@ -1,4 +1,4 @@
-"""From the user's PATHs (files, folders and globs, local or on S3) to the things to read."""
+"""Finding the sources to read in the user's paths, which are files, folders and globs, local or on S3."""
 
 import glob
 import hashlib
@@ -18,7 +18,7 @@ from pyarrow import fs
 from medlex.core.errors import InputError
 from medlex.inputs.formats.files import File
 from medlex.inputs.formats.limits import MIB, UnpackLimit
-from medlex.inputs.formats.registry import candidates, formats_advice
+from medlex.inputs.formats.registry import candidate_formats, formats_advice
 from medlex.inputs.settings import Kind
 from medlex.store.locations import Location, is_uri
 
@@ -40,17 +40,17 @@ class InputSource:
     size: int = 0
     modified: int | None = None
     on_open: Callable[[IO[bytes]], object] | None = None
-    """Hears of each stream that is opened on it, to follow how far the reading is."""
+    """This is called with each stream that is opened on the source, to follow how far the reading is."""
 
     def file(self) -> File:
         return self._below_root(self.label, self.size)
 
     def members(self) -> dict[str, File]:
-        """The files of a package."""
+        """Return the files of a package by their names."""
         return {file.name: file for file in (self._below_root(name, info.size) for name, info in self._contents())}
 
     def digest(self) -> str:
-        """Changes whenever the content does. On S3, sizes and times stand in for a second download."""
+        """Return a hash that changes whenever the content does. On S3, sizes and times spare a second download."""
         if self.form in ("delta", "package"):
             contents = self._contents("_delta_log" if self.form == "delta" else "")
             parts = [(name, info.size, info.mtime_ns) for name, info in contents]
@@ -93,7 +93,7 @@ class _Entry(NamedTuple):
 
 
 def discover(paths: Sequence[str | Path], kind: Kind = "corpus") -> tuple[list[InputSource], list[str]]:
-    """The sources, and the labels of the files in folders that are in no format that we read."""
+    """Return the sources, and the labels of the files in folders that are in no format that medlex reads."""
     sources: dict[str, InputSource] = {}
     ignored: list[str] = []
     for given in paths:
@@ -123,8 +123,8 @@ def discover(paths: Sequence[str | Path], kind: Kind = "corpus") -> tuple[list[I
     return sorted(distinct, key=lambda source: source.location.uri), ignored
 
 
-def data_among(names: Collection[str]) -> list[str]:
-    """Of one folder's names, all but hidden files, notes and medlex's outputs, which may well lie in a PATH of `.`."""
+def data_file_names(names: Collection[str]) -> list[str]:
+    """Return the names in one folder that may be data, leaving out hidden files, notes and medlex's own outputs."""
     has_output = any(map(_SIGN_OF_OUTPUT.fullmatch, names))
     return [name for name in names if not (_NOT_DATA.match(name.lower()) or (has_output and _OUTPUT.fullmatch(name)))]
 
@@ -151,7 +151,7 @@ def _entry(given: str) -> _Entry:
 
 
 def _expand(given: str) -> tuple[str, list[_Entry], bool]:
-    """The folder that labels start from, what the PATH matches, and whether it is the name of one file."""
+    """Return the folder that labels start from, what the path matches, and whether it is the name of one file."""
     if given and (entry := _entry(given)).info.type != fs.FileType.NotFound:
         path = entry.location.path
         return path if entry.is_folder else posixpath.dirname(path), [entry], not entry.is_folder
@@ -178,7 +178,7 @@ def _matches(entry: _Entry, pattern: list[str]) -> Iterator[_Entry]:
 
 def _walk(entry: _Entry, kind: Kind) -> Iterator[tuple[_Entry, SourceForm | None]]:
     if not entry.is_folder:
-        yield entry, "file" if candidates(entry.info.base_name, kind) else None
+        yield entry, "file" if candidate_formats(entry.info.base_name, kind) else None
         return
     children = _children(entry)
     if "_delta_log" in children or MANIFEST in children:
@@ -197,8 +197,9 @@ def _children(folder: _Entry) -> dict[str, _Entry]:
 
 
 def _data(children: dict[str, _Entry]) -> list[_Entry]:
+    """Return the entries of a folder that may be data. A warehouse has none."""
     is_warehouse = all(
         name in children and children[name].is_folder and "_delta_log" in _children(children[name])
         for name in ("format", "runs")
     )
-    return [] if is_warehouse else [children[name] for name in sorted(data_among(children))]
+    return [] if is_warehouse else [children[name] for name in sorted(data_file_names(children))]

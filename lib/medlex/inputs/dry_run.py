@@ -1,4 +1,4 @@
-"""Showing how an ingest would read its input, with nothing written. Only a Delta table needs Spark."""
+"""A dry run shows how an ingest would read its input, and writes nothing. Only a Delta table needs Spark."""
 
 from __future__ import annotations
 
@@ -37,20 +37,22 @@ def dry_run(
     settings: InputSettings,
     patient: PatientColumns,
 ) -> DryRunSummary:
-    """The summary that `ingest` would give, with the columns recognised, the first items and any refusal.
+    """Return the summary that `ingest` would give, with the columns recognised, the first items and any refusal.
 
-    `context` is called only if the warehouse or Spark is needed, as loading those takes longer than most dry runs.
+    `context` is called only if the warehouse or Spark is needed, as loading those takes longer than most dry runs. This
+    process holds the id, hashes and place of every row, and the text of only the first few.
     """
     sources, ignored = discover(paths, kind)
     layout, is_reread = Layout(kind, settings), False
     stored: Iterable[RowFacts] = ()
     if name is not None or settings.append:
-        from medlex.inputs.ingest import require_target, stored_dataset, with_stored_ids
+        from medlex.inputs.edited_ids import with_stored_ids
+        from medlex.inputs.ingest import require_target, stored_dataset
 
         require_target(name, settings)
         warehouse = context().warehouse
         if before := stored_dataset(warehouse, kind, name or ""):
-            layout, is_reread = with_stored_ids(warehouse, layout, sources, before), before.needs_rereading
+            layout, is_reread = with_stored_ids(warehouse, layout, sources, before.snapshot), before.needs_rereading
             versions = before.snapshot.stream(warehouse, ["id", "content_hash", "text_hash", "source"])
             stored = (
                 RowFacts(one["id"], STORED, one["content_hash"], one["text_hash"], one["source"]) for one in versions
@@ -94,7 +96,7 @@ def _rows(context: Callable[[], Context], source: InputSource, layout: Layout) -
 
 
 def _roles(headers: list[tuple[str, ...]], layout: Layout, patient: PatientColumns) -> dict[str, list[str]]:
-    """The headers that were taken for each role."""
+    """Return the headers that were taken for each role, such as the text, the id or the patient's gender."""
     roles: dict[str, list[str]] = {}
     rest: dict[str, None] = {}
     for columns in (layout.columns(some, "") for some in headers):
@@ -111,6 +113,7 @@ def _roles(headers: list[tuple[str, ...]], layout: Layout, patient: PatientColum
 
 
 def _shown(record: Record, columns: PatientColumns | None) -> ShownItem:
+    """Describe a record as it was understood. With `columns` it is an item, and its patient is described too."""
     text, described = record.text[:_LONGEST_SHOWN], None
     if columns:
         one, _ = apply_metadata(read_patient(text), record.metadata, columns)

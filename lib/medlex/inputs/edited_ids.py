@@ -1,12 +1,20 @@
-"""Knowing a question again after its tool has given it another id, as Moodle 4 does at each edit."""
+"""Recognising a question after its tool has given it another id, as Moodle 4 does at each edit."""
 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-INTERNAL_ID = re.compile(r"\d+|_\d+_\d+")  # Moodle's and Blackboard's
+from medlex.inputs.columns import Layout
+from medlex.inputs.discovery import InputSource
+from medlex.inputs.readers import is_table, read_source
+from medlex.inputs.records import Record, make_record
+from medlex.inputs.rows import notes_of
+from medlex.store.versions import Snapshot
+from medlex.store.warehouse import Warehouse
+
+_INTERNAL_ID = re.compile(r"\d+|_\d+_\d+")  # Moodle's and Blackboard's
 _ALIKE = 0.5  # the share of their words that two stems must have in common
 _MOST_PAIRS = 250_000
 
@@ -30,11 +38,36 @@ class NamedQuestion:
         return len(self.words & other.words) / max(len(self.words | other.words), 1)
 
 
-def match_edited(new: Iterable[NamedQuestion], missing: Iterable[NamedQuestion], is_batch: bool) -> dict[str, str]:
-    """For ids that the bank does not have, the stored ids that the export lacks and that are the same questions.
+def with_stored_ids(warehouse: Warehouse, layout: Layout, sources: list[InputSource], before: Snapshot) -> Layout:
+    """Return a layout under which a question keeps its stored id after Moodle or Blackboard has given it a new one.
 
-    In a whole export, a name that is alone in its category is enough. A batch lacks most of the bank, and may reuse
-    a name such as "Question 1", so there the stems must also be alike.
+    Only for such a bank are the files also read on the driver, which then holds the stems of the changed questions.
+    """
+    if layout.kind != "items" or all(is_table(source, layout.kind) for source in sources):
+        return layout
+    stored = before.read(warehouse, ["id"])["id"].to_pylist()
+    if not any(map(_INTERNAL_ID.fullmatch, stored)):
+        return layout
+    known, present, new = set(stored), set(), []
+    for place, row in (one for source in sources if source.form != "delta" for one in read_source(source, layout)):
+        record = make_record(row, place, layout)
+        present.add(record.id)
+        if isinstance(record, Record) and record.id not in known and notes_of(row).has_unstable_id:
+            new.append(NamedQuestion.of(record.id, record.text, record.metadata))
+    rows = before.stream(warehouse, ["id", "text", "metadata"]) if new else ()
+    missing = (
+        NamedQuestion.of(row["id"], row["text"], row["metadata"])
+        for row in rows
+        if row["id"] not in present and _INTERNAL_ID.fullmatch(row["id"])
+    )
+    return replace(layout, stored_ids=match_edited(new, missing, layout.settings.append))
+
+
+def match_edited(new: Iterable[NamedQuestion], missing: Iterable[NamedQuestion], is_batch: bool) -> dict[str, str]:
+    """Map each new id to the stored id of the same question, among the stored ids that the export lacks.
+
+    In a whole export, a name that is alone in its category is enough. A batch lacks most of the bank, and may reuse a
+    name such as "Question 1", so there the stems must also be alike.
     """
     unknown, gone = {one.id: one for one in new}, {one.id: one for one in missing}
     matched: dict[str, str] = {}

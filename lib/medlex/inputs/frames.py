@@ -1,4 +1,4 @@
-"""Reading sources on the executors into one frame of records and rejects."""
+"""Reading files and DataFrames on Spark's executors, into one frame of records and rejects (`batches.SCHEMA`)."""
 
 import heapq
 from collections import deque
@@ -19,7 +19,7 @@ from medlex.inputs.columns import Layout
 from medlex.inputs.discovery import InputSource
 from medlex.inputs.formats.pandas_cells import text_cells
 from medlex.inputs.formats.parquet import batch_rows
-from medlex.inputs.formats.survey import FIRST_ROWS, survey_table
+from medlex.inputs.formats.tabular import FIRST_ROWS, survey_table
 from medlex.inputs.readers import read_source
 from medlex.inputs.rows import Place, RowNotes, Rows, with_notes
 from medlex.runtime.abilities import task_slots
@@ -30,7 +30,7 @@ _ROWS_A_LOOK = 500
 
 
 def read_sources(spark: SparkSession, sources: list[InputSource], layout: Layout, meter: Meter) -> DataFrame:
-    """`meter` counts the bytes of the files as they are read."""
+    """Return the records and rejects of all the sources. `meter` counts the bytes of the files as they are read."""
     frames = [
         read_frame(source.location.delta_frame(spark), layout, source.label)
         for source in sources
@@ -45,7 +45,10 @@ def read_sources(spark: SparkSession, sources: list[InputSource], layout: Layout
 
 
 def spark_frame(spark: SparkSession, frame: Any) -> DataFrame:
-    """A pandas column may mix types, as in 45 and "6 months", so its cells travel as text."""
+    """Return a Spark or pandas DataFrame as Spark's.
+
+    A pandas column may mix types, as in 45 and "6 months", so its cells travel as text.
+    """
     import pandas as pd
 
     if hasattr(type(frame), "mapInArrow"):  # before Spark 4, Connect's frames have a class of their own
@@ -60,7 +63,7 @@ def spark_frame(spark: SparkSession, frame: Any) -> DataFrame:
 
 
 def read_frame(frame: DataFrame, layout: Layout, label: str) -> DataFrame:
-    """Records from a frame of users' rows."""
+    """Return the records and rejects of a DataFrame of users' rows. Messages call it `label`."""
     names, place = frame.columns, Place(label)
     notes = _survey(frame, layout, label)
 
@@ -73,17 +76,17 @@ def read_frame(frame: DataFrame, layout: Layout, label: str) -> DataFrame:
 
 
 def rows_on_driver(frame: DataFrame, layout: Layout, label: str) -> Rows:
-    """The same rows as `read_frame` reads, a partition at a time."""
-    return with_notes(((Place(label), row) for row in stream(frame)), _survey(frame, layout, label))
+    """Yield the rows that `read_frame` would read, bringing one partition at a time to the driver."""
+    return with_notes(((Place(label), row) for row in stream_rows(frame)), _survey(frame, layout, label))
 
 
 def _survey(frame: DataFrame, layout: Layout, label: str) -> RowNotes:
     layout.require(frame.columns, label)
-    return survey_table(list(islice(stream(frame), FIRST_ROWS)), partial(stream, frame), layout, label)
+    return survey_table(list(islice(stream_rows(frame), FIRST_ROWS)), partial(stream_rows, frame), layout, label)
 
 
-def stream(frame: DataFrame) -> Iterator[Row]:
-    """Rows for a reader that seldom needs more than the first few. Only if it goes on is a whole partition fetched."""
+def stream_rows(frame: DataFrame) -> Iterator[Row]:
+    """Yield a frame's rows on the driver. Whole partitions are fetched only if the caller goes past the first few."""
     first = frame.take(_FIRST_ROWS)
     yield from (row.asDict(recursive=True) for row in first)
     if len(first) == _FIRST_ROWS:

@@ -1,4 +1,4 @@
-"""Loading a corpus or a bank into the warehouse. It is a run of its own, which other jobs refer to."""
+"""The ingest job loads a corpus or a bank into the warehouse. It is a run of its own, which other jobs refer to."""
 
 from __future__ import annotations
 
@@ -14,10 +14,9 @@ from medlex.core.errors import InputError
 from medlex.core.fingerprints import code_fingerprint, fingerprint
 from medlex.inputs.columns import Layout
 from medlex.inputs.discovery import InputSource, discover
-from medlex.inputs.edited_ids import INTERNAL_ID, NamedQuestion, match_edited
-from medlex.inputs.readers import fails_fast, file_counts, is_table, read_source
-from medlex.inputs.records import Record, make_record, split_long
-from medlex.inputs.rows import notes_of
+from medlex.inputs.edited_ids import with_stored_ids
+from medlex.inputs.readers import file_counts, has_telling_first_row, read_source
+from medlex.inputs.records import make_record, split_long
 from medlex.inputs.settings import InputSettings, Kind
 from medlex.inputs.summary import FileCounts, IngestSummary
 from medlex.inputs.tables import DOCUMENTS, ITEMS, REJECTS
@@ -44,11 +43,11 @@ class Dataset:
     fingerprint: str
     summary: IngestSummary
     reader: str = ""
-    """The fingerprint of the code that read it."""
+    """The fingerprint of the code that read the files."""
 
     @property
     def needs_rereading(self) -> bool:
-        """Whether another release read it, so that the same files may now give other records."""
+        """Say whether another release read the files, so that the same files may now give other records."""
         return self.reader != _reader_code()
 
     @property
@@ -61,7 +60,7 @@ class Dataset:
 
 
 def stored_dataset(warehouse: Warehouse, kind: Kind, name: str, run_id: str | None = None) -> Dataset | None:
-    """As it stands, or as it stood after the ingest run given."""
+    """Return a corpus or bank as it stands, or as it stood after the ingest run given. An unknown name gives None."""
     runs = complete_runs(warehouse, f"ingest {kind}", name)
     ids = [run.run_id for run in runs]
     if not runs:
@@ -81,7 +80,7 @@ def ingest(
     settings: InputSettings,
     check: Check | None = None,
 ) -> Dataset:
-    """Load `paths`, or the one DataFrame in their place, or with none find what is stored under `name`.
+    """Load `paths`, or the one DataFrame in their place. With no paths, return what is stored under `name`.
 
     Nothing is written until all the input has been read and `check` has accepted the (text, metadata) rows of the
     corpus or bank that would result.
@@ -102,8 +101,8 @@ def ingest(
             return _checked(context, unchanged, check)
         _try_first_rows(sources, layout)
         found = file_counts(sources, ignored, kind)
-        before = stored_dataset(context.warehouse, kind, name) if name else None
-        layout = with_stored_ids(context.warehouse, layout, sources, before)
+        if name and (before := stored_dataset(context.warehouse, kind, name)):
+            layout = with_stored_ids(context.warehouse, layout, sources, before.snapshot)
 
         from medlex.inputs.frames import read_sources
 
@@ -113,6 +112,7 @@ def ingest(
 
 
 def is_frame(paths: Sequence[Any]) -> bool:
+    """Say whether the input is one DataFrame and not a list of paths."""
     if len(paths) > 1 and not all(isinstance(path, str | Path) for path in paths):
         raise InputError("The input is neither paths nor one DataFrame.", "Join the frames or rows into one.")
     return bool(paths) and not isinstance(paths[0], str | Path)
@@ -127,7 +127,7 @@ def ingest_frame(
     check: Check | None = None,
     label: str = "the DataFrame",
 ) -> Dataset:
-    """As `ingest`, from a frame whose columns are recognised as a file's are. `label` stands for the file's name."""
+    """Load a DataFrame, whose columns are recognised as a file's are. Messages call it `label`."""
     from medlex.inputs.frames import read_frame
 
     layout = Layout(kind, settings or InputSettings())
@@ -138,34 +138,10 @@ def ingest_frame(
 
 
 def require_target(name: str | None, settings: InputSettings) -> None:
+    """Refuse a name that is not allowed, and --append without a name."""
     require_name(name)
     if settings.append and name is None:
         raise InputError("--append needs something to add to.", "Give the --name of the corpus or bank.")
-
-
-def with_stored_ids(warehouse: Warehouse, layout: Layout, sources: list[InputSource], before: Dataset | None) -> Layout:
-    """A question to which Moodle or Blackboard has given a new internal id goes on under the id that the bank has.
-
-    Only for such a bank are the files also read on the driver, which then holds the stems of the changed questions.
-    """
-    if not before or layout.kind != "items" or all(is_table(source, layout.kind) for source in sources):
-        return layout
-    stored = before.snapshot.read(warehouse, ["id"])["id"].to_pylist()
-    if not any(map(INTERNAL_ID.fullmatch, stored)):
-        return layout
-    known, present, new = set(stored), set(), []
-    for place, row in (one for source in sources if source.form != "delta" for one in read_source(source, layout)):
-        record = make_record(row, place, layout)
-        present.add(record.id)
-        if isinstance(record, Record) and record.id not in known and notes_of(row).has_unstable_id:
-            new.append(NamedQuestion.of(record.id, record.text, record.metadata))
-    rows = before.snapshot.stream(warehouse, ["id", "text", "metadata"]) if new else ()
-    missing = (
-        NamedQuestion.of(row["id"], row["text"], row["metadata"])
-        for row in rows
-        if row["id"] not in present and INTERNAL_ID.fullmatch(row["id"])
-    )
-    return replace(layout, stored_ids=match_edited(new, missing, layout.settings.append))
 
 
 @cache
@@ -174,9 +150,9 @@ def _reader_code() -> str:
 
 
 def _try_first_rows(sources: list[InputSource], layout: Layout) -> None:
-    """A missing column or a wrong encoding is mostly caught before Spark is started."""
+    """Read the first row of some files, which shows most missing columns and wrong encodings before Spark starts."""
     for source in sources[:_FILES_TRIED]:
-        if fails_fast(source, layout.kind):
+        if has_telling_first_row(source, layout.kind):
             next(read_source(source, layout), None)
 
 
@@ -189,6 +165,7 @@ def _store(
     files: str,
     found: FileCounts,
 ) -> Dataset:
+    """Reconcile the rows with what is stored, refuse them if they are unfit, and write the difference as one run."""
     from medlex.inputs.staging import staged
 
     warehouse, kind, settings = context.warehouse, layout.kind, layout.settings
@@ -230,6 +207,7 @@ def _store(
 
 
 def _named(warehouse: Warehouse, kind: Kind, name: str | None) -> Dataset:
+    """Return the dataset of this name, or raise an error that lists the names that there are."""
     if name is None:
         raise InputError("No input was given.", "Give a PATH, or the --name of something that was ingested.")
     if dataset := stored_dataset(warehouse, kind, name):
@@ -244,6 +222,7 @@ def _named(warehouse: Warehouse, kind: Kind, name: str | None) -> Dataset:
 
 
 def _from_same_files(warehouse: Warehouse, kind: Kind, name: str | None, files: str) -> Dataset | None:
+    """Return the dataset if it was last read from files, settings and code with the fingerprint `files`."""
     runs = complete_runs(warehouse, f"ingest {kind}", name)
     for run in runs[-1:] if name else [run for run in runs if not run.given_name]:
         if run.fingerprints["files"] == files:
@@ -252,7 +231,7 @@ def _from_same_files(warehouse: Warehouse, kind: Kind, name: str | None, files: 
 
 
 def _checked(context: Context, dataset: Dataset, check: Check | None) -> Dataset:
-    """A dataset that was already there: nothing was added or retired this time."""
+    """Warn of and check a dataset that was already stored, and report that nothing was added or retired this time."""
     for warning in dataset.summary["warnings"]:
         context.progress.say(f"Warning: {warning}")
     if check:

@@ -1,4 +1,4 @@
-"""Signs that a file was read, but not as its owner meant. Each text reads on from a place and quotes no item."""
+"""Warnings that a file was read, but not as its owner meant. Each is worded to follow a place, and quotes no item."""
 
 import re
 from collections import Counter
@@ -12,7 +12,7 @@ MANY_DOCUMENTS = (
     "or export it as MEDLINE, RIS or XML"
 )
 
-# Lines of which one text has one. Each kind is counted on its own.
+# A single document or item has at most one line of each of these kinds, so each kind is counted on its own.
 _RECORD = (
     r"(?P<pmid>PMID[-:] *\d)|(?P<ris>TY +- )|(?P<json>\{\"[^\n]{1,40}\": )|(?P<tag><(?:DOC|doc|PubmedArticle)[ >])"
 )
@@ -27,6 +27,7 @@ _PATIENT_LINE = re.compile(r"\n[ \t]*(?:\S{1,12}[.):,;\t] ?)?\"?An? \d{1,3}[- ](
 
 
 def looks_like_many(text: str, kind: Kind) -> bool:
+    """Say whether a text that was read as one item or document seems to hold several."""
     if "\n" in text:
         lines = Counter(
             line.lastgroup for line in (_IN_ITEMS if kind == "items" else _IN_DOCUMENTS).finditer(f"\n{text}")

@@ -1,4 +1,4 @@
-"""Whose note a document is, according to the columns that came with it."""
+"""Finding the patient whose note a document is, from the columns that came with it."""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""From users' paths to their rows and records, whatever the format. Nothing here needs Spark."""
+"""Reading users' files, archives and packages as rows and records, whatever their format. Nothing here needs Spark."""
 
 import posixpath
 from collections import defaultdict
@@ -9,7 +9,7 @@ from typing import Any
 
 from medlex.core.errors import InputError
 from medlex.inputs.columns import Layout
-from medlex.inputs.discovery import MANIFEST, InputSource, data_among, discover
+from medlex.inputs.discovery import MANIFEST, InputSource, data_file_names, discover
 from medlex.inputs.formats import qti2
 from medlex.inputs.formats.files import File
 from medlex.inputs.formats.registry import (
@@ -17,12 +17,12 @@ from medlex.inputs.formats.registry import (
     ArchiveFormat,
     FileFormat,
     XmlFormat,
-    candidates,
+    candidate_formats,
     formats_advice,
-    recognise,
+    recognise_format,
 )
-from medlex.inputs.formats.survey import FIRST_ROWS, TableRow, survey_table
-from medlex.inputs.formats.xml_files import MalformedXml, Xml
+from medlex.inputs.formats.tabular import FIRST_ROWS, TableRow, survey_table
+from medlex.inputs.formats.xml_files import MalformedXml, XmlFile
 from medlex.inputs.records import Record, make_record
 from medlex.inputs.rows import Place, Reject, Rows, with_notes
 from medlex.inputs.settings import InputSettings, Kind
@@ -32,7 +32,7 @@ from medlex.inputs.summary import FileCounts
 def read_records(
     paths: Sequence[str | Path], kind: Kind, settings: InputSettings
 ) -> Iterator[tuple[Place, Record | Reject]]:
-    """Each row of these files, folders or globs, read in this process."""
+    """Yield the place and the record or reject of each row of these files, folders or globs, read in this process."""
     layout = Layout(kind, settings)
     for source in discover(paths, kind)[0]:
         if source.form == "delta":
@@ -43,11 +43,13 @@ def read_records(
 
 
 def read_source(source: InputSource, layout: Layout) -> Rows:
+    """Yield the rows of a file or of an unpacked package."""
     return read_package(source.members(), layout) if source.form == "package" else read_file(source.file(), layout)
 
 
 def read_file(file: File, layout: Layout) -> Rows:
-    form = recognise(file, layout)
+    """Yield the rows of a file, through the reader that the registry has for its format."""
+    form = recognise_format(file, layout)
     if isinstance(form, FileFormat):
         yield from _read_table(file, form, layout) if form.is_table else form.read(file, layout)
     else:
@@ -55,15 +57,15 @@ def read_file(file: File, layout: Layout) -> Rows:
 
 
 def is_table(source: InputSource, kind: Kind) -> bool:
-    """By its name alone."""
-    form = candidates(source.label, kind)[-1] if source.form == "file" else None
+    """Say, from its name alone, whether a source is a table whose columns the user has named."""
+    form = candidate_formats(source.label, kind)[-1] if source.form == "file" else None
     return source.form == "delta" or (isinstance(form, FileFormat) and form.is_table)
 
 
-def fails_fast(source: InputSource, kind: Kind) -> bool:
-    """Whether it is a table or XML, whose first row costs little and shows most faults of the whole file."""
+def has_telling_first_row(source: InputSource, kind: Kind) -> bool:
+    """Say whether a source is a table or XML, whose first row costs little and shows most faults of the file."""
     return source.form == "file" and (
-        is_table(source, kind) or isinstance(candidates(source.label, kind)[-1], XmlFormat)
+        is_table(source, kind) or isinstance(candidate_formats(source.label, kind)[-1], XmlFormat)
     )
 
 
@@ -72,14 +74,15 @@ def file_counts(sources: list[InputSource], ignored: list[str], kind: Kind) -> F
 
 
 def count_ignored(source: InputSource, kind: Kind) -> int:
-    """How many files of an archive are in no format that we read. An archive past the limits is refused here."""
-    if source.form != "file" or not isinstance(form := candidates(source.label, kind)[0], ArchiveFormat):
+    """Count the files of an archive that are in no format that medlex reads, and refuse one past the limits."""
+    if source.form != "file" or not isinstance(form := candidate_formats(source.label, kind)[0], ArchiveFormat):
         return 0
     with form.members(source.file()) as members:
-        return sum(not candidates(file.name, kind) for file in _group_members(members)[0])
+        return sum(not candidate_formats(file.name, kind) for file in _group_members(members)[0])
 
 
 def _read_table(file: File, form: FileFormat, layout: Layout) -> Rows:
+    """Yield a table's rows, once its first rows have shown that it has the columns that are needed."""
     rows = form.read(file, layout)
     head = list(islice(rows, FIRST_ROWS))
     if columns := dict.fromkeys(column for _, row in head if isinstance(row, dict) for column in row):
@@ -95,10 +98,10 @@ def _read_table(file: File, form: FileFormat, layout: Layout) -> Rows:
 
 
 def _read_xml(file: File, layout: Layout, around: qti2.PackageContext | None = None) -> Rows:
-    """`around` is given within a package, where XML of other kinds is to be expected."""
+    """Yield the rows of an XML file. `around` is given within a package, where other kinds of XML are expected."""
     xml = form = None
     try:
-        xml = Xml(file, layout)
+        xml = XmlFile(file, layout)
         if form := XML_FORMATS.get(xml.root):
             yield from qti2.read_item(xml, around) if form.read is qti2.read_item else form.read(xml)
         elif around is None:
@@ -117,14 +120,14 @@ def _read_archive(file: File, form: ArchiveFormat, layout: Layout) -> Rows:
     with form.members(file) as members:
         loose, packages = _group_members(members)
         for member in loose:
-            if candidates(member.name, layout.kind):
+            if candidate_formats(member.name, layout.kind):
                 yield from read_file(member, layout)
         for package in packages:
             yield from read_package(package, layout)
 
 
 def _group_members(members: dict[str, File]) -> tuple[list[File], list[dict[str, File]]]:
-    """An archive's files as a walk through its folders would find them: loose, or in packages."""
+    """Divide an archive's files into loose files and packages, as a walk through its folders would."""
     folders: dict[str, set[str]] = defaultdict(set)
     for name in members:
         while name:
@@ -139,7 +142,9 @@ def _group_members(members: dict[str, File]) -> tuple[list[File], list[dict[str,
         if name not in members:
             if package is None and MANIFEST in folders[name]:
                 packages.append(package := {})
-            waiting += [(posixpath.join(name, one), package) for one in sorted(data_among(folders[name]), reverse=True)]
+            waiting += [
+                (posixpath.join(name, one), package) for one in sorted(data_file_names(folders[name]), reverse=True)
+            ]
         elif package is None:
             loose.append(members[name])
         else:
@@ -149,12 +154,12 @@ def _group_members(members: dict[str, File]) -> tuple[list[File], list[dict[str,
 
 
 def read_package(members: dict[str, File], layout: Layout) -> Rows:
-    """Only a package's XML holds questions: a table or a text in it is an attachment."""
+    """Yield the questions of a QTI package. Only its XML holds questions, and a table or a text is an attachment."""
     files = [
         file
         for name, file in members.items()
-        if any(isinstance(form, XmlFormat) for form in candidates(name, layout.kind))
-        and data_among([posixpath.basename(name)])
+        if any(isinstance(form, XmlFormat) for form in candidate_formats(name, layout.kind))
+        and data_file_names([posixpath.basename(name)])
     ]
     around: dict[str, qti2.PackageContext] = {}
     for xml in _well_formed(files, layout):
@@ -174,9 +179,9 @@ def read_package(members: dict[str, File], layout: Layout) -> Rows:
             yield place, row
 
 
-def _well_formed(files: list[File], layout: Layout) -> Iterator[Xml]:
+def _well_formed(files: list[File], layout: Layout) -> Iterator[XmlFile]:
     for file in files:
         try:
-            yield Xml(file, layout)
+            yield XmlFile(file, layout)
         except MalformedXml:
             continue  # it is counted as a reject when the questions are read

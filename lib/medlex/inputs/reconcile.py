@@ -17,7 +17,7 @@ from medlex.core.errors import InputError
 from medlex.core.fingerprints import fingerprint
 from medlex.inputs.records import NO_TEXT
 from medlex.inputs.rows import DELETED, Reject
-from medlex.inputs.totals import Remark, Totals
+from medlex.inputs.totals import InputTotals, Remark
 
 # The status of a current version in the warehouse, before it is reconciled.
 STORED = "stored"
@@ -90,7 +90,7 @@ Facts = TypeVar("Facts", bound=FactRows)
 class Reconciliation(Generic[Facts]):
     """How an input differs from the stored corpus or bank."""
 
-    totals: Totals
+    totals: InputTotals
     changes: Facts
     """The records that are added, superseded or withdrawn, and the stored versions that are edited or missing."""
     outdated: int
@@ -125,7 +125,7 @@ def reconcile(rows: Facts, append: bool, is_reread: bool) -> Reconciliation[Fact
         files = set[str]().union(*(share.files for share in shares))
         missing = sum(changes.grouped("text_hash", partial(_count_lost, files))[1])
     rejects, kept = reasons.listed(), counts[ADDED] + counts[UNCHANGED]
-    totals = Totals(
+    totals = InputTotals(
         kept=kept,
         rejected=sum(reason.rows for reason in rejects),
         duplicates=counts["records"] - counts[WITHDRAWN] - kept,

@@ -1,4 +1,4 @@
-"""From a row of any file to a record: a document or an item as it is stored."""
+"""Turning a row of any file into a record, which is a document or an item as it is stored."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -7,10 +7,9 @@ from typing import Any, TypedDict
 
 from medlex.core.fingerprints import fingerprint
 from medlex.inputs import misreadings
-from medlex.inputs.cells import as_list, as_metadata, as_prose, as_text
+from medlex.inputs.cells import ItemOptions, as_list, as_metadata, as_prose, as_text, read_options
 from medlex.inputs.columns import Columns, Layout, column_name, unnested
 from medlex.inputs.formats.markup import shows_picture
-from medlex.inputs.options import ItemOptions, read_options
 from medlex.inputs.rows import Place, Reject, Revision, notes_of
 
 # Spark NLP holds about 400 bytes for each token of a text, so a whole corpus in one text would exhaust the heap.
@@ -33,12 +32,12 @@ class Record:
     metadata: dict[str, str]
     source: str
     warnings: tuple[str, ...] = ()
-    """Signs of a misreading, each of which reads on from `source`. They are not stored, nor is the revision."""
+    """Signs of a misreading, each worded to follow `source` in a sentence. Neither they nor `revision` are stored."""
     revision: Revision | None = None
 
     @property
     def has_own_id(self) -> bool:
-        """False if the file gives it none, so that its content identifies it."""
+        """Say whether the file gave the record an id. If it did not, the record's content identifies it."""
         return self.id != self.content_hash
 
 
@@ -53,7 +52,7 @@ class _Content(TypedDict):
 
 
 def make_record(row: Mapping[str, Any] | Reject, place: Place, layout: Layout) -> Record | Reject:
-    """The row as it is stored, or why it cannot be."""
+    """Return the row as it is stored, or a reject that says why it cannot be stored."""
     if isinstance(row, Reject):
         return row
     cells, notes = unnested(row), notes_of(row)
@@ -91,7 +90,7 @@ def make_record(row: Mapping[str, Any] | Reject, place: Place, layout: Layout) -
 
 
 def options_and_key(row: Mapping[str, Any], columns: Columns) -> tuple[ItemOptions, str, set[str]]:
-    """The options, the key as it is given, and the headers without a role that these were taken from."""
+    """Return a row's options, its key as it is given, and the headers without a role that these were taken from."""
     key = as_metadata(row[columns.roles["answer"]]) if "answer" in columns.roles else ""
     options, used = ItemOptions(), set[str]()
     if header := columns.roles.get("options"):
@@ -111,7 +110,7 @@ def options_and_key(row: Mapping[str, Any], columns: Columns) -> tuple[ItemOptio
 
 
 def split_long(record: Record) -> Iterator[Record]:
-    """The record, or a very long document cut at line ends or spaces into `id#1`, `id#2` and so on."""
+    """Yield the record, or a very long document cut at line ends or spaces into `id#1`, `id#2` and so on."""
     text, start, number = record.text, 0, 0
     if len(text) <= LONGEST_TEXT:
         yield record
@@ -156,7 +155,7 @@ def _has_picture(row: Mapping[str, Any], columns: Columns) -> bool:
 
 
 def _joined(parts: dict[str, str], columns: Columns) -> dict[str, str]:
-    """The parts of a stem that belong in it: not a vignette's mere number or title, nor one that it already holds."""
+    """Return the parts that belong in a stem, leaving out a vignette that is a mere title or is in the stem already."""
     stem = next(text for header, text in parts.items() if header not in columns.metadata.values())
     return {
         header: text

@@ -1,4 +1,4 @@
-"""What every reader yields: a place, and the row that stands there or why it cannot be used."""
+"""The types that every reader yields: a place, and the row that stands there or the reason why it cannot be used."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -6,8 +6,12 @@ from typing import Any, NamedTuple
 
 from medlex.core.errors import InputError
 
+DELETED = "is deleted by a later update"
+
 
 class Place(NamedTuple):
+    """Where a row stands in the input, as messages give it."""
+
     file: str
     line: int | None = None
     unit: str = "line"
@@ -20,8 +24,8 @@ class Place(NamedTuple):
 class Reject(Exception):
     """A row that is left out, while the rest is read.
 
-    `reason` reads on from the place, as in "line 3 has no text", and quotes nothing from the row. A reject that is no
-    `fault`, such as a heading between questions, never stops a run.
+    `reason` is worded to follow the place, as in "line 3 has no text", and quotes nothing from the row. A reject that
+    is no `fault`, such as a heading between questions, never stops a run.
     """
 
     reason: str
@@ -37,15 +41,12 @@ class PlainText(str):
     """Text that has been taken out of its markup, so that any tag left in it is the author's own."""
 
 
-DELETED = "is deleted by a later update"
-
-
 @dataclass(eq=False)
 class Deletion(Reject):
-    """No row, but word that the document with this `id` is withdrawn, as in PubMed's update files."""
+    """A notice that the document with this `id` is withdrawn, as PubMed's update files have. It is not a row."""
 
     position: str = ""
-    """As in `Revision`. It deletes only what stands before it."""
+    """This sorts as `Revision.position` does. A deletion withdraws only the records that stand before it."""
 
 
 class Revision(NamedTuple):
@@ -53,7 +54,7 @@ class Revision(NamedTuple):
 
     date: str
     position: str
-    """Sorts by the file's name, and then by the place in the file."""
+    """This sorts by the file's name, and then by the place in the file."""
 
 
 @dataclass(frozen=True)
@@ -65,11 +66,13 @@ class RowNotes:
     warnings: tuple[str, ...] = ()
     revision: Revision | None = None
     has_unstable_id: bool = False
-    """The tool that exported it gives a question another id when it is edited or copied."""
+    """True if the tool that exported the row gives a question another id when it is edited or copied."""
     has_picture: bool = False
 
 
 class NotedRow(dict[str, Any]):
+    """A row's cells by header, together with its notes."""
+
     def __init__(self, cells: Mapping[str, Any], notes: RowNotes) -> None:
         super().__init__(cells)
         self.notes = notes

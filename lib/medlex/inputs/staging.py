@@ -14,7 +14,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from medlex.core.arrow import Row
 from medlex.inputs.batches import FIELDS, SCHEMA
-from medlex.inputs.frames import stream
+from medlex.inputs.frames import stream_rows
 from medlex.inputs.reconcile import (
     ADDED,
     EDITED,
@@ -69,14 +69,14 @@ class StagedInput:
         The driver holds one partition at a time, and the ids so far, which spares a shuffle of all the text.
         """
         seen, totals = set(), self.reconciliation.totals
-        for row in stream(self._records().select("id", "text", "metadata")):
+        for row in stream_rows(self._records().select("id", "text", "metadata")):
             if row["id"] not in seen:
                 seen.add(row["id"])
                 yield row
         if self.stored is not None and totals.current > totals.kept:
             touched = self._records().select("id").union(self._changes(MISSING).select("id"))
             untouched = self.stored.join(_hinted(touched, totals.read + totals.retired), "id", "left_anti")
-            yield from stream(untouched.select("id", "text", "metadata"))
+            yield from stream_rows(untouched.select("id", "text", "metadata"))
 
     def added(self) -> DataFrame:
         """Return the records to store, one for each id."""

@@ -1,10 +1,13 @@
-"""What became of the rows of an input, as `--json` reports it."""
+"""The types of what `ingest --json` reports."""
 
 from typing import NotRequired, TypedDict
 
 
 class InputCounts(TypedDict):
-    """read = kept + rejected + duplicates. `added` and `retired` count versions, so an edit is one of each."""
+    """The counts of an input's rows, in which read = kept + rejected + duplicates.
+
+    `added` and `retired` count versions, so an edit is one of each.
+    """
 
     read: int
     kept: int
@@ -32,7 +35,7 @@ class IngestSummary(FileCounts, InputCounts):
 
 class ShownPatient(TypedDict):
     count: str
-    """`one`, `several` or `none`."""
+    """The number of patients: `one`, `several` or `none`."""
     gender: str | None
     age_years: float | None
     age_band: str | None

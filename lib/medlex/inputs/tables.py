@@ -1,4 +1,4 @@
-"""Users' documents and items, and the rows of an input that could not be used."""
+"""The warehouse's tables of users' documents and items, and of the rows of an input that could not be used."""
 
 from medlex.store.schema import LONG, TEXT, TEXT_MAP, TEXTS, Table, table
 from medlex.store.tables import RUN_ID

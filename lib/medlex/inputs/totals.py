@@ -1,4 +1,4 @@
-"""What became of the rows of an input, and whether it may be stored. `reconcile` does the counting."""
+"""The totals of an input's rows, and the rules that refuse an input because of them. `reconcile` counts them."""
 
 from dataclasses import dataclass
 
@@ -27,8 +27,11 @@ class Remark:
 
 
 @dataclass(frozen=True)
-class Totals:
-    """The first counts are as in `InputCounts`. A revision that a later one replaces is a duplicate."""
+class InputTotals:
+    """What became of the rows of an input.
+
+    `InputCounts` explains the first counts. A revision that a later one replaces counts as a duplicate.
+    """
 
     kept: int
     rejected: int
@@ -38,11 +41,12 @@ class Totals:
     retired: int
     current: int
     faults: int
+    """The number of rejected rows that count against `max_rejected`."""
     deleted: int
-    """The ids that an update file deletes."""
+    """The number of ids that an update file deletes."""
     stored: int
     missing: int
-    """The stored ids that would be gone."""
+    """The number of stored ids that would be gone."""
     reasons: list[Remark]
     warnings: list[Remark]
 
@@ -67,7 +71,7 @@ class Totals:
         }
 
     def refusal(self, layout: Layout, name: str | None) -> InputError | None:
-        """Why this input must not be stored, if it must not."""
+        """Return the error that says why this input must not be stored, or None if it may be."""
         settings = layout.settings
         if self.deleted and self.current and not self.kept and not self.faults:  # an update that only deletes
             return self._shrinking(layout, name)

@@ -2,14 +2,14 @@ import pytest
 
 from medlex.inputs.columns import Layout
 from medlex.inputs.settings import InputSettings
-from medlex.inputs.totals import Totals
+from medlex.inputs.totals import InputTotals
 
 
 def refusal(kind, stored, missing, added, deleted=0, **settings):
     current = stored - missing + added
     counts = dict.fromkeys(("rejected", "duplicates", "empty", "faults"), 0)
     counts |= {"kept": 0 if deleted else current, "added": added, "retired": missing, "current": current}
-    totals = Totals(**counts, deleted=deleted, stored=stored, missing=missing, reasons=[], warnings=[])
+    totals = InputTotals(**counts, deleted=deleted, stored=stored, missing=missing, reasons=[], warnings=[])
     return totals.refusal(Layout(kind, InputSettings(**settings)), "name")
 
 

@@ -1,18 +1,38 @@
-"""What a format provides so that its files can be written back."""
+"""What a format provides so that its files can be written back, and the editable text, XML and Office files for it."""
 
 import codecs
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
-from medlex.inputs.cells import parsed
+from lxml import etree
+
+from medlex.inputs.cells import parsed_cell
 from medlex.inputs.columns import Layout, unnested
-from medlex.inputs.editing.passages import Splice, StoredText, Syntax, backslash_syntax, json_syntax, spliced
+from medlex.inputs.editing.passages import (
+    CDATA,
+    XML,
+    EscapeSyntax,
+    Splice,
+    StoredText,
+    backslash_syntax,
+    json_syntax,
+    spliced,
+)
 from medlex.inputs.formats.files import File
+from medlex.inputs.formats.markup import Element
+from medlex.inputs.formats.xml_files import SAFE_PARSING, XmlFile
 from medlex.inputs.records import Record
 from medlex.inputs.rows import Place
+
+_JSON_LIST, _PYTHON_LIST = json_syntax(), backslash_syntax("'\"")
+_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
+_NOT_A_TAG = r"<!--.*?-->|<\?.*?\?>|<!\[CDATA\[(?P<cdata>.*?)\]\]>"
+_MARKUP = re.compile(rf"""{_NOT_A_TAG}|<!DOCTYPE[^\[>]*|(?P<tag><[^!](?:"[^"]*"|'[^']*'|[^"'>]+)*+>)""", re.DOTALL)
+_TEXT = re.compile(rf"{_NOT_A_TAG}|(?P<text>[^<]+)", re.DOTALL)
+_DECLARED = re.compile(rb"""\s*<\?xml[^>]*\sencoding\s*=\s*["']([\w.-]+)""")
 
 
 @dataclass(frozen=True)
@@ -41,11 +61,11 @@ class Editor(Protocol):
     def passages(self, item: FileItem) -> ItemPassages: ...
 
     def save(self) -> dict[File, bytes]:
-        """The new content of the file, and of any that it links to, before compression."""
+        """Return the new content of the file, and of any file that it links to, before compression."""
 
 
 class TextCopy:
-    """A text file with its own line ends, encoding and byte-order mark."""
+    """A text file that is being edited, and that keeps its own line ends, encoding and byte-order mark."""
 
     def __init__(self, file: File, encoding: str, errors: str = "replace") -> None:
         """A character that the encoding lacks is written by `errors`. Reading the copy back shows if it was lost."""
@@ -57,14 +77,14 @@ class TextCopy:
 
     @property
     def as_read(self) -> str:
-        """The text as a reader gets it, but with a space for each character that a reader drops, so places agree."""
+        """Return the text as a reader gets it, but with a space for each character that it drops, so places agree."""
         return self.text.replace("\ufeff", " ").replace("\r\n", " \n").replace("\r", "\n")
 
     def line_starts(self) -> list[int]:
         return [start.end() for start in re.finditer("(?:^|\r\n?|\n)\ufeff?", self.text)]
 
-    def passage(self, start: int, end: int, *syntaxes: Syntax, finish: Callable[[str], str] = str) -> StoredText:
-        """`finish` is applied to it if it has changed."""
+    def passage(self, start: int, end: int, *syntaxes: EscapeSyntax, finish: Callable[[str], str] = str) -> StoredText:
+        """Return the stored text between two places. If it has changed, `finish` is applied to it on saving."""
         return self._passages.setdefault((start, end), (StoredText(self.text[start:end], syntaxes), finish))[0]
 
     def save(self) -> dict[File, bytes]:
@@ -79,7 +99,7 @@ class TextCopy:
 
 
 def table_passages(item: FileItem, layout: Layout, cell: Callable[[str], list[StoredText]]) -> ItemPassages:
-    """The passages of a row of any table. `cell` gives those under one header."""
+    """Return the passages of a row of any table. `cell` gives those under one header."""
     columns = layout.columns(tuple(unnested(item.row)), item.place)
 
     def prose(*headers: str | None) -> list[StoredText]:
@@ -95,13 +115,10 @@ def table_passages(item: FileItem, layout: Layout, cell: Callable[[str], list[St
     )
 
 
-_JSON_LIST, _PYTHON_LIST = json_syntax(), backslash_syntax("'\"")
-
-
 def _holding_a_list(passage: StoredText) -> StoredText:
-    """A cell may hold its options as JSON or as Python prints them."""
+    """Add the escapes of JSON or Python to a cell that holds a list of options in one of those forms."""
     text = passage.text
-    if not {_JSON_LIST, _PYTHON_LIST} & set(passage.syntaxes) and parsed(text) is not text:
+    if not {_JSON_LIST, _PYTHON_LIST} & set(passage.syntaxes) and parsed_cell(text) is not text:
         try:
             json.loads(text)
             passage.syntaxes += (_JSON_LIST,)
@@ -111,8 +128,89 @@ def _holding_a_list(passage: StoredText) -> StoredText:
 
 
 def _keeping_the_mark(encoding: str, data: bytes) -> str:
-    """The codec that takes a byte-order mark for a character, and so writes the same one again."""
+    """Return the codec that takes a byte-order mark for a character, and so writes the same one again."""
     name = codecs.lookup(encoding).name.removesuffix("-sig")
     if name in ("utf-16", "utf-32"):
         return f"{name}-be" if data.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)) else f"{name}-le"
     return name
+
+
+class OfficeText:
+    """The runs of text that are being edited in one part of a workbook or a Word document."""
+
+    def __init__(self) -> None:
+        self._runs: dict[Element, StoredText] = {}
+
+    def passage(self, run: Element) -> StoredText:
+        return self._runs.setdefault(run, StoredText(run.text or ""))
+
+    def store(self) -> bool:
+        """Put the changes into their elements, and tell whether there were any."""
+        changed = {run: passage for run, passage in self._runs.items() if passage.splices}
+        for run, passage in changed.items():
+            run.text = passage.edited()
+            run.set(_SPACE, "preserve")  # or a space at either end is dropped
+        return bool(changed)
+
+
+def parse_part(data: bytes) -> Element:
+    return etree.fromstring(data, etree.XMLParser(**SAFE_PARSING))
+
+
+def serialised(root: Element) -> bytes:
+    return etree.tostring(root, encoding="UTF-8", xml_declaration=True, standalone=True)
+
+
+class _Extent(NamedTuple):
+    start: int
+    content_start: int
+    content_end: int
+    end: int
+
+
+class XmlCopy:
+    """An XML file whose text is replaced where it stands. A serialiser would respell its quotes, entities and tags."""
+
+    def __init__(self, xml: XmlFile) -> None:
+        self._copy = TextCopy(xml.file, xml.encoding or _own_encoding(xml.file), "xmlcharrefreplace")
+        parser = etree.XMLParser(encoding="utf-8", **SAFE_PARSING)
+        self.root = etree.fromstring(self._copy.text.lstrip("\ufeff \t\r\n").encode(), parser)
+        self._extents: dict[Element, _Extent] = {}
+        elements = self.root.iter("*")
+        opened: list[tuple[Element, re.Match[str]]] = []
+        for tag in (markup for markup in _MARKUP.finditer(self._copy.text) if markup["tag"]):
+            if tag[0].startswith("</"):
+                element, first = opened.pop()
+                self._extents[element] = _Extent(*first.span(), *tag.span())
+            elif tag[0].endswith("/>"):
+                self._extents[next(elements)] = _Extent(tag.start(), tag.end(), tag.end(), tag.end())
+            else:
+                opened.append((next(elements), tag))
+
+    def passages(
+        self, element: Element, instead: Callable[[Element], list[StoredText] | None] = lambda child: None
+    ) -> list[StoredText]:
+        """Return the texts within an element, at any depth. `instead` may give others in the place of a child."""
+        found: list[StoredText] = []
+        at = self._extents[element].content_start
+        for child in element.iterchildren("*"):
+            found += self._between(at, self._extents[child].start)
+            found += self.passages(child, instead) if (others := instead(child)) is None else others
+            at = self._extents[child].end
+        return [*found, *self._between(at, self._extents[element].content_end)]
+
+    def save(self) -> dict[File, bytes]:
+        return self._copy.save()
+
+    def _between(self, start: int, end: int) -> Iterator[StoredText]:
+        for piece in _TEXT.finditer(self._copy.text, start, end):
+            if piece.lastgroup:
+                yield self._copy.passage(*piece.span(piece.lastgroup), CDATA if piece.lastgroup == "cdata" else XML)
+
+
+def _own_encoding(file: File) -> str:
+    with file.binary() as stream:
+        start = stream.read(512)
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    return declared[1].decode() if (declared := _DECLARED.match(start)) else "utf-8"

@@ -14,8 +14,8 @@ _WORDS = re.compile(r"\w+|\s+|.", re.DOTALL)
 
 
 @dataclass(frozen=True)
-class Syntax:
-    """One layer of escapes: what in it does not stand for itself, what that means, and how new text is written."""
+class EscapeSyntax:
+    """One layer of escapes: `special` finds them, `decode` gives the meaning of one, and `escape` writes new text."""
 
     special: re.Pattern[str]
     decode: Callable[[str], str]
@@ -26,27 +26,27 @@ def _escape_markup(text: str) -> str:
     return html.escape(text, quote=False)
 
 
-XML = Syntax(re.compile(r"&#?\w+;"), html.unescape, _escape_markup)
-CDATA = Syntax(re.compile("(?!)"), str, lambda text: text.replace("]]>", "]]]]><![CDATA[>"))
-HTML = Syntax(
+XML = EscapeSyntax(re.compile(r"&#?\w+;"), html.unescape, _escape_markup)
+CDATA = EscapeSyntax(re.compile("(?!)"), str, lambda text: text.replace("]]>", "]]]]><![CDATA[>"))
+HTML = EscapeSyntax(
     re.compile(r"""<!--.*?-->|</?[A-Za-z](?:"[^"<]*"|'[^'<]*'|[^<>])*+>|&#?\w+;""", re.DOTALL),
     lambda special: "" if special.startswith("<") else html.unescape(special),
     lambda text: _escape_markup(text).replace("\n", "<br>"),
 )
-QUOTED_CELL = Syntax(re.compile('""'), lambda _: '"', lambda text: text.replace('"', '""'))
+QUOTED_CELL = EscapeSyntax(re.compile('""'), lambda _: '"', lambda text: text.replace('"', '""'))
 
 
-def json_syntax(only_ascii: bool = False) -> Syntax:
+def json_syntax(only_ascii: bool = False) -> EscapeSyntax:
     escapes = re.compile(r"""(?i:\\ud[89ab][0-9a-f]{2})?\\u[0-9a-fA-F]{4}|\\["\\/bfnrt]""")
-    return Syntax(
+    return EscapeSyntax(
         escapes, lambda escape: json.loads(f'"{escape}"'), lambda text: json.dumps(text, ensure_ascii=only_ascii)[1:-1]
     )
 
 
-def backslash_syntax(reserved: str) -> Syntax:
+def backslash_syntax(reserved: str) -> EscapeSyntax:
     """A backslash stands before each of the reserved characters and before itself, and `\\n` is a line break."""
     needs_one = re.compile(rf"[\\{re.escape(reserved)}]")
-    return Syntax(
+    return EscapeSyntax(
         re.compile(rf"\\[\\n{re.escape(reserved)}]"),
         lambda escape: "\n" if escape[1] == "n" else escape[1],
         lambda text: needs_one.sub(r"\\\g<0>", text).replace("\n", r"\n"),
@@ -54,6 +54,8 @@ def backslash_syntax(reserved: str) -> Syntax:
 
 
 class Splice(NamedTuple):
+    """A text that takes the place of the characters from `start` to `end`."""
+
     start: int
     end: int
     text: str
@@ -61,19 +63,22 @@ class Splice(NamedTuple):
 
 @dataclass(eq=False)
 class StoredText:
-    """A stretch of a file as it is stored, such as a cell or the text between two tags. Outermost syntax first."""
+    """A stretch of a file as it is stored, such as a cell or the text between two tags.
+
+    Its `syntaxes` are listed from the outermost.
+    """
 
     stored: str
-    syntaxes: tuple[Syntax, ...] = ()
+    syntaxes: tuple[EscapeSyntax, ...] = ()
     splices: set[Splice] = field(default_factory=set)
-    """A set, as items that share a vignette may each make the same change in it."""
+    """The changes to make. They are a set, as items that share a vignette may each make the same change in it."""
 
     @property
     def text(self) -> str:
         return "".join(character.text for character in self.characters())
 
     def characters(self) -> list[Splice]:
-        """Each character that a reader would see, with the place where it is stored."""
+        """Return each character that a reader would see, with the place where it is stored."""
         seen = [Splice(at, at + 1, character) for at, character in enumerate(self.stored)]
         for syntax in self.syntaxes:
             outer, seen, done = seen, [], 0
@@ -108,9 +113,10 @@ def spliced(text: str, splices: Sequence[Splice]) -> str:
 
 
 def plan_splices(passages: Sequence[StoredText], before: str, after: str) -> list[tuple[StoredText, Splice]] | None:
-    """What turns passages that read as `before` into ones that read as `after`. None if a changed word is not in them.
+    """Return the splices that turn passages that read as `before` into ones that read as `after`.
 
-    The passages may hold more than `before` does, such as labels or feedback, and may lack parts that do not change.
+    The result is None if a changed word is not in the passages. They may hold more than `before` does, such as labels
+    or feedback, and may lack parts that do not change.
     """
     if before == after:
         return []
@@ -140,7 +146,7 @@ def plan_splices(passages: Sequence[StoredText], before: str, after: str) -> lis
 
 
 def _changes(before: str, after: str) -> Iterator[Splice]:
-    """Line by line where that can be done, so that no change crosses from one option or paragraph to the next."""
+    """Yield the changes line by line if possible, so that none crosses from one option or paragraph to the next."""
     old, new = before.split("\n"), after.split("\n")
     offset = 0
     for line, edited in zip(old, new, strict=True) if len(old) == len(new) else [(before, after)]:
@@ -150,7 +156,7 @@ def _changes(before: str, after: str) -> Iterator[Splice]:
 
 
 def _word_changes(before: str, after: str) -> Iterator[Splice]:
-    """Whole words, so that a word in bold is replaced within its tags."""
+    """Yield changes of whole words, so that a word in bold is replaced within its tags."""
     old, new = _WORDS.findall(before), _WORDS.findall(after)
     starts = [*(word.start() for word in _WORDS.finditer(before)), len(before)]
     # Half of the tokens are spaces. As junk they start no match, which is quicker, but still extend one.
@@ -165,7 +171,7 @@ def _word_changes(before: str, after: str) -> Iterator[Splice]:
 
 
 def _align(plain: str, seen: str) -> dict[int, int]:
-    """For each character of `plain` but its spaces, its place in `seen`, if it has one."""
+    """Map each character of `plain`, except its spaces, to its place in `seen`, if it has one."""
     plain_at, seen_at = ([at for at, one in enumerate(text) if not one.isspace()] for text in (plain, seen))
     letters = "".join(seen.split())
     found: list[int] = []

@@ -20,8 +20,15 @@ from medlex.inputs.editing.editor import Editor, FileItem
 from medlex.inputs.editing.passages import Splice, StoredText, plan_splices
 from medlex.inputs.formats.archives import zip_members, zip_with
 from medlex.inputs.formats.files import File, compressed
-from medlex.inputs.formats.registry import XML_FORMATS, ArchiveFormat, FileFormat, Format, recognise, writable_formats
-from medlex.inputs.formats.xml_files import Xml
+from medlex.inputs.formats.registry import (
+    XML_FORMATS,
+    ArchiveFormat,
+    FileFormat,
+    Format,
+    recognise_format,
+    writable_formats,
+)
+from medlex.inputs.formats.xml_files import XmlFile
 from medlex.inputs.readers import read_file, read_package
 from medlex.inputs.records import Record, make_record
 from medlex.inputs.rows import Reject, notes_of
@@ -31,11 +38,15 @@ NOT_FOUND = "is not in the file, or has changed since the proposal"
 CHANGED = "has changed since the proposal"
 SHARED = "shares the text that would change with another item"
 NOT_WRITABLE = "cannot be written as proposed: the text is in a formula or another file, or the format cannot hold it"
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # XML cannot hold these
 
 
 @dataclass(frozen=True)
 class ItemEdit:
-    """`before` and `after` are the stem. Options are by letter, and those that do not change may be left out."""
+    """A change to one item.
+
+    `before` and `after` are the stem. Options are by letter, and those that do not change may be left out.
+    """
 
     id: str
     before: str
@@ -47,15 +58,12 @@ class ItemEdit:
     edit_id: str = ""
 
     def applied_to(self, record: Record) -> Record:
-        """A key that is the text of an option follows that option."""
+        """Return the edited record. A key that is the text of an option follows that option."""
         options = record.options | dict(self.options_after)
         followed = (options[label] for label, text in record.options.items() if text == record.answer)
         answer = record.answer if record.answer in record.options else next(followed, record.answer)
         metadata = record.metadata | {name: self.metadata[name] for name in self.metadata if name in record.metadata}
         return replace(record, text=self.after, options=options, answer=answer, metadata=metadata)
-
-
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # XML cannot hold these
 
 
 class UnwritableFormat(InputError):
@@ -91,7 +99,7 @@ class BankCopy:
                 numbers[place.file] += 1
 
     def edited(self, edits: list[tuple[FileItem, ItemEdit]]) -> tuple[dict[str, bytes], dict[str, str]]:
-        """The new contents, and the edits that could not be placed."""
+        """Return the new content of each changed file, and the reason for each edit that could not be placed."""
         failed: dict[str, str] = {}
         return self._edit_files(self._files, edits, failed), failed
 
@@ -132,7 +140,7 @@ class BankCopy:
     def _edit_file(
         self, file: File, edits: list[tuple[FileItem, ItemEdit]], failed: dict[str, str]
     ) -> dict[File, bytes]:
-        form = recognise(file, self._layout)
+        form = recognise_format(file, self._layout)
         if isinstance(form, ArchiveFormat) and form.members is zip_members:
             with zip_members(file) as members:
                 contents = self._edit_files(list(members.values()), edits, failed)
@@ -150,13 +158,14 @@ class BankCopy:
         if isinstance(form, FileFormat) and form.edit:
             return form.edit(file, self._layout)
         if not isinstance(form, FileFormat | ArchiveFormat):
-            xml = Xml(file, self._layout)
+            xml = XmlFile(file, self._layout)
             if (form := XML_FORMATS[xml.root]).edit:
                 return form.edit(xml)
         raise UnwritableFormat(file.label, f"in the format {form.name}")
 
 
 def _plan(editor: Editor, item: FileItem, edit: ItemEdit) -> list[tuple[StoredText, Splice]] | None:
+    """Return the splices that make an edit, or None if the file cannot take it."""
     stored, old, new = editor.passages(item), item.record, edit.applied_to(item.record)
     parts = [
         (stored.stem, old.text, new.text),
@@ -179,13 +188,15 @@ def _files_of(source: InputSource) -> list[File]:
 
 
 def _holder(label: str, files: Mapping[str, File]) -> str:
-    """The file that has this label, or the archive or workbook that holds what has it."""
+    """Return the label of the file that has this label, or of the archive or workbook that holds what has it."""
     while label and label not in files:
         label = label[: max(label.rfind("/"), label.rfind(", sheet '"), 0)]
     return label
 
 
 def _overlaid(file: File, contents: Mapping[str, bytes]) -> File:
+    """Return the file, and its neighbours, as they would read with the new contents."""
+
     def neighbour(name: str) -> File | None:
         return (other := file.neighbour(name)) and _overlaid(other, contents)
 
@@ -194,14 +205,11 @@ def _overlaid(file: File, contents: Mapping[str, bytes]) -> File:
     return replace(file, size=len(data), opener=lambda: io.BufferedReader(io.BytesIO(data)), neighbour=neighbour)
 
 
-__all__ = ["BankFile", "ItemEdit", "UnwritableFormat", "WrittenBank"]
-
-
 @dataclass(frozen=True)
 class WrittenBank:
     applied: list[str]
     skipped: dict[str, str]
-    """For each id, a reason that reads on from it and quotes no text."""
+    """The reason for each id that was skipped. It is worded to follow the id, and quotes no text."""
 
 
 class BankFile:
@@ -224,7 +232,7 @@ class BankFile:
         return [item.record for item in self._items]
 
     def unmatched(self, edits: Sequence[ItemEdit]) -> dict[str, str]:
-        """The reason for each edit whose item is missing or has changed, by the item's id."""
+        """Return the reason for each edit whose item is missing or has changed, by the item's id."""
         return _match(self._items, edits, self._suits)[1]
 
     def write_copy(self, out: Path, edits: Sequence[ItemEdit]) -> WrittenBank:
@@ -258,7 +266,10 @@ def _require_other_place(bank: Path, out: Path) -> None:
 def _match(
     items: list[FileItem], edits: Sequence[ItemEdit], suits: Callable[[ItemEdit, Record], bool]
 ) -> tuple[dict[int, ItemEdit], dict[str, str]]:
-    """The edit of each item, by its position, and the edits that have none. A repeated row is edited each time."""
+    """Return the edit of each item by its position, and the reason for each edit that has no item.
+
+    A repeated row is edited each time.
+    """
     by_id: dict[str, list[int]] = defaultdict(list)
     by_text: dict[str, list[int]] = defaultdict(list)
     for at, item in enumerate(items):
@@ -287,7 +298,7 @@ def _match(
 
 
 def _misread(items: list[FileItem], copied: list[FileItem], targets: dict[int, ItemEdit]) -> dict[str, str]:
-    """The edits to blame for each item of the copy that is not as intended."""
+    """Return the edits to blame, with a reason, for each item of the copy that does not read as intended."""
     failed: dict[str, str] = {}
     for at, item in enumerate(items):
         intended = targets[at].applied_to(item.record) if at in targets else item.record
@@ -315,5 +326,5 @@ def _content(record: Record) -> object:
 
 
 def _words(text: str) -> str:
-    """Markup and spreadsheets respell spaces and line ends, which is no change."""
+    """Return the text with single spaces, since markup and spreadsheets respell spaces and line ends."""
     return " ".join(text.split())

@@ -1,1 +1,1 @@
-"""Each file format that medlex reads. `registry.py` lists them."""
+"""The file formats that medlex reads and writes back. To add one, write its module here and list it in `registry`."""

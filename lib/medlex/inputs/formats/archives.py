@@ -22,7 +22,7 @@ _BAD_TAR_HEADER = (ValueError, OverflowError, MemoryError, RecursionError)
 
 @contextmanager
 def zip_members(file: File) -> Iterator[dict[str, File]]:
-    """The files of a zip archive, in the order of their paths."""
+    """Open a zip archive, and yield its files in the order of their paths."""
     with open_zip(file) as archive:
         found: dict[str, File] = {}
         for entry in sorted(archive.infolist(), key=lambda entry: _path(entry.filename).split("/")):
@@ -33,7 +33,7 @@ def zip_members(file: File) -> Iterator[dict[str, File]]:
 
 @contextmanager
 def tar_members(file: File) -> Iterator[dict[str, File]]:
-    """The files of a tar archive in their stored order, in which they can be read in one pass."""
+    """Open a tar archive, and yield its files in their stored order, in which one pass reads them all."""
     damaged = InputError(f"{file.label} is not a whole tar archive.", "Copy or pack it again.")
     with file.binary() as stream:
         try:
@@ -60,7 +60,7 @@ def tar_members(file: File) -> Iterator[dict[str, File]]:
 
 @contextmanager
 def open_zip(file: File) -> Iterator[zipfile.ZipFile]:
-    """A zip archive, a workbook or a Word document that is within the limits."""
+    """Open a zip archive, a workbook or a Word document, and refuse it if it is past the limits."""
     with file.seekable() as stream:
         try:
             archive = zipfile.ZipFile(stream)
@@ -72,7 +72,10 @@ def open_zip(file: File) -> Iterator[zipfile.ZipFile]:
 
 
 def check_zip(file: File, archive: zipfile.ZipFile) -> None:
-    """The sizes that an archive declares can be trusted: `zipfile` never reads past them."""
+    """Refuse an archive that is too large, has a password or is compressed in an unusual way.
+
+    The sizes that an archive declares can be trusted, because `zipfile` never reads past them.
+    """
     entries = archive.infolist()
     _require_within_limits(file, len(entries))
     file.unpack_limit.spend(sum(entry.file_size for entry in entries))
@@ -81,6 +84,7 @@ def check_zip(file: File, archive: zipfile.ZipFile) -> None:
 
 
 def check_office_file(file: File, archive: zipfile.ZipFile) -> None:
+    """Refuse a workbook or a Word document that fails `check_zip` or may declare XML entities."""
     check_zip(file, archive)
     for name in archive.namelist():
         with archive.open(name) as part:
@@ -89,7 +93,7 @@ def check_office_file(file: File, archive: zipfile.ZipFile) -> None:
 
 
 def zip_with(file: File, changed: Mapping[str, bytes]) -> bytes:
-    """The archive with other content for some of its files. Order, names, times and all other files are kept."""
+    """Return the archive with other content for some of its files. Order, names, times and all other files are kept."""
     result = io.BytesIO()
     with file.seekable() as stream, zipfile.ZipFile(stream) as old, zipfile.ZipFile(result, "w") as new:
         new.comment = old.comment
@@ -100,7 +104,7 @@ def zip_with(file: File, changed: Mapping[str, bytes]) -> bytes:
 
 
 def _open_tar(stream: IO[bytes], damaged: InputError) -> tarfile.TarFile:
-    """This reads the first header."""
+    """Open a tar archive, which reads its first header, and raise `damaged` if that fails."""
     try:
         return tarfile.open(fileobj=stream, mode="r:")
     except _BAD_TAR_HEADER as error:
@@ -108,7 +112,10 @@ def _open_tar(stream: IO[bytes], damaged: InputError) -> tarfile.TarFile:
 
 
 def _tar_entries(archive: tarfile.TarFile, damaged: InputError) -> Iterator[tarfile.TarInfo]:
-    """tarfile stops silently at a header that is cut off or damaged, so the closing block of zeros is looked for."""
+    """Yield the entries of a tar archive, and raise `damaged` unless the closing block of zeros follows them.
+
+    By itself, tarfile stops silently at a header that is cut off or damaged.
+    """
     try:
         for entry in archive:
             if entry.size < 0:
@@ -124,7 +131,7 @@ def _tar_entries(archive: tarfile.TarFile, damaged: InputError) -> Iterator[tarf
 
 
 def _without_supplements(found: dict[str, File]) -> dict[str, File]:
-    """PubMed Central packs an article's tables and forms in its folder. They are no documents."""
+    """Leave out the tables and forms that PubMed Central packs in an article's folder, as they are no documents."""
     folders = {posixpath.dirname(name) for name in found if name.endswith(".nxml")}
     articles = set(filter(_ARTICLE_FOLDER.fullmatch, folders))
     return {n: file for n, file in found.items() if n.endswith(".nxml") or posixpath.dirname(n) not in articles}

@@ -10,7 +10,7 @@ from medlex.inputs.editing.passages import QUOTED_CELL
 from medlex.inputs.formats.delimited import cell_spans
 from medlex.inputs.formats.markup import Element, without_tags
 from medlex.inputs.formats.questions import ExamQuestion, TextSpan, WrittenQuestion, text_lines
-from medlex.inputs.formats.xml_files import Xml
+from medlex.inputs.formats.xml_files import XmlFile
 from medlex.inputs.rows import Reject, Rows
 
 _CHOICES = ("MC", "MA")
@@ -30,7 +30,7 @@ def is_upload(start: str, layout: Layout) -> bool:
 
 
 def _separator(text: str) -> str:
-    """Blackboard wants tabs, but the sheet that people keep may be saved as CSV."""
+    """Return the separator of an upload. Blackboard wants tabs, but people may save their sheet as CSV."""
     return found[1] if (found := _FIRST_TYPE.search(text, 0, 2**16)) else "\t"
 
 
@@ -83,13 +83,13 @@ def _question(kind: str, stem: str = "", *rest: str) -> ExamQuestion | Reject:
     return question
 
 
-def read_pool(xml: Xml) -> Rows:
+def read_pool(xml: XmlFile) -> Rows:
     names = [f"QUESTION_{kind}" for kind in _POOL_TYPES]
     return (xml.row(element, partial(_pool_question, xml.layout)) for element in xml.records(*names))
 
 
 def _pool_question(layout: Layout, element: Element) -> dict[str, object]:
-    """It has no id, as those of a pool only count its questions."""
+    """Return the row of a pool's question. It gets no id, because a pool's ids only count its questions."""
     kind = element.tag.rpartition("_")[2].lower()
     question = ExamQuestion(stem=[without_tags(element.findtext("BODY/TEXT", ""))], metadata={"question_type": kind})
     for answer in element.iterfind("ANSWER"):

@@ -72,7 +72,10 @@ def read_ris(file: File, layout: Layout) -> Rows:
 def _records(
     file: File, layout: Layout, tagged: re.Pattern[str], first_tag: str, last_tag: str | None = None
 ) -> Iterator[tuple[Place, Fields | Reject]]:
-    """A line without a tag goes on with the field above it. Text outside any record is passed over."""
+    """Yield the fields of each record by tag.
+
+    A line without a tag continues the field above it. Text outside any record is passed over.
+    """
     start, size, is_empty = 0, 0, True
     entries: list[tuple[str, list[str]]] = []
 

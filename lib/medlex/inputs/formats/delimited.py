@@ -1,4 +1,4 @@
-"""CSV as people save it: any usual separator, a title above the header, empty rows."""
+"""Reading and editing CSV as people save it, with any usual separator, a title above the header, or empty rows."""
 
 import csv
 import re
@@ -15,7 +15,14 @@ from medlex.inputs.editing.editor import FileItem, ItemPassages, TextCopy, table
 from medlex.inputs.editing.passages import QUOTED_CELL, StoredText
 from medlex.inputs.formats import limits
 from medlex.inputs.formats.files import File
-from medlex.inputs.formats.header import ROWS_ABOVE_HEADER, Header, HeaderScore, filled, guess_header, header_rank
+from medlex.inputs.formats.tabular import (
+    ROWS_ABOVE_HEADER,
+    Header,
+    HeaderScore,
+    filled_cells,
+    guess_header,
+    header_rank,
+)
 from medlex.inputs.rows import Place, Reject, Rows
 
 _SEPARATORS = ",;\t|"
@@ -30,7 +37,7 @@ def read_csv(file: File, layout: Layout) -> Rows:
 
 
 def is_tab_separated(start: str, layout: Layout) -> bool:
-    """Excel saves a table as "Text" too, with tabs."""
+    """Say whether a text file is a table with tabs, which is what Excel saves as "Text"."""
     head = (line.split("\t") for line in start[:4096].splitlines()[:10])
     return any(len(cells) > 1 and max(map(len, cells)) <= 40 and layout.header_score(cells) for cells in head)
 
@@ -78,7 +85,7 @@ class DelimitedEditor:
 
 
 def cell_spans(text: str, start: int, separator: str) -> Iterator[tuple[int, int, bool]]:
-    """For each cell of the row that starts there: where its content starts and ends, and whether it is in quotes."""
+    """Yield, for each cell of the row at `start`, where its content starts and ends and whether it is in quotes."""
     gap = re.escape(separator)
     cell = re.compile(rf' *"((?:[^"]|"")*+)"(?= *(?![^{gap}\r\n]))|([^{gap}\r\n]*)')
     while found := cell.match(text, start):
@@ -89,7 +96,7 @@ def cell_spans(text: str, start: int, separator: str) -> Iterator[tuple[int, int
 
 
 def delimited_rows(stream: Iterable[str], label: str, score: HeaderScore, layout: Layout | None = None) -> Rows:
-    """With a `layout`, a table of a plain shape needs no header."""
+    """Yield the rows below the header. With a `layout`, a table of a plain shape needs no header."""
     csv.field_size_limit(limits.LARGEST_ROW)
     lines = iter(stream)
     head = list(islice(lines, ROWS_ABOVE_HEADER))
@@ -104,7 +111,7 @@ def delimited_rows(stream: Iterable[str], label: str, score: HeaderScore, layout
     held: list[tuple[Place, dict[str, Any] | Reject]] = []
     so_far = 0
     for place, cells in rows:
-        if isinstance(cells, Reject) or filled(cells[width:]):
+        if isinstance(cells, Reject) or filled_cells(cells[width:]):
             yield from held
             extra = Reject("has more cells than the header", _QUOTE_IT)
             held, so_far = [(place, cells if isinstance(cells, Reject) else extra)], 0
@@ -122,7 +129,7 @@ def delimited_rows(stream: Iterable[str], label: str, score: HeaderScore, layout
 
 
 def _goes_on(cells: list[str], so_far: int, width: int) -> bool:
-    """Is this the rest of a text that has a line break and no quotes? Other short rows only lack empty last cells."""
+    """Say whether a short row is the rest of an unquoted text with a line break, and does not just lack last cells."""
     return so_far > 0 and " " in cells[0].strip() and (so_far + len(cells) - 1 == width or len(cells) == 1)
 
 
@@ -159,7 +166,7 @@ def _cells(lines: Iterator[str], label: str, above: int, separator: str) -> Iter
 
 
 def _find_table(head: list[str], score: HeaderScore, layout: Layout | None) -> tuple[int, str, list[str] | None]:
-    """The number of lines above the table, its separator, and names for its columns if it has no header."""
+    """Return the number of lines above the table, its separator, and names for its columns if it has no header."""
     start, separator = _find_header(head, score)
     if not layout or not head or score(next(csv.reader([head[start][:100_000]], delimiter=separator), [])):
         return start, separator, None
@@ -178,7 +185,7 @@ def _find_table(head: list[str], score: HeaderScore, layout: Layout | None) -> t
 
 def _find_header(lines: list[str], score: HeaderScore) -> tuple[int, str]:
     split = {one: [next(csv.reader([line[:100_000]], delimiter=one), []) for line in lines] for one in _SEPARATORS}
-    rows = {separator: list(map(filled, found)) for separator, found in split.items()}
+    rows = {separator: list(map(filled_cells, found)) for separator, found in split.items()}
     ranks = {
         (number, separator): (*header_rank(rows[separator], number, score), len(split[separator][number]))
         for number in range(len(lines))

@@ -31,7 +31,7 @@ def text_id(file: File) -> str:
 
 
 def read_html(file: File, layout: Layout) -> Rows:
-    """A page is one document: its main text, without menus, footers and scripts."""
+    """Yield a page as one document, which is its main text without menus, footers and scripts."""
     import trafilatura
 
     html = file.read_text(layout.settings.encoding, limits.LARGEST_PAGE)

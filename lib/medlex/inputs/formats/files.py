@@ -28,16 +28,17 @@ _TAR_SUFFIXES = {".tgz": gzip, ".tbz2": bz2, ".tbz": bz2, ".txz": lzma}
 
 @dataclass(frozen=True)
 class File:
-    """Messages call it `label`. `name` is its path within the folder or archive that holds it."""
+    """A file that can be opened. Messages call it `label`, and `name` is its path in the folder or archive."""
 
     label: str
     name: str
     size: int
     opener: Callable[[], IO[bytes]]
     unpack_limit: UnpackLimit
-    # Another file of that folder or archive, by its name. Nothing outside can be reached through it.
     neighbour: Callable[[str], "File | None"] = lambda name: None
+    """This finds another file of that folder or archive by its name. Nothing outside can be reached through it."""
     archives: int = 0
+    """The number of archives that the file lies within."""
 
     @property
     def name_without_suffix(self) -> str:
@@ -45,6 +46,7 @@ class File:
 
     @contextmanager
     def binary(self) -> Iterator[IO[bytes]]:
+        """Open the file, decompressed if its suffix calls for that. Damage is raised as an `InputError`."""
         compression = split_compression(self.name)[1]
         try:
             with self.opener() as stream:
@@ -63,14 +65,14 @@ class File:
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
-        """For formats that keep their index at the end."""
+        """Open the file for a format that keeps its index at the end. A packed file is read into memory."""
         with self.binary() as stream:
             is_packed = self.archives or split_compression(self.name)[1]
             yield io.BytesIO(self.whole(stream, limits.LARGEST_WHOLE)) if is_packed else stream
 
     @contextmanager
     def text(self, encoding: str) -> Iterator[IO[str]]:
-        """With every line end read as a newline."""
+        """Open the file as text, with every line end read as a newline."""
         remedy = "Save it as UTF-8, or name its encoding with --encoding (such as cp1252 or utf-16)."
         codec = "utf-8-sig" if encoding.lower().replace("_", "-") in ("utf-8", "utf8") else encoding
         try:
@@ -83,6 +85,7 @@ class File:
             raise InputError(f"{self.label} is not {encoding} text.", remedy) from error
 
     def whole(self, stream: IO[Any], limit: int) -> Any:
+        """Return all that is left in a stream of this file, or refuse it if that is more than `limit`."""
         if self.size > limit:
             raise too_large(self.label, limit)
         pieces = []
@@ -107,12 +110,12 @@ class File:
             yield line.removeprefix("\ufeff")  # files that were joined end to end each bring their own
 
     def path_of(self, link: str) -> str:
-        """The name that a relative link in this file leads to."""
+        """Return the name of the file that a relative link in this file leads to."""
         return posixpath.normpath(posixpath.join(posixpath.dirname(self.name), unquote(link).replace("\\", "/")))
 
 
 def split_compression(name: str) -> tuple[str, ModuleType | None]:
-    """The name that a file has once it is decompressed, and the module that does that, if any."""
+    """Return the name that a file has once it is decompressed, and the module that does that, if any."""
     stem, suffix = posixpath.splitext(name)
     if suffix.lower() in _TAR_SUFFIXES:
         return f"{stem}.tar", _TAR_SUFFIXES[suffix.lower()]
@@ -120,7 +123,7 @@ def split_compression(name: str) -> tuple[str, ModuleType | None]:
 
 
 def compressed(name: str, data: bytes) -> bytes:
-    """As a file of this name stores it."""
+    """Return the data compressed as a file of this name stores it."""
     compression = split_compression(name)[1]
     return compression.compress(data) if compression else data
 
@@ -131,7 +134,7 @@ def local_file(path: Path) -> File:
 
 
 class _Decompressed(io.RawIOBase):
-    """Charges each byte to the limit the first time that it is passed."""
+    """A decompressed stream that charges each byte to the unpack limit the first time that it is passed."""
 
     def __init__(self, stream: io.BufferedIOBase, limit: UnpackLimit) -> None:
         self._stream, self._limit, self._furthest = stream, limit, 0

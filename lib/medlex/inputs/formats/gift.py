@@ -8,7 +8,14 @@ from medlex.inputs.columns import Layout
 from medlex.inputs.editing.passages import HTML, backslash_syntax
 from medlex.inputs.formats.markup import BLANK
 from medlex.inputs.formats.moodle import category_path, formatted_text
-from medlex.inputs.formats.questions import ExamQuestion, TextSpan, WrittenQuestion, not_a_question, number, text_lines
+from medlex.inputs.formats.questions import (
+    ExamQuestion,
+    TextSpan,
+    WrittenQuestion,
+    not_a_question,
+    score_value,
+    text_lines,
+)
 from medlex.inputs.rows import Reject
 
 _ESCAPES = backslash_syntax("~=#{}:")
@@ -25,7 +32,7 @@ _SECOND_OPTION = re.compile(r"^[ *(]*[Bb][.)] ", re.MULTILINE)
 
 
 def is_gift(start: str, layout: Layout) -> bool:
-    """Typed questions may have braces too, but have more lines that start with a second option's letter."""
+    """Say whether a text is GIFT. Typed questions may have braces too, but have more lines that start with "B."."""
     return "{" in start and len(_SIGN.findall(_masked(start))) > 2 * len(_SECOND_OPTION.findall(start))
 
 
@@ -47,13 +54,13 @@ def gift_questions(text: str) -> list[WrittenQuestion]:
 
 
 def _masked(text: str) -> str:
-    """The text at its own length, with comments blanked, and escapes and entities that cannot pass for syntax."""
+    """Return the text at the same length, with comments, escapes and entities blanked so none passes for syntax."""
     masked = _COMMENT.sub(lambda comment: " " * len(comment[0]), text)
     return re.sub(r"\\[\\~=#{}:]|&#\w+;", lambda escape: "_" * len(escape[0]), masked)
 
 
 def _blocks(masked: str) -> Iterator[tuple[int, int, int]]:
-    """The first line, the start and the end of each question. People also leave out the blank line between them."""
+    """Yield the first line, the start and the end of each question, even if no blank line stands between them."""
     first = start = end = last = 0
     is_open = is_answered = is_category = is_titled = False
     for line_number, line in text_lines(masked):
@@ -120,7 +127,7 @@ def _question(text: str, masked: str, line: int, start: int, end: int) -> Writte
                 row, letter = formatted_text(stored(first, arrow), own_form), question.add_option(shown, shown)
                 question.key.append(row and f"{row}: {letter}")
             else:
-                weight = number(answer["weight"]) if answer["weight"] else 100 * (answer["mark"] == "=")
+                weight = score_value(answer["weight"]) if answer["weight"] else 100 * (answer["mark"] == "=")
                 shown = question.add_option(at, shown) if is_choice else shown
                 question.key += [shown] if weight >= 100 or (weight > 0 and not has_equals) else []
             written.options.append(span(first, last, own_form))
@@ -128,7 +135,7 @@ def _question(text: str, masked: str, line: int, start: int, end: int) -> Writte
 
 
 def _read_comments(question: ExamQuestion, comments: str) -> None:
-    """Moodle exports a question's id number, tags and internal id in comments above it."""
+    """Take a question's id number, tags and internal id from the comments that Moodle exports above it."""
     question.labels = [tag.strip() for tag in re.findall(r"\[tag:([^\]\[]+)\]", comments)]
     if id_number := re.search(r"\[id:([^\]\[]+)\]", comments):
         question.id = id_number[1].strip()
@@ -137,7 +144,10 @@ def _read_comments(question: ExamQuestion, comments: str) -> None:
 
 
 def _identify(questions: list[ExamQuestion]) -> None:
-    """A title such as Q1 is the id of a question that has no other. One of several words may quote the stem."""
+    """Make ids distinct, and give a question that has none its title as id, if that is like "Q1".
+
+    A title of several words is not used, as it may quote the stem.
+    """
     titles = Counter(question.metadata["title"] for question in questions)
     seen = set()
     for question in questions:

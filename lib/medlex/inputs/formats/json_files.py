@@ -17,13 +17,15 @@ from medlex.inputs.formats import limits
 from medlex.inputs.formats.files import File, split_compression
 from medlex.inputs.rows import Place, Reject, Rows
 
+_SPACE = re.compile(r"\s*")
+_TOO_DEEP = f"is nested deeper than the limit of {limits.DEEPEST} levels"
 _SUB_QUESTIONS = frozenset(("questions", "items", "subquestions", "subitems", "sections", "qas", "mcqs"))
 _SHARED_TEXT = (*VIGNETTE_NAMES, "case", "context", "stem", "text")
 _SECTION_NAMES = ("name", "title", "section", "exam", "id")
 
 
 def nested_rows(value: Any, layout: Layout, is_outermost: bool) -> list[Any]:
-    """The rows within a value. There are none if the value is itself a row, or holds nothing like one."""
+    """Return the rows within a value. There are none if the value is itself a row, or holds nothing like one."""
     if not isinstance(value, dict | list):
         return []
     if isinstance(value, dict) and _is_plain_row(value, layout):
@@ -38,7 +40,7 @@ def nested_rows(value: Any, layout: Layout, is_outermost: bool) -> list[Any]:
 
 
 def with_distinct_ids(rows: list[Any], layout: Layout) -> list[Any]:
-    """If each section numbers its questions from 1, an id is the section's name and that number."""
+    """Return the rows, with the section's name put before each id if the sections reuse their ids."""
     ids = [
         (row, name) for row in rows if isinstance(row, dict) for name in row if column_name(name) in layout.names("id")
     ]
@@ -54,20 +56,21 @@ class _InSection(dict[str, Any]):
 
 
 def _is_plain_row(value: dict[str, Any], layout: Layout) -> bool:
-    """A quick test that nearly every row passes."""
+    """Say quickly whether an object is a row with a plain text and no questions below it, as nearly all rows are."""
     texts, lists = _telling_keys(tuple(value), layout.names("text"))
     return bool(texts) and not lists and all(isinstance(value[key], str) for key in texts)
 
 
 @lru_cache(maxsize=256)
 def _telling_keys(keys: tuple[str, ...], text_names: tuple[str, ...]) -> tuple[list[str], list[str]]:
+    """Return the keys that may hold the text, and those that may hold further questions."""
     return [key for key in keys if column_name(key) in text_names], [
         key for key in keys if squashed(key) in _SUB_QUESTIONS
     ]
 
 
 def _is_row(value: Any, layout: Layout) -> bool:
-    """It has a text of its own, and no questions below it."""
+    """Say whether a value is an object that has a text of its own and no questions below it."""
     if not isinstance(value, dict):
         return False
     if layout.kind == "items" and any(
@@ -82,7 +85,7 @@ def _holds_objects(value: Any) -> bool:
 
 
 def _flattened(row: dict[str, Any], layout: Layout) -> dict[str, Any]:
-    """{"id": 1, "question": {"stem": ..., "choices": ...}} with the inner fields beside the outer ones."""
+    """Return a row like {"id": 1, "question": {"stem": ...}} with the inner fields beside the outer ones."""
     for key, inner in row.items():
         if isinstance(inner, dict) and layout.has("text", [key]) and layout.has("text", inner):
             outer = {other: value for other, value in row.items() if other != key}
@@ -92,7 +95,7 @@ def _flattened(row: dict[str, Any], layout: Layout) -> dict[str, Any]:
 
 
 def _within(value: Any, layout: Layout, around: dict[str, Any], key: str, depth: int) -> Iterator[Any]:
-    """Each row below a container, with the name of its section and any vignette that it shares."""
+    """Yield each row below a container, with the name of its section and any vignette that it shares."""
     if depth > limits.DEEPEST:
         return
     if isinstance(value, dict):
@@ -117,6 +120,7 @@ def _within(value: Any, layout: Layout, around: dict[str, Any], key: str, depth:
 
 
 def _shared(container: dict[str, Any], key: str, layout: Layout, is_section: bool) -> dict[str, Any]:
+    """Return the cells that a container passes on to its rows: the name of its section, and its vignette."""
     fields = {column_name(name): one for name, one in container.items() if isinstance(one, str | int) and one != ""}
     shared = {}
     is_keyed = all(isinstance(one, dict) for one in container.values())
@@ -129,7 +133,7 @@ def _shared(container: dict[str, Any], key: str, layout: Layout, is_section: boo
 
 
 def _longest_list(value: Any) -> list[Any]:
-    """The longest list of objects at any depth, but for those within such a list's plain rows."""
+    """Return the longest list of objects at any depth, leaving out the lists within such a list's plain rows."""
     longest: list[Any] = []
     waiting = [value]
     while waiting:
@@ -149,16 +153,12 @@ def _longest_list(value: Any) -> list[Any]:
     return longest
 
 
-_SPACE = re.compile(r"\s*")
-_TOO_DEEP = f"is nested deeper than the limit of {limits.DEEPEST} levels"
-
-
 def _whole(digits: str) -> int | str:
     return int(digits) if len(digits) < 19 else digits
 
 
 def _decimal(digits: str) -> str:
-    """The id 1.10 is not 1.1. But pandas writes 7 as 7.0 once a column has a gap."""
+    """Keep a decimal as text, since the id 1.10 is not 1.1, but drop the ".0" that pandas adds to whole numbers."""
     return digits.removesuffix(".0")
 
 
@@ -172,7 +172,7 @@ class _StoredString(str):
 
 
 class _LocatingDecoder(json.JSONDecoder):
-    """The slower decoder in Python, which alone lets strings be read by another function."""
+    """A decoder whose strings know their places. Only the slower decoder in Python allows that."""
 
     def __init__(self) -> None:
         super().__init__(parse_int=_whole, parse_float=_decimal, strict=False)
@@ -228,7 +228,7 @@ class JsonEditor:
 
 
 def _is_json_lines(file: File, encoding: str) -> bool:
-    """People name either form either way. Only in JSON Lines do the first lines each hold a whole object."""
+    """Say whether a file is JSON Lines, by its first lines, since people give either form either suffix."""
     with file.text(encoding) as stream:
         start = stream.read(2**16).lstrip()
     lines = [line.strip() for line in start.split("\n") if line.strip()]
@@ -288,7 +288,10 @@ def _document(text: str, label: str, layout: Layout, decoder: json.JSONDecoder) 
 
 
 def _values(text: str, decoder: json.JSONDecoder) -> Iterator[tuple[int, Any, bool]]:
-    """The values of the text, with an array's elements in its place: where each starts, and if it is outermost."""
+    """Yield where each value of the text starts, the value, and whether it is outermost.
+
+    An array gives its elements.
+    """
 
     def skip(at: int) -> int:
         return _SPACE.match(text, at).end()  # type: ignore[union-attr]

@@ -1,4 +1,4 @@
-"""How large and how deep an input may be. Past these it is refused before it can exhaust the machine."""
+"""The limits on how large and how deep an input may be. Past them it is refused before it can exhaust the machine."""
 
 from medlex.core.errors import InputError
 

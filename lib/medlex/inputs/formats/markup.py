@@ -1,4 +1,4 @@
-"""Plain text from HTML and XML: each block on a line, and inline markup closed up as a browser shows it."""
+"""Taking plain text from HTML and XML, with each block on a line and inline markup closed up as a browser shows it."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -12,7 +12,7 @@ from medlex.inputs.formats import limits
 from medlex.inputs.rows import PlainText, Reject
 
 Element: TypeAlias = Any
-# What stands for an element in the text, or None to read it as usual.
+# A rule returns the text that stands for an element, or None to have the element read as usual.
 Rule = Callable[[Element], str | None]
 
 BLANK = "____"
@@ -42,21 +42,21 @@ _CODE = re.compile(r"</?(?:script|style|svg|iframe)\b|<[a-z][^<>]*\son[a-z]+\s*=
 
 
 @lru_cache(maxsize=1024)
-def bare(name: Any) -> str:
-    """A tag or attribute as every version spells it: `simpleChoice` and `qti-simple-choice` are `simplechoice`."""
+def bare_name(name: Any) -> str:
+    """Return a tag or attribute in one spelling, so that `simpleChoice` and `qti-simple-choice` are `simplechoice`."""
     return re.sub(r"^.*[}:](?:qti-)?|^qti-|-", "", name).lower() if isinstance(name, str) else ""
 
 
 def attribute(element: Element, name: str) -> str:
-    return next((value.strip() for key, value in element.items() if bare(key) == name), "")
+    return next((value.strip() for key, value in element.items() if bare_name(key) == name), "")
 
 
 def children(element: Element, *names: str) -> Iterator[Element]:
-    return (child for child in element if bare(child.tag) in names)
+    return (child for child in element if bare_name(child.tag) in names)
 
 
 def descendants(element: Element, *names: str) -> Iterator[Element]:
-    return (found for found in element.iter() if bare(found.tag) in names)
+    return (found for found in element.iter() if bare_name(found.tag) in names)
 
 
 def require_shallow(element: Element) -> None:
@@ -65,7 +65,7 @@ def require_shallow(element: Element) -> None:
 
 
 def plain_text(element: Element | None, rule: Rule = lambda element: None) -> PlainText:
-    """The text within the element, at any depth. Raises `Reject` at an XML entity that is not one of HTML's."""
+    """Return the text within the element, at any depth. An XML entity that is not one of HTML's raises `Reject`."""
     if element is None:
         return PlainText()
     # Closed up, 10<sup>9</sup> would read as 109.
@@ -79,13 +79,13 @@ def parse_html(html: str) -> Element | None:
 
 
 def shows_picture(text: str) -> bool:
-    """Whether HTML or Markdown has a picture or a recording, of which plain text keeps no trace."""
+    """Say whether HTML or Markdown has a picture or a recording, of which plain text keeps no trace."""
     return ("<" in text or "![" in text) and bool(_PICTURE.search(text))
 
 
 def holds_picture(element: Element) -> bool:
-    """The same for XML, which may also hold HTML as text."""
-    return any(bare(part.tag) in _PICTURES or shows_picture(part.text or "") for part in element.iter("*"))
+    """Say whether an XML element has a picture or a recording, either as a tag or in HTML that it holds as text."""
+    return any(bare_name(part.tag) in _PICTURES or shows_picture(part.text or "") for part in element.iter("*"))
 
 
 def html_text(html: str) -> PlainText:
@@ -95,7 +95,7 @@ def html_text(html: str) -> PlainText:
 
 
 def without_tags(text: str) -> str:
-    """Text that may be HTML, as item-banking tools put in a cell. Its own line breaks are kept unless it has blocks."""
+    """Return the plain text of a cell that may be HTML. Its own line breaks are kept unless it has blocks."""
     if isinstance(text, PlainText) or not (("<" in text or "&" in text) and _HAS_TAGS.search(text)):
         return text
     if _CODE.search(text) and not _OPENS_AS_HTML.match(text):  # not formatting, so the editor must see it as typed
@@ -114,7 +114,7 @@ def _pieces(root: Element, rule: Rule) -> Iterator[str]:
             if f"{part.name};" not in html5:
                 raise Reject("uses an XML entity, and those are never resolved", "Write its text in its place.")
             yield html5[f"{part.name};"]
-        elif name := bare(part.tag):
+        elif name := bare_name(part.tag):
             edge = "\n" if name in _BLOCKS else " " if name in _CELLS else ""
             if (instead := rule(part)) is not None:
                 yield instead and f"{edge}{instead}{edge}"
@@ -124,8 +124,8 @@ def _pieces(root: Element, rule: Rule) -> Iterator[str]:
 
 
 def _contents(element: Element, keep_lines: bool) -> list[tuple[Any, bool]]:
-    """Its texts and children, last first, each with whether its line breaks count."""
-    name = bare(element.tag)
+    """Return an element's texts and children, last first, each with whether its line breaks count."""
+    name = bare_name(element.tag)
     if name in _BETWEEN:
         parts = [part for child in element.iterchildren("*") for part in (_BETWEEN[name], child)][1:]
     else:

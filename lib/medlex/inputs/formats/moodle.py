@@ -1,17 +1,16 @@
-"""Moodle XML: a whole question bank in one file."""
+"""Reading and editing Moodle XML, which has a whole question bank in one file."""
 
 import re
 from functools import partial
 
 from lxml import etree
 
-from medlex.inputs.editing.editor import FileItem, ItemPassages
+from medlex.inputs.editing.editor import FileItem, ItemPassages, XmlCopy
 from medlex.inputs.editing.passages import StoredText
-from medlex.inputs.editing.xml_copy import XmlCopy
 from medlex.inputs.formats.files import File
 from medlex.inputs.formats.markup import BLANK, Element, holds_picture, html_text, plain_text, without_tags
-from medlex.inputs.formats.questions import ExamQuestion, not_a_question, number
-from medlex.inputs.formats.xml_files import Xml
+from medlex.inputs.formats.questions import ExamQuestion, not_a_question, score_value
+from medlex.inputs.formats.xml_files import XmlFile
 from medlex.inputs.rows import Reject, Rows
 
 _NO_QUESTION = {"category": "a category", "description": "a description", "random": "a random draw"}
@@ -22,7 +21,7 @@ _ALTERNATIVE = re.compile(r"(?:^|~)\s*(=|%-?[\d.,]+%)?((?:[^~#\\]|\\.)*+)(?:#(?:
 _GAP = re.compile(r"\[\[(\d{1,4})\]\]")
 
 
-def read_moodle(xml: Xml) -> Rows:
+def read_moodle(xml: XmlFile) -> Rows:
     category, ids = "", set()
     for element in xml.records("question"):
         if element.get("type") == "category":
@@ -38,7 +37,7 @@ def read_moodle(xml: Xml) -> Rows:
 
 
 class MoodleEditor:
-    def __init__(self, xml: Xml) -> None:
+    def __init__(self, xml: XmlFile) -> None:
         self._copy = XmlCopy(xml)
         self._questions = list(self._copy.root.iter("{*}question"))
 
@@ -71,7 +70,7 @@ def category_path(path: str) -> str:
 
 
 def formatted_text(text: str, form: str | None) -> str:
-    """Plain text from any of Moodle's text formats."""
+    """Return the plain text of a text in any of Moodle's formats."""
     text = text.strip()
     if form == "markdown":
         from markdown_it import MarkdownIt
@@ -90,7 +89,9 @@ def _question(category: str, element: Element) -> ExamQuestion:
     )
     question.has_unstable_id = not (element.findtext("idnumber") or "").strip()
     question.has_picture = any(map(holds_picture, element.xpath("questiontext/text | answer/text")))
-    metadata["points"] = f"{number(element.findtext('defaultgrade')):g}" if element.findtext("defaultgrade") else ""
+    metadata["points"] = (
+        f"{score_value(element.findtext('defaultgrade')):g}" if element.findtext("defaultgrade") else ""
+    )
     stem = _text(element.find("questiontext"))
     if kind in ("cloze", "multianswer"):
         stem = _EMBEDDED.sub(partial(_embedded, question), stem)
@@ -103,21 +104,26 @@ def _question(category: str, element: Element) -> ExamQuestion:
         question.key.append(_text(row) and f"{_text(row)}: {letter}")
     answers = element.findall("answer") if kind != "essay" else []
     if kind == "ordering":  # the fractions are the steps' places, and the file need not list them in that order
-        steps = [(number(one.get("fraction")), question.add_option(at, _text(one))) for at, one in enumerate(answers)]
+        steps = [
+            (score_value(one.get("fraction")), question.add_option(at, _text(one))) for at, one in enumerate(answers)
+        ]
         question.key += [letter for _, letter in sorted(steps, key=lambda step: step[0])]
         answers = []
-    best = max((number(answer.get("fraction")) for answer in answers), default=0)
+    best = max((score_value(answer.get("fraction")) for answer in answers), default=0)
     takes_several = (element.findtext("single") or "").strip() in ("false", "0")
     for at, answer in enumerate(answers):
         shown = _text(answer) if kind in _TYPED_ANSWERS else question.add_option(at, _text(answer))
-        if (fraction := number(answer.get("fraction"))) > 0 and (takes_several or fraction == best):
+        if (fraction := score_value(answer.get("fraction"))) > 0 and (takes_several or fraction == best):
             question.key.append(shown)
     question.stem.append(stem)
     return question
 
 
 def _id(element: Element) -> str | None:
-    """The id number, or else the one in the comment above. Never the name, which is often the start of the stem."""
+    """Return the question's id number, or else the id in the comment above it.
+
+    Its name is never used, as that is often the start of the stem.
+    """
     above = element.getprevious()
     comment = (
         above is not None and above.tag is etree.Comment and re.fullmatch(r"\s*question: ([1-9]\d*)\s*", above.text)
@@ -134,13 +140,13 @@ def _text(holder: Element | None) -> str:
 
 
 def _embedded(question: ExamQuestion, match: re.Match[str]) -> str:
-    """The alternatives and their feedback leave the stem."""
+    """Add an embedded question's options and key to `question`, and return the blank that replaces it in the stem."""
     for at, (mark, escaped) in enumerate(_ALTERNATIVE.findall(match[2])):
         if shown := re.sub(r"\\(.)", r"\1", escaped).strip():
             if match[1].startswith("M") and not match[1].startswith("MW"):
                 shown = question.add_option((match.start(), at), shown)
             elif match[1].startswith("N"):
                 shown = shown.partition(":")[0]  # its tolerance follows
-            if mark == "=" or number(mark.strip("%")) >= 100:
+            if mark == "=" or score_value(mark.strip("%")) >= 100:
                 question.key.append(shown)
     return BLANK

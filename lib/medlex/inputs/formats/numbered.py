@@ -45,11 +45,14 @@ IsEmphasised = Callable[[TextSpan], bool]
 class _Vignette:
     spans: list[TextSpan] = field(default_factory=list)
     questions_left: int | None = 0
-    """None if the file does not say. It then holds until a question has a patient of its own."""
+    """If the file does not say, this is None, and the vignette holds until a question has a patient of its own."""
 
 
 def is_numbered(start: str, layout: Layout) -> bool:
-    """One question needs a key to be told from a text with a lettered list, and several need options or keys."""
+    """Say whether a text holds typed questions.
+
+    One question needs a key to be told from a text with a lettered list, and several need options or keys.
+    """
     found = [one.question for one in numbered_questions(start) if isinstance(one.question, ExamQuestion)]
     return (
         any(one.key and one.has_options for one in found) or sum(bool(one.key or one.has_options) for one in found) > 1
@@ -57,7 +60,10 @@ def is_numbered(start: str, layout: Layout) -> bool:
 
 
 def numbered_questions(text: str, is_emphasised: IsEmphasised = lambda span: False) -> Iterator[WrittenQuestion]:
-    """`is_emphasised` tells whether an option is in bold or the like, which marks the key if nothing else does."""
+    """Yield the questions of a typed exam.
+
+    `is_emphasised` tells whether an option is in bold or the like, which marks the key if nothing else does.
+    """
     text = _OTHER_SPACES.sub(" ", text)
     lines, key_lists = take_key_lists(typed_lines(text))
     starts = question_starts(lines, option_runs(lines))
@@ -138,7 +144,7 @@ class _Block:
         return WrittenQuestion(line, question, self.stem, [span for spans in self._options for span in spans])
 
     def _read_notes(self, lines: list[TypedLine]) -> list[TypedLine]:
-        """Take the key and the notes after the options. What is left stands above the next question."""
+        """Take the key and the notes after the options, and return the lines that stand above the next question."""
         name = ""
         last_key = max((at for at, line in enumerate(lines) if KEY.match(line.text)), default=-1)
         for at, line in enumerate(lines):
@@ -169,7 +175,10 @@ def _note(line: TypedLine) -> tuple[str, str]:
 
 
 def _stated_letters(stated: str, letters: dict[str, str], count: int) -> list[str]:
-    """From "B", "(b) Gout", "A and C", "AC", "2" or an option's text. `letters` is by label and by text."""
+    """Return the letters of a key such as "B", "(b) Gout", "A and C", "AC", "2" or an option's text.
+
+    `letters` gives each option's letter by its label and by its text.
+    """
     if whole := letters.get(stated.upper()) or letters.get(stated.upper().rstrip(".")):
         return [whole]
     if labels := _LABELS.match(stated):
@@ -182,7 +191,7 @@ def _stated_letters(stated: str, letters: dict[str, str], count: int) -> list[st
 
 
 def _vignette(lines: list[TypedLine]) -> _Vignette | None:
-    """A case that the next questions share, if these lines between two questions are one."""
+    """Return the case that the next questions share, if these lines between two questions are one."""
     for at, line in enumerate(lines):
         if shared := _SHARED.search(line.text):
             count = shared["count"] and int(_COUNTS.get(shared["count"].lower(), shared["count"]))

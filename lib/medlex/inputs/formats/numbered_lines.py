@@ -73,7 +73,7 @@ def typed_lines(text: str) -> list[TypedLine]:
 
 
 def _cuts(line: str) -> list[int]:
-    """Where a line that holds several options is to be divided."""
+    """Return the places at which a line that holds several options is to be divided."""
     labels: list[re.Match[str]] = []
     for one in _IN_LINE.finditer(line):
         if labels and _follows(labels[-1], one):
@@ -92,7 +92,7 @@ def _cuts(line: str) -> list[int]:
 
 
 def take_key_lists(lines: list[TypedLine]) -> tuple[list[TypedLine], list[tuple[int, dict[int, list[str]]]]]:
-    """The lines without any list of keys such as "1. B  2. A", and each such list with the number of its line."""
+    """Return the lines without any list of keys such as "1. B  2. A", and each such list with its line's number."""
     kept, lists, at = [], [], 0
     labels = ((index, _LETTERED.match(line.text)) for index, line in enumerate(lines))
     last_option = max((index for index, label in labels if label and label["label"] in "Bb"), default=-1)
@@ -120,7 +120,7 @@ def _is_only_keys(line: str) -> bool:
 
 
 def option_runs(lines: list[TypedLine]) -> list[OptionRun]:
-    """Options are lettered. Only in a file that has none of those, and has keys, may they be numbered."""
+    """Return each question's options. They may be numbered only in a file that has keys and no lettered options."""
     if runs := list(_runs(lines, _LETTERED)):
         return runs
     runs = [run for run in _runs(lines, _NUMBERED) if max(run) - min(run) == len(run) - 1]
@@ -152,7 +152,7 @@ def _follows(label: re.Match[str], following: re.Match[str]) -> bool:
 
 
 def question_starts(lines: list[TypedLine], runs: list[OptionRun]) -> dict[int, OptionRun]:
-    """The first line of each question, and its options if it has any."""
+    """Return the index of each question's first line, with its options if it has any."""
     gaps = [
         range(start, end)
         for start, end in zip([0, *(max(run) + 1 for run in runs)], [*map(min, runs), len(lines)], strict=True)
@@ -186,7 +186,7 @@ def question_starts(lines: list[TypedLine], runs: list[OptionRun]) -> dict[int, 
 
 
 def number_of(line: TypedLine) -> int:
-    """0 if it has none."""
+    """Return the number that a line starts with, or 0 if it has none."""
     return int(found[1] or found[2]) if (found := NUMBER.match(line.text)) else 0
 
 
@@ -197,7 +197,7 @@ def _is_list_in_prose(lines: list[TypedLine], found: list[int]) -> bool:
 
 
 def _numbered_starts(lines: list[TypedLine], found: list[int], expected: int, is_last: bool) -> list[int]:
-    """Those of the numbered lines between two runs of options that start questions. The others are lists."""
+    """Return those of the numbered lines between two runs of options that start questions and are not in lists."""
     numbers = [number_of(lines[at]) for at in found]
     listed = next((count for count, number in enumerate(numbers) if number != count + 1), len(numbers))
     if listed > 1 and numbers[listed : listed + 1] == [expected]:  # instructions, or a list in an explanation
@@ -228,7 +228,7 @@ def _style(line: TypedLine) -> tuple[str, bool]:
 
 
 def _unnumbered_start(lines: list[TypedLine], gap: Sequence[int]) -> int | None:
-    """The first line after the previous question's last option, key and notes."""
+    """Return the first line after the previous question's last option, key and notes."""
     key = next((at for at in gap if KEY.match(lines[at].text)), None)
     rest = [at for at in gap if key is None or at > key]
     if key is None or (rest and NOTE.match(lines[rest[0]].text)):  # these may run on, until a blank line
@@ -238,7 +238,7 @@ def _unnumbered_start(lines: list[TypedLine], gap: Sequence[int]) -> int | None:
 
 
 def _first_start(lines: list[TypedLine], gap: Sequence[int]) -> int | None:
-    """Past any title or heading: a short line that stands apart and is no sentence."""
+    """Return the first line after any title or heading, which is a short line that stands apart and is no sentence."""
     for at in gap[:-1]:
         text = lines[at].text
         is_heading = lines[at + 1].after_gap and len(text.split()) <= 10 and not text.endswith((".", "?", ":", ","))

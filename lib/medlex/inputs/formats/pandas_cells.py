@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def text_cells(frame: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
-    """The header and the rows. An index that has a name is a column like the others."""
+    """Return the header and the rows of a pandas DataFrame as text. An index that has a name is a column too."""
     if named := [name for name in frame.index.names if name is not None and name not in frame.columns]:
         frame = frame.reset_index(named)
     rows = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)

@@ -1,4 +1,4 @@
-"""Parquet files."""
+"""Reading Parquet files."""
 
 from itertools import chain
 from pathlib import PurePosixPath

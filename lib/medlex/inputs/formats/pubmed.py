@@ -7,8 +7,8 @@ from typing import Any
 
 from medlex.inputs.columns import Layout
 from medlex.inputs.formats.files import File
-from medlex.inputs.formats.markup import Element, bare, descendants, plain_text
-from medlex.inputs.formats.xml_files import Xml
+from medlex.inputs.formats.markup import Element, bare_name, descendants, plain_text
+from medlex.inputs.formats.xml_files import XmlFile
 from medlex.inputs.rows import DELETED, Deletion, NotedRow, Place, PlainText, Revision, RowNotes, Rows
 
 _FORMULAS = frozenset(("inlineformula", "dispformula", "chemstruct", "inlinegraphic", "graphic", "fn", "attrib"))
@@ -16,14 +16,17 @@ _NOT_PROSE = frozenset(("reflist", "texmath", "label", "objectid", "permissions"
 
 
 def position_in(file: File, count: int) -> str:
-    """Sorts records as PubMed means them to be loaded: by their files' names, in any folder, and then in order."""
+    """Return a key that sorts records as PubMed means them to be loaded: by file name, in any folder, then in order."""
     name = re.sub(r"\d+", lambda digits: digits[0].zfill(12), posixpath.basename(file.name))
     return f"{name}\t{file.label}\t{count:012}"
 
 
 def _prose(element: Element) -> str | None:
-    """Citation marks are dropped, as they would be glued to the word before them. A formula stands apart."""
-    name = bare(element.tag)
+    """Return what stands in the text for a formula or a citation mark, or None for any other element.
+
+    A formula is set apart by spaces. A citation mark is dropped, as it would be glued to the word before it.
+    """
+    name = bare_name(element.tag)
     if name == "math":
         symbols = (plain_text(one) for one in descendants(element, "mi", "mn", "mo", "mtext"))
         return f" {' '.join(symbols)} "
@@ -47,11 +50,11 @@ def joined_lines(texts: list[str]) -> PlainText:
     return PlainText("\n".join(filter(None, texts)))
 
 
-def read_pubmed(xml: Xml) -> Rows:
+def read_pubmed(xml: XmlFile) -> Rows:
     records = xml.records("PubmedArticle", "PubmedBookArticle", "DeleteCitation", "DeleteDocument")
     for count, record in enumerate(records):
         position = position_in(xml.file, count)
-        if not bare(record.tag).startswith("delete"):
+        if not bare_name(record.tag).startswith("delete"):
             yield xml.row(record, partial(_citation, xml.layout, position))
         elif not (xml.layout.settings.ignore_ids or xml.layout.settings.id_column):
             for pmid in record.iterfind("{*}PMID"):
@@ -84,7 +87,7 @@ def _id(pmid: Element | None) -> str:
     return ("" if pmid is None else pmid.text or "").strip() + ("" if version == "1" else f".{version}")
 
 
-def read_jats(xml: Xml) -> Rows:
+def read_jats(xml: XmlFile) -> Rows:
     def article(record: Element) -> dict[str, Any]:
         def identifier(*kinds: str) -> str:
             return first_text(record, *(f"front/article-meta/article-id[@pub-id-type='{kind}']" for kind in kinds))

@@ -1,16 +1,15 @@
-"""QTI 1.2, as Canvas, Blackboard and Respondus write it: many items in one file."""
+"""Reading and editing QTI 1.2 as Canvas, Blackboard and Respondus write it, with many items in one file."""
 
 import math
 from collections.abc import Iterator
 
-from medlex.inputs.editing.editor import FileItem, ItemPassages
+from medlex.inputs.editing.editor import FileItem, ItemPassages, XmlCopy
 from medlex.inputs.editing.passages import StoredText
-from medlex.inputs.editing.xml_copy import XmlCopy
 from medlex.inputs.formats.files import File
 from medlex.inputs.formats.markup import (
     Element,
     attribute,
-    bare,
+    bare_name,
     children,
     descendants,
     holds_picture,
@@ -18,8 +17,8 @@ from medlex.inputs.formats.markup import (
     plain_text,
     without_tags,
 )
-from medlex.inputs.formats.questions import ExamQuestion, not_a_question, number
-from medlex.inputs.formats.xml_files import Xml
+from medlex.inputs.formats.questions import ExamQuestion, not_a_question, score_value
+from medlex.inputs.formats.xml_files import XmlFile
 from medlex.inputs.rows import Reject, Rows
 
 _RESPONSES = ("response_lid", "response_str", "response_num", "response_grp", "response_xy")
@@ -30,7 +29,7 @@ _BLACKBOARD_ID = "bbmd_asi_object_id"  # its row in the database, which a copy o
 _PARENT = "parent_stimulus_item_ident"
 
 
-def read_qti1(xml: Xml) -> Rows:
+def read_qti1(xml: XmlFile) -> Rows:
     # Canvas keeps a vignette as an item with no question, which may stand after those that refer to it.
     questions = [xml.row(item, _question) for item in xml.records("item")]
     vignettes = {one.id: one for _, one in questions if isinstance(one, ExamQuestion) and _is_text_only(one)}
@@ -53,7 +52,7 @@ def read_qti1(xml: Xml) -> Rows:
 
 
 class Qti1Editor:
-    def __init__(self, xml: Xml) -> None:
+    def __init__(self, xml: XmlFile) -> None:
         self._copy = XmlCopy(xml)
         self._items = list(self._copy.root.iter("{*}item"))
         self._by_id = {attribute(item, "ident"): item for item in self._items}
@@ -120,7 +119,7 @@ def _question(item: Element) -> ExamQuestion:
 
 
 def _shared(item: Element) -> Iterator[Element]:
-    """What is shown above the item: the material of its sections, and its own rubric."""
+    """Return what is shown above the item, which is the material of its sections and its own rubric."""
     sections = reversed(list(item.iterancestors("{*}section")))
     parts = (part for section in sections for part in children(section, "presentation_material", "rubric"))
     return filter(_is_shown, (*parts, *children(item, "rubric")))
@@ -148,9 +147,9 @@ def _texts(element: Element, apart: list[Element] | None = None) -> Iterator[str
 
 
 def _materials(element: Element) -> Iterator[Element]:
-    """Each material below, but for those of options."""
+    """Yield each `material` element below this one, except those of options."""
     for child in element:
-        name = bare(child.tag)
+        name = bare_name(child.tag)
         if name == "material":
             yield child
         elif name not in ("response_label", "") and child.get("class") != _MATCHES:
@@ -159,10 +158,10 @@ def _materials(element: Element) -> Iterator[Element]:
 
 def _material(material: Element) -> str:
     pieces = []
-    for part in (one for child in material for one in (child if bare(child.tag) == "mat_extension" else [child])):
-        if bare(part.tag) == "matbreak":
+    for part in (one for child in material for one in (child if bare_name(child.tag) == "mat_extension" else [child])):
+        if bare_name(part.tag) == "matbreak":
             pieces.append("\n")
-        elif bare(part.tag) in _TEXTS:
+        elif bare_name(part.tag) in _TEXTS:
             text = part.text or ""
             pieces.append(plain_text(part) if len(part) else html_text(text) if _is_html(part) else without_tags(text))
     return "\n".join(filter(None, (" ".join(line.split()) for line in " ".join(pieces).split("\n"))))
@@ -171,23 +170,23 @@ def _material(material: Element) -> str:
 def _metadata(item: Element) -> dict[str, str]:
     found: dict[str, str] = {}
     for part in (part for block in children(item, "itemmetadata") for part in block.iter("*")):
-        if bare(part.tag) == "qtimetadatafield":
+        if bare_name(part.tag) == "qtimetadatafield":
             found[plain_text(part.find("{*}fieldlabel"))] = plain_text(part.find("{*}fieldentry"))
-        elif bare(part.tag) in ("bbmd_questiontype", _BLACKBOARD_ID):
-            found[bare(part.tag).replace("bbmd_questiontype", "question_type")] = plain_text(part)
-        elif bare(part.tag).startswith("qmd_"):
-            found[bare(part.tag).removeprefix("qmd_")] = plain_text(part)
+        elif bare_name(part.tag) in ("bbmd_questiontype", _BLACKBOARD_ID):
+            found[bare_name(part.tag).replace("bbmd_questiontype", "question_type")] = plain_text(part)
+        elif bare_name(part.tag).startswith("qmd_"):
+            found[bare_name(part.tag).removeprefix("qmd_")] = plain_text(part)
     # Canvas draws these anew for each export, and they would make every item look edited.
     volatile = ("original_answer_ids", "assessment_question_identifierref", "")
     return {str(name): str(value) for name, value in found.items() if name not in volatile}
 
 
 def _scoring(item: Element) -> Iterator[tuple[str, str]]:
-    """(response, value) for what earns the full score, or adds to it."""
+    """Yield the response and the value of each answer that earns the full score or adds to it."""
     rules = [
         (
             rule,
-            math.inf if "SCORE.max" in (score.text or "") else number(score.text),
+            math.inf if "SCORE.max" in (score.text or "") else score_value(score.text),
             attribute(score, "action").lower() == "add",
         )
         for rule in descendants(item, "respcondition")
@@ -205,5 +204,5 @@ def _scoring(item: Element) -> Iterator[tuple[str, str]]:
     for rule, score, adds in rules:
         if score > 0 and (adds or score == best):
             for test in descendants(rule, "varequal"):
-                if plain_text(test) and not any(bare(above.tag) == "not" for above in test.iterancestors()):
+                if plain_text(test) and not any(bare_name(above.tag) == "not" for above in test.iterancestors()):
                     yield attribute(test, "respident"), plain_text(test)

@@ -1,4 +1,4 @@
-"""QTI 2.x and 3.0, which differ only in how they spell their tags: one item in each file."""
+"""Reading and editing QTI 2.x and 3.0, which have one item in each file and differ only in how they spell tags."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -6,24 +6,23 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from medlex.inputs.editing.editor import FileItem, ItemPassages, TextCopy
+from medlex.inputs.editing.editor import FileItem, ItemPassages, TextCopy, XmlCopy
 from medlex.inputs.editing.passages import HTML, StoredText
-from medlex.inputs.editing.xml_copy import XmlCopy
 from medlex.inputs.formats import limits
 from medlex.inputs.formats.files import File
 from medlex.inputs.formats.markup import (
     BLANK,
     Element,
     attribute,
-    bare,
+    bare_name,
     children,
     descendants,
     holds_picture,
     html_text,
     plain_text,
 )
-from medlex.inputs.formats.questions import ExamQuestion, not_a_question, number
-from medlex.inputs.formats.xml_files import Xml
+from medlex.inputs.formats.questions import ExamQuestion, not_a_question, score_value
+from medlex.inputs.formats.xml_files import XmlFile
 from medlex.inputs.rows import Reject, Rows
 
 _CHOICES = ("simplechoice", "simpleassociablechoice", "inlinechoice", "gaptext", "gapimg", "hotspotchoice")
@@ -42,18 +41,18 @@ class PackageContext:
     metadata: dict[str, str] = field(default_factory=dict)
 
 
-def read_item(xml: Xml, around: PackageContext | None = None) -> Rows:
+def read_item(xml: XmlFile, around: PackageContext | None = None) -> Rows:
     yield xml.row(xml.whole(), partial(_question, xml, around or PackageContext()))
 
 
-def note_manifest(xml: Xml, items: dict[str, PackageContext]) -> None:
-    """Keywords become labels, and the other fields of an item's entry metadata."""
+def note_manifest(xml: XmlFile, items: dict[str, PackageContext]) -> None:
+    """Note in `items` what the manifest says of each: keywords become labels, and other fields become metadata."""
     for resource in xml.records("resource"):
         if not (link := resource.get("href") or next((one.get("href") for one in children(resource, "file")), None)):
             continue
         around = items.setdefault(xml.file.path_of(link), PackageContext())
         for leaf in (leaf for block in children(resource, "metadata") for leaf in block.iter("*") if not len(leaf)):
-            path = [name for one in (leaf, *leaf.iterancestors()) if (name := bare(one.tag)) not in _VALUES]
+            path = [name for one in (leaf, *leaf.iterancestors()) if (name := bare_name(one.tag)) not in _VALUES]
             if (text := " ".join((leaf.text or "").split())) and not {"source", "contribute"} & set(path):
                 if path[0] == "keyword":
                     around.labels.append(text)
@@ -61,17 +60,17 @@ def note_manifest(xml: Xml, items: dict[str, PackageContext]) -> None:
                     around.metadata.setdefault(path[0], text)
 
 
-def note_test(xml: Xml, items: dict[str, PackageContext]) -> None:
-    """A section's rubric is shown with each of its items, which is how QTI 2.1 shares a vignette."""
+def note_test(xml: XmlFile, items: dict[str, PackageContext]) -> None:
+    """Note in `items` the rubrics of each item's sections, which is how QTI 2.1 shares a vignette."""
     for reference in descendants(xml.whole(), "assessmentitemref"):
-        sections = [above for above in reference.iterancestors() if bare(above.tag) == "assessmentsection"]
+        sections = [above for above in reference.iterancestors() if bare_name(above.tag) == "assessmentsection"]
         rubrics = (one for section in reversed(sections) for one in children(section, "rubricblock"))
         around = items.setdefault(xml.file.path_of(attribute(reference, "href")), PackageContext())
         around.vignettes = around.vignettes or [_text(xml, rubric) for rubric in rubrics if _is_content(rubric)]
 
 
 class Qti2Editor:
-    def __init__(self, xml: Xml) -> None:
+    def __init__(self, xml: XmlFile) -> None:
         self._xml, self._copy = xml, XmlCopy(xml)
         self._linked: dict[str, XmlCopy | TextCopy] = {}
 
@@ -100,25 +99,27 @@ class Qti2Editor:
             return []
         if file.name not in self._linked:
             is_xml = file.name.lower().endswith(".xml")
-            self._linked[file.name] = XmlCopy(Xml(file, layout)) if is_xml else TextCopy(file, layout.settings.encoding)
+            self._linked[file.name] = (
+                XmlCopy(XmlFile(file, layout)) if is_xml else TextCopy(file, layout.settings.encoding)
+            )
         copy = self._linked[file.name]
         if isinstance(copy, XmlCopy):
             return copy.passages(copy.root, lambda part: [] if _is_left_out(part) else None)
         return [copy.passage(0, len(copy.text), *([] if file.name.lower().endswith(".txt") else [HTML]))]
 
 
-def _question(xml: Xml, around: PackageContext, item: Element) -> dict[str, Any]:
+def _question(xml: XmlFile, around: PackageContext, item: Element) -> dict[str, Any]:
     metadata = around.metadata | {"title": attribute(item, "title"), "item_label": attribute(item, "label")}
     question = ExamQuestion(
         attribute(item, "identifier"), list(around.vignettes), labels=around.labels, metadata=metadata
     )
     parts = [part for body in children(item, "itembody") for part in body.iter("*")]
-    interactions = [part for part in parts if bare(part.tag).endswith("interaction")]
+    interactions = [part for part in parts if bare_name(part.tag).endswith("interaction")]
     if not interactions:
         raise not_a_question("text")
-    objects = (part for part in parts if bare(part.tag) == "object" and _link(part) is None)
+    objects = (part for part in parts if bare_name(part.tag) == "object" and _link(part) is None)
     question.has_picture = any(map(holds_picture, children(item, "itembody"))) or next(objects, None) is not None
-    metadata["question_type"] = bare(interactions[0].tag).removesuffix("interaction")
+    metadata["question_type"] = bare_name(interactions[0].tag).removesuffix("interaction")
     try:
         question.stem += [_linked(xml, attribute(one, "href"), 0) for one in children(item, "assessmentstimulusref")]
         question.stem += [_text(xml, body) for body in children(item, "itembody")]
@@ -139,7 +140,7 @@ def _question(xml: Xml, around: PackageContext, item: Element) -> dict[str, Any]
 
 def _correct(declaration: Element) -> Iterator[str]:
     stated = [plain_text(one) for part in children(declaration, "correctresponse") for one in children(part, "value")]
-    scored = (one for one in descendants(declaration, "mapentry") if number(attribute(one, "mappedvalue")) > 0)
+    scored = (one for one in descendants(declaration, "mapentry") if score_value(attribute(one, "mappedvalue")) > 0)
     yield from stated or (attribute(one, "mapkey") for one in scored)
 
 
@@ -149,13 +150,13 @@ def _is_content(rubric: Element) -> bool:
 
 
 def _is_left_out(part: Element) -> bool:
-    name = bare(part.tag)
+    name = bare_name(part.tag)
     return name in _UNSEEN or name in _CHOICES or (name == "rubricblock" and not _is_content(part))
 
 
 def _link(part: Element) -> str | None:
-    """The file whose text is shown in this element's place, if any."""
-    name = bare(part.tag)
+    """Return the file whose text is shown in this element's place, if there is one."""
+    name = bare_name(part.tag)
     if name == "include" or (name == "object" and attribute(part, "type").startswith(("text/", "application/x"))):
         link = attribute(part, "href") or attribute(part, "data")
         if name == "include" or link.lower().endswith((".html", ".htm", ".xhtml", ".xml", ".txt")):
@@ -163,26 +164,26 @@ def _link(part: Element) -> str | None:
     return None
 
 
-def _text(xml: Xml, element: Element, links: int = 0) -> str:
+def _text(xml: XmlFile, element: Element, links: int = 0) -> str:
     def rule(part: Element) -> str | None:
         if _is_left_out(part):
             return ""
         if (link := _link(part)) is not None:
             return f"\n{_linked(xml, link, links)}\n"
-        name = bare(part.tag)
+        name = bare_name(part.tag)
         return BLANK if name in _BLANKS else "" if name == "object" else None
 
     return plain_text(element, rule)
 
 
-def _linked(xml: Xml, link: str, links: int) -> str:
-    """The text of a shared vignette. Only a file of the same package or folder is ever opened."""
+def _linked(xml: XmlFile, link: str, links: int) -> str:
+    """Return the text of a shared vignette. Only a file of the same package or folder is ever opened."""
     file: File | None = xml.file.neighbour(xml.file.path_of(link))
     if not file or links >= _MOST_LINKS:
         raise Reject("refers to a vignette that is not in its package", "Give the whole package, or its folder.")
     if not file.name.lower().endswith(".xml"):
         text = file.read_text(xml.layout.settings.encoding, limits.LARGEST_PAGE)
         return text.strip() if file.name.lower().endswith(".txt") else html_text(text)
-    linked = Xml(file, xml.layout)
+    linked = XmlFile(file, xml.layout)
     root = linked.whole()
     return _text(linked, next(children(root, "stimulusbody", "itembody"), root), links + 1)

@@ -5,14 +5,14 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from medlex.inputs.cells import option_label
 from medlex.inputs.columns import Layout
 from medlex.inputs.editing.editor import FileItem, ItemPassages, TextCopy
-from medlex.inputs.editing.passages import StoredText, Syntax
+from medlex.inputs.editing.passages import EscapeSyntax, StoredText
 from medlex.inputs.formats import limits
 from medlex.inputs.formats.documents import text_id
 from medlex.inputs.formats.files import File
 from medlex.inputs.formats.markup import shows_picture
-from medlex.inputs.options import option_label
 from medlex.inputs.rows import NotedRow, Place, PlainText, Reject, RowNotes, Rows
 
 
@@ -22,6 +22,8 @@ def not_a_question(what: str) -> Reject:
 
 @dataclass
 class ExamQuestion:
+    """A question that a format's reader is putting together, before it becomes a row."""
+
     id: str | None = None
     stem: list[str] = field(default_factory=list)
     key: list[str] = field(default_factory=list)
@@ -32,7 +34,7 @@ class ExamQuestion:
     _options: dict[Hashable, tuple[str, str]] = field(default_factory=dict)
 
     def add_option(self, identity: Hashable, text: str) -> str:
-        """Options are lettered in the file's order, whatever it calls them. Returns the letter."""
+        """Add an option and return its letter. Options are lettered in the file's order, whatever it calls them."""
         return self._options.setdefault(identity, (option_label(len(self._options)), text))[0]
 
     @property
@@ -55,8 +57,8 @@ class ExamQuestion:
         return NotedRow(row, RowNotes(has_unstable_id=is_unstable, has_picture=self.has_picture))
 
 
-def number(text: str | None) -> float:
-    """A score or a fraction of the marks; 0 if it is none."""
+def score_value(text: str | None) -> float:
+    """Read a score or a fraction of the marks. Anything that is not a number is 0."""
     try:
         return float((text or "").replace(",", "."))
     except ValueError:
@@ -67,11 +69,13 @@ def number(text: str | None) -> float:
 class TextSpan:
     start: int
     end: int
-    syntaxes: tuple[Syntax, ...] = ()
+    syntaxes: tuple[EscapeSyntax, ...] = ()
 
 
 @dataclass
 class WrittenQuestion:
+    """A question of a text file, with the spans of its stem and options, so that they can be edited."""
+
     line: int
     question: ExamQuestion | Reject
     stem: list[TextSpan] = field(default_factory=list)
@@ -112,5 +116,5 @@ class TextBankEditor:
 
 
 def text_lines(text: str) -> Iterable[tuple[int, re.Match[str]]]:
-    """Each line that is not blank, with its number."""
+    """Return each line that is not blank, with its number."""
     return ((number, line) for number, line in enumerate(re.finditer("(?m)^.*", text), 1) if line[0].strip())

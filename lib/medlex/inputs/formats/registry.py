@@ -13,6 +13,7 @@ from medlex.inputs.formats import (
     blackboard,
     citations,
     delimited,
+    documents,
     gift,
     json_files,
     moodle,
@@ -24,16 +25,15 @@ from medlex.inputs.formats import (
     word,
     workbooks,
 )
-from medlex.inputs.formats import documents as pages
-from medlex.inputs.formats import documents as text
-from medlex.inputs.formats import pubmed as jats
 from medlex.inputs.formats.files import File, split_compression
 from medlex.inputs.formats.questions import Parser, TextBankEditor, read_text_bank
-from medlex.inputs.formats.workbooks import WorkbookEditor
-from medlex.inputs.formats.xml_files import Xml
+from medlex.inputs.formats.xml_files import XmlFile
 from medlex.inputs.rows import Rows
 from medlex.inputs.settings import Kind
 
+_TEXT, _TSV, _XML = (".txt", ".text", ".md"), (".tsv", ".tab"), (".xml", ".nxml", ".qti")
+_BANKS: tuple[Kind, ...] = ("items",)
+_CORPORA: tuple[Kind, ...] = ("corpus",)
 _START = 2**16  # the characters of a text file by which its format is recognised
 Recognises = Callable[[str, Layout], bool]
 
@@ -47,28 +47,32 @@ class Format:
 
 @dataclass(frozen=True, kw_only=True)
 class FileFormat(Format):
+    """A format that is not XML or an archive. `read` yields the rows of one file."""
+
     read: Callable[[File, Layout], Rows]
     recognises: Recognises | None = None
-    """Whether a file that starts with this text is in the format. Needed where formats share a suffix."""
+    """This says whether a file that starts with a text is in the format. Formats that share a suffix need it."""
     is_table: bool = False
-    """The user names its columns, so they are checked."""
+    """True if the user names the file's columns, which are then checked."""
     edit: Callable[[File, Layout], Editor] | None = None
-    """Opens a bank for writing back."""
+    """This opens a bank for writing back. A format without it is only read."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class XmlFormat(Format):
-    read: Callable[[Xml], Rows]
+    """A kind of XML, which is told from the others by its outermost element."""
+
+    read: Callable[[XmlFile], Rows]
     roots: tuple[str, ...]
     """The outermost elements by which it is recognised, as `markup.bare` spells them."""
     one_record: str | None = None
     """The root of a file that is a single record. Damage to such a file costs only that record."""
-    edit: Callable[[Xml], Editor] | None = None
+    edit: Callable[[XmlFile], Editor] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class ArchiveFormat(Format):
-    """Its files are read as those of a folder are."""
+    """An archive, whose files are read as those of a folder are."""
 
     members: Callable[[File], AbstractContextManager[dict[str, File]]]
 
@@ -77,10 +81,6 @@ def _text_bank(name: str, suffixes: tuple[str, ...], recognises: Recognises, par
     read, edit = partial(read_text_bank, parse), partial(TextBankEditor, parse)
     return FileFormat(name=name, suffixes=suffixes, kinds=_BANKS, recognises=recognises, read=read, edit=edit)
 
-
-_TEXT, _TSV, _XML = (".txt", ".text", ".md"), (".tsv", ".tab"), (".xml", ".nxml", ".qti")
-_BANKS: tuple[Kind, ...] = ("items",)
-_CORPORA: tuple[Kind, ...] = ("corpus",)
 
 # Of the formats that share a suffix, the first that recognises the file reads it, and else the last.
 FORMATS: tuple[Format, ...] = (
@@ -96,7 +96,11 @@ FORMATS: tuple[Format, ...] = (
         name="CSV", suffixes=(".csv", *_TSV), is_table=True, read=delimited.read_csv, edit=delimited.DelimitedEditor
     ),
     FileFormat(
-        name="xlsx", suffixes=(".xlsx", ".xlsm"), is_table=True, read=workbooks.read_workbook, edit=WorkbookEditor
+        name="xlsx",
+        suffixes=(".xlsx", ".xlsm"),
+        is_table=True,
+        read=workbooks.read_workbook,
+        edit=workbooks.WorkbookEditor,
     ),
     FileFormat(name="Parquet", suffixes=(".parquet",), is_table=True, read=parquet.read_parquet),
     FileFormat(
@@ -120,11 +124,11 @@ FORMATS: tuple[Format, ...] = (
     FileFormat(
         name="RIS", suffixes=(".ris", *_TEXT), kinds=_CORPORA, recognises=citations.is_ris, read=citations.read_ris
     ),
-    FileFormat(name="text", suffixes=_TEXT, read=text.read_text, edit=text.TextEditor),
-    FileFormat(name="HTML", suffixes=(".html", ".htm", ".xhtml"), kinds=_CORPORA, read=pages.read_html),
+    FileFormat(name="text", suffixes=_TEXT, read=documents.read_text, edit=documents.TextEditor),
+    FileFormat(name="HTML", suffixes=(".html", ".htm", ".xhtml"), kinds=_CORPORA, read=documents.read_html),
     XmlFormat(name="PubMed XML", suffixes=_XML, roots=("pubmedarticleset", "pubmedarticle"), read=pubmed.read_pubmed),
     XmlFormat(
-        name="JATS", suffixes=_XML, roots=("article", "pmcarticleset"), one_record="article", read=jats.read_jats
+        name="JATS", suffixes=_XML, roots=("article", "pmcarticleset"), one_record="article", read=pubmed.read_jats
     ),
     XmlFormat(
         name="QTI 1.2",
@@ -158,14 +162,14 @@ FORMATS: tuple[Format, ...] = (
 XML_FORMATS = {root: one for one in FORMATS if isinstance(one, XmlFormat) for root in one.roots}
 
 
-def candidates(name: str, kind: Kind) -> tuple[Format, ...]:
-    """The formats that a file of this name may be in. There are none if medlex does not read it."""
+def candidate_formats(name: str, kind: Kind) -> tuple[Format, ...]:
+    """Return the formats that a file of this name may be in. There are none if medlex does not read it."""
     return _with_suffix(posixpath.splitext(split_compression(name.lower())[0])[1], kind)
 
 
-def recognise(file: File, layout: Layout) -> Format:
-    """The format of a file that has candidates. For XML it is any of `XML_FORMATS`, as the root element decides."""
-    *others, last = candidates(file.name, layout.kind)
+def recognise_format(file: File, layout: Layout) -> Format:
+    """Return the format of a file whose suffix is known. For XML it is any XML format, as the root decides later."""
+    *others, last = candidate_formats(file.name, layout.kind)
     if tests := [(one, one.recognises) for one in others if isinstance(one, FileFormat) and one.recognises]:
         with file.text(layout.settings.encoding) as stream:
             start = stream.read(_START)
@@ -174,7 +178,7 @@ def recognise(file: File, layout: Layout) -> Format:
 
 
 def formats_advice(kind: Kind) -> str:
-    """The remedy for a file in another format."""
+    """Return the remedy that a message gives for a file in a format that medlex does not read."""
     names = ", ".join(one.name for one in FORMATS if kind in one.kinds)
     return f"It reads Delta tables, and these formats, which may be compressed: {names}. Save it as one of them."
 

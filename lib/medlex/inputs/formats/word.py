@@ -1,4 +1,4 @@
-"""Word documents of numbered questions: their paragraphs as typed text, and changing that text."""
+"""Reading and editing Word documents of numbered questions, whose paragraphs are taken as typed text."""
 
 import re
 import zipfile
@@ -8,13 +8,12 @@ from typing import Any
 
 from medlex.core.errors import InputError
 from medlex.inputs.columns import Layout
-from medlex.inputs.editing.editor import FileItem, ItemPassages
-from medlex.inputs.editing.office import OfficeText, serialised
+from medlex.inputs.editing.editor import FileItem, ItemPassages, OfficeText, serialised
 from medlex.inputs.editing.passages import StoredText
 from medlex.inputs.formats import limits
 from medlex.inputs.formats.archives import check_office_file, zip_with
 from medlex.inputs.formats.files import File
-from medlex.inputs.formats.markup import Element, bare, require_shallow
+from medlex.inputs.formats.markup import Element, bare_name, require_shallow
 from medlex.inputs.formats.numbered import numbered_questions
 from medlex.inputs.formats.questions import TextSpan, WrittenQuestion
 from medlex.inputs.rows import Place, Reject, Rows
@@ -61,11 +60,12 @@ class WordText:
         return list(numbered_questions("".join(self._pieces), self._is_emphasised))
 
     def runs(self, span: TextSpan) -> list[Element]:
+        """Return the elements that hold the text of a span."""
         first, last = max(bisect_right(self._starts, span.start) - 1, 0), bisect_right(self._starts, span.end - 1)
         return [self._runs[at] for at in range(first, last) if self._starts[at] + len(self._runs[at].text) > span.start]
 
     def has_picture(self, spans: list[TextSpan]) -> bool:
-        """Between the first and the last of them, or in the paragraph below."""
+        """Say whether a picture stands between the first and the last of the spans, or in the paragraph below."""
         return bisect_right(self._pictures, spans[-1].end + 2) > bisect_right(self._pictures, spans[0].start - 1)
 
     def _read(self, file: File, stream: Any) -> None:
@@ -86,7 +86,7 @@ class WordText:
 
     def _add_blocks(self, parent: Element, ending: str) -> None:
         for child in parent.iterchildren("*"):
-            name = bare(child.tag)
+            name = bare_name(child.tag)
             if name in ("p", "tr") and ending != " ":
                 self.first_lines.append(self._lines)
             if name == "p":
@@ -106,7 +106,7 @@ class WordText:
 
     def _add_runs(self, parent: Element) -> None:
         for child in parent.iterchildren("*"):
-            name = bare(child.tag)
+            name = bare_name(child.tag)
             if name == "t" and child.text:
                 is_raised = _setting(parent, "rPr/vertAlign") == "superscript" and child.text.lstrip("-−").isdigit()
                 if is_raised and self._pieces and self._pieces[-1][-1].isdigit():  # 10^9 is not 109
@@ -128,7 +128,7 @@ class WordText:
             self._lines += text.count("\n")
 
     def _is_emphasised(self, span: TextSpan) -> bool:
-        """Whether all of it is bold, underlined, highlighted or coloured."""
+        """Say whether all of a span is bold, underlined, highlighted or coloured."""
         runs = [text.getparent() for text in self.runs(span) if text.text.strip(" .")]
         marks = ("rPr/b", "rPr/u", "rPr/highlight", "rPr/color")
         return bool(runs) and all(
@@ -196,7 +196,7 @@ class _Numbering:
 
 
 def _setting(element: Element, path: str) -> str | None:
-    """The value of a property: empty if it is there without one, and None if it is not."""
+    """Return the value of a property. It is empty if the property has no value, and None if it is absent."""
     found = element.find("/".join(f"{_W}{step}" for step in path.split("/")))
     return None if found is None else found.get(f"{_W}val", "")
 

@@ -19,13 +19,12 @@ from lxml import etree
 from medlex.core.errors import InputError
 from medlex.inputs.cells import as_text
 from medlex.inputs.columns import Layout
-from medlex.inputs.editing.editor import FileItem, ItemPassages, table_passages
-from medlex.inputs.editing.office import OfficeText, parse_part, serialised
+from medlex.inputs.editing.editor import FileItem, ItemPassages, OfficeText, parse_part, serialised, table_passages
 from medlex.inputs.editing.passages import StoredText
 from medlex.inputs.formats.archives import check_office_file, zip_with
 from medlex.inputs.formats.files import File
-from medlex.inputs.formats.header import ROWS_ABOVE_HEADER, Header, filled, guess_header, header_rank
 from medlex.inputs.formats.markup import Element
+from medlex.inputs.formats.tabular import ROWS_ABOVE_HEADER, Header, filled_cells, guess_header, header_rank
 from medlex.inputs.rows import Place, Rows
 
 _MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
@@ -39,7 +38,7 @@ _PADDED = re.compile(r'(?:"([^"]*)")?(0+)')
 
 @contextmanager
 def open_workbook(file: File, formulas: bool = False) -> Iterator[list[Any]]:
-    """Its sheets, for `sheet_rows`. With `formulas`, a cell that starts with = is read as typed, not as computed."""
+    """Open a workbook and yield its sheets. With `formulas`, a cell that starts with = is read as it was typed."""
     import openpyxl
 
     with file.seekable() as stream, warnings.catch_warnings():
@@ -55,7 +54,7 @@ def open_workbook(file: File, formulas: bool = False) -> Iterator[list[Any]]:
 
 
 def _as_transitional(archive: zipfile.ZipFile) -> IO[bytes] | None:
-    """A Strict workbook under the namespaces that openpyxl knows. None for any other."""
+    """Return a Strict workbook under the namespaces that openpyxl knows, or None for any other workbook."""
     books = (name for name in archive.namelist() if name.lower().endswith("workbook.xml"))
     if not any(_STRICT.search(archive.read(name)) for name in books):
         return None
@@ -68,7 +67,7 @@ def _as_transitional(archive: zipfile.ZipFile) -> IO[bytes] | None:
 
 
 def sheet_rows(sheet: Any, fill: bool = True, id_column: int | None = None, exact: bool = False) -> Iterator[list[str]]:
-    """Every row from the first. A cell merged down over several rows, as a shared vignette often is, is in each.
+    """Yield every row of a sheet. A cell that is merged over several rows, as a shared vignette often is, is in each.
 
     Numbers are as their formats show them. In the column of ids, or everywhere with `exact`, they keep every digit.
     """
@@ -96,8 +95,8 @@ def read_workbook(file: File, layout: Layout) -> Rows:
             id_column = next((at for at, name in enumerate(names) if layout.has("id", [name])), None)
             rows = islice(enumerate(sheet_rows(sheet, id_column=id_column), 1), 0 if guessed else start + 1, None)
             header = Header(names, Place(label, start + 1, "row"), layout.header_score)
-            if filled(names):
-                layout.require(filled(names), label.rstrip(","))
+            if filled_cells(names):
+                layout.require(filled_cells(names), label.rstrip(","))
             for number, cells in rows:
                 if row := header.row(cells):
                     beyond = enumerate(cells[len(names) :], len(names) + 1)
@@ -109,7 +108,7 @@ def sheet_label(file: File, sheet: Any) -> str:
 
 
 def _chosen(file: File, sheets: list[Any], layout: Layout) -> list[tuple[Any, int]]:
-    """The sheets to read, each with the number of rows above its header."""
+    """Return the sheets to read, each with the number of rows above its header."""
     if wanted := layout.settings.sheet:
         if not (shown := [sheet for sheet in sheets if sheet.title.strip().lower() == wanted.strip().lower()]):
             titles = ", ".join(sheet.title for sheet in sheets)
@@ -118,7 +117,7 @@ def _chosen(file: File, sheets: list[Any], layout: Layout) -> list[tuple[Any, in
         shown = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
     tables, doubtful, others = (list[tuple[Any, int]]() for _ in range(3))
     for sheet in shown:
-        head = list(map(filled, islice(sheet_rows(sheet, fill=False), ROWS_ABOVE_HEADER)))
+        head = list(map(filled_cells, islice(sheet_rows(sheet, fill=False), ROWS_ABOVE_HEADER)))
         if not any(head):
             continue
         (named, *_), start = max((header_rank(head, at, layout.header_score), at) for at in range(len(head)))
@@ -129,7 +128,10 @@ def _chosen(file: File, sheets: list[Any], layout: Layout) -> list[tuple[Any, in
 
 
 def merged_down(sheet: Any) -> dict[int, list[tuple[int, int]]]:
-    """By first row: the column, from 0, and the last row. openpyxl drops these when it streams a sheet."""
+    """Return the column (from 0) and the last row of each merged range, by its first row.
+
+    openpyxl drops these ranges when it streams a sheet.
+    """
     from openpyxl.utils import range_boundaries
 
     ranges, piece = set[str](), b""
@@ -164,7 +166,7 @@ def _shown(cell: Any, exact: bool) -> str:
 
 
 def _formatted(value: float, number_format: str) -> str | None:
-    """With the decimals, the percent sign and the unit that the format shows. None for any other kind of format."""
+    """Return a number with the decimals, percent sign and unit that its format shows, or None for other formats."""
     tidied = re.sub(r"\[(?!\$)[^\]]*\]|[_*].", "", number_format).split(";")[0]  # less its colours and padding
     if not (parts := _NUMBER_FORMAT.fullmatch(tidied)) or not abs(value) < 1e15:
         return None
@@ -184,7 +186,7 @@ class _Sheet:
     merged: dict[int, list[tuple[int, int]]]
     root: Element = None
     cells: dict[tuple[int, int], Element] = field(default_factory=dict)
-    """By row, from 1, and column, from 0. A cell that is merged over several rows stands for each."""
+    """The cells by row (from 1) and column (from 0). A cell that is merged over several rows is in each."""
 
 
 class WorkbookEditor:
@@ -195,7 +197,7 @@ class WorkbookEditor:
         with file.seekable() as stream, zipfile.ZipFile(stream) as archive:
             parts = (name for name in archive.namelist() if name.lower().endswith("sharedstrings.xml"))
             self._strings = [one for name in parts for one in parse_part(archive.read(name)).iterfind("{*}si")]
-        # For each cell that was asked for, a copy of its string. Other cells may show the same shared string.
+        # Each cell that is asked for gets a copy of its string, as other cells may show the same shared string.
         self._opened: dict[Element, tuple[Element, OfficeText]] = {}
 
     def passages(self, item: FileItem) -> ItemPassages:

@@ -11,7 +11,7 @@ from medlex.core.errors import InputError
 from medlex.inputs.columns import Layout
 from medlex.inputs.formats import limits
 from medlex.inputs.formats.files import File
-from medlex.inputs.formats.markup import Element, bare, require_shallow
+from medlex.inputs.formats.markup import Element, bare_name, require_shallow
 from medlex.inputs.rows import Place, Reject
 
 T = TypeVar("T")
@@ -21,15 +21,15 @@ _BAD_BYTES = (etree.ErrorTypes.ERR_INVALID_ENCODING, etree.ErrorTypes.ERR_UNSUPP
 
 
 class MalformedXml(InputError):
-    """In a file of one record this costs only that record. In one of many, it hides how many are lost."""
+    """Damage in an XML file. It rejects a file of one record, but stops the run if it hides how many are lost."""
 
     def __init__(self, place: Place, reason: str) -> None:
         super().__init__(f"{place} {reason}.", "Correct it there, or export it again.")
         self.place, self.reject = place, Reject(reason, self.remedy)
 
 
-class Xml:
-    """It is read in the encoding that it declares, unless the user has named one."""
+class XmlFile:
+    """An XML file, which is read in the encoding that it declares unless the user has named one."""
 
     def __init__(self, file: File, layout: Layout) -> None:
         self.file, self.layout = file, layout
@@ -37,7 +37,7 @@ class Xml:
         self.root = self._root()
 
     def _root(self) -> str:
-        """The name of the outermost element, as `bare` spells it."""
+        """Return the name of the outermost element, as `bare_name` spells it."""
         with closing(self._events(512, events=("start",))) as events:
             element = next(events)
         declared = element.getroottree().docinfo.internalDTD
@@ -46,10 +46,10 @@ class Xml:
                 f"{self.file.label} declares XML entities, and those are never resolved.",
                 "Write their text in their place, and remove the DOCTYPE.",
             )
-        return bare(element.tag)
+        return bare_name(element.tag)
 
     def records(self, *names: str) -> Iterator[Element]:
-        """Each whole element of these names, in any namespace. It is emptied once the next is asked for."""
+        """Yield each whole element of these names, in any namespace. It is emptied once the next is asked for."""
         for element in self._events(2**16, tag=[f"{{*}}{name}" for name in names]):
             yield element
             element.clear(keep_tail=True)
@@ -59,6 +59,7 @@ class Xml:
         return root
 
     def row(self, element: Element, read: Callable[[Element], T]) -> tuple[Place, T | Reject]:
+        """Return an element's place, and what `read` makes of it or the reject that it raises."""
         place = Place(self.file.label, element.sourceline)
         try:
             require_shallow(element)
@@ -89,7 +90,7 @@ class Xml:
             yield root
 
     def _pieces(self, size: int) -> Iterator[bytes]:
-        """The bytes from the first that is not a space, and then b"" for the end."""
+        """Yield the file's bytes from the first that is not a space, and then b"" for the end."""
         with self.file.text(self.encoding) if self.encoding else self.file.binary() as stream:
             for number, piece in enumerate(iter(partial(stream.read, size), stream.read(0))):
                 data: Any = piece.encode() if isinstance(piece, str) else piece

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from medlex.core.errors import InputError
-from medlex.inputs.scrape.crawler import Batch
+from medlex.inputs.scrape.crawler import TurnAnswers
 from medlex.inputs.scrape.fetching import FetchResult
-from medlex.inputs.scrape.frontier import History
+from medlex.inputs.scrape.frontier import CrawlHistory
 from medlex.inputs.scrape.scope import host_of
 from medlex.inputs.scrape.tables import WEB_PAGES, WEB_REQUESTS
 from medlex.store.ledger import Run, latest_run
@@ -19,9 +19,9 @@ from medlex.store.warehouse import Warehouse
 _FIELDS = ["url", "outcome", "detail", "at", "status", "page_id", "digest", "etag", "last_modified"]
 
 
-def host_history(warehouse: Warehouse) -> History:
-    """What hosts have asked of us. It holds whichever corpus was being crawled."""
-    history = History()
+def host_history(warehouse: Warehouse) -> CrawlHistory:
+    """Return the pauses that hosts have asked for. They hold whichever corpus was being crawled."""
+    history = CrawlHistory()
     rows = warehouse.read(WEB_REQUESTS, ["host", "at", "not_before", "crawl_delay"]).sort_by("at")
     hosts = rows.group_by("host", use_threads=False).aggregate([("not_before", "max"), ("crawl_delay", "last")])
     for row in hosts.to_pylist():
@@ -31,14 +31,16 @@ def host_history(warehouse: Warehouse) -> History:
 
 
 class CrawlLog:
+    """The stored requests and pages of the corpus with one name."""
+
     def __init__(self, warehouse: Warehouse, name: str) -> None:
         self.warehouse, self.name = warehouse, name
         finished = latest_run(warehouse, "crawl", name)
         self.crawl = finished.summary["crawl"] + 1 if finished else 1
         self._count = pc.max(warehouse.read(WEB_REQUESTS, ["number"], name=name)["number"]).as_py() or 0
 
-    def history(self) -> History:
-        """The driver holds each URL's last answer with its links, and no body."""
+    def history(self) -> CrawlHistory:
+        """Read what earlier runs learnt. The driver holds each URL's last answer with its links, and no body."""
         history, numbers = host_history(self.warehouse), {}
         columns = ["number", "crawl", *_FIELDS]
         rows = self.warehouse.read(WEB_REQUESTS, columns, name=self.name, kind=["page", "sitemap"]).sort_by("number")
@@ -55,8 +57,8 @@ class CrawlLog:
                 history.copies[row["url"]].links = [spellings.setdefault(link, link) for link in row["links"]]
         return history
 
-    def store(self, run_id: str, batch: Batch) -> None:
-        """Pages first: a request's row says that its page is there."""
+    def store(self, run_id: str, batch: TurnAnswers) -> None:
+        """Store a turn's answers. The pages go first, because a request's row says that its page is there."""
         pages = [
             {"page_id": one.page_id, "url": one.url, "fetched_at": one.at, "content_type": one.content_type}
             | {"body": one.body}

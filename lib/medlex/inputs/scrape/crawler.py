@@ -1,4 +1,4 @@
-"""Handing out turns as robots.txt allows. A host has one turn at a time, and that is why its rate limit holds."""
+"""The crawler hands out turns as robots.txt allows. A host has one turn at a time, which keeps its rate limit."""
 
 import heapq
 import itertools
@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from protego import Protego
 
 from medlex.core.errors import MedlexError
-from medlex.inputs.scrape.fetching import RETRIED, FetchResult, Request, Turn
+from medlex.inputs.scrape.fetching import RETRIED, FetchResult, HostTurn, Request
 from medlex.inputs.scrape.frontier import MOST_REDIRECTS, Frontier, Visit
 from medlex.inputs.scrape.pages import PRODUCT
 from medlex.inputs.scrape.scope import host_of, robots_url
@@ -22,14 +22,20 @@ _KEPT_SECONDS = 86_400
 _AGENT = re.compile(r"(?<![^\r\n])[ \t]*user-agent[ \t]*:[ \t]*([a-z_-]+)[^\r\n]*", re.IGNORECASE)
 
 
+Fetch = Callable[[HostTurn], list[FetchResult]]
+TurnAnswers = list[tuple[Visit, FetchResult]]
+
+
 def _whole_token(line: re.Match[str]) -> str:
-    """Protego alone would take `med` for our name, and `medlex/1.0` for another's."""
+    """Rewrite a User-agent line, as Protego alone would take `med` for our name and `medlex/1.0` for another's."""
     return f"User-agent: {PRODUCT if line[1].lower() == PRODUCT else 'other'}"
 
 
 class Robots:
+    """The rules of one robots.txt."""
+
     def __init__(self, answer: FetchResult) -> None:
-        """From the last answer, after any retries and redirects."""
+        """Read the rules from the last answer, after any retries and redirects."""
         self._expires = time.monotonic() + _KEPT_SECONDS
         self._rules = Protego.parse(_AGENT.sub(_whole_token, (answer.body or b"").decode("utf-8-sig", "replace")))
         is_absent = 400 <= (answer.status or 0) < 500 and answer.status not in (408, 429)
@@ -41,7 +47,7 @@ class Robots:
 
     @property
     def delay(self) -> float:
-        """The seconds between requests that Crawl-delay or Request-rate asks for."""
+        """Return the seconds between requests that Crawl-delay or Request-rate asks for."""
         rate = self._rules.request_rate(PRODUCT)
         return max(self._rules.crawl_delay(PRODUCT) or 0, rate.seconds / rate.requests if rate else 0)
 
@@ -49,10 +55,6 @@ class Robots:
         if self._problem:
             return FetchResult(url, "robots_unreachable", self._problem)
         return None if self._rules.can_fetch(url, PRODUCT) else FetchResult(url, "disallowed", "by robots.txt")
-
-
-Fetch = Callable[[Turn], list[FetchResult]]
-Batch = list[tuple[Visit, FetchResult]]
 
 
 @dataclass
@@ -77,10 +79,10 @@ class Crawler:
         self._robots: dict[str, Robots] = {}
         self._awaiting_robots: dict[str, list[Visit]] = defaultdict(list)
         self._order = itertools.count()
-        self._batch: Batch = []
+        self._batch: TurnAnswers = []
         self._failed_earlier = frozenset(self.history.failed)
 
-    def run(self) -> Generator[Batch, None, None]:
+    def run(self) -> Generator[TurnAnswers, None, None]:
         """Yield each turn's answers. No turn starts while the caller stores them."""
         running: dict[Future[list[FetchResult]], tuple[_Host, list[Visit]]] = {}
         with ThreadPoolExecutor(self.workers) as pool:
@@ -108,7 +110,7 @@ class Crawler:
                 raise host.stop
 
     def _idle_hosts(self) -> list[_Host]:
-        """Those with work, in the order in which they may be asked."""
+        """Return the hosts that have work and no turn under way, in the order in which they may be asked."""
         for host in self._hosts.values():
             if host.not_before - time.time() > self.settings.longest_wait:
                 until = f"{datetime.fromtimestamp(host.not_before, UTC):%Y-%m-%d %H:%M:%S} UTC"
@@ -126,6 +128,7 @@ class Crawler:
         heapq.heappush(self._hosts[host_of(visit.url)].queue, (rank, next(self._order), visit))
 
     def _take(self, host: _Host) -> list[Visit]:
+        """Take a host's next visits from its queue, setting aside those that robots.txt forbids or has yet to allow."""
         visits: list[Visit] = []
         size = min(self.requests_a_turn, int(self.settings.save_every / self._gap(host)) + 1)
         while host.queue and len(visits) < size:
@@ -148,7 +151,7 @@ class Crawler:
     def _gap(self, host: _Host) -> float:
         return max(1 / self.settings.rate, host.crawl_delay)
 
-    def _turn(self, host: _Host, visits: list[Visit]) -> Turn:
+    def _turn(self, host: _Host, visits: list[Visit]) -> HostTurn:
         requests = []
         for visit in visits:
             copy = self.history.copies.get(visit.url)
@@ -158,9 +161,10 @@ class Crawler:
                 requests.append(Request(visit.url, visit.kind, headers, copy.digest))
             else:
                 requests.append(Request(visit.url, visit.kind, {}, None))
-        return Turn(requests, self._gap(host), self.settings)
+        return HostTurn(requests, self._gap(host), self.settings)
 
     def _absorb(self, host: _Host, visits: list[Visit], answers: list[FetchResult]) -> None:
+        """Take in a turn's answers, and queue again what is to be retried or was not reached."""
         for visit, answer in zip(visits, answers, strict=False):
             if answer.outcome in RETRIED and visit.tries < self.settings.retries:
                 backoff = min(self.settings.backoff * 2**visit.tries, self.settings.longest_wait)

@@ -1,4 +1,4 @@
-"""A turn: some requests to one host, one after another. This is what an executor runs."""
+"""Fetching pages in turns. A turn is some requests to one host, one after another, and is what an executor runs."""
 
 import asyncio
 import gzip
@@ -15,7 +15,7 @@ from typing import Literal
 
 import httpx
 
-from medlex.inputs.scrape.pages import PRODUCT, page_links, resolve, robots_rules, sitemap_links
+from medlex.inputs.scrape.pages import PRODUCT, page_links, resolve_links, robots_rules, sitemap_links
 from medlex.inputs.scrape.settings import ScrapeSettings
 
 NOINDEX = "noindex"  # the detail of a page that asks not to be indexed
@@ -28,7 +28,7 @@ _LONGEST_RETRY_AFTER = 30 * 86_400
 _HTML = ("text/html", "application/xhtml+xml", "")
 _FAILURES = {404: "gone", 410: "gone", 401: "refused", 403: "refused", 408: "timeout", 429: "throttled"}
 
-Kind = Literal["page", "sitemap", "robots"]
+UrlKind = Literal["page", "sitemap", "robots"]
 
 
 @dataclass
@@ -54,25 +54,27 @@ class FetchResult:
 @dataclass(frozen=True)
 class Request:
     url: str
-    kind: Kind
+    kind: UrlKind
     headers: dict[str, str]
     digest: str | None
-    """Of the stored copy, if there is one."""
+    """The digest of the stored copy, if there is one."""
 
 
 @dataclass(frozen=True)
-class Turn:
+class HostTurn:
+    """Some requests to one host, with `gap` seconds before each."""
+
     requests: list[Request]
     gap: float
     settings: ScrapeSettings
 
 
-def take_turn(turn: Turn) -> list[FetchResult]:
-    """Answers to the first few requests, at least one. The turn ends when they are due to be saved."""
+def take_turn(turn: HostTurn) -> list[FetchResult]:
+    """Return the answers to the first few requests, at least one. The turn ends when they are due to be saved."""
     return asyncio.run(_take_turn(turn))
 
 
-async def _take_turn(turn: Turn) -> list[FetchResult]:
+async def _take_turn(turn: HostTurn) -> list[FetchResult]:
     contact = f"; {turn.settings.contact}" if turn.settings.contact else ""
     agent = f"{PRODUCT}/{metadata.version('medlex')} (text corpus crawler{contact})"
     answers, size, started = [], 0, time.monotonic()
@@ -128,7 +130,7 @@ def _read_head(answer: FetchResult, request: Request, response: httpx.Response) 
     if status == 304 and request.digest:
         answer.outcome = "unchanged"
     elif response.has_redirect_location:
-        answer.links = resolve(request.url, [headers["location"]])
+        answer.links = resolve_links(request.url, [headers["location"]])
         answer.outcome, answer.detail = "redirect" if answer.links else "off_host", f"to {headers['location'][:200]}"
     elif not response.is_success or status == 206:
         answer.outcome = _FAILURES.get(status, "server_error" if response.is_server_error else "http_error")
@@ -175,7 +177,7 @@ def _read_body(answer: FetchResult, request: Request, body: bytes, cap: int, rob
 
 
 def retry_after(headers: httpx.Headers) -> float:
-    """In seconds. A date is compared with the server's own clock."""
+    """Return the seconds that a Retry-After header asks for. A date is compared with the server's own clock."""
     value = headers.get("retry-after", "").strip()
     try:
         if value.replace(".", "", 1).isdigit():

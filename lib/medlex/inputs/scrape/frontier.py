@@ -9,21 +9,24 @@ from collections import deque
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-from medlex.inputs.scrape.fetching import NOINDEX, READ, FetchResult, Kind
-from medlex.inputs.scrape.scope import Scope, host_of, is_sitemap
+from medlex.inputs.scrape.fetching import NOINDEX, READ, FetchResult, UrlKind
+from medlex.inputs.scrape.scope import CrawlScope, host_of, is_sitemap
 from medlex.inputs.scrape.settings import ScrapeSettings
 
+MOST_REDIRECTS = 10
 _WITHDRAWN = ("gone", "disallowed", "not_html", "off_host")
 
 
 @dataclass
-class History:
+class CrawlHistory:
+    """What earlier requests have shown of each URL and each host."""
+
     copies: dict[str, FetchResult] = field(default_factory=dict)
     """Each URL's last page or redirect, with no body. It outlives a failure that may pass."""
     fresh: set[str] = field(default_factory=set)
     """The URLs that have been fetched in this crawl, perhaps by a run that was killed."""
     failed: set[str] = field(default_factory=set)
-    """Those that have failed in this crawl."""
+    """The URLs that have failed in this crawl."""
     not_before: dict[str, float] = field(default_factory=dict)
     """The Unix time until which each host is to be left alone."""
     crawl_delays: dict[str, float] = field(default_factory=dict)
@@ -46,13 +49,12 @@ class History:
             self.fresh.add(url)
 
 
-MOST_REDIRECTS = 10
-
-
 @dataclass(frozen=True)
 class Visit:
+    """A URL that is to be fetched, and the way by which it was reached."""
+
     url: str
-    kind: Kind
+    kind: UrlKind
     found_on: str | None = None
     """The page that links to it. For a robots.txt, the address that was first asked for."""
     depth: int = 0
@@ -69,7 +71,11 @@ class Failure:
 
 
 class Frontier:
-    def __init__(self, scope: Scope, settings: ScrapeSettings, history: History, offline: bool = False) -> None:
+    """The URLs that a crawl has found, and what has become of each."""
+
+    def __init__(
+        self, scope: CrawlScope, settings: ScrapeSettings, history: CrawlHistory, offline: bool = False
+    ) -> None:
         self.scope, self.settings, self.history, self.offline = scope, settings, history, offline
         self.seen: dict[str, int] = {}
         """Each URL, and the fewest links by which it has been reached."""
@@ -84,7 +90,7 @@ class Frontier:
             self._add(Visit(url, "sitemap" if is_sitemap(url) else "page"))
 
     def due(self) -> list[Visit]:
-        """The visits that have come up since the last call and need a request."""
+        """Return the visits that have come up since the last call and need a request."""
         due = []
         while self._new:
             visit = self._new.popleft()

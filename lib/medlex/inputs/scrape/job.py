@@ -20,7 +20,7 @@ from medlex.inputs.scrape.crawler import Crawler
 from medlex.inputs.scrape.fetching import take_turn
 from medlex.inputs.scrape.frontier import Failure, Frontier
 from medlex.inputs.scrape.pages import extract
-from medlex.inputs.scrape.scope import Scope
+from medlex.inputs.scrape.scope import CrawlScope
 from medlex.inputs.scrape.settings import Profile, ScrapeSettings, load_profile
 from medlex.inputs.scrape.summary import SampleArticle, SampleSummary, ScrapeSummary
 from medlex.inputs.scrape.tables import WEB_ARTICLES, WEB_FAILURES, WEB_PAGES
@@ -43,7 +43,10 @@ def plan(
     hosts: Sequence[str],
     settings: ScrapeSettings,
 ) -> tuple[Row, ScrapeSettings]:
-    """What to crawl, as the ledger keeps it, and how. With no URL, a flag not given is as in this name's last run."""
+    """Return the site to crawl, as the ledger keeps it, and the settings.
+
+    With no URL, a flag that is not given has its value from this name's last run.
+    """
     require_name(name)
     site: Row = {"urls": list(urls), "hosts": [], "profile": {}}
     if name and not urls and (runs := warehouse.rows(RUNS, ["sequence", "config"], job="scrape", name=name)):
@@ -60,6 +63,7 @@ def plan(
 def scrape(
     context: Context, name: str, site: Row, settings: ScrapeSettings, offline: bool, reading: InputSettings
 ) -> ScrapeSummary:
+    """Crawl a site, or with `offline` go through its stored pages, and store the articles as the corpus `name`."""
     scope, log = _scope(site), CrawlLog(context.warehouse, name)
     frontier = _frontier(log, scope, settings, offline)
     resumed = 0 if offline else len(frontier.history.fresh)
@@ -93,7 +97,7 @@ def scrape(
 def preview(
     context: Context, name: str | None, site: Row, settings: ScrapeSettings, offline: bool, size: int
 ) -> SampleSummary:
-    """What the profile takes from the first articles. It starts no Spark and stores nothing."""
+    """Return what the profile takes from the first articles. It starts no Spark and stores nothing."""
     scope = _scope(site)
     if offline:
         log = CrawlLog(context.warehouse, name or "")
@@ -123,11 +127,11 @@ def preview(
     return {"sample": sample, "failures": _reasons(frontier)}
 
 
-def _scope(site: Row) -> Scope:
-    return Scope.of(Profile.model_validate(site["profile"]), site["urls"], site["hosts"])
+def _scope(site: Row) -> CrawlScope:
+    return CrawlScope.of(Profile.model_validate(site["profile"]), site["urls"], site["hosts"])
 
 
-def _frontier(log: CrawlLog, scope: Scope, settings: ScrapeSettings, offline: bool) -> Frontier:
+def _frontier(log: CrawlLog, scope: CrawlScope, settings: ScrapeSettings, offline: bool) -> Frontier:
     frontier = Frontier(scope, settings, log.history(), offline)
     if offline:
         if not frontier.history.copies:
@@ -142,7 +146,7 @@ def _frontier(log: CrawlLog, scope: Scope, settings: ScrapeSettings, offline: bo
 def _download(context: Context, frontier: Frontier, log: CrawlLog, run_id: str) -> Counter[str]:
     from medlex.inputs.scrape.frames import fetch_on_executor
 
-    # Not the number of cores now: on a cluster the executors may still be coming.
+    # The present number of cores is no guide, as a cluster's executors may still be starting.
     workers = context.wanted_partitions or min(len(frontier.scope.hosts), 32)
     turns = Crawler(frontier, partial(fetch_on_executor, context.spark), workers).run()
     profile, outcomes, empty = frontier.scope.profile, Counter[str](), []
@@ -183,7 +187,7 @@ def _require_articles(frontier: Frontier) -> None:
 def _store_corpus(
     context: Context, frontier: Frontier, name: str, run_id: str, reading: InputSettings
 ) -> IngestSummary:
-    """One short row for each article comes to the driver, and no text."""
+    """Extract and ingest the articles. One short row for each comes to the driver, and no text."""
     import pandas as pd
     from pyspark.sql import functions as F
 
@@ -214,7 +218,7 @@ def _store_corpus(
 
 
 def _distinct(frontier: Frontier, found: list[Row]) -> list[Row]:
-    """The articles that have text. Of those with the same text, the one with the shortest URL."""
+    """Return the articles that have text. Of those with the same text, only the one with the shortest URL is kept."""
     kept: dict[str, Row] = {}
     for row in sorted(found, key=lambda row: (len(row["url"]), row["url"])):
         url, text_hash = row["url"], row["text_hash"]

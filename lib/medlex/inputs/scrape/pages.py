@@ -1,4 +1,4 @@
-"""What is read from a downloaded page: its links, or its title, text, labels and licence."""
+"""Reading a downloaded page: its links, or its title, text, labels and licence."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -12,13 +12,13 @@ from lxml.cssselect import CSSSelector
 from w3lib.encoding import html_to_unicode
 
 from medlex.inputs.formats.markup import plain_text
-from medlex.inputs.scrape.scope import normal
+from medlex.inputs.scrape.scope import normalise_url
 from medlex.inputs.scrape.settings import Profile
 
 PRODUCT = "medlex"  # the token by which robots.txt and pages address us
 _RIGHTS = 'meta[name="dcterms.license"], meta[name="dc.rights"], meta[name="DC.rights"]'
 _EARLY_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)  # browsers read on after these, and the parser would not
-_normal = lru_cache(maxsize=4096)(normal)  # a site's menus come again on every page
+_normal = lru_cache(maxsize=4096)(normalise_url)  # a site's menus come again on every page
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,8 @@ class Article:
     licence: str | None
 
 
-def resolve(base: str, references: Iterable[str]) -> list[str]:
-    """The distinct web addresses among them."""
+def resolve_links(base: str, references: Iterable[str]) -> list[str]:
+    """Return the distinct web addresses that these references lead to from `base`."""
     urls = []
     for reference in references:
         with suppress(ValueError):
@@ -39,17 +39,17 @@ def resolve(base: str, references: Iterable[str]) -> list[str]:
 
 
 def page_links(url: str, content_type: str, body: bytes) -> list[str]:
-    """Less those that are marked `rel="nofollow"`."""
+    """Return the URLs that a page links to, except those that are marked `rel="nofollow"`."""
     page = _parse(content_type, body)
-    base = next(iter(resolve(url, page.xpath("//base/@href"))), url)
+    base = next(iter(resolve_links(url, page.xpath("//base/@href"))), url)
     links = page.xpath("//a[@href] | //area[@href] | //link[@rel='next'][@href]")
-    return resolve(
+    return resolve_links(
         base, (one.get("href") for one in links if "nofollow" not in re.split(r"[\s,]", one.get("rel", "").lower()))
     )
 
 
 def robots_rules(headers: Iterable[str], content_type: str, body: bytes) -> list[str]:
-    """Which of `nofollow` and `noindex` its X-Robots-Tag headers and meta tags ask of all robots or of us."""
+    """Return which of `nofollow` and `noindex` a page's headers and meta tags ask of all robots or of medlex."""
     words: set[str] = set()
     for header in headers:
         is_ours = True
@@ -71,21 +71,24 @@ def _meta_rules(page: html.HtmlElement) -> set[str]:
 
 
 def sitemap_links(url: str, content_type: str, body: bytes) -> tuple[str, list[str]] | None:
-    """Its kind, `sitemap` or `sitemap_index`, and its URLs. An RSS or Atom feed is a sitemap too. None for all else."""
+    """Return a sitemap's kind (`sitemap` or `sitemap_index`) and its URLs, or None if the body is no sitemap.
+
+    An RSS or Atom feed counts as a sitemap.
+    """
     try:
         root = etree.fromstring(body.lstrip(), etree.XMLParser(resolve_entities=False, no_network=True))
     except etree.XMLSyntaxError:
         lines = html_to_unicode(content_type, body)[1].split()
         is_list = lines and all(line.lower().startswith(("http://", "https://")) for line in lines)
-        return ("sitemap", resolve(url, lines)) if is_list else None
+        return ("sitemap", resolve_links(url, lines)) if is_list else None
     if root.xpath("local-name()") in ("rss", "RDF", "feed"):
-        return "sitemap", resolve(url, filter(None, map(_entry_link, root.iter("{*}item", "{*}entry"))))
+        return "sitemap", resolve_links(url, filter(None, map(_entry_link, root.iter("{*}item", "{*}entry"))))
     kind = {"urlset": "sitemap", "sitemapindex": "sitemap_index"}.get(root.xpath("local-name()"))
-    return (kind, resolve(url, (loc.text for loc in root.iterfind("*/{*}loc") if loc.text))) if kind else None
+    return (kind, resolve_links(url, (loc.text for loc in root.iterfind("*/{*}loc") if loc.text))) if kind else None
 
 
 def _entry_link(entry: etree._Element) -> str | None:
-    """The page of a feed's entry, and not its comments or an enclosure."""
+    """Return the page of a feed's entry, and not its comments or an enclosure."""
     for link in entry.iterfind("{*}link"):
         if link.get("rel", "alternate") == "alternate" and "html" in link.get("type", "html"):
             with suppress(ValueError):
@@ -96,7 +99,7 @@ def _entry_link(entry: etree._Element) -> str | None:
 
 
 def extract(profile: Profile, url: str, content_type: str, body: bytes) -> Article:
-    """Its text is empty if nothing matched, or if the page asks not to be indexed."""
+    """Return a page's article. Its text is empty if nothing matched, or if the page asks not to be indexed."""
     page = _parse(content_type, body)
     if _meta_rules(page) & {"noindex", "none"}:
         return Article("", "", profile.unlabelled, None)
@@ -129,7 +132,7 @@ def _compiled(selector: str) -> CSSSelector:
 
 
 def _texts(page: html.HtmlElement, selectors: Sequence[str]) -> list[str]:
-    """From the first selector that finds any text. A match inside another match is not taken twice."""
+    """Return the texts of the first selector that finds any. A match inside another match is not taken twice."""
     for selector in selectors:
         found = _compiled(selector)(page)
         matched = set(found)
@@ -150,4 +153,4 @@ def _labels(page: html.HtmlElement, profile: Profile) -> list[str]:
 
 def _licence(page: html.HtmlElement, url: str) -> str | None:
     links = (link.get("href") for link in _compiled('link[rel~="license"][href], a[rel~="license"][href]')(page))
-    return next(iter(resolve(url, links) or _texts(page, [_RIGHTS])), None)
+    return next(iter(resolve_links(url, links) or _texts(page, [_RIGHTS])), None)

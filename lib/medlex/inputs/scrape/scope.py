@@ -1,4 +1,4 @@
-"""One spelling for each URL, and which URLs a crawl may visit."""
+"""Spelling each URL in one way, and deciding which URLs a crawl may visit."""
 
 import re
 from collections.abc import Sequence
@@ -20,8 +20,8 @@ _NOT_A_PAGE = re.compile(
 )
 
 
-def normal(url: str) -> str | None:
-    """The URL as it is requested and stored. None unless it is HTTP or HTTPS, with a host and no password."""
+def normalise_url(url: str) -> str | None:
+    """Return the URL as it is requested and stored, or None unless it is HTTP or HTTPS with a host and no password."""
     try:
         parsed = httpx.URL(safe_url_string(url.strip().partition("#")[0]))
         if parsed.scheme not in ("http", "https") or not parsed.host or parsed.userinfo:
@@ -33,7 +33,7 @@ def normal(url: str) -> str | None:
 
 
 def host_of(url: str) -> str:
-    """With its port, unless that is the scheme's own. So a site's HTTP and HTTPS pages are one host."""
+    """Return a URL's host, with its port unless that is the scheme's own, so that HTTP and HTTPS are one host."""
     return urlsplit(url).netloc
 
 
@@ -46,14 +46,16 @@ def is_sitemap(url: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Scope:
+class CrawlScope:
+    """The URLs that a crawl starts from and may visit."""
+
     profile: Profile
     start: tuple[str, ...]
     hosts: frozenset[str]
 
     @classmethod
-    def of(cls, profile: Profile, urls: Sequence[str] = (), hosts: Sequence[str] = ()) -> "Scope":
-        """`urls` take the place of the profile's `start`, and `hosts` add to those of the start URLs."""
+    def of(cls, profile: Profile, urls: Sequence[str] = (), hosts: Sequence[str] = ()) -> "CrawlScope":
+        """Build a scope in which `urls` replace the profile's `start`, and `hosts` add to those of the start URLs."""
         start = tuple(dict.fromkeys(map(_typed, urls or profile.start)))
         if not start:
             raise InputError("There is no URL to start from.", "Give a URL or a sitemap, or `start` in the profile.")
@@ -62,20 +64,20 @@ class Scope:
 
     @property
     def follows_links(self) -> bool:
-        """Sitemaps alone are taken as the whole list of pages."""
+        """Say whether links are followed. Sitemaps alone are taken as the whole list of pages."""
         return bool(self.profile.follow) or not all(map(is_sitemap, self.start))
 
     def is_article(self, url: str) -> bool:
         return (not self.profile.articles or _matches(self.profile.articles, url)) and not self._excludes(url)
 
     def wants(self, url: str) -> bool:
-        """Is it an article, or a page that may lead to some?"""
+        """Say whether a URL is an article, or a page that may lead to some."""
         if host_of(url) not in self.hosts or _NOT_A_PAGE.search(urlsplit(url).path) or self._excludes(url):
             return False
         return not self.profile.follow or _matches(self.profile.follow, url) or self.is_article(url)
 
     def link(self, url: str) -> str | None:
-        """The URL to visit for a link, if any."""
+        """Return the URL to visit for a link, or None if it is not wanted."""
         if self.profile.drop_parameters:
             url = url_query_cleaner(url, self.profile.drop_parameters, remove=True, unique=False)
         if self.profile.set_parameters:
@@ -87,15 +89,15 @@ class Scope:
 
 
 def _matches(patterns: Sequence[str], url: str) -> bool:
-    """A pattern may be written for the path and query, or for the whole URL."""
+    """Say whether any pattern fits the URL's path and query, or the whole URL."""
     path = url[url.index("/", len("https://")) :]
     return any(re.search(pattern, path) or re.search(pattern, url) for pattern in patterns)
 
 
 def _typed(text: str) -> str:
-    """A URL or a host as people type it."""
+    """Return the URL for an address or a host as people type it."""
     text = text.strip()
-    url = normal(text if "://" in text else f"https://{text}")
+    url = normalise_url(text if "://" in text else f"https://{text}")
     if url is None or text.startswith((".", "/")) or Path(text).exists():
         shown = re.sub(r"[^/]*@", "", text)
         raise InputError(

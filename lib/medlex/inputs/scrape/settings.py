@@ -58,7 +58,7 @@ Selectors = Annotated[tuple[Annotated[str, AfterValidator(_selector)], ...], Bef
 
 
 class Profile(Settings):
-    """docs/scrape.md explains each key. The empty profile takes the main text of every page."""
+    """The description of one site. The empty profile takes the main text of every page."""
 
     start: Texts = ()
     hosts: Texts = ()
@@ -78,12 +78,12 @@ class Profile(Settings):
 
     @property
     def unlabelled(self) -> list[str]:
-        """The labels of an article in which none are found."""
+        """Return the labels of an article in which none are found."""
         return [self.default_label] if self.default_label else []
 
 
 def load_profile(given: str | Path) -> Profile:
-    """From a file, or by the name of one that ships with medlex."""
+    """Load a profile from a file, or by the name of one that ships with medlex."""
     folder = Path(str(resources.files("medlex.inputs.scrape") / "profiles"))
     shipped = {file.stem: file for file in folder.glob("*.toml")}
     path = Path(given).expanduser()

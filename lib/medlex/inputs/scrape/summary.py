@@ -1,4 +1,4 @@
-"""What `scrape --json` reports."""
+"""The types of what `scrape --json` reports."""
 
 from typing import TypedDict
 

@@ -1,4 +1,4 @@
-"""What `scrape` asked for, what it got, and what it made of that. The text and labels are in `documents`."""
+"""The tables of what `scrape` requested, received and extracted. The text and labels are in `documents`."""
 
 import pyarrow as pa
 

@@ -1,4 +1,4 @@
-"""A sheet that medlex issued, after a person has filled it in, sorted it, and saved it as a workbook or as CSV."""
+"""Reading a sheet that medlex issued, after a person has filled it in, sorted it, and saved it as xlsx or CSV."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -14,12 +14,15 @@ from medlex.inputs.formats.files import local_file
 from medlex.inputs.formats.workbooks import open_workbook, sheet_rows
 
 Sheets = dict[str, list[list[str]]]
-"""Rows by their sheet's title. A file that is one table has the title ""."""
+"""The rows of each sheet by its title. A file that is one table has the title ""."""
 
 
 @dataclass(frozen=True)
 class Form:
-    """A header has one of the columns `identities` and one of `answers`. Any such row starts a new table."""
+    """A kind of table of answers, whose header has one of the columns `identities` and one of `answers`.
+
+    Any such row starts a new table.
+    """
 
     identities: tuple[str, ...]
     answers: tuple[str, ...]
@@ -32,7 +35,7 @@ class Form:
             return {sheet.title: list(sheet_rows(sheet, exact=True)) for sheet in sheets}
 
     def rows(self, source: Path | str, sheets: Sheets) -> Iterator[tuple[str, dict[str, str]]]:
-        """Where each row under a header stands, and its cells by column."""
+        """Yield the place of each row under a header, and its cells by column."""
         for title, rows in sheets.items():
             header: list[str] = []
             for number, cells in enumerate(rows, 1):
@@ -52,7 +55,7 @@ class Form:
 
 @lru_cache(maxsize=1024)
 def header_name(header: str) -> str:
-    """The name under which a row has this column: `Notes` and `note` are the same."""
+    """Return the name under which a row has this column, so that `Notes` and `note` are the same."""
     return column_name(header).removesuffix("s")
 
 
@@ -61,7 +64,7 @@ def _names(cells: list[str]) -> list[str]:
 
 
 def _delimited(path: Path, encoding: str | None, is_header: Callable[[list[str]], bool]) -> Iterator[list[str]]:
-    """The header and the rows, each at the number that a spreadsheet gives it, where a cell may have many lines."""
+    """Yield a CSV file's header and rows, with empty rows between so that each has its number in a spreadsheet."""
     lines_read = 0
     for place, row in read_delimited(path, lambda cells: 2 * is_header(cells), encoding):
         if not lines_read:

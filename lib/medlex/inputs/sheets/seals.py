@@ -28,7 +28,7 @@ _ROWS_ABOVE_HEADER = 10
 
 @dataclass(frozen=True)
 class Seal:
-    """`answer_columns` are (sheet, header) for the columns that are there to be typed into."""
+    """The hidden sheet of an issued workbook. `answer_columns` has the sheet and header of each column to type into."""
 
     copy_id: str
     checksums: set[str]
@@ -41,7 +41,7 @@ class Seal:
 
 @dataclass(frozen=True)
 class Saved:
-    """`by_medlex` says that no other program has saved the file."""
+    """Who last saved a file, and when. `by_medlex` says that no other program has saved it."""
 
     person: str | None
     at: datetime
@@ -49,14 +49,14 @@ class Saved:
 
 
 def comparable(text: str) -> str:
-    """The text without what a spreadsheet may change in saving it: line ends, outer space and control characters."""
+    """Return the text without what a spreadsheet may change on saving: line ends, spaces and control characters."""
     if not text.isprintable() or "_x" in text:
         text = _CONTROL.sub(" ", _ESCAPE.sub(" ", text))
     return " ".join(text.split())
 
 
 def comparable_cell(cell: str) -> str:
-    """As `comparable`, with a number cut to six digits, since programs store numbers to different lengths."""
+    """Return a cell as `comparable` does, with a number cut to six digits, since programs keep different lengths."""
     text = comparable(cell)
     if text[-1:].isdigit():
         with suppress(ValueError):
@@ -65,7 +65,7 @@ def comparable_cell(cell: str) -> str:
 
 
 def checksum(cells: Iterable[object]) -> str:
-    """Of a column's cells in any order."""
+    """Return a checksum of a column's cells that does not depend on their order."""
     total = 0
     for cell, times in Counter(map(str, cells)).items():
         total += times * zlib.crc32(comparable_cell(cell).encode(errors="replace"))
@@ -81,7 +81,7 @@ def read_seal(sheets: Sheets) -> Seal | None:
 
 
 def other_typed_cells(path: Path, sheets: Sheets, added_rows: Sequence[Mapping[str, str]] = ()) -> list[str]:
-    """Where a workbook differs from the one issued, answers aside. Empty for one with no seal, which cannot tell.
+    """Return the places where a workbook differs from the one issued, answers aside. Without a seal there are none.
 
     `added_rows` are the editor's own edits, whose `id` and `before` are answers too.
     """
@@ -120,7 +120,7 @@ def _is_issued(seal: Seal, title: str, column: tuple[str, ...], added_rows: Sequ
 
 
 def saved_by(path: Path) -> Saved:
-    """From a workbook's own properties, which outlast copying. Otherwise only the file's time is known."""
+    """Read who last saved a workbook, and when, from its properties. Of any other file only the time is known."""
     from openpyxl.packaging.core import DocumentProperties
     from openpyxl.xml.functions import fromstring
 

@@ -1,4 +1,4 @@
-"""A workbook for people to type answers into, sealed so that whatever else they type can be found."""
+"""Writing a workbook for people to type answers into, sealed so that whatever else they type can be found."""
 
 import io
 import secrets
@@ -45,7 +45,7 @@ class _Sheet:
 
 @dataclass
 class AnswerBook:
-    """What a workbook is to hold. It is plain data, so the slow step, `content`, can be taken in another process."""
+    """The sheets that a workbook is to hold. It is plain data until `content` turns it into a file."""
 
     sheets: list[_Sheet] = field(default_factory=list)
     about: Mapping[str, str] = field(default_factory=dict)
@@ -58,13 +58,13 @@ class AnswerBook:
         answers: Mapping[str, Sequence[str]] | None = None,
         wrapped: Sequence[str] = (),
     ) -> None:
-        """`widths` gives the columns. `answers` are those to type into, each with its choices if it has any."""
+        """Add a sheet whose columns `widths` gives. `answers` are those to type into, each with any choices."""
         rows = list(rows)
         columns = [[row[name] for row in rows] for name in widths]
         self.sheets.append(_Sheet(title, widths, columns, answers or {}, wrapped))
 
     def add_about(self, lines: Mapping[str, str]) -> None:
-        """A label and its text on each row. The cell beside the label `reviewer` is for the reader's name."""
+        """Add a sheet with a label and its text on each row. The cell beside `reviewer` is for the reader's name."""
         self.about = lines
 
     @property
@@ -123,7 +123,7 @@ class _Writer:
         sheet.hide()
 
     def _write(self, sheet: Any, row: int, column: int, value: Any, form: Any) -> str | float:
-        """Returns what the cell holds."""
+        """Write a value to a cell, and return what the cell then holds."""
         if isinstance(value, MarkedText):
             if len(pieces := self._pieces(value)) > 2 and len(value.text) < _CELL_LENGTH:
                 sheet.write_rich_string(row, column, *pieces, form)
@@ -159,6 +159,7 @@ class _Writer:
 
 @contextmanager
 def answer_book(path: Path) -> Iterator[AnswerBook]:
+    """Yield an empty book, and write it to `path` once the block has succeeded."""
     yield (book := AnswerBook())
     write_book(path, book.content())
 

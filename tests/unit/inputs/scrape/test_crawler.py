@@ -15,9 +15,9 @@ from medlex.core.errors import MedlexError
 from medlex.inputs.scrape.crawl_log import CrawlLog
 from medlex.inputs.scrape.crawler import Crawler
 from medlex.inputs.scrape.fetching import FetchResult, retry_after, take_turn
-from medlex.inputs.scrape.frontier import Frontier, History
+from medlex.inputs.scrape.frontier import CrawlHistory, Frontier
 from medlex.inputs.scrape.job import plan
-from medlex.inputs.scrape.scope import Scope
+from medlex.inputs.scrape.scope import CrawlScope
 from medlex.inputs.scrape.settings import Profile, ScrapeSettings
 from medlex.store.ledger import Run
 from medlex.store.warehouse import Warehouse
@@ -35,8 +35,8 @@ def site():
 
 
 def crawl(*urls, hosts=(), history=None, log=None, **settings):
-    history = log.history() if log else history or History()
-    frontier = Frontier(Scope.of(Profile(), urls, hosts), ScrapeSettings(**QUICK | settings), history)
+    history = log.history() if log else history or CrawlHistory()
+    frontier = Frontier(CrawlScope.of(Profile(), urls, hosts), ScrapeSettings(**QUICK | settings), history)
     for batch in Crawler(frontier, take_turn, workers=2).run():
         if log:
             log.store("run", batch)
@@ -206,7 +206,11 @@ def test_depth_and_the_cap_on_urls_end_an_endless_site(site):
 @example([[1, 2], [4], [3], [4], [5], [], [], [], [], []], 3, None)
 def test_depth_is_the_shortest_way_in_whatever_order_the_answers_come(graph, depth, random):
     urls = [f"http://127.0.0.1/{at}" for at in range(10)]  # no request is made
-    frontier, waiting, asked = Frontier(Scope.of(Profile(), urls[:1]), ScrapeSettings(depth=depth), History()), [], []
+    frontier, waiting, asked = (
+        Frontier(CrawlScope.of(Profile(), urls[:1]), ScrapeSettings(depth=depth), CrawlHistory()),
+        [],
+        [],
+    )
     while waiting := waiting + frontier.due():
         visit = waiting.pop(random.randrange(len(waiting)) if random else -1)
         asked.append(visit.url)
@@ -246,9 +250,9 @@ def test_any_site_is_walked_once_with_one_turn_a_host_wherever_the_crawl_is_stop
             for one in turn.requests[:per_turn]
         ]
 
-    scope, stored = Scope.of(Profile(), urls[:1], urls[1:3]), []
+    scope, stored = CrawlScope.of(Profile(), urls[:1], urls[1:3]), []
     for turns in (stop, 1000):
-        history = History()
+        history = CrawlHistory()
         for answer in stored:
             history.note(answer)
         frontier = Frontier(scope, ScrapeSettings(), history)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from medlex.inputs.scrape.pages import extract, page_links, sitemap_links
-from medlex.inputs.scrape.scope import Scope, normal
+from medlex.inputs.scrape.scope import CrawlScope, normalise_url
 from medlex.inputs.scrape.settings import Profile, load_profile
 from website import article, page
 
@@ -26,13 +26,13 @@ WORDS = st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_
     ],
 )
 def test_a_url_has_one_spelling(typed, expected):
-    assert normal(typed) == expected
+    assert normalise_url(typed) == expected
 
 
 @given(st.text("ab/.%?#&=:@[] é\\2F", max_size=20))
 def test_that_spelling_is_stable(tail):
-    url = normal(f"https://example.org/{tail}")
-    assert url.startswith("https://example.org/") and normal(url) == url
+    url = normalise_url(f"https://example.org/{tail}")
+    assert url.startswith("https://example.org/") and normalise_url(url) == url
 
 
 def test_links_start_at_the_base():
@@ -41,7 +41,7 @@ def test_links_start_at_the_base():
 
 
 def test_the_radiopaedia_profile_takes_articles_and_no_cases():
-    scope = Scope.of(load_profile("radiopaedia"), ["https://example.org/"])
+    scope = CrawlScope.of(load_profile("radiopaedia"), ["https://example.org/"])
     assert scope.hosts == {"example.org"}
     taken = {
         "/articles/lung": "/articles/lung?lang=us",
