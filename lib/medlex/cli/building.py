@@ -165,7 +165,7 @@ def _typed_as(python_type: Any) -> Any:
         if get_origin(member) is Sequence:
             return list[_typed_as(get_args(member)[0])]  # type: ignore[misc]
     if get_origin(members[0]) is Literal:
-        return StrEnum("Choice", get_args(members[0]))  # type: ignore[misc]
+        return StrEnum("Choice", get_args(members[0]))
     return Path if Path in members else members[0]
 
 

@@ -103,7 +103,10 @@ def _runs(
         raise InputError(f"`runs {action}` takes {count}.", "See `medlex runs --help`.")
     if action == "report" and out is None:
         raise InputError("`runs report` needs a folder for its files.", "Give --out.")
-    further = {"list": {"job": call.arguments.get("job"), "limit": limit}, "report": {"out": out, "redact": redact}}
+    further: dict[str, dict[str, object]] = {
+        "list": {"job": call.arguments.get("job"), "limit": limit},
+        "report": {"out": out, "redact": redact},
+    }
     arguments = {"name": call.arguments.get("name"), **dict(zip(takes, ids, strict=False)), **further.get(action, {})}
     replace(call, verb=verb, arguments=arguments).run(describe)
 

@@ -211,7 +211,7 @@ class AdminVerbs(WorkspaceBase):
         from medlex.admin.forget.records import ForgetRequest
         from medlex.core.files import open_text
 
-        given = [ids] if isinstance(ids, int) else listed(ids)
+        given: list[object] = [ids] if isinstance(ids, int) else listed(ids)
         if ids_from:
             with open_text(Path(ids_from)) as lines:
                 given += filter(str.strip, lines)

@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Union, get_args
 
 from medlex.audit.check.summary import CheckSummary, TouchedFinding
 from medlex.audit.summary import AuditSummary
 from medlex.core.errors import InputError, MedlexError
 from medlex.workspace import parameters as shared
 from medlex.workspace.base import DEFAULT_WAREHOUSE, WorkspaceBase
-from medlex.workspace.declaring import Argument, Finished, Option, verb
+from medlex.workspace.declaring import Argument, Finished, Keyword, Option, verb
 from medlex.workspace.parameters import Data, File, Files, Strings, absolute, column_option, file_or_name, listed
 from medlex.workspace.results import AuditResult, as_frame
 
@@ -40,9 +40,6 @@ Targets = Annotated[
     ),
 ]
 Redact = Annotated[bool, Option("Give only ids and counts, and nothing that one item says.", setting="audit.redact")]
-Draft = Annotated[
-    File, Argument("One stem, a file of items, or a file of a bank's ids.", metavar="STEM_OR_FILE", typed_as=str)
-]
 AuditedBank = Annotated[
     str | None, Option("The bank to check against. The default is the one audited last, if there is one.")
 ]
@@ -196,7 +193,10 @@ class AuditVerbs(WorkspaceBase):
     @verb(_findings_frame)
     def check(
         self,
-        draft: Draft,
+        draft: Annotated[
+            File,
+            Argument("One stem, a file of items, or a file of a bank's ids.", metavar="STEM_OR_FILE", typed_as=str),
+        ],
         *,
         name: AuditedBank = None,
         gender: Annotated[str | None, Option("The patient's gender, for stems that do not give it.")] = None,
@@ -224,11 +224,12 @@ class AuditVerbs(WorkspaceBase):
     ) -> CheckSummary:
         """Flag a draft's wording and flaws, give a form's balance, and say which open findings they would add to.
 
-        The frame has a row for each such finding, and its `summary` has the flags and the balance too. No Spark starts.
+        The frame has a row for each such finding. Pass it to `flags` or `balance` for the other tables of the same
+        check. No Spark starts.
         """
         conditions = _conditions(fail_on, CheckCondition)
         stated = {"gender": gender, "age": None if age is None else str(age)}
-        summary = self._check(draft, name, options, key, {part: value for part, value in stated.items() if value})
+        summary = self._check(str(draft), name, options, key, {part: value for part, value in stated.items() if value})
         open_flags = summary["open_flags"]["error"] + summary["open_flags"]["warning"]
         _fail_if_met(conditions, {"flag": open_flags, "balance": len(summary["gaps"])}, summary)
         return summary
@@ -236,7 +237,10 @@ class AuditVerbs(WorkspaceBase):
     @verb(_flags_frame)
     def flags(
         self,
-        draft: Draft,
+        draft: Annotated[
+            Union[File, "SummaryFrame"],
+            Keyword("One stem, a file of items or of a bank's ids, or what `check` returned."),
+        ],
         *,
         options: DraftOptions = (),
         key: DraftKey = None,
@@ -245,31 +249,35 @@ class AuditVerbs(WorkspaceBase):
         settings: shared.Settings = None,
     ) -> CheckSummary:
         """Return a row for each flag of a stem or a file of items. It needs no audit, and no Spark starts."""
-        return self._check(draft, name, options, key, {})
+        return _earlier_check(draft, options, key, name, style, settings) or self._check(
+            str(draft), name, options, key, {}
+        )
 
     @verb(_balance_frame)
     def balance(
         self,
-        form: Annotated[File, Argument("A file of items, or a file of a bank's ids.")],
+        form: Annotated[
+            Union[File, "SummaryFrame"], Keyword("A file of items or of a bank's ids, or what `check` returned.")
+        ],
         *,
         name: AuditedBank = None,
         targets: Targets = None,
         settings: shared.Settings = None,
     ) -> CheckSummary:
         """Return a form's balance beside the targets and the bank. No Spark starts."""
-        return self._check(form, name, (), None, {})
+        return _earlier_check(form, name, targets, settings) or self._check(str(form), name, (), None, {})
 
     def _check(
-        self, draft: File, name: str | None, options: Strings, key: str | None, stated: Mapping[str, str]
+        self, draft: str, name: str | None, options: Strings, key: str | None, stated: Mapping[str, str]
     ) -> CheckSummary:
         from medlex.audit.check import job
         from medlex.audit.check.drafts import is_file, typed_draft
 
         reading, settings = self._bank_settings()
-        text, choices = str(draft), listed(options)
-        if is_file(text) and (choices or key):
+        choices = listed(options)
+        if is_file(draft) and (choices or key):
             raise InputError("--option and --key go with a stem in quotes.", "Put the options and the key in the file.")
-        given = text if is_file(text) else typed_draft(text, choices, key)
+        given = draft if is_file(draft) else typed_draft(draft, choices, key)
         return job.check(given, self._last_audit(name), stated, reading, settings)
 
     def _last_audit(self, name: str | None) -> "LastAudit | None":
@@ -279,6 +287,14 @@ class AuditVerbs(WorkspaceBase):
         from medlex.audit.check.last_audit import last_audit
 
         return last_audit(self._context().warehouse, name)
+
+
+def _earlier_check(given: object, *keywords: object) -> CheckSummary | None:
+    """Return the summary of a check that is already made, if `given` is its result, so that it is not made again."""
+    summary = getattr(given, "summary", None)
+    if summary is not None and any(keywords):
+        raise InputError("That check is already made, so further keywords cannot change it.", "Give them to `check`.")
+    return summary
 
 
 def _conditions(fail_on: Strings, known: Any) -> list[str]:
