@@ -2,7 +2,7 @@
 
 const isShown = (child) => child !== null && child !== undefined && child !== false && child !== "";
 
-/** An element. Attributes named `on...` are listeners. Children may be nested lists, and empty ones are left out. */
+/** Makes an element. Attributes named `on...` are listeners. Children may be nested lists; empty ones are left out. */
 export function element(tag, attributes = {}, ...children) {
   const made = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
@@ -20,7 +20,7 @@ export function fill(parent, ...children) {
 
 export const byId = (id) => document.getElementById(id);
 
-/** The data that the page holds in a JSON script element. */
+/** Reads the data that the page holds in a JSON script element. */
 export const pageData = (id) => JSON.parse(byId(id).textContent);
 
 export const number = (value) => value.toLocaleString("en-US");

@@ -1,4 +1,4 @@
-// The buttons and the note by which a finding, flag, rule or edit is answered.
+// This draws the buttons and the note by which a finding, flag, rule or edit is answered.
 
 import { current, decide, onDecision, progress, stored } from "medlex/audit/decisions";
 import { element, fill } from "medlex/dom";
@@ -7,7 +7,7 @@ export const VERDICTS = { revise: "Revise", "clinically justified": "Clinically 
 export const DECISIONS = { accept: "Accept", reject: "Reject", rewrite: "Rewrite" };
 export const PROGRESS = { unsaved: "not handed in yet", saved: "saved to a file, not yet in a report" };
 
-/** An element that `draw` brings up to date now, and after each decision while it is on the page. */
+/** Returns an element that `draw` brings up to date now, and after each decision while it is on the page. */
 export function live(made, draw) {
   made.dataset.live = "";
   made.addEventListener("redraw", () => draw(made));

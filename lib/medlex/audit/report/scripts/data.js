@@ -1,4 +1,4 @@
-// What the page holds. reports/audit/page_shape.py declares its shape.
+// This reads the data that the page holds. audit/report/page_data.py declares its shape.
 import { pageData } from "medlex/dom";
 
 export const page = pageData("page-data");
@@ -28,7 +28,7 @@ const itemsByLowerId = new Map(items.map((item) => [item.id.toLowerCase(), item]
 
 export const findItem = (id) => itemsById.get(id) ?? itemsByLowerId.get(id.trim().toLowerCase());
 
-/** Each of the findings in whose group the item has the wording, with the places of that wording. */
+/** Returns the findings in whose group the item has the wording, each with the places of that wording. */
 export const findingsOf = (item) =>
   page.findings.flatMap((finding) => {
     const mention = finding.inside.find(([place]) => place === item.place);

@@ -1,4 +1,4 @@
-// What the editor has decided on this page, kept in the browser until a later page shows that it was handed in.
+// The browser keeps what the editor has decided on this page, until a later page shows that it was handed in.
 import { page } from "medlex/audit/data";
 import { patched, patchesBetween } from "medlex/audit/patches";
 
@@ -6,7 +6,7 @@ const KEY = `medlex:${page.bank ?? page.run}`;
 const edits = new Map(page.edits.map((edit) => [edit.id, edit]));
 const listeners = [];
 
-/** False where the browser keeps nothing, as in a notebook's frame. */
+/** This is false where the browser keeps nothing, as in a notebook's frame. */
 export let isKept = true;
 let state = read() ?? { copy: crypto.getRandomValues(new Uint32Array(4)).join("-"), reviewer: "", entries: {} };
 
@@ -32,14 +32,14 @@ function change(apply) {
 
 export const onDecision = (listener) => listeners.push(listener);
 
-/** The answer that the warehouse had when the page was written. */
+/** Returns the answer that the warehouse had when the page was written. */
 export const stored = (id) => page.answers[id] ?? { verdict: null, note: null };
 
 // A finding that has grown much stronger needs its answer again, even the same one.
 const asksAgain = new Set(page.findings.filter((one) => one.section === "stronger").map((one) => one.id));
 const shown = (id) => (asksAgain.has(id) ? { ...stored(id), verdict: null } : stored(id));
 
-/** An entry's values as the file has them. An edit's verdict, stem and options stand or fall together. */
+/** Returns an entry's values as the file has them. An edit's verdict, stem and options are one decision. */
 function typedValues(id, { values: { patches, ...values } }) {
   if (!patches) return values;
   // A later `fix` may no longer list the edit. The warehouse still has the stem that the patches change.
@@ -61,24 +61,24 @@ function isAsShown(id, entry) {
 
 const runOf = (id) => (edits.has(id) ? page.fix_run : page.run);
 
-/** The values that leave a decision as the page showed it. */
+/** Returns the values that leave a decision as the page showed it. */
 function shownDecision(id) {
   const { verdict = null, text, options = null } = shown(id);
   if (!id.startsWith("E")) return { verdict };
   return { verdict, patches: text && edits.has(id) ? patchesBetween(edits.get(id).after, text) : [], options };
 }
 
-/** The verdict, note and rewritten text as they stand now. The verdict is the button that was pressed. */
+/** Returns the current verdict, note and rewritten text. The verdict is the button that was pressed. */
 export function current(id) {
   const entry = state.entries[id];
   const pressed = entry && "verdict" in entry.values && { verdict: entry.values.verdict };
   return { ...shown(id), ...(entry && typedValues(id, entry)), ...pressed };
 }
 
-/** "unsaved", "saved", or null if nothing is waiting to be handed in. */
+/** Returns "unsaved", "saved", or null if nothing is waiting to be handed in. */
 export const progress = (id) => (state.entries[id] ? (state.entries[id].saved ? "saved" : "unsaved") : null);
 
-/** Whether the entry only takes back what an earlier file said. */
+/** Says whether the entry only takes back what an earlier file said. */
 export const isTakenBack = (id) => Boolean(state.entries[id]?.isTakenBack);
 
 export const pending = () => Object.keys(state.entries);
@@ -121,7 +121,7 @@ export const reviewer = () => state.reviewer;
 
 export const setReviewer = (name) => change(() => (state.reviewer = name));
 
-/** The text of the file that `medlex review` and `medlex apply` take. Its decisions count as saved from now on. */
+/** Returns the text of the file for `medlex review` and `medlex apply`, and marks its decisions as saved. */
 export function handIn() {
   change(() => {
     for (const id of pending()) Object.assign(state.entries[id], { saved: true, wasSaved: true });

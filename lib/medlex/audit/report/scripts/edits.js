@@ -1,4 +1,4 @@
-// The view of the edits that `medlex fix` proposed.
+// This view lists the edits that `medlex fix` proposed.
 
 import { answerControl, DECISIONS, live, tag, verdictTags } from "medlex/audit/controls";
 import { findItem, page } from "medlex/audit/data";

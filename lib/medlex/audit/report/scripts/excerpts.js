@@ -1,4 +1,4 @@
-// Stems with their wording marked. Offsets count code points, and JavaScript's strings do not.
+// This draws stems with their wording marked. Offsets count code points, and JavaScript's strings do not.
 import { element } from "medlex/dom";
 
 const CONTEXT = 70; // characters on each side of the wording
@@ -13,7 +13,7 @@ function pairs(spans) {
   return merged;
 }
 
-/** A stretch between two marks, cut to the whole words that lie near them. */
+/** Cuts the text between two marks to the whole words that lie near them. */
 function shortened(text, followsMark, precedesMark) {
   if (text.length <= CONTEXT * (followsMark + precedesMark) + 10) return text;
   const head = followsMark ? text.slice(0, CONTEXT).replace(/\S*$/, "") : "";
@@ -21,7 +21,7 @@ function shortened(text, followsMark, precedesMark) {
   return `${head}…${tail}`;
 }
 
-/** Nodes for `text` with `draw(old, place)` in the place of each `[start, end]`. Unless `whole`, the rest is cut short. */
+/** Returns nodes for `text`, with `draw(old, place)` for each `[start, end]`. Unless `whole`, the rest is cut short. */
 function around(text, stretches, draw, whole) {
   const letters = Array.from(text);
   const parts = [];

@@ -1,4 +1,4 @@
-// A finding's shares by group, and its course over the audits.
+// This charts a finding's shares by group, and its course over the audits.
 import { element, number } from "medlex/dom";
 
 const [LEFT, RIGHT, TOP, BOTTOM] = [48, 292, 10, 70];

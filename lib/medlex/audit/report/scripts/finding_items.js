@@ -1,4 +1,4 @@
-// The items behind a finding: excerpts to read, and ids to take away.
+// This lists the items behind a finding, as excerpts to read and ids to download.
 
 import { items, page } from "medlex/audit/data";
 import { marked, plainExcerpt } from "medlex/audit/excerpts";

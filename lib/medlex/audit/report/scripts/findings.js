@@ -1,4 +1,4 @@
-// The view of findings.
+// This view lists the findings.
 
 import { answerControl, tag, verdictTags } from "medlex/audit/controls";
 import { page } from "medlex/audit/data";
@@ -10,7 +10,7 @@ import { currentRoute, link, record } from "medlex/audit/route";
 import { searcher } from "medlex/audit/search";
 import { byId, element, fill, number } from "medlex/dom";
 
-/** The statuses that an answer gives to a finding or a flag. */
+/** These are the statuses that an answer gives to a finding or a flag. */
 export function answerStatuses(id, verdict = current(id).verdict) {
   return [verdict ?? "unanswered", progress(id) && "not handed in"];
 }

@@ -1,4 +1,4 @@
-// The view of flags, by rule.
+// This view lists the flags, by rule.
 
 import { answerControl, tag, verdictTags } from "medlex/audit/controls";
 import { flags, page } from "medlex/audit/data";

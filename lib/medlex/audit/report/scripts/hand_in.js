@@ -1,4 +1,4 @@
-// The bar that counts the decisions which are not handed in, the view that lists them, and the button that saves them.
+// This counts and lists the decisions that are not yet handed in, and draws the button that saves them.
 
 import { live, verdictTags } from "medlex/audit/controls";
 import { flags, page } from "medlex/audit/data";

@@ -1,4 +1,4 @@
-// The view of one item: its patient, its flags and its findings, or why it has none.
+// This view shows one item: its patient, its flags and its findings, or why it has none.
 
 import { findItem, findingsOf, flags, items, page } from "medlex/audit/data";
 import { editRow } from "medlex/audit/edits";

@@ -1,11 +1,11 @@
-// A long list, shown a part at a time, with its filters and a line that says what it holds.
+// This shows a long list a part at a time, with its filters and a line that says what it holds.
 
 import { currentRoute, go, link } from "medlex/audit/route";
 import { counted, element, fill, number } from "medlex/dom";
 
 const MOST_PRINTED = 500;
 
-/** The first `step` rows, or as far as `through`, and a button for more. */
+/** Shows the first `step` rows, or as far as `through`, and a button for more. */
 export function paged(rows, draw, { step = 40, through = -1, tag = "div" } = {}) {
   const list = element(tag, { class: "rows" });
   const count = element("span");
@@ -71,7 +71,7 @@ export function filtering(form, status, filters, noun, total) {
   };
 }
 
-/** Options for a menu, from the values that the rows have, in the order met. */
+/** Returns the options for a menu, from the values that the rows have, in the order met. */
 export const optionsOf = (values) => [...new Set(values)].map((value) => [value, value]);
 
 export function grouped(rows, keyOf) {
@@ -83,7 +83,7 @@ export function grouped(rows, keyOf) {
   return groups;
 }
 
-/** A folded part whose body is made when it is first opened. */
+/** Returns a folded part whose body is made when it is first opened. */
 export function fold(attributes, summary, body) {
   const part = element("details", attributes, element("summary", {}, summary));
   const ensureBody = () => part.open && part.children.length === 1 && part.append(element("div", {}, body()));

@@ -1,4 +1,4 @@
-// Shows the view that the address names, and connects the search box.
+// This shows the view that the address names, and connects the search box.
 
 import { answerControl, verdictTags } from "medlex/audit/controls";
 import { findItem } from "medlex/audit/data";
@@ -17,7 +17,7 @@ const box = byId("search");
 let lastView = null;
 let listSearched = { view: "findings" };
 
-/** What else the query matches, or that it matches nothing and is no item's id. */
+/** Says what else the query matches, or that it matches nothing and is no item's id. */
 function otherMatches({ view, q }) {
   if (!q || !LISTS[view]) return null;
   const counts = Object.entries(LISTS).map(([name, [noun, search]]) => ({ name, noun, count: search(q).length }));

@@ -2,7 +2,7 @@
 
 const pieces = (text) => text.match(/[\p{L}\p{N}]+|./gsu) ?? [];
 
-/** `[start, end, typed]` for each stretch of `base` that `text` replaces. */
+/** Returns `[start, end, typed]` for each stretch of `base` that `text` replaces. */
 export function patchesBetween(base, text) {
   const old = pieces(base);
   const now = pieces(text);

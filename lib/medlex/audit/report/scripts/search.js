@@ -1,4 +1,4 @@
-// Matching a query against a list, by whole words.
+// This matches a query against a list, by whole words.
 
 const SHORTEST_PREFIX = 4;
 const WORD = /\d+[-–]\d+|\d+\+|[\p{L}\p{N}]+/gu;
@@ -10,8 +10,8 @@ const singular = (word) => (word.length > 3 && /[^s]s$/.test(word) ? word.slice(
 export const words = (text) => (text.toLowerCase().match(WORD) ?? []).map((word) => singular(word.replace("–", "-")));
 
 /**
- * A function from a query to the rows that have all of its words. A word that no row has whole may be one that is
- * still being typed, and matches the start of a word.
+ * Returns a function from a query to the rows that have all of its words. A word that no row has whole may be
+ * unfinished, and so matches the start of a word.
  */
 export function searcher(rows, textOf) {
   const wordsOfText = new Map();

@@ -1,4 +1,4 @@
-// The map of words: choosing a word or a cluster, and saying what was found.
+// This lets the reader choose a word or a cluster on the map, and says what was found.
 
 import { byId, counted, element, fill, number } from "medlex/dom";
 import { plotter } from "medlex/embed/plot";
@@ -33,7 +33,7 @@ export function startMap({ colours, points: rows }) {
     draw(selection);
   }
 
-  /** A word in the list under the search box. One that is on the map can be chosen. */
+  /** Draws a word in the list under the search box. One that is on the map can be chosen. */
   function listItem(word, note = "") {
     const point = byWord.get(word);
     const onclick = () => {

@@ -1,10 +1,10 @@
-// Drawing the map.
+// This draws the map of words.
 
 import { fill } from "medlex/dom";
 
 const LINE_HEIGHT = 14;
 const LETTER_WIDTH = 7.5;
-// Where a label may stand from its dot, in the order that they are tried: [to the left?, lines down].
+// A label tries these places beside its dot, in this order. Each is [to the left?, lines down].
 const SIDES = [0, -1, 1, -2, 2, -3, 3].flatMap((lines) => [
   [false, lines],
   [true, lines],
@@ -19,7 +19,7 @@ function shape(tag, attributes, ...children) {
 const overlap = (one, other) =>
   Math.abs(one.y - other.y) < LINE_HEIGHT && one.x < other.x + other.width && other.x < one.x + one.width;
 
-/** Labels for as many of the points as fit, the earlier first. Only with `insist` may one move aside for another. */
+/** Places as many labels as fit, the earlier points first. Only with `insist` may one move aside for another. */
 export function placeLabels(points, view, most, insist) {
   const { width, height } = view.size;
   const inside = (box) => box.x >= 0 && box.x + box.width <= width && box.y >= 10 && box.y <= height;

@@ -1,4 +1,4 @@
-// Moving about the map with a pointer or the keyboard.
+// This moves about the map with a pointer or the keyboard.
 
 import { byId } from "medlex/dom";
 

@@ -1,4 +1,4 @@
-// Which part of the map is shown. It knows nothing of the page.
+// This tracks which part of the map is shown. It knows nothing of the page.
 
 const MOST_ZOOM = 64;
 const FILLED = 0.85; // of the plot, which leaves room for labels
@@ -40,12 +40,12 @@ export class View {
     };
   }
 
-  /** Pixels to a unit of the map. */
+  /** Returns the number of pixels to a unit of the map. */
   get scale() {
     return this.#scaleToFit(this.reach) * this.zoom;
   }
 
-  /** Where a point is drawn, in pixels from the plot's top left corner. */
+  /** Returns where a point is drawn, in pixels from the plot's top left corner. */
   place(point) {
     const { size, centre, scale } = this;
     return {
@@ -54,7 +54,7 @@ export class View {
     };
   }
 
-  /** The point that is drawn nearest to a place, and its distance in pixels. */
+  /** Returns the point that is drawn nearest to a place, and its distance in pixels. */
   nearest(left, top) {
     let best = { point: null, distance: Infinity };
     for (const point of this.points) {
@@ -75,7 +75,7 @@ function reachFrom(centre, points) {
   return { x: along("x"), y: along("y") };
 }
 
-/** The one nearest to the median of the points. A cluster may lie in two parts, with nothing at its mean. */
+/** Returns the point nearest to the median. A cluster may lie in two parts, with nothing at its mean. */
 export function mostCentral(points) {
   const median = (axis) => points.map((point) => point[axis]).sort((a, b) => a - b)[points.length >> 1];
   const [x, y] = [median("x"), median("y")];
