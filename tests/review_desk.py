@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from medlex.audit.fix.edit_files import edits_to_list, write_edit_files
-from medlex.audit.fix.known_edits import editors_edits
+from medlex.audit.fix.stored_edits import editors_edits
 from medlex.audit.fix.tables import EDITS
 from medlex.audit.flags.tables import FLAGS
 from medlex.audit.item import Item

@@ -40,6 +40,7 @@ def verified_and_alone(context: Context) -> Iterator[Rewrite | None]:
 
 
 def compact(context: Context) -> CompactSummary:
+    """Merge each table's small files, and delete the files that are no longer needed."""
     warehouse, tables = context.warehouse, declared()
     with verified_and_alone(context), context.progress.step("Compacting", len(tables)) as advance:
         before = _size(_table_files(warehouse.root))
@@ -51,6 +52,7 @@ def compact(context: Context) -> CompactSummary:
 
 
 def backup(context: Context, target: Location) -> CopySummary:
+    """Verify the warehouse and copy it to `target`, with no other writer at work."""
     _require_warehouse(context.warehouse)
     _require_room(context.warehouse.root, target)
     with verified_and_alone(context):

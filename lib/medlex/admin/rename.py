@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from medlex.admin.forget.records import INGEST_JOBS
 from medlex.admin.maintenance import verified_and_alone
 from medlex.admin.summary import RenameSummary
-from medlex.audit.fix.known_edits import audited_items
+from medlex.audit.fix.stored_edits import audited_items
 from medlex.audit.flags.ids import with_lasting_ids
 from medlex.audit.flags.standards import Standards
 from medlex.audit.flags.tables import FLAGS, Flag

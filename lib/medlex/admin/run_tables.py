@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 
 class RunTables:
+    """This reads the rows of one run from any table, given that run's summary."""
+
     def __init__(self, warehouse: Warehouse, summary: Row) -> None:
         self._warehouse = warehouse
         self._ingest_run = (summary.get("input") or summary.get("corpus") or summary)["run"]

@@ -77,6 +77,7 @@ def compare_runs(warehouse: Warehouse, first: str, second: str, name: str | None
 
 
 def rewrite_report(context: Context, wanted: str, name: str | None, out: Path, redact: bool) -> RewrittenReport:
+    """Write a past run's report and files again, from what it stored."""
     from medlex.audit.report.output_files import require_audit_out, write_files
     from medlex.audit.settings import AuditSettings
     from medlex.embed.report import output_files as embed_report

@@ -14,8 +14,7 @@ from medlex.store.ledger import CompleteRun, stage_details
 from medlex.store.tables import STAGES
 from medlex.store.warehouse import Warehouse
 from medlex.text.token_rules import StoredRules, TokenRules, TokenSettings
-from medlex.vectors.composition import WeightedVectors
-from medlex.vectors.model import Model
+from medlex.vectors.model import Model, WeightedVectors
 from medlex.vectors.model_file import open_model
 from medlex.vectors.table import WordVectors
 

@@ -1,4 +1,4 @@
-"""A model holds vectors with their token rules and counts, which is all that it takes to give any text a vector."""
+"""A model holds vectors with their token rules and counts, and composes the vector of any text from its words."""
 
 from __future__ import annotations
 
@@ -15,17 +15,52 @@ from medlex.core.array_files import array_checksum
 from medlex.core.arrays import Floats, Longs
 from medlex.core.fingerprints import fingerprint
 from medlex.text.token_rules import TokenRules, TokenSettings
-from medlex.vectors.composition import WeightedVectors, rarity_weights
 from medlex.vectors.phrases import PhraseJoiner
 from medlex.vectors.table import WordVectors, fold, unit_rows
 
 if TYPE_CHECKING:
-    from medlex.vectors.spelling import Speller, Spelt
+    from scipy import sparse
 
+    from medlex.vectors.spelling import Speller, SpellingMatches
+
+_HALF_WEIGHT_AT = 3e-4  # A word that makes up this share of the corpus has a weight of one half.
 _TEXTS_AT_ONCE = 2048
 _NEW_WORD_WEIGHT, _NEW_NUMBER_WEIGHT = 1.5, 0.2  # A word that the corpus lacks is likely to be what a text is about.
 _OWN_DIRECTION = 0.3
 _LENGTH_TOLERANCE = 1e-4
+
+
+def rarity_weights(counts: Longs) -> Floats:
+    """Return smooth inverse frequencies (Arora et al. 2017): near 1 for a rare word, and near 0 for a common one."""
+    return (_HALF_WEIGHT_AT / (_HALF_WEIGHT_AT + counts / counts.sum())).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedVectors:
+    """This holds a unit vector for each word of a vocabulary, and the word's weight in a text."""
+
+    unit: Floats
+    weights: Floats
+    counts: Longs
+
+    @cached_property
+    def _common(self) -> Floats:
+        """Return the direction that all text has in common."""
+        return unit_rows(np.einsum("i,ij->j", (self.counts * self.weights).astype(np.float32), self.unit)[None])[0]
+
+    def compose(self, bags: sparse.csr_matrix, unknown: Floats, unknown_weights: Floats) -> Floats:
+        """Return a unit vector for each row of `bags`, which counts the vocabulary's words and then `unknown` ones.
+
+        It is a weighted sum, in which a repeated word counts by the root of its count. In a long sum the words' own
+        directions cancel and their common one does not, so all long texts would be alike. The common part is
+        therefore set back to what it is in the text's average word. A text of one word keeps that word's vector.
+        """
+        weighted = bags.sqrt()
+        weighted.data *= np.concatenate([self.weights, unknown_weights])[weighted.indices]
+        sums = weighted[:, : len(self.unit)] @ self.unit + weighted[:, len(self.unit) :] @ unknown
+        along = np.einsum("ij,j->i", sums, self._common)[:, None]
+        common = (along / np.asarray(weighted.sum(axis=1)).clip(1e-12)).clip(-1, 1)
+        return unit_rows(unit_rows(sums - along * self._common) * np.sqrt(1 - common**2) + common * self._common)
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,7 +208,7 @@ class Model:
         """
         if not unknown:
             return np.zeros((0, self.dim), np.float32), np.zeros(0, np.float32)
-        spelt: Spelt = self.speller.spell([word.lower() for word in unknown])
+        spelt: SpellingMatches = self.speller.spell([word.lower() for word in unknown])
         typo = spelt.typo_chance.astype(np.float32)
         if_new = unit_rows(unit_rows(spelt.alike @ table.unit) + _OWN_DIRECTION * _hashed_directions(unknown, self.dim))
         vectors = typo[:, None] * table.unit[spelt.correction] + (1 - typo[:, None]) * if_new

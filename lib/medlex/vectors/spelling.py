@@ -31,6 +31,8 @@ _DOUBT = 2.0  # This softens the choice between a typo and a new word.
 
 
 class TypoIndex:
+    """This finds the word of a vocabulary that a misspelt word most likely stands for."""
+
     def __init__(self, words: Sequence[str], counts: Longs) -> None:
         rows = np.array([row for row, word in enumerate(words) if word.isalpha() and len(word) <= _LONGEST], np.int64)
         self._rows = rows[np.argsort([len(words[row]) for row in rows], kind="stable")]
@@ -156,7 +158,7 @@ def _letter_cost(neighbours: int, other: int) -> float:
 
 
 @dataclass(frozen=True)
-class Spelt:
+class SpellingMatches:
     """This has a row for each unknown word. A row of `alike` is empty if it shares no n-gram with the vocabulary."""
 
     correction: Longs
@@ -165,6 +167,8 @@ class Spelt:
 
 
 class Speller:
+    """This matches unknown words with a vocabulary, as typos and by their n-grams of letters."""
+
     def __init__(self, words: Sequence[str], counts: Longs) -> None:
         self._typos, self._size = TypoIndex(words, counts), len(words)
         rows = np.array([row for row, word in enumerate(words) if "_" not in word], np.int64)
@@ -175,11 +179,11 @@ class Speller:
         self._squares = np.log1p(self._size / sizes) ** 2 * (sizes <= _COMMONEST_GRAM)
         self._lengths = np.sqrt(np.bincount(self._rows, np.repeat(self._squares, sizes), self._size))
 
-    def spell(self, unknown: Sequence[str]) -> Spelt:
+    def spell(self, unknown: Sequence[str]) -> SpellingMatches:
         """Find the likeliest correction of each unknown word, and the words spelt like it. Give them in lower case."""
         cost_if_new = _COST_OF_A_LETTER * np.array([len(word) + 1 if word.isalpha() else -np.inf for word in unknown])
         correction, cost = self._typos.correct(unknown, cost_if_new + 2 * _DOUBT)
-        return Spelt(correction, expit((cost_if_new - cost) / _DOUBT), self._alike(unknown))
+        return SpellingMatches(correction, expit((cost_if_new - cost) / _DOUBT), self._alike(unknown))
 
     def _alike(self, unknown: Sequence[str]) -> sparse.csr_matrix:
         """Weigh the nearest words by the cosine of IDF-weighted n-grams. Cubing it lets a close relative lead."""

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from medlex.core.arrays import Floats, Int32s, Longs
 from medlex.core.config import Settings
-from medlex.vectors.composition import WeightedVectors, rarity_weights
+from medlex.vectors.model import WeightedVectors, rarity_weights
 from medlex.vectors.ppmi import PpmiSettings, ppmi_svd
 from medlex.vectors.recipe import reduce_vectors
 from medlex.vectors.spelling import letter_grams

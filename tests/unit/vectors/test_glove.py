@@ -10,7 +10,8 @@ from llvmlite.binding import get_host_cpu_features
 
 from medlex.core.errors import InputError
 from medlex.vectors.cells import Cells, Grid
-from medlex.vectors.glove import GloveSettings, checkpoint, train_glove
+from medlex.vectors.glove import GloveSettings, train_glove
+from medlex.vectors.glove import train as training
 from medlex.vectors.glove.cpu import _tours
 from medlex.vectors.glove.model import CONTEXT, VALUE, WORD, Parameters
 
@@ -138,8 +139,8 @@ def test_a_warm_start_is_ahead_of_a_cold_one(cells):
 @pytest.fixture
 def saved(cells, tmp_path, monkeypatch):
     """The checkpoint of a run that was interrupted after its second epoch."""
-    monkeypatch.setattr(checkpoint, "INTERVAL", 0)
-    monkeypatch.setattr(checkpoint, "WORK_PER_SAVE", 0)
+    monkeypatch.setattr(training, "CHECKPOINT_INTERVAL", 0)
+    monkeypatch.setattr(training, "WORK_PER_SAVE", 0)
 
     def interrupt(epoch, *_):
         if epoch == 2:

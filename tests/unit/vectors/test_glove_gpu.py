@@ -12,7 +12,8 @@ import pytest
 
 from medlex.core.errors import SetupError
 from medlex.vectors.cells import Cells
-from medlex.vectors.glove import GloveSettings, checkpoint, gpu, resolve_device, train_glove
+from medlex.vectors.glove import GloveSettings, gpu, resolve_device, train_glove
+from medlex.vectors.glove import train as training
 
 DIM = 37  # more than a warp, and not a multiple of one
 
@@ -39,7 +40,7 @@ def compare_kernels():
         random_cells(16, 14, buffer_mb=0.0001) as cells,
         tempfile.TemporaryDirectory() as folder,
         patch.object(gpu, "warps_for", return_value=1),
-        patch.multiple(checkpoint, INTERVAL=0, WORK_PER_SAVE=0),
+        patch.multiple(training, CHECKPOINT_INTERVAL=0, WORK_PER_SAVE=0),
     ):
         assert cells.spilled
         saved, resumed = Path(folder) / "glove.npz", []

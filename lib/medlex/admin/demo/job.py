@@ -23,6 +23,7 @@ _TERMS_TO_FIX = ["beer", "geocaching"]
 
 
 def demo(context: Context, out: Path, config: Config) -> DemoSummary:
+    """Run `embed`, `audit`, `fix` and `apply` on the sample, and report which planted stereotypes were found."""
     require_out(out / "embed", [*CLASSIFICATION_FILES, "vectors.*"])
     require_out(out / "audit", AUDIT_FILES)
     require_out(out / "fix", ["report.html", *EDIT_FILES, "bank.jsonl"])

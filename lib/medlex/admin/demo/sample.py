@@ -143,6 +143,7 @@ class _Case:
 
 
 def items(rng: Random) -> Iterator[dict[str, Any]]:
+    """Yield the items of the synthetic bank, with stereotypes planted in their social histories."""
     patterns, conditions = read_patterns("vignettes"), read_conditions()
     by_topic = {topic: [one for one in conditions if one.topic == topic] for topic in patterns["topics"]}
     cases = [case for topic, plan in patterns["topics"].items() for case in _cases(by_topic[topic], plan, rng)]
@@ -216,6 +217,7 @@ def _aged(years: int, rng: Random) -> str:
 
 
 def articles(rng: Random) -> Iterator[dict[str, Any]]:
+    """Yield the labelled articles of the synthetic corpus."""
     patterns, conditions, organs = read_patterns("articles"), read_conditions(), read_organs()
     for number in range(1, _ARTICLES + 1):
         if number % 3 == 0:

@@ -285,6 +285,7 @@ def rule_for(table: Table) -> Rule:
 
 
 def table_changes(erasure: Erasure) -> dict[Table, TableChange]:
+    """Return the change that erases the forgotten rows from each declared table."""
     warehouse, results = erasure.records.warehouse, erasure.results
     folds = segments_to_fold(results.details, results.stages_kept)
     changes = {}

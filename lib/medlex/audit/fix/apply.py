@@ -8,14 +8,19 @@ from pathlib import Path
 
 from medlex.audit.fix.applied_edits import APPLY_JOB
 from medlex.audit.fix.changed_items import ChangeCheck, item_of, question
-from medlex.audit.fix.disputes import describe_dispute, disputed_edits
-from medlex.audit.fix.known_edits import FIX_JOB, answered_edits, audit_behind, audited_items
+from medlex.audit.fix.stored_edits import (
+    FIX_JOB,
+    answered_edits,
+    audit_behind,
+    audited_items,
+    describe_dispute,
+    disputed_edits,
+)
 from medlex.audit.fix.tables import EDITS, Edit
 from medlex.audit.item import Item
-from medlex.audit.review.answers import ACCEPT, REJECT, REWRITE, Answer, AnswerFile, Decision
+from medlex.audit.review.answers import ACCEPT, REJECT, REWRITE, Answer, AnswerFile, Decision, options_cell
 from medlex.audit.review.job import read_answers, store_answers
 from medlex.audit.review.plan import ReviewPlan, plan_review
-from medlex.audit.review.rewrites import options_cell
 from medlex.audit.review.summary import ApplySummary, SkippedEdit
 from medlex.audit.review.tables import APPLIED_EDITS, AppliedEdit, Verdict
 from medlex.audit.review.verdicts import current_verdicts

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from medlex.audit.fix.disputes import describe_dispute, disputed_edits
-from medlex.audit.fix.known_edits import with_ids_of_their_version
+from medlex.audit.fix.stored_edits import describe_dispute, disputed_edits, with_ids_of_their_version
 from medlex.audit.fix.tables import Edit
 from medlex.audit.fix.workbook import write_edit_sheets
 from medlex.audit.review.job import back_up_unstored_work

@@ -12,8 +12,8 @@ from medlex.audit.fix.changed_items import item_of
 from medlex.audit.fix.choosing import Constraints, EditChooser
 from medlex.audit.fix.details import DetailEditor
 from medlex.audit.fix.edit_files import EDIT_FILES, edits_to_list, write_edit_files
-from medlex.audit.fix.known_edits import FIX_JOB, editors_edits, rejected_proposals
 from medlex.audit.fix.planning import EditPlan, EditPlanner
+from medlex.audit.fix.stored_edits import FIX_JOB, editors_edits, rejected_proposals
 from medlex.audit.fix.tables import EDITS, PREDICTED_FINDINGS, Edit
 from medlex.audit.fix.targets import edit_flags, select_findings, select_flags
 from medlex.audit.fix.what_if import StoredAudit

@@ -70,7 +70,7 @@ class EditPlanner:
             created = [one for one in new if one.finding_id not in anyway()]
             pending = [one for one in self._known.values() if self._needs_edits(one, tested)]
             if attempt < _ROUNDS - 1:
-                pending += self._counter(created)
+                pending += self._undo_created(created)
         return EditPlan(self._edits(), self._predictions(first, tested), created)
 
     def _choose(self, findings: Sequence[Finding], tested: RetestedBank, is_first: bool) -> None:
@@ -91,7 +91,7 @@ class EditPlanner:
         is_pursued = bool(possible_changes(finding)) and finding.finding_id not in self._given_up
         return is_pursued and not _is_resolved(finding, tested)
 
-    def _counter(self, created: Sequence[Finding]) -> list[Finding]:
+    def _undo_created(self, created: Sequence[Finding]) -> list[Finding]:
         """Withdraw edits that create these findings. Return those that edits only uncover, to be resolved too."""
         uncovered, chooser = [], self._chooser
         states = cache(lambda row: (chooser.state(row), chooser.state(row, chooser.chosen[row].proposal)))

@@ -16,6 +16,8 @@ class UnsafeEdit(Exception):
 
 @dataclass(frozen=True)
 class ProposedEdit:
+    """This is an edit of one item that passed the safety checks."""
+
     item: Item
     action: Action
     changes: tuple[Change, ...]

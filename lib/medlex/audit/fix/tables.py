@@ -39,6 +39,8 @@ _CHANGES = pa.list_(pa.struct([("option", TEXT), ("start", INT), ("end", INT), (
 
 @dataclass(frozen=True)
 class Edit:
+    """This is an edit as it is stored, and listed for editors."""
+
     position: Annotated[int, INT, "The order in which to read them, from 1."]
     edit_id: Annotated[
         str, TEXT, "Depends on the item's id, stem and options and on the changes. It is new for a new key."

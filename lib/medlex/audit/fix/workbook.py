@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from medlex.audit.fix.tables import STEM, Edit
-from medlex.audit.review.answers import DECISIONS, Answer
-from medlex.audit.review.rewrites import options_cell
+from medlex.audit.review.answers import DECISIONS, Answer, options_cell
 from medlex.audit.review.tables import Verdict
 from medlex.inputs.columns import column_name
 from medlex.inputs.sheets.seals import REVIEWER

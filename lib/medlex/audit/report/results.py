@@ -53,6 +53,8 @@ class Proposal:
 
 @dataclass(frozen=True)
 class AuditResults:
+    """This holds all the stored rows from which an audit's files are written."""
+
     summary: AuditSummary
     stems: dict[str, str]
     items: list[AuditedItem]
@@ -149,6 +151,7 @@ def _redacted_finding(row: Finding) -> Finding:
 
 
 def sentence(finding: Finding) -> str:
+    """Describe a finding in one sentence, with its counts in the group and in the other items."""
     description, only = finding.description, "only " if finding.absence else ""
     counts = ((group, *finding.by_group[group]) for group in finding.merged_groups or ())
     also = " and ".join(f"{group} ({items:,} of {size:,})" for group, items, size in counts)

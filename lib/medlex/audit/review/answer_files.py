@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, BaseModel, ConfigDict, NonNegativeInt, StringConstraints, ValidationError
 
 from medlex.audit.review.answers import (
+    ALL_OPTIONS,
     REJECT,
     Answer,
     AnswerFile,
@@ -20,7 +21,6 @@ from medlex.audit.review.answers import (
     spelled_verdict,
     subject_of,
 )
-from medlex.audit.review.rewrites import ALL_OPTIONS
 from medlex.core.errors import InputError
 from medlex.core.files import open_text
 from medlex.inputs.columns import column_name
@@ -32,6 +32,7 @@ _NO_ANSWERS = ("Items", "Balance")
 
 
 def read_answer_sheets(path: Path) -> AnswerFile:
+    """Read the answers in a workbook or CSV file."""
     sheets = _FORM.read(path)
     if sheets == {"": []}:
         with open_text(path) as stream:
@@ -157,6 +158,7 @@ class _Decisions(BaseModel):
 
 
 def read_decisions(path: Path) -> AnswerFile:
+    """Read the answers in the decisions file that a report's page saves."""
     with open_text(path) as stream:
         content = stream.read()
     try:

@@ -1,4 +1,4 @@
-"""This defines an answer, and merges a typed answer with the one that the file showed and the one that is stored."""
+"""This defines an answer, reads an editor's rewrite of an edit, and merges a typed answer with the stored one."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -12,6 +12,7 @@ from medlex.audit.review.tables import ReturnedAnswer, Verdict
 from medlex.core.errors import InputError
 from medlex.core.fingerprints import fingerprint
 from medlex.inputs.columns import column_name
+from medlex.inputs.sheets.seals import comparable
 
 Subject = Literal["finding", "flag", "rule", "edit"]
 DECISIONS = ACCEPT, REJECT, REWRITE = ("accept", "reject", "rewrite")
@@ -30,6 +31,8 @@ _DECISION_SPELLINGS = {
 }
 Part = Literal["decision", "note"]
 _PARTS: tuple[Part, ...] = ("decision", "note")
+ALL_OPTIONS = "*"
+"""A decision that has just been read from a sheet keeps its whole cell of options under this key."""
 
 
 class Decision(NamedTuple):
@@ -109,6 +112,7 @@ def own_edit_id(item_id: str, stem: str) -> str:
 
 
 def subject_of(identity: str) -> Subject | None:
+    """Tell from an id's form whether it is of a finding, a flag, a rule or an edit."""
     return next((subject for subject, form in _IDS.items() if re.fullmatch(form, identity, re.IGNORECASE)), None)
 
 
@@ -121,6 +125,7 @@ def spelled_id(identity: str) -> str:
 
 
 def spelled_verdict(typed: str | None, identity: str, where: str) -> str | None:
+    """Return the standard spelling of a typed verdict or decision, or refuse an unknown one."""
     if not typed:
         return None
     is_edit = subject_of(identity) == "edit"
@@ -133,7 +138,7 @@ def spelled_verdict(typed: str | None, identity: str, where: str) -> str | None:
 
 
 @dataclass(frozen=True)
-class Sides:
+class AnswerVersions:
     """These are the versions of one answer that a merge compares.
 
     `issued` is what the file showed when it was written, and `last_returned` what this same copy held last time.
@@ -150,7 +155,7 @@ class Sides:
 
 
 @dataclass(frozen=True)
-class Merged:
+class MergedAnswer:
     """This is the result of a merge.
 
     The parts in `conflicts` were typed and are held back. Those in `outdated` were left as issued, while a newer answer
@@ -162,7 +167,7 @@ class Merged:
     outdated: list[Part]
 
 
-def merge(sides: Sides, overwrite: bool = False) -> Merged:
+def merge(sides: AnswerVersions, overwrite: bool = False) -> MergedAnswer:
     """Take each part that the editor changed and nobody else has since. With `overwrite`, the file wins conflicts."""
     answer = sides.stored
     conflicts: list[Part] = []
@@ -184,4 +189,58 @@ def merge(sides: Sides, overwrite: bool = False) -> Merged:
             conflicts.append(part)
         elif stored not in known:
             outdated.append(part)
-    return Merged(answer, conflicts, outdated)
+    return MergedAnswer(answer, conflicts, outdated)
+
+
+def options_cell(options: Mapping[str, str]) -> str:
+    return "\n".join(f"{letter}. {text}" for letter, text in options.items())
+
+
+def patched(stem: str, patches: Sequence[tuple[int, int, str]]) -> str:
+    """Apply a page's patches to the stem. Their positions count UTF-16 code units, as a browser does."""
+    units = stem.encode("utf-16-le")
+    for start, end, typed in sorted(patches, reverse=True):
+        units = units[: 2 * start] + typed.encode("utf-16-le") + units[2 * end :]
+    return units.decode("utf-16-le", errors="replace").strip()
+
+
+def against_proposal(typed: Decision, edit: Edit, where: str) -> Decision:
+    """Return the decision with only the text that differs from the proposal. To accept a changed text is to rewrite."""
+    text = typed.text if typed.text and _differs(typed.text, edit.after) else None
+    proposed, options = edit.options_after, typed.options or {}
+    if ALL_OPTIONS in options:
+        cell = options[ALL_OPTIONS]
+        options = _parse_options(cell, list(proposed), where) if _differs(cell, options_cell(proposed)) else {}
+    if unknown := options.keys() - proposed.keys():
+        raise InputError(
+            f"{where}: the item has no option {min(unknown)[:8]}.", "Rewrite only the options that it has."
+        )
+    options = {letter: new for letter, new in options.items() if _differs(new, proposed[letter])}
+    if not all(map(str.strip, options.values())):
+        raise InputError(f"{where}: an option is empty.", "Give each option its text.")
+    if edit.action == "own" and typed.verdict in (ACCEPT, REWRITE) and not text and not options:
+        raise InputError(
+            f"{where} is an editor's own edit of item {edit.id}, and changes nothing.",
+            "Type the new stem under `after`, or reject it.",
+        )
+    if typed.verdict == REWRITE and not text and not options:
+        raise InputError(
+            f"{where} says rewrite, and the text of item {edit.id} is as it was proposed.",
+            "Type the new stem under `after` or in the page's box, or choose accept.",
+        )
+    return Decision(REWRITE if typed.verdict == ACCEPT and (text or options) else typed.verdict, text, options or None)
+
+
+def _differs(typed: str, proposed: str) -> bool:
+    # In a CSV file, an apostrophe keeps a spreadsheet from running the text.
+    return comparable(typed) not in (comparable(proposed), comparable(f"'{proposed}"))
+
+
+def _parse_options(cell: str, letters: list[str], where: str) -> dict[str, str]:
+    form = r"\s*\n\s*".join(rf"{re.escape(letter)}[.)]\s*(.*?)" for letter in letters)
+    if not letters or not (match := re.fullmatch(form, cell, re.DOTALL)):
+        raise InputError(
+            f"{where}: the options under `options_after` are not those of the item.",
+            "Keep a line for each, in their order, starting with its letter and a full stop.",
+        )
+    return dict(zip(letters, match.groups(), strict=True))

@@ -16,8 +16,8 @@ from medlex.audit.flags.aliases import with_real_flag_ids
 from medlex.audit.flags.tables import FLAGS, rule_id
 from medlex.audit.review.answer_files import answers_in, read_answer_sheets, read_decisions
 from medlex.audit.review.answers import Answer, AnswerFile, Part, subject_of
-from medlex.audit.review.issued_rows import checked_answers
 from medlex.audit.review.plan import PlannedAnswer, ReviewPlan, plan_review
+from medlex.audit.review.row_checks import checked_answers
 from medlex.audit.review.summary import AnswerDifference, ReviewCounts, ReviewSummary
 from medlex.audit.review.tables import RETURNED_ANSWERS, VERDICTS, AnswerOutcome, ReturnedAnswer, Verdict
 from medlex.audit.review.verdicts import REVIEW_JOB, credited, current_verdicts
@@ -39,6 +39,7 @@ _log = logging.getLogger("medlex")
 def review(
     warehouse: Warehouse, source: Path | pd.DataFrame, name: str | None, reviewer: str | None, overwrite: bool
 ) -> ReviewSummary:
+    """Store the answers in a file or DataFrame, and return what changed and what was held back."""
     file, name = read_answers(warehouse, source, name, reviewer)
     path = source if isinstance(source, Path) else None
     with warehouse.writing(name):

@@ -9,8 +9,17 @@ from typing import TypedDict
 
 from medlex.audit.fix.tables import Edit
 from medlex.audit.flags.tables import FLAGS, rule_id
-from medlex.audit.review.answers import Answer, AnswerFile, Decision, Merged, Sides, TypedAnswer, merge
-from medlex.audit.review.rewrites import against_proposal, patched
+from medlex.audit.review.answers import (
+    Answer,
+    AnswerFile,
+    AnswerVersions,
+    Decision,
+    MergedAnswer,
+    TypedAnswer,
+    against_proposal,
+    merge,
+    patched,
+)
 from medlex.audit.review.tables import RETURNED_ANSWERS, ReturnedAnswer, Verdict
 from medlex.audit.review.verdicts import REVIEW_JOB, copies_of_reviews, current_verdicts, verdict_history
 from medlex.audit.tables import FINDINGS
@@ -39,8 +48,8 @@ class PlannedAnswer:
     """This is what one answer would change. `renewed` marks a verdict given again because its finding has grown."""
 
     id: str
-    sides: Sides
-    merged: Merged
+    sides: AnswerVersions
+    merged: MergedAnswer
     stored: Verdict | None
     issued_by: str | None
     audit_run: str | None
@@ -66,7 +75,7 @@ class ReviewPlan:
 
 
 @dataclass(frozen=True)
-class _LastTime:
+class _PreviousHandIn:
     """This holds the review that last read a copy, the rows that it read, and the ids of all that copy's reviews.
 
     If the same browser's later file has been read already, there is only `saved_later`, with that file's rows.
@@ -79,7 +88,7 @@ class _LastTime:
 
 
 @dataclass(frozen=True)
-class _Issue:
+class _IssuedFile:
     """This describes a run's workbook or page as it was issued.
 
     It has the answers that the file showed, those that were stored then, and the findings that needed a new answer.
@@ -95,18 +104,19 @@ class _Issue:
 def plan_review(
     warehouse: Warehouse, name: str, file: AnswerFile, path: Path | None, overwrite: bool = False
 ) -> ReviewPlan:
+    """Merge each of a file's answers with the stored one, and return the result. Nothing is stored."""
     runs = {run.run_id: run for run in complete_runs(warehouse)}
     history: dict[str, list[Verdict]] = defaultdict(list)
     for row in verdict_history(warehouse, name):
         history[row.finding_id].append(row)
     issuers = {one.issued_by for one in file.answers.values()}
-    issues = {run_id: _issue(warehouse, name, runs, run_id, file.without_notes) for run_id in issuers}
+    issues = {run_id: _issued_file(warehouse, name, runs, run_id, file.without_notes) for run_id in issuers}
     typed = {identity: _as_meant(one, file.edits.get(identity), file) for identity, one in file.answers.items()}
     issued = {identity: issues[one.issued_by].shown.get(identity, Answer()) for identity, one in typed.items()}
     touched = {identity: one.over(issued[identity]) for identity, one in typed.items()}
     touched = {identity: answer for identity, answer in touched.items() if answer != issued[identity]}
     copy = _copy_marks(file, path)
-    last_time = _last_time(warehouse, name, path, copy, touched)
+    last_time = _previous_hand_in(warehouse, name, path, copy, touched)
     copy["follows"] = last_time.review.run_id if last_time.review else None
     copy["is_earlier"] = last_time.saved_later is not None
 
@@ -121,9 +131,9 @@ def plan_review(
             last_returned = Answer.of(last)
         known = _without_others_parts(last_returned, issued[identity], earlier, last_time.reviews, file.reviewer)
         since = [row for row in earlier if issue.run and runs[row.run_id].sequence > issue.run.sequence]
-        sides = Sides(one.over(last_returned), Answer.of(stored), issued[identity], known)
+        sides = AnswerVersions(one.over(last_returned), Answer.of(stored), issued[identity], known)
         if file.kind == "frame":  # A frame is written against what is stored now.
-            sides = Sides(one.over(sides.stored), sides.stored, sides.stored, sides.stored)
+            sides = AnswerVersions(one.over(sides.stored), sides.stored, sides.stored, sides.stored)
         elif issue.run:
             superseded = [Answer.of(row) for row in since] if not last_time.review else []
             if identity in (later := last_time.saved_later or {}) and Answer.of(later[identity]) != sides.typed:
@@ -157,7 +167,9 @@ def plan_review(
     return ReviewPlan(planned, [row for key, row in last_time.rows.items() if key not in typed], copy, settled)
 
 
-def _as_exported(sides: Sides, typed: TypedAnswer, earlier: list[Verdict], of_rule: list[Verdict]) -> Sides:
+def _as_exported(
+    sides: AnswerVersions, typed: TypedAnswer, earlier: list[Verdict], of_rule: list[Verdict]
+) -> AnswerVersions:
     """Keep the answers that findings.csv or flags.csv was exported with from passing for new ones.
 
     An answer that has since been replaced is a conflict, and a flag's verdict that is just its rule's is no answer.
@@ -173,11 +185,11 @@ def _modified(path: Path) -> datetime:
     return datetime.fromtimestamp(path.stat().st_mtime, UTC)
 
 
-def _issue(
+def _issued_file(
     warehouse: Warehouse, name: str, runs: dict[str, CompleteRun], run_id: str | None, without_notes: bool
-) -> _Issue:
+) -> _IssuedFile:
     if not (run := runs.get(run_id or "")):
-        return _Issue(audit_run=run_id)
+        return _IssuedFile(audit_run=run_id)
     audits = [
         one for one in runs.values() if (one.job, one.name) == ("audit", run.name) and one.sequence <= run.sequence
     ]
@@ -189,7 +201,7 @@ def _issue(
     if without_notes or (run.job == "audit" and run.config["audit"]["redact"]):
         shown, stored_then = ({key: Answer(one.decision) for key, one in side.items()} for side in (shown, stored_then))
     asked_again = {row.finding_id for row in findings if row.stronger}
-    return _Issue(run, audits[-1].run_id if audits else None, shown, stored_then, asked_again)
+    return _IssuedFile(run, audits[-1].run_id if audits else None, shown, stored_then, asked_again)
 
 
 def _as_meant(typed: TypedAnswer, edit: Edit | None, file: AnswerFile) -> TypedAnswer:
@@ -216,9 +228,9 @@ def _copy_marks(file: AnswerFile, path: Path | None) -> CopyMarks:
     }
 
 
-def _last_time(
+def _previous_hand_in(
     warehouse: Warehouse, name: str, path: Path | None, copy: CopyMarks, touched: dict[str, Answer]
-) -> _LastTime:
+) -> _PreviousHandIn:
     """Return what this copy held when it was last handed in, if this file is a later state of such a copy.
 
     Only then does a cell that is back as it was issued take an answer back. Two editors' copies may arrive under one
@@ -231,20 +243,20 @@ def _last_time(
         if (marks := run.config.get("copy")) and (marks["place"], marks["copy_id"]) == (copy["place"], copy["copy_id"])
     ]
     if not path or not same:
-        return _LastTime()
+        return _PreviousHandIn()
     latest = max(reversed(same), key=lambda run: run.config["copy"]["saved_at"] or 0)
     marks = latest.config["copy"]
     rows = {row.subject_id: row for row in warehouse.load(RETURNED_ANSWERS, name=name, run_id=latest.run_id)}
     if (copy["saved_at"] or 0) < (marks["saved_at"] or 0):
-        return _LastTime(saved_later=None if copy["place"] else rows)
+        return _PreviousHandIn(saved_later=None if copy["place"] else rows)
     if copy["place"]:
         kept = sum(touched.get(identity) == Answer.of(row) for identity, row in rows.items())
         as_issued = OwnFiles(path.parent).lists(undated(path).name)
         goes_on = as_issued or not rows or touched.keys() <= rows.keys()
         if kept <= len(rows) / 2 and not (goes_on and marks["reviewer"] == copy["reviewer"]):
-            return _LastTime()
+            return _PreviousHandIn()
     copies = copies_of_reviews(reviews)
-    return _LastTime(latest, rows, {run_id for run_id, first in copies.items() if first == copies[latest.run_id]})
+    return _PreviousHandIn(latest, rows, {run_id for run_id, first in copies.items() if first == copies[latest.run_id]})
 
 
 def _without_others_parts(

@@ -20,6 +20,8 @@ _FORMAT = 2
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
+    """This labels raw texts. It holds its token rules, its word vectors and a fitted `head`."""
+
     name: str
     labels: list[str]
     stop_words: list[str]

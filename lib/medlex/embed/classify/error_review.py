@@ -1,6 +1,7 @@
-"""This reads people's verdicts on sampled errors, stores them, and runs the chi-square tests that follow."""
+"""This reads and stores people's verdicts on sampled errors, and tests whether two models err in the same ways."""
 
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -10,16 +11,32 @@ from medlex.core.errors import InputError
 from medlex.core.files import keep_copy
 from medlex.core.outputs import needs_no_copy
 from medlex.core.own_files import OwnFiles
-from medlex.embed.classify.errors import KINDS, ReviewedError, analyse_errors
 from medlex.embed.classify.stored_classifiers import classification_of
-from medlex.embed.classify.summary import CrossValidationDetails, ErrorAnalysis, ErrorReviewSummary, error_kinds_tests
-from medlex.embed.classify.tables import ERROR_REVIEWS, ERROR_SAMPLES, ERROR_TESTS, ErrorReview
+from medlex.embed.classify.summary import (
+    CrossValidationDetails,
+    ErrorAnalysis,
+    ErrorCounts,
+    ErrorReviewSummary,
+    classifier_comparisons,
+    error_kinds_tests,
+)
+from medlex.embed.classify.tables import (
+    ERROR_REVIEWS,
+    ERROR_SAMPLES,
+    ERROR_TESTS,
+    ErrorKindsTest,
+    ErrorReview,
+    SampledError,
+)
 from medlex.inputs.columns import column_name
 from medlex.inputs.sheets.reading import Form
 from medlex.inputs.sheets.seals import other_typed_cells, read_seal, saved_by
+from medlex.stats.contingency import homogeneity
 from medlex.store.ledger import Run, complete_runs
 from medlex.store.warehouse import Warehouse
 
+SORTED_KINDS = ("no label", "close", "distant")
+KINDS = (*SORTED_KINDS, "questionable truth")
 _FORM = Form(("sample_id",), ("verdict", "kind"))
 # A kind may be spelt as medlex does, as the paper's headings do, or as people shorten those.
 _SPELLINGS = {column_name(kind): kind for kind in KINDS} | {
@@ -29,6 +46,38 @@ _SPELLINGS = {column_name(kind): kind for kind in KINDS} | {
     **dict.fromkeys(("questionable", "questionable_ground_truth"), KINDS[3]),
 }
 _JOB = "error review"
+
+
+@dataclass(frozen=True)
+class ReviewedError(SampledError):
+    """This is a sampled error with the last verdict and note that a person gave it."""
+
+    verdict: str | None = None
+    note: str | None = None
+
+    @property
+    def final_kind(self) -> str:
+        """Return the error's kind. A person's verdict wins over the kind that the rule gave it."""
+        return self.verdict or self.kind
+
+
+def analyse_errors(errors: Sequence[ReviewedError], details: CrossValidationDetails) -> ErrorAnalysis:
+    """Count each model's errors by kind and test each compared pair by chi-square, as in Chen et al.'s Table 4."""
+    found = Counter((error.model, error.final_kind) for error in errors)
+    reviewed = Counter(error.model for error in errors if error.verdict)
+    counts = {model["model"]: [found[model["model"], kind] for kind in KINDS] for model in details["models"]}
+    tests = [
+        ErrorKindsTest(pair.model, pair.other, **asdict(homogeneity([counts[pair.model], counts[pair.other]])))
+        for pair in classifier_comparisons(details)
+        if pair.metric == "exact_match"
+    ]
+    rows = [
+        ErrorCounts(
+            model=model, no_label=none, close=close, distant=distant, questionable_truth=doubt, reviewed=reviewed[model]
+        )
+        for model, (none, close, distant, doubt) in counts.items()
+    ]
+    return {"errors": rows, "error_tests": [asdict(test) for test in tests]}
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from medlex.core.arrays import Bools, Longs
 from medlex.core.fingerprints import fingerprint
-from medlex.embed.classify.errors import SORTED_KINDS
+from medlex.embed.classify.error_review import SORTED_KINDS
 from medlex.embed.classify.folds import FoldPrediction
 from medlex.embed.classify.labels import LabelledCorpus, label_lists
 from medlex.embed.classify.settings import ClassificationSettings

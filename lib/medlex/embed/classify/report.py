@@ -1,4 +1,4 @@
-"""This builds the classification section of a report, and the workbook in which a person reviews sampled errors."""
+"""This writes a cross-validation's outputs from stored rows: its report section, classifier and workbook of errors."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -10,10 +10,23 @@ from typing import Any
 from markupsafe import Markup
 
 from medlex.core.arrow import cells
-from medlex.embed.classify.errors import KINDS, ReviewedError
+from medlex.core.files import replacing
+from medlex.embed.classify.error_review import (
+    KINDS,
+    ReviewedError,
+    analyse_errors,
+    back_up_unstored_reviews,
+    reviewed_errors,
+)
 from medlex.embed.classify.held_out_text import group_sentences, held_out_sentences
+from medlex.embed.classify.stored_classifiers import stored_classifier
 from medlex.embed.classify.summary import TWIN, CrossValidationSummary, classifier_comparisons, error_kinds_tests
 from medlex.embed.classify.tables import (
+    CLASSIFICATION_DOCUMENTS,
+    CLASSIFICATION_FOLDS,
+    CLASSIFICATION_LABELS,
+    CLASSIFICATION_PREDICTIONS,
+    CLASSIFICATION_SIZES,
     ClassifierComparison,
     ErrorKindsTest,
     FoldScores,
@@ -25,6 +38,7 @@ from medlex.embed.report.charts import folds_chart, label_counts_chart
 from medlex.embed.report.verdicts import ComparedMeasure, compared_measures
 from medlex.inputs.sheets.writing import answer_book
 from medlex.pages.exports import Exports
+from medlex.store.warehouse import Warehouse
 
 _CONFUSIONS_SHOWN = 3
 _WIDTHS = {"sample_id": 18, "id": 14, "truth": 28, "predicted": 28, "kind": 10, "verdict": 19, "note": 28}
@@ -211,3 +225,31 @@ def write_error_sheet(path: Path, errors: Sequence[ReviewedError], models: Seque
         book.add_sheet("Errors", _WIDTHS, rows, answers={"kind": (), "verdict": KINDS, "note": ()})
         book.add_about(_ABOUT)
     return path
+
+
+def read_classification(warehouse: Warehouse, summary: CrossValidationSummary) -> ClassificationResults:
+    """Read a cross-validation's stored rows. Its errors carry every verdict that was given since the run."""
+    stage_id = summary["stage_id"]
+    errors = reviewed_errors(warehouse, stage_id)
+    documents = warehouse.load(CLASSIFICATION_DOCUMENTS, stage_id=stage_id)
+    truth = {document.id: document.labels for document in documents}
+    given = warehouse.read(CLASSIFICATION_PREDICTIONS, ["id", "predicted"], stage_id=stage_id, model=summary["saved"])
+    labellings = zip(map(truth.__getitem__, given["id"].to_pylist()), given["predicted"].to_pylist(), strict=True)
+    return ClassificationResults(
+        {**summary, **analyse_errors(errors, summary)},
+        documents,
+        warehouse.load(CLASSIFICATION_FOLDS, stage_id=stage_id),
+        warehouse.load(CLASSIFICATION_LABELS, stage_id=stage_id),
+        warehouse.load(CLASSIFICATION_SIZES, stage_id=stage_id),
+        errors,
+        confusions(labellings),
+    )
+
+
+def write_classification_files(warehouse: Warehouse, results: ClassificationResults, out: Path) -> list[Path]:
+    model, sheet = out / "classifier.npz", out / "errors.xlsx"
+    models = [one["model"] for one in results.summary["models"]]
+    kept = back_up_unstored_reviews(warehouse, sheet)
+    with replacing(model) as draft:
+        draft.write_bytes(stored_classifier(warehouse, results.summary)[1])
+    return [model, write_error_sheet(sheet, results.samples, models), *kept]

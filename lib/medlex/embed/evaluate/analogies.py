@@ -171,6 +171,7 @@ def one_answer_categories(questions: Sequence[Analogy] | Sequence[AnalogyAnswer]
 
 
 def mistakes(answers: Sequence[AnalogyAnswer]) -> list[AnalogyMistake]:
+    """Return the kind of each answer that was not right at the first try."""
     found = []
     for answer in answers:
         if answer.rank != 1:

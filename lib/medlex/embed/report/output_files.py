@@ -7,7 +7,7 @@ from medlex.core.errors import InputError
 from medlex.core.outputs import together
 from medlex.counting.stored_vectors import read_stored
 from medlex.embed import tables
-from medlex.embed.classify.output_files import read_classification, write_classification_files
+from medlex.embed.classify.report import read_classification, write_classification_files
 from medlex.embed.evaluate.projection import with_neighbours
 from medlex.embed.report import answer
 from medlex.embed.report.analogies import AnalogyResults

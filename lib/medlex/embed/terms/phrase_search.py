@@ -16,8 +16,8 @@ STOP_WORDS = TokenSettings().rules().stop_words - {"down", "d", "m", "s", "t", "
 _CONTEXT = 60  # An example has this many characters on each side of its phrase.
 _POSSESSIVE = "['’]s"
 
-Texts = Callable[[], Iterable[pa.Array]]
-Shown = Callable[[str], str]  # This returns a text with its identifiers hidden.
+TextBatches = Callable[[], Iterable[pa.Array]]
+HideIdentifiers = Callable[[str], str]  # This returns a text with its identifiers hidden.
 
 
 @dataclass
@@ -43,14 +43,14 @@ def pattern_of(phrase: str) -> str:
     return joined if is_abbreviation else f"(?i:{joined})"
 
 
-def mentions(texts: Texts, phrases: Sequence[str]) -> Iterator[str]:
+def mentions(texts: TextBatches, phrases: Sequence[str]) -> Iterator[str]:
     """Yield the texts that may have one of the phrases."""
     either = "|".join(map(pattern_of, phrases))
     for batch in texts():
         yield from batch.filter(pc.match_substring_regex(batch, either)).to_pylist()
 
 
-def count_runs(texts: Texts, most_characters: int) -> Counter[str]:
+def count_runs(texts: TextBatches, most_characters: int) -> Counter[str]:
     """Count each run of words that stands whole between stop words or punctuation. Most are well-formed terms.
 
     Only the first `most_characters` are read, which bounds the memory.
@@ -72,7 +72,7 @@ def count_runs(texts: Texts, most_characters: int) -> Counter[str]:
     return Counter(dict(zip(counted.field("values").to_pylist(), counted.field("counts").to_pylist(), strict=True)))
 
 
-def find_usage(texts: Texts, phrases: Sequence[str], shown: Shown = str) -> dict[str, Usage]:
+def find_usage(texts: TextBatches, phrases: Sequence[str], shown: HideIdentifiers = str) -> dict[str, Usage]:
     """Find each phrase as whole words in the whole corpus, as far as `shown` leaves it in the texts."""
     usage = {phrase: Usage(Counter()) for phrase in phrases}
     whole = {phrase: re.compile(rf"(?<![^\W_]){pattern_of(phrase)}(?![^\W_])") for phrase in phrases}

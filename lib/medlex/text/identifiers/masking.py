@@ -164,10 +164,10 @@ def mask(text: str) -> Masked:
     )
     if any(sign in text for sign in _ADDRESS_SIGNS):
         text = _ELECTRONIC_ADDRESS.sub(HIDDEN, text)
-    return _Reading(text).masked()
+    return _TaggedText(text).masked()
 
 
-class _Reading:
+class _TaggedText:
     """This is one text as pieces and their kinds. A place is an index into both.
 
     In `kinds`, abbreviations and words that are built like English count as unknown words. In `unusual` they do not.

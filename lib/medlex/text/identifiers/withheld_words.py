@@ -74,7 +74,7 @@ def find_withheld(
     The texts are read up to three times, and their order does not matter.
     Only the distinct words and the sampled texts are held.
     """
-    tally = _Tally(2 * settings.min_patients)
+    tally = _WordEvidence(2 * settings.min_patients)
     for batch in batches():
         tally.add(batch)
     names = {word for word in {*tally.cued, *column_names} if tally.is_name(word, word in column_names)}
@@ -86,7 +86,7 @@ def find_withheld(
     return WithheldWords((frozenset(names) | withheld) - kept, frozenset(rare) - kept, kept)
 
 
-class _Tally:
+class _WordEvidence:
     """This counts, for each word, the texts that have it and each clue about it, and up to `enough` of its sources.
 
     A source is a patient, or a text whose patient is unknown.
@@ -206,7 +206,7 @@ class _Slots:
     A slot is the place beside one or two given tokens, and its fillers are the words that stand there more than once.
     """
 
-    def __init__(self, tally: _Tally, names: Set[str]) -> None:
+    def __init__(self, tally: _WordEvidence, names: Set[str]) -> None:
         self._words, self._sample = sorted(tally.texts), tally.sample
         self._index = pa.array(self._words, pa.string())
 

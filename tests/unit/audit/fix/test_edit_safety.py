@@ -18,7 +18,7 @@ from medlex.audit.findings.listing import list_findings
 from medlex.audit.fix.choosing import Constraints, EditChooser
 from medlex.audit.flags.history import with_history
 from medlex.audit.flags.tables import Flag
-from medlex.audit.review.misplaced_cells import is_same_id
+from medlex.audit.review.row_checks import is_same_id
 from medlex.audit.review.verdict_list import list_verdicts
 from medlex.audit.review.verdicts import current_verdicts
 from medlex.core.errors import InputError

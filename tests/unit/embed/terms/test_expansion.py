@@ -4,9 +4,9 @@ from collections import Counter
 import pyarrow as pa
 import pytest
 
+from medlex.embed.terms.job import TermLister
 from medlex.embed.terms.other_names import find_definitions, possible_variants
 from medlex.embed.terms.phrase_search import count_runs, find_usage
-from medlex.embed.terms.term_list import TermLister
 from tiny_model import tiny_corpus, tiny_model
 
 
