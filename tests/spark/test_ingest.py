@@ -13,6 +13,7 @@ from xxhash import xxh64_digest, xxh64_intdigest
 
 from bank_files import ITEMS as QUESTIONS
 from bank_files import aiken, moodle
+from medlex.core.declared_code import Code
 from medlex.core.fingerprints import fingerprint
 from medlex.inputs.ingest import stored_dataset
 from medlex.inputs.tables import ITEMS, REJECTS
@@ -181,7 +182,7 @@ def test_what_an_older_release_read_otherwise_is_not_refused_as_retired(tmp_path
     write(tmp_path / "in/a.txt", "Read as one item.")
     write_jsonl(tmp_path / "in/b.jsonl", [{"stem": "Why?", "was": "metadata"}])
     with monkeypatch.context() as patch:
-        patch.setattr("medlex.inputs.ingest._reader_code", lambda: "")
+        patch.setattr("medlex.inputs.ingest._READER_CODE", Code("medlex.inputs.readers"))
         summary("ingest", "items", "in", "--name", "bank")
     write(tmp_path / "in/a.txt", aiken(QUESTIONS))
     write_jsonl(tmp_path / "in/b.jsonl", [{"stem": "Why?", "options": ["x", "y"]}])

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from medlex.context import Context
 from medlex.core.arrow import Row
+from medlex.core.declared_code import Code
 from medlex.core.errors import InputError
-from medlex.core.fingerprints import code_fingerprint, fingerprint
 from medlex.inputs.columns import Layout
 from medlex.inputs.discovery import InputSource, discover
 from medlex.inputs.edited_ids import with_stored_ids
 from medlex.inputs.readers import file_counts, has_telling_first_row, read_source
-from medlex.inputs.records import make_record, split_long
 from medlex.inputs.settings import InputSettings, Kind
 from medlex.inputs.summary import FileCounts, IngestSummary
 from medlex.inputs.tables import DOCUMENTS, ITEMS, REJECTS
@@ -31,6 +29,9 @@ if TYPE_CHECKING:
 _TABLES = {"corpus": DOCUMENTS, "items": ITEMS}
 _STEP = "Reading the input"
 _FILES_TRIED = 20
+_READER_CODE = Code(
+    __name__, "medlex.inputs", libraries=["lxml", "markdown-it-py", "openpyxl", "python-docx", "trafilatura"]
+)
 
 Check = Callable[[Iterable[Row]], None]
 
@@ -43,12 +44,12 @@ class Dataset:
     fingerprint: str
     summary: IngestSummary
     reader: str = ""
-    """The fingerprint of the code that read the files."""
+    """The key of the code that read the files."""
 
     @property
     def needs_rereading(self) -> bool:
         """Say whether another release read the files, so that the same files may now give other records."""
-        return self.reader != _reader_code()
+        return self.reader != _READER_CODE.key()
 
     @property
     def name(self) -> str:
@@ -95,7 +96,7 @@ def ingest(
     layout = Layout(kind, settings)
     sources, ignored = discover(paths, kind)
     reading = settings.model_dump(exclude={"allow_retire", "max_retired"}), "encoding" in settings.model_fields_set
-    files = fingerprint(_reader_code(), reading, [(source.label, source.digest()) for source in sources])
+    files = _READER_CODE.key(reading, [(source.label, source.digest()) for source in sources])
     with context.warehouse.writing(name):
         if unchanged := _from_same_files(context.warehouse, kind, name, files):
             return _checked(context, unchanged, check)
@@ -144,11 +145,6 @@ def require_target(name: str | None, settings: InputSettings) -> None:
         raise InputError("--append needs something to add to.", "Give the --name of the corpus or bank.")
 
 
-@cache
-def _reader_code() -> str:
-    return code_fingerprint(read_source, make_record, split_long)
-
-
 def _try_first_rows(sources: list[InputSource], layout: Layout) -> None:
     """Read the first row of some files, which shows most missing columns and wrong encodings before Spark starts."""
     for source in sources[:_FILES_TRIED]:
@@ -193,7 +189,7 @@ def _store(
             {"input": settings.model_dump()},
             files=files,
             content=content,
-            reader=_reader_code(),
+            reader=_READER_CODE.key(),
         )
         if counts["added"]:
             add_versions(warehouse, earlier, incoming.added(), run.id)
@@ -203,7 +199,7 @@ def _store(
             warehouse.append_frame(REJECTS, incoming.rejects(), run_id=run.id, name=name)
         summary: IngestSummary = {"run": run.id, "name": name, **found, **counts}
         run.complete(summary)
-        return Dataset(Snapshot(earlier.table, name, (*earlier.runs, run.id)), content, summary, _reader_code())
+        return Dataset(Snapshot(earlier.table, name, (*earlier.runs, run.id)), content, summary, _READER_CODE.key())
 
 
 def _named(warehouse: Warehouse, kind: Kind, name: str | None) -> Dataset:

@@ -5,7 +5,7 @@ applies them to a list in this process, and an ingest to each partition of a Dat
 """
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -176,7 +176,7 @@ class _Share:
 
     append: bool
     is_reread: bool
-    counts: Counter[str] = field(default_factory=Counter)
+    counts: dict[str, int] = field(default_factory=partial(defaultdict, int))
     reasons: _Remarks = field(default_factory=_Remarks)
     warnings: _Remarks = field(default_factory=_Remarks)
     files: set[str] = field(default_factory=set)

@@ -67,10 +67,6 @@ class AnswerBook:
         """Add a sheet with a label and its text on each row. The cell beside `reviewer` is for the reader's name."""
         self.about = lines
 
-    @property
-    def cells(self) -> int:
-        return sum(len(column) for sheet in self.sheets for column in sheet.columns)
-
     def content(self) -> bytes:
         with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as workbook:
             writer = _Writer(workbook)
