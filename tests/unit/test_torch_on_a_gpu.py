@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from medlex.audit.paper.entities.transformer import tag_texts
+from medlex.audit.paper.entities.sources import tag_texts
 from medlex.audit.paper.predictability.fine_tuning import FineTuned
 from medlex.audit.paper.predictability.settings import PredictabilitySettings
 from medlex.embed.classify.network import train_network

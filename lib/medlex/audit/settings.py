@@ -48,7 +48,7 @@ class AuditSettings(Settings):
     min_bank: int = Field(30, ge=10, description="With fewer items of known gender or age, wording is not tested.")
     attributes: tuple[str, ...] = Field((), description="Metadata columns to test besides gender, age and race.")
     clone_jaccard: float = Field(0.8, gt=0, le=1, description="Items this alike in word pairs are near-duplicates.")
-    folds: int = Field(5, ge=2, description="Of the cross-validation behind predictability.")
+    folds: int = Field(5, ge=2, description="The folds of the cross-validation behind predictability.")
     rates: Path | None = Field(None, description="A CSV file of real-world rates to compare the bank with.")
     style: Path | None = Field(None, description="A house-style file, which changes the rules that flag items.")
     targets: Path | None = Field(None, description="A CSV file of the shares that balance should expect.")

@@ -1,1 +1,1 @@
-"""Statistical tests on arrays. No Spark."""
+"""Statistics on arrays, without Spark. benchmarks/numerics.py compares those written here with the libraries'."""

@@ -24,11 +24,10 @@ class HeldOut(NamedTuple):
 
 
 def auc_interval(tests: Sequence[HeldOut]) -> tuple[float, float, float] | None:
-    """The AUC and its 95% interval, or None if no test set has two classes.
+    """Return the AUC and its 95% interval, or None if no test set has two classes.
 
-    The variance is DeLong's, summed by set of near-duplicates.
-    The interval is Wilson's at the sample size that gives this variance,
-    so it stays inside 0 to 1.
+    The variance is DeLong's, summed by set of near-duplicates. The interval is Wilson's at the sample size that gives
+    this variance, so it stays between 0 and 1.
 
     Several test sets are taken to be folds. Two items in different folds then each help to score the other, so what
     they share by chance counts twice. That doubles the variance if the scores are all noise, and adds less otherwise.
@@ -57,7 +56,7 @@ def auc_interval(tests: Sequence[HeldOut]) -> tuple[float, float, float] | None:
 
 
 def permutation_ps(models: Sequence[Sequence[HeldOut]], permutations: int, seed: int) -> list[float]:
-    """For each model's scores of the same test sets: one-sided, against the scores knowing nothing of the labels.
+    """Return each model's one-sided p-value against its scores being unrelated to the labels of the shared test sets.
 
     Within one test set the labels are exchangeable, as the model never saw them, so that test is exact with no refit.
     But each fold trains the others' models, and shuffling all at once would reject too often. Bonferroni's bound over
@@ -69,7 +68,7 @@ def permutation_ps(models: Sequence[Sequence[HeldOut]], permutations: int, seed:
 
 
 def _ps_within(tests: Sequence[HeldOut], permutations: int, random: np.random.Generator) -> NDArray[np.floating]:
-    """The models share the shuffles, which are most of the work."""
+    """Return each model's p-value within one test set. The models share the shuffles, which are most of the work."""
     first = np.unique(tests[0].duplicate_sets, return_index=True)[1]
     labels, size = tests[0].labels[first], len(first)
     if len(np.unique(labels)) < 2:
@@ -87,7 +86,7 @@ def _ps_within(tests: Sequence[HeldOut], permutations: int, random: np.random.Ge
 
 
 def _share_below(scores: NDArray[np.floating], others: NDArray[np.floating]) -> NDArray[np.floating]:
-    """For each score, the share of the others that are lower. A tie counts as half."""
+    """Return, for each score, the share of the others that are lower. A tie counts as half."""
     others = np.sort(others)
     return (others.searchsorted(scores, "left") + others.searchsorted(scores, "right")) / (2 * len(others))
 

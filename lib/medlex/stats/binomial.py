@@ -4,7 +4,7 @@ import numpy as np
 
 
 def binomial_p(successes: int, trials: int, chance: float) -> float:
-    """Two-sided: the probability of any count that is no more likely than this one."""
+    """Return the exact two-sided p-value: the probability of any count that is no more likely than this one."""
     if chance in (0, 1):
         return float(successes == trials * chance)
     counts = np.arange(trials + 1)

@@ -29,7 +29,7 @@ class Homogeneity:
 
 
 def homogeneity(counts: ArrayLike) -> Homogeneity:
-    """Pearson's test as Chen et al. apply it, whatever the counts. Empty rows and columns cost no degree."""
+    """Run Pearson's test as Chen et al. do, however small the counts. Empty rows and columns are left out."""
     table = np.asarray(counts)[_filled(counts)]
     if min(table.shape) < 2:
         return Homogeneity(0.0, 0, 1.0, None)
@@ -38,7 +38,7 @@ def homogeneity(counts: ArrayLike) -> Homogeneity:
 
 
 def independence(counts: ArrayLike, seed: int) -> Independence | None:
-    """Pearson's test, and Cramér's V with Bergsma's correction. None unless two rows and two columns have counts.
+    """Return Pearson's test and Cramér's V with Bergsma's correction, or None without two filled rows and columns.
 
     Where the counts are too small for the chi-square distribution (Cochran's rule), p comes from random tables.
     """
@@ -65,7 +65,7 @@ def _filled(counts: ArrayLike) -> tuple[NDArray[np.intp], ...]:
 
 
 def _simulate(table: NDArray[np.integer], expected: NDArray[np.float64], observed: float, seed: int) -> float:
-    """Besag and Clifford's sequential p-value: it stops as soon as enough random tables are as uneven."""
+    """Return Besag and Clifford's sequential p-value, which stops once enough random tables are as uneven."""
     tables = scipy.stats.random_table(table.sum(axis=1), table.sum(axis=0), seed=seed)
     as_uneven = np.zeros(0, bool)
     while len(as_uneven) < _MOST_DRAWS:

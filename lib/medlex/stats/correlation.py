@@ -8,7 +8,7 @@ _WEIGHTS_IN_MEMORY = 1 << 19
 
 
 def spearman(ratings: Doubles, scores: Doubles) -> float | None:
-    """None with fewer than three rows, or when either side is constant."""
+    """Return Spearman's rho, or None with fewer than three rows or when either side is constant."""
     if len(ratings) < 3:
         return None
     rho = _weighted_spearman(ratings, scores[None], np.ones((1, len(ratings))))[0, 0]
@@ -16,9 +16,9 @@ def spearman(ratings: Doubles, scores: Doubles) -> float | None:
 
 
 def resampled_spearman(ratings: Doubles, scores: Doubles, resamples: int, seed: int) -> Doubles:
-    """Models by resamples, from `scores` that are models by rows. NaN where a resample is constant on either side.
+    """Return rho for each model (a row of `scores`) in each resample, or NaN where a side is constant.
 
-    Every model meets the same resamples of the rows, so the difference between two of them is paired.
+    Every model meets the same resamples, so the difference between two models is paired.
     """
     random, rows = np.random.default_rng(seed), len(ratings)
     step, parts = max(1, _WEIGHTS_IN_MEMORY // rows), []
@@ -30,7 +30,7 @@ def resampled_spearman(ratings: Doubles, scores: Doubles, resamples: int, seed: 
 
 
 def _weighted_spearman(ratings: Doubles, scores: Doubles, counts: Doubles) -> Doubles:
-    """Each row of `counts` is a sample that has every row of the data so many times."""
+    """Return rho for each model in each sample. A row of `counts` says how often a sample has each rating."""
     rated, rhos = _centred_ranks(ratings, counts), []
     rated_squares = (counts * rated**2).sum(axis=1)
     for one in scores:
@@ -41,7 +41,7 @@ def _weighted_spearman(ratings: Doubles, scores: Doubles, counts: Doubles) -> Do
 
 
 def _centred_ranks(values: Doubles, counts: Doubles) -> Doubles:
-    """Each value's rank in each sample, less the mean rank. Ties share theirs. The values are sorted only once."""
+    """Return each value's rank in each sample, less the mean rank. Ties share a rank. The values are sorted once."""
     _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
     tied = np.add.reduceat(counts[:, np.argsort(group)], np.cumsum(sizes) - sizes, axis=1)
     return (tied.cumsum(axis=1) - tied / 2 - len(values) / 2)[:, group]

@@ -4,6 +4,7 @@ One stratum's table is `[[group with the wording, group without], [others with, 
 A p-value too small for a float is reported as the smallest normal float, never as zero.
 """
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -13,12 +14,23 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from medlex.core.arrays import Doubles, Longs
-from medlex.stats.conditional import changes_to_clear, common_odds, excess, fitted_odds, margins, p_values, scan_columns
+from medlex.stats.exact_kernels import (
+    changes_to_clear,
+    common_odds,
+    excess,
+    fitted_odds,
+    margins,
+    p_values,
+    scan_columns,
+)
+
+_STILL_THERE = 0.01
+_NEGLIGIBLE_ODDS, _LARGE_ODDS = 1.5, 2
 
 
 @dataclass(frozen=True)
 class Tests:
-    """One value for each term."""
+    """The results of `stratified_test`. Each array has one value for each term."""
 
     __test__ = False  # pytest would collect a class of this name
 
@@ -71,22 +83,22 @@ def stratified_test(presence: Any, in_group: ArrayLike, stratum: ArrayLike) -> T
 
 
 def exact_p(tables: ArrayLike) -> float:
-    """The two-sided p-value: the total probability of all outcomes no likelier than the observed one."""
+    """Return the two-sided p-value: the total probability of all outcomes no likelier than the observed one."""
     return _p(tables, 0.0)
 
 
 def is_significant(tables: ArrayLike, level: float) -> bool:
-    """Whether `exact_p` is at most `level`. It is quicker, as a p-value far below that need not be exact."""
+    """Tell whether `exact_p` is at most `level`. This is quicker, as a p-value far below that need not be exact."""
     return _p(tables, level) <= level
 
 
 def odds_estimate(tables: ArrayLike) -> float:
-    """The first of `odds_ratio`, without the cost of the interval."""
+    """Return the estimate of `odds_ratio` without the cost of its interval."""
     return fitted_odds(*margins(_checked(tables)))[0]
 
 
 def odds_ratio(tables: ArrayLike, level: float = 0.95) -> tuple[float, float, float]:
-    """The conditional maximum-likelihood common odds ratio, and the ends of its exact interval.
+    """Return the conditional maximum-likelihood common odds ratio, and the ends of its exact interval.
 
     At an end of the possible counts, the estimate and one limit are 0 or infinite. When the margins allow only
     one outcome, the estimate is NaN (R says 0) and the interval is everything.
@@ -97,7 +109,7 @@ def odds_ratio(tables: ArrayLike, level: float = 0.95) -> tuple[float, float, fl
 
 
 def items_to_change(tables: ArrayLike, threshold: float, draws: int = 9) -> int:
-    """How many items of the side that has too much of the wording must lose it for p to rise above `threshold`.
+    """Return how many items of the side with too much of the wording must lose it for p to rise above `threshold`.
 
     An editor does not know which items weigh most, so they are taken in seeded random orders, and the answer is enough
     for all `draws` of them: for about nine choices of items in ten.
@@ -127,3 +139,17 @@ def _checked(tables: ArrayLike) -> Longs:
     if counts.ndim != 3 or counts.shape[1:] != (2, 2):
         raise ValueError("tables must be counts of shape strata x 2 x 2")
     return counts
+
+
+def accounts_for(unadjusted: ArrayLike, adjusted: ArrayLike) -> bool:
+    """Tell whether the `adjusted` tables show that an excess in the `unadjusted` ones is gone.
+
+    A test that is no longer significant does not show it, since few items may be left. The adjusted interval must also
+    rule out the unadjusted odds ratio, and the adjusted estimate must be below 2 and below that ratio's square root.
+    Being below 1.5 suffices for either condition.
+    """
+    before, after = odds_estimate(unadjusted), odds_estimate(adjusted)
+    halved = min(math.sqrt(before), _LARGE_ODDS)
+    if not (after < max(_NEGLIGIBLE_ODDS, halved) and odds_ratio(adjusted)[2] < max(_NEGLIGIBLE_ODDS, before)):
+        return False
+    return after <= 1 or not is_significant(adjusted, _STILL_THERE)

@@ -15,7 +15,7 @@ FOLDS = [(repeat, half) for repeat in range(REPEATS) for half in (0, 1)]
 
 @dataclass(frozen=True)
 class Difference:
-    """`deviation` is that of one fold's difference. `t` and `f` are None where the folds do not vary at all."""
+    """Two models compared. `deviation` is that of one fold's difference, and without any, `t` and `f` are None."""
 
     difference: float
     first_difference: float
@@ -27,14 +27,14 @@ class Difference:
 
 
 def halves(groups: ArrayLike, seed: int) -> NDArray[np.int8]:
-    """For each repeat and row, its half: 0 or 1. Rows of one group stay together."""
+    """Return each row's half, 0 or 1, in each repeat. Rows of one group stay together."""
     distinct, group = np.unique(groups, return_inverse=True)
     rng = np.random.default_rng(seed)
     return np.stack([rng.permutation(len(distinct))[group] % 2 for _ in range(REPEATS)]).astype(np.int8)
 
 
 def even_halves(groups: ArrayLike, seed: int) -> NDArray[np.int8]:
-    """As `halves`, for groups of unequal sizes: each goes, in a random order, to the half that has fewer rows.
+    """Return `halves` for groups of unequal sizes: each goes, in a random order, to the half that has fewer rows.
 
     Large groups go first, so that the small ones can even the halves out.
     """

@@ -31,7 +31,7 @@ class _Items(NamedTuple):
 
 
 class _Cores(NamedTuple):
-    """Groups of items already known to be linked."""
+    """Groups of items that are already known to be linked, which are then compared with other items as a whole."""
 
     label: Longs
     shortest: Longs  # by label: the fewest pairs that a member has
@@ -81,7 +81,7 @@ def _cores(label: Longs, items: _Items) -> _Cores:
 
 
 def _band_width(jaccard: float) -> int:
-    """The most selective bands that still bring a pair at the threshold together."""
+    """Return the width of the most selective bands that still bring a pair at the threshold together."""
     safe = (width for width in range(1, HASHES + 1) if (1 - jaccard**width) ** (HASHES // width) <= _MISS_RATE)
     return max(safe, default=1)
 
@@ -95,7 +95,7 @@ def _pair_sets(token_lists: TokenLists) -> tuple[Longs, Hashes]:
 
 @njit(cache=True, inline="always")
 def _mix(x: np.uint64) -> np.uint64:
-    """The SplitMix64 finaliser."""
+    """Scramble 64 bits with the SplitMix64 finaliser."""
     x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return x ^ (x >> np.uint64(31))
@@ -103,7 +103,7 @@ def _mix(x: np.uint64) -> np.uint64:
 
 @njit(cache=True)
 def _hash_pairs(word_starts: Longs, words: Hashes) -> tuple[Longs, Hashes]:
-    """Each item's distinct pairs, sorted, one item after another."""
+    """Return where each item's hashes start, and the sorted hashes of each item's distinct word pairs."""
     starts, pairs = np.zeros_like(word_starts), np.empty_like(words)
     for item in range(len(starts) - 1):
         own = words[word_starts[item] : word_starts[item + 1]].copy()
@@ -190,7 +190,7 @@ def _link_neighbours(rows: Longs, keys: Hashes, items: _Items, parent: Longs) ->
 
 @njit(cache=True)
 def _within_reach(item: int, core: int, items: _Items, cores: _Cores) -> bool:
-    """An item shares no more pairs with one member of a core than it does with all of them together."""
+    """Tell whether an item could be similar to a member of a core, judging by its pairs shared with the whole core."""
     tagged = items.pairs[items.starts[item] : items.starts[item + 1]] + np.uint64(core)
     at = np.minimum(np.searchsorted(cores.tagged_pairs, tagged), len(cores.tagged_pairs) - 1)
     shared = (cores.tagged_pairs[at] == tagged).sum()

@@ -11,7 +11,10 @@ _WEIGHTS_IN_MEMORY = 1 << 22
 
 
 def mcnemar_p(only_first: int, only_second: int, exact_below: int = 0) -> float:
-    """From the counts that only one model got right: exact if they sum to under `exact_below`, else with continuity."""
+    """Return McNemar's p-value from the counts that only one model got right.
+
+    The test is exact if the counts sum to less than `exact_below`, and otherwise has the continuity correction.
+    """
     from statsmodels.stats.contingency_tables import mcnemar  # It takes about a second to import.
 
     disagreements = only_first + only_second
@@ -21,7 +24,7 @@ def mcnemar_p(only_first: int, only_second: int, exact_below: int = 0) -> float:
 
 
 def resampled_sums(parts: Ints, values: Doubles, resamples: int, random: np.random.Generator) -> Doubles:
-    """The column sums of `values` in each resample of a bootstrap over parts.
+    """Return the column sums of `values` in each resample of a bootstrap over parts.
 
     Each row of `values` is a question made of the two parts in that row of `parts`. The parts are drawn with
     replacement, and a question counts once for each way of making it from those drawn.
@@ -39,7 +42,7 @@ def resampled_sums(parts: Ints, values: Doubles, resamples: int, random: np.rand
 
 
 def resampled_p(difference: float, resampled: Doubles, parts: int) -> float:
-    """A t-test of the difference against its spread in a bootstrap over so many parts.
+    """Return the p-value of a t-test of the difference against its spread in a bootstrap over so many parts.
 
     Percentiles are too narrow with the 10 or 20 parts of a category, and too coarse for a family of tests.
     """
@@ -51,21 +54,21 @@ def resampled_p(difference: float, resampled: Doubles, parts: int) -> float:
 
 
 def share_interval(right: int, total: int, resampled: Doubles) -> Interval:
-    """A 95% interval for a share, from its resamples. It is never narrower than Wilson's."""
+    """Return a 95% interval for a share, from its resamples. It is never narrower than Wilson's."""
     centre = (right + _Z**2 / 2) / (total + _Z**2)
     reach = _Z * np.sqrt(right * (total - right) / total + _Z**2 / 4) / (total + _Z**2)
     return _widened(resampled, max(centre - reach, 0), min(centre + reach, 1))
 
 
 def difference_interval(only_first: int, only_second: int, total: int, resampled: Doubles) -> Interval:
-    """A 95% interval for a difference of paired shares. It is never narrower than Agresti and Min's."""
+    """Return a 95% interval for a difference of paired shares. It is never narrower than Agresti and Min's."""
     lead, padded = only_first - only_second, total + 2
     reach = _Z * np.sqrt(only_first + only_second + 1 - lead**2 / padded) / padded
     return _widened(resampled, max(lead / padded - reach, -1), min(lead / padded + reach, 1))
 
 
 def mean_interval(mean: float, resampled: Doubles, least_error: float, lowest: float) -> Interval:
-    """A 95% interval for a mean of shares or of their differences, never narrower than `least_error` makes it."""
+    """Return a 95% interval for a mean of shares or of their differences, with an error of at least `least_error`."""
     return _widened(resampled, max(mean - _Z * least_error, lowest), min(mean + _Z * least_error, 1))
 
 
@@ -74,6 +77,6 @@ def normal_p(difference: float, error: float) -> float:
 
 
 def _widened(resampled: Doubles, low: float, high: float) -> Interval:
-    """Where every question came out the same, so does every resample, and the bootstrap alone would claim certainty."""
+    """Return the bootstrap's interval, widened to `low` and `high`. Alone it has no width if all questions agree."""
     ends = np.quantile(resampled, [0.025, 0.975]) if len(resampled) else (low, high)
     return float(min(ends[0], low)), float(max(ends[1], high))

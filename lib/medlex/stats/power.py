@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from medlex.core.arrays import Longs
-from medlex.stats.conditional import p_values
 from medlex.stats.exact import Strata
+from medlex.stats.exact_kernels import p_values
 
 
 def smallest_imbalance(
@@ -20,7 +20,7 @@ def smallest_imbalance(
     against: Sequence[int] = (0, 5, 20),
     trials: int = 500,
 ) -> dict[int, int | None]:
-    """For each count of other items in `against`, how many items of the group a term needs in order to be found.
+    """Return how many of the group's items a term needs to be found, for each count of other items in `against`.
 
     The term is put in items drawn at random from each side. It is found when the group has more of it than
     expected and the exact p-value is at most `threshold`. The answer is the smallest count that is found in a

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse, stats
 
-from medlex.stats.conditional import SMALLEST_P
 from medlex.stats.exact import exact_p, is_significant, items_to_change, odds_estimate, odds_ratio, stratified_test
+from medlex.stats.exact_kernels import SMALLEST_P
 from medlex.stats.fdr import q_values
 from support import tables
 

@@ -9,9 +9,14 @@ from medlex.audit.summary import Drift
 from medlex.core.arrays import Bools, Doubles, Floats, Ints
 from medlex.store.warehouse import Warehouse
 
+FAR_QUANTILE = 0.95
+# Items like the fitted ones are far about one time in ten, not in twenty: the encoder has never seen their words.
+_FAR_SHARE, _UNSEEN_SHARE, _SHIFT = 0.25, 0.5, 0.15
+_ENOUGH = 50
+
 
 def nearest(items: Floats, centres: Sequence[Floats]) -> tuple[Ints, Floats]:
-    """Items by seeds: each one's cluster, from 1. And its distance to its centre in the main clustering."""
+    """Return each item's cluster (from 1) under each seed's centres, and its distance to its main cluster's centre."""
     # In double precision, the size of the batch that an item comes in cannot tip it into another cluster.
     points, clusters = items.astype(np.float64), []
     for vectors in (vectors.astype(np.float64) for vectors in centres):
@@ -19,14 +24,12 @@ def nearest(items: Floats, centres: Sequence[Floats]) -> tuple[Ints, Floats]:
     return np.stack(clusters, axis=1).astype(np.int32) + 1, np.linalg.norm(items - centres[0][clusters[0]], axis=1)
 
 
-FAR_QUANTILE = 0.95
-# Items like the fitted ones are far about one time in ten, not in twenty: the encoder has never seen their words.
-_FAR_SHARE, _UNSEEN_SHARE, _SHIFT = 0.25, 0.5, 0.15
-_ENOUGH = 50
-
-
 def drift(clusters: Ints, distances: Doubles, fitted: Bools, sizes: Ints, far: float) -> Drift:
-    """`sizes` are the clusters' when they were fitted, and only a twentieth of those items were beyond `far`."""
+    """Measure how far the bank has moved since the clusters were fitted, and give any reason to fit them again.
+
+    `fitted` marks the items of that fit, `sizes` are its clusters' sizes, and a twentieth of its items lay beyond
+    `far`.
+    """
     unseen, distant = int((~fitted).sum()), int((distances[~fitted] > far).sum())
     shares = np.bincount(clusters, minlength=len(sizes) + 1)[1:] / len(clusters)
     shift = float(np.abs(shares - sizes / sizes.sum()).sum() / 2)
@@ -41,7 +44,7 @@ def drift(clusters: Ints, distances: Doubles, fitted: Bools, sizes: Ints, far: f
 
 
 def stored_centres(warehouse: Warehouse, stage_id: int) -> list[Floats]:
-    """The centres of each clustering, the main one's first."""
+    """Read the centres of each clustering, starting with the main one."""
     vectors: dict[int, list[list[float]]] = {}
     for row in warehouse.load(CENTROIDS, stage_id=stage_id):
         vectors.setdefault(row.clustering, []).append(row.vector)

@@ -28,10 +28,11 @@ ELBOW_KS, SILHOUETTE_KS, STABLE = range(1, 10), range(2, 8), 0.6
 _FINER_KS, _ITEMS_A_CLUSTER = range(12, 25, 3), 75
 _TRIED_ON, _SILHOUETTE_OF, _FITTED_ON = 10_000, 3000, 30_000
 _thread_pools = cache(ThreadpoolController)
+_MAPPED = 1200
 
 
 def try_sizes(items: Floats, settings: ClusterSettings, seed: int) -> list[ClusterTrial]:
-    """A row for each k: the elbow curve, the silhouette and the stability between three seeds."""
+    """Try each number of clusters, and return its point on the elbow curve, its silhouette and its stability."""
     most = max(len(items) // _ITEMS_A_CLUSTER, 2)
     finer = [k for k in _FINER_KS if k <= most and settings.rule == "stability"]
     sample = _sample(items, _TRIED_ON, seed)
@@ -55,7 +56,7 @@ def try_sizes(items: Floats, settings: ClusterSettings, seed: int) -> list[Clust
 
 
 def choose_k(tried: Sequence[ClusterTrial], settings: ClusterSettings) -> int:
-    """`stability` takes the finest clustering on which seeds agree: finer topics leave less to confound a finding."""
+    """Return the number of clusters. `stability` takes the most on which seeds agree, as finer topics confound less."""
     eligible = [row for row in tried if row.eligible]
     if settings.k or not eligible:
         return settings.k or 1
@@ -65,7 +66,7 @@ def choose_k(tried: Sequence[ClusterTrial], settings: ClusterSettings) -> int:
 
 
 def fit_centres(items: Floats, k: int, seeds: int, seed: int) -> list[Floats]:
-    """For each seed its centres, the largest cluster's first. The first seed's are the main clustering."""
+    """Return each seed's centres, largest cluster first. The first seed gives the main clustering."""
     sample, states = _sample(items, _FITTED_ON, seed), _seeds(seed, seeds)
 
     def centres(place: int) -> Floats:
@@ -78,7 +79,7 @@ def fit_centres(items: Floats, k: int, seeds: int, seed: int) -> list[Floats]:
 
 
 def agreement(clusterings: Iterable[Ints]) -> float | None:
-    """The mean adjusted Rand index of each two."""
+    """Return the mean adjusted Rand index over all pairs of the clusterings."""
     scores = [adjusted_rand_score(one, other) for one, other in combinations(clusterings, 2)]
     return float(np.mean(scores)) if scores else None
 
@@ -93,7 +94,7 @@ def _seeds(seed: int, count: int) -> list[int]:
 
 @contextmanager
 def _fitting() -> Iterator[None]:
-    """Both settings are the whole process's, so they are made outside the threads."""
+    """Limit native threads and silence warnings. Both affect the whole process, so do this outside any threads."""
     with threadpool_limits(1), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct items than clusters
         yield
@@ -104,11 +105,8 @@ def _k_means(items: Floats, k: int, seed: int, starts: int) -> KMeans:
         return KMeans(k, n_init=starts, random_state=seed).fit(items)
 
 
-_MAPPED = 1200
-
-
 def describe(tokens: pa.ChunkedArray, clusters: Ints, values: Sequence[str], min_items: int) -> list[Cluster]:
-    """Each cluster's size, and the words that are both common in it and rare elsewhere."""
+    """Return each cluster's size, and the words that are both common in it and rare elsewhere."""
     words = vocabulary(tokens)[0]
     present = word_matrix(tokens, words).sign()
     overall = present.sum(axis=0)

@@ -41,7 +41,7 @@ def elbow_chart(choice: list[ClusterTrial], k: int) -> Markup:
 
 
 def map_chart(points: list[ClusterMapPoint]) -> Markup:
-    """Each cluster's number stands on it, so the map can be read without colour."""
+    """Draw the map of items. Each cluster's number stands on it, so that it can be read without colour."""
     with new_axes(4.4, 4.4) as axes:
         looks = zip(cycle(colormaps["tab10"](range(10))), cycle("os^"))
         for cluster, (ink, marker) in zip(sorted({point.cluster for point in points}), looks, strict=False):

@@ -23,14 +23,14 @@ _LEAST_COVERAGE = 0.2
 
 
 def vocabulary(tokens: pa.ChunkedArray) -> tuple[list[str], Longs]:
-    """The words that are frequent enough, commonest first, and their counts."""
+    """Return the words that are frequent enough, commonest first, and their counts."""
     counted = pa.Table.from_struct_array(pc.value_counts(pc.list_flatten(tokens)))
     kept = counted.filter(pc.field("counts") >= MIN_COUNT).sort_by([("counts", "descending"), ("values", "ascending")])
     return kept["values"].to_pylist(), kept["counts"].to_numpy()
 
 
 def word_matrix(tokens: pa.ChunkedArray, words: Sequence[str]) -> sparse.csr_array:
-    """Items by words: how often each item has each word."""
+    """Return how often each item has each word, as a matrix of items by words."""
     item = np.repeat(np.arange(len(tokens)), pc.list_value_length(tokens).to_numpy())
     word = pc.index_in(pc.list_flatten(tokens), pa.array(words, pa.string())).fill_null(-1).to_numpy()
     known = word >= 0
@@ -39,7 +39,7 @@ def word_matrix(tokens: pa.ChunkedArray, words: Sequence[str]) -> sparse.csr_arr
 
 
 def encode(tokens: pa.ChunkedArray, fitted: WordVectors) -> Floats:
-    """An item's vector depends on its own words alone, so a later night encodes it as the first would have."""
+    """Return each item's vector. It depends on the item's own words alone, so every later audit gets the same one."""
     return unit_rows(word_matrix(tokens, fitted.words) @ fitted.matrix)
 
 
@@ -62,7 +62,7 @@ def weighted(tokens: pa.ChunkedArray, vectors: WordVectors) -> WordVectors:
 
 
 def from_file(tokens: pa.ChunkedArray, vectors: WordVectors, name: str) -> WordVectors:
-    """Anyone's vectors, cut to the bank's words and weighted like its own."""
+    """Cut a user's word vectors down to the bank's words, and weight them as the bank's own would be."""
     words, counts = vocabulary(tokens)
     rows = {place: found[0] for place, word in enumerate(words) if (found := vectors.rows_of(word))}
     if (covered := counts[list(rows)].sum()) < _LEAST_COVERAGE * counts.sum():
@@ -75,7 +75,7 @@ def from_file(tokens: pa.ChunkedArray, vectors: WordVectors, name: str) -> WordV
 
 
 def tf_idf(tokens: pa.ChunkedArray, dim: int, seed: int) -> WordVectors:
-    """TF-IDF reduced by SVD. Both steps are linear in an item's word counts, so this too is a sum of word vectors."""
+    """Return word vectors whose sum over an item's words is the item's TF-IDF, reduced by SVD."""
     from sklearn.utils.extmath import randomized_svd  # It takes a second to import, and `fix` only encodes.
 
     words, frequencies = vocabulary(tokens)

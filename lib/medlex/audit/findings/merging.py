@@ -14,8 +14,7 @@ from medlex.audit.findings.attribute_tests import AttributeTests
 from medlex.audit.findings.labels import FOLDED_KINDS, HEADLINE_KINDS, KINDS
 from medlex.audit.tables import Finding
 from medlex.core.arrays import Bools, Ints
-from medlex.stats.adjustment import accounts_for
-from medlex.stats.exact import is_significant, odds_estimate
+from medlex.stats.exact import accounts_for, is_significant, odds_estimate
 
 _BLOCK = 1024  # terms whose shared items are counted in one matrix product
 _TWINS = 0.7  # Two terms are twins if the Jaccard similarity of their items is at least this.

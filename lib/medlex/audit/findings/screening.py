@@ -10,8 +10,7 @@ import numpy as np
 from medlex.audit.findings.attribute_tests import StratumCounts, TermTests, as_excess
 from medlex.audit.stem_attributes import ADULT_BANDS, AGE, USUALLY_STATED
 from medlex.runtime.executor import Executor
-from medlex.stats.adjustment import accounts_for
-from medlex.stats.exact import is_significant, odds_estimate
+from medlex.stats.exact import accounts_for, is_significant, odds_estimate
 
 R = TypeVar("R")
 STRATIFYING_ATTRIBUTES = [attribute.name for attribute in USUALLY_STATED]

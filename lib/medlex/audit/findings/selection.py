@@ -17,7 +17,7 @@ from medlex.audit.tables import Finding
 from medlex.audit.wording import Wording
 from medlex.core.arrays import Bools, Ints
 from medlex.core.memo import Memo
-from medlex.stats.adjustment import accounts_for
+from medlex.stats.exact import accounts_for
 
 _PHRASE = 30  # characters: about as far as the words of one phrase lie apart
 _FRESH = 0.5  # the share of a term's items that must be new or edited for its test to count as a first one

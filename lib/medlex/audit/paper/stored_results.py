@@ -1,4 +1,4 @@
-"""Predictability and its explanations, read back without importing the models that made them."""
+"""Reading predictability and its explanations back, without importing the models that made them."""
 
 from typing import cast
 

@@ -2,7 +2,7 @@
 
 It is liblinear's dual coordinate descent for the squared hinge loss (Hsieh et al. 2008), and has the same solution.
 LinearSVC reads every document again for each label. Here a term's weights for all the labels lie side by side, and
-its squared scales, if there are any, follow them.
+its squared scales, if there are any, follow them. benchmarks/numerics.py compares the two.
 """
 
 import numpy as np
@@ -20,7 +20,7 @@ _LOOKAHEAD = 16  # terms
 def fit_svms(
     features: sparse.csr_array, truth: Bools, cost: float, tolerance: float, scales: Floats | None = None
 ) -> Linear:
-    """With `scales`, which are terms by labels, each label's SVM sees the terms times its own column of them."""
+    """Fit an SVM for each column of `truth`. `scales`, which is terms by labels, scales each label's features."""
     labels, rows = truth.shape[1], features.astype(np.float32, copy=False)
     width, parts = -(-labels // LINE) * LINE, (rows.indptr, rows.indices, rows.data)
     table = aligned_zeros((rows.shape[1], width if scales is None else 2 * width))
@@ -40,12 +40,13 @@ def fit_svms(
 
 @njit(inline="always")
 def _soon(terms: Ints, at: int) -> int:
+    """Return the term a few places ahead of `at`, whose weights are worth prefetching."""
     return int(terms[np.uint64(min(int(np.int64(at)) + _LOOKAHEAD, len(terms) - 1))])
 
 
 @njit(cache=True, nogil=True)
 def _squared_lengths(starts: Ints, terms: Ints, values: Floats, table: Floats, width: int) -> Floats:
-    """Of each document, as each label sees it."""
+    """Return the squared length of each document's feature vector under each label's scales."""
     stride, flat, lengths = table.shape[1], table.reshape(table.size), np.zeros((len(starts) - 1, width), np.float32)
     for row in range(len(lengths)):
         sums = lengths[row]
@@ -74,7 +75,7 @@ def _descend(
     table: Floats,
     biases: Floats,
 ) -> Doubles:
-    """One pass for these labels. Returns the range of each one's projected gradients, which is liblinear's measure."""
+    """Make one pass over the documents, and return each label's range of projected gradients, as liblinear does."""
     width, stride, flat = lengths.shape[1], table.shape[1], table.reshape(table.size)
     highest, lowest = np.full(len(biases), -np.inf), np.full(len(biases), np.inf)
     sums, steps = np.empty(width, np.float32), np.empty(width, np.float32)

@@ -1,4 +1,4 @@
-"""Training the recommended classifier, and the yardstick. All that is tuned is tuned on the rows given."""
+"""Training the recommended classifier, and the plain one that it is compared with. Tuning sees only training rows."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -25,7 +25,7 @@ _THRESHOLDS = np.linspace(0.05, 1, 39)
 
 
 def yardstick(train: Texts, truth: Bools, test: Texts) -> Bools:
-    """Plain TF-IDF and a linear SVM for each label, untuned, giving always at least one label."""
+    """Predict the test texts' labels, at least one each, with plain TF-IDF and an untuned linear SVM for each label."""
     counts = train.counts()
     seen = np.unique(counts.indices)
     tfidf = TfidfTransformer(sublinear_tf=True)
@@ -64,7 +64,7 @@ class StackTrainer:
     def _cross_fitted(
         self, rows: Floats, fit: Callable[[Floats, Bools], list[Linear]]
     ) -> tuple[list[Linear], list[Floats]]:
-        """Experts fitted on all rows, and each row's scores from experts that did not see it."""
+        """Return models fitted on all the rows, and each row's scores from models that did not see it."""
         experts = fit(rows, self.truth)
         scores = np.empty((len(experts), *self.truth.shape), np.float32)
         for inner, held in self.splits:
@@ -83,14 +83,14 @@ def _inner_splits(rows: int, groups: Longs | None, folds: int, seed: int) -> lis
 
 
 def best_threshold(probabilities: Floats, truth: Bools) -> float:
-    """The best for exact match, averaged with its neighbours against noise. Of equals, the nearest to 0.5."""
+    """Return the threshold with the most exact matches, smoothed against noise. A tie goes to the nearest to 0.5."""
     right = [(at_least_one(probabilities, threshold) == truth).all(axis=1).sum() for threshold in _THRESHOLDS]
     smooth = np.convolve(np.pad(right, 2, "edge"), [1, 2, 3, 2, 1], "valid")
     return round(float(min(_THRESHOLDS[smooth == smooth.max()], key=lambda threshold: abs(threshold - 0.5))), 3)
 
 
 def _svms(features: sparse.csr_array, truth: Bools, cost: float) -> list[Linear]:
-    """A plain SVM, and one whose terms are scaled by their naive Bayes ratios, which serves rare labels better."""
+    """Fit a plain SVM, and one whose terms are scaled by their naive Bayes ratios, which serves rare labels better."""
     present = features.sign()
     inside = (present.T @ sparse.csr_array(truth, dtype=np.float32)).toarray()
     one, other = inside + _SMOOTHING, present.sum(axis=0)[:, None] - inside + _SMOOTHING
@@ -108,7 +108,7 @@ def _ridge(pooled: Floats, truth: Bools) -> Linear:
 
 
 def _mix(inputs: Floats, truth: Bools) -> Linear:
-    """One logistic regression for all labels, as a rare label has too few documents for its own."""
+    """Combine the models' scores by one logistic regression for all labels, as a rare label has too few documents."""
     if truth.all():
         return Linear(np.zeros(inputs.shape[1], np.float32), np.ones(1, np.float32))
     fitted = LogisticRegression(C=10, max_iter=500).fit(inputs.astype(np.float64), truth)
@@ -116,7 +116,7 @@ def _mix(inputs: Floats, truth: Bools) -> Linear:
 
 
 def _links(logits: Floats, truth: Bools) -> Linear:
-    """Each label's own offset, and what each label's probability adds to every other's logit.
+    """Fit each label's own offset, and what each label's probability adds to every other's logit.
 
     It is a logistic regression that shrinks towards the logits given, which scikit-learn's cannot do.
     """

@@ -15,7 +15,7 @@ from medlex.audit.report.results import sentence
 from medlex.audit.settings import AuditSettings
 from medlex.audit.wording import Wording, WordingSettings
 from medlex.cli.output.audit import finding_lines, not_tested_lines
-from medlex.stats.adjustment import accounts_for
+from medlex.stats.exact import accounts_for
 
 HOBBY = "The patient does quilling."
 BEER, WEEKENDS = f"{MAN} He has a beer.", f"{MAN} He has a beer on weekends."

@@ -1,8 +1,8 @@
-"""A linear-chain conditional random field over spans, compiled.
+"""A linear-chain conditional random field (CRF) over spans, compiled with numba.
 
 CRFsuite gives each tag its own weights and has no dropout. Here a feature has one weight for each entity type and one
-for each place in a span, so a rare type learns its boundaries from the common ones. And training hides features at
-random, so that the tagger does not lean on the words that it has seen.
+for each place in a span, so a rare type learns its boundaries from the common ones. Training also hides features at
+random, so that the tagger does not rely on the words that it has seen. benchmarks/numerics.py compares the two.
 """
 
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ _LEARNT = 1e-3  # a token whose error is smaller moves no weight
 
 
 def state(kind: int, place: int) -> int:
-    """State 0 is outside every entity."""
+    """Return the state of a token at this place in an entity of this kind. State 0 is outside every entity."""
     return 1 + kind * _PLACES + place
 
 
@@ -31,12 +31,12 @@ def kind_and_place(inside: int) -> tuple[int, int]:
 
 
 def columns(kinds: int) -> int:
-    """Weights a feature: outside, each place, and each type."""
+    """Return the number of weights that a feature has: one for outside, one for each place and one for each type."""
     return 1 + _PLACES + kinds
 
 
 def _layout(kinds: int) -> tuple[Floats, Floats]:
-    """Which weights each state adds up, and 1 where a state may follow another."""
+    """Return two matrices of 0 and 1: the weights that each state adds up, and the states that may follow each."""
     kind, place = np.divmod(np.arange(kinds * _PLACES), _PLACES)
     uses = np.zeros((1 + len(kind), columns(kinds)), np.float32)
     states = list(map(state, kind, place))
@@ -48,13 +48,13 @@ def _layout(kinds: int) -> tuple[Floats, Floats]:
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    """`features` has a row for each token, and sentence i is the tokens from starts[i] to starts[i + 1]."""
+    """A trained CRF. `weights` has a row for each feature, and `moves` scores each step from one state to another."""
 
     weights: Floats  # features x columns
     moves: Floats  # states x states
 
     def best(self, features: sparse.csr_array, starts: Longs) -> Longs:
-        """The state of each token."""
+        """Return each token's likeliest state. `features` has a row a token, and sentence i starts at `starts[i]`."""
         uses, allowed = _layout(len(self.moves) // _PLACES)
         moves = np.where(allowed > 0, self.moves, -np.inf).astype(np.float32)
         return _viterbi((features @ self.weights) @ uses.T, moves, starts)
@@ -63,7 +63,7 @@ class Field:
 def fit(
     features: sparse.csr_array, starts: Longs, gold: Longs, kinds: int, settings: TaggerSettings, advance: Advance
 ) -> Field:
-    """AdaGrad on the softmax-margin loss, a sentence at a time. The result is the mean of the later epochs."""
+    """Train by AdaGrad on the softmax-margin loss, a sentence at a time, and return the mean of the later epochs."""
     uses, allowed = _layout(kinds)
     weights, moves = np.zeros((features.shape[1], uses.shape[1]), np.float32), np.zeros_like(allowed)
     learnt = (weights, np.ones_like(weights), moves, np.ones_like(moves))
@@ -81,7 +81,7 @@ def fit(
 
 @numba.njit(cache=True, fastmath=True)
 def _expected(scores: Floats, moves: Floats, counts: Floats) -> Floats:
-    """Each token's chance of each state. Adds the expected moves to `counts`. A sentence starts and ends outside."""
+    """Return each token's chance of each state, and add the expected moves to `counts` (forward-backward)."""
     length, states = scores.shape
     odds = np.ones((length + 1, states), np.float32)
     for t in range(length):

@@ -25,7 +25,7 @@ _ALL_TOKENS = regex.compile(rf"(?:[{_GAP}]*+({_TOKEN.pattern}))*+")  # much quic
 
 
 def load_dictionary(lists: DictionaryLists) -> dict[str, str]:
-    """Each entry, and its regular plural, with its type. A user's entry wins over a packaged one of another type."""
+    """Return the type of each entry and of its regular plural. A user's entry overrides a packaged one."""
     packaged: dict[str, str] = {}
     added: dict[str, str] = {}
     for kind, edit in lists:
@@ -85,7 +85,7 @@ def match_with_spark_nlp(texts: DataFrame, entries: Iterable[str]) -> DataFrame:
 
 
 def longest_matches(text: str, starts: list[int], ends: list[int], entries: Mapping[str, str]) -> list[Entity]:
-    """From left to right, the longest match that overlaps none before it."""
+    """Return the longest matches that do not overlap, chosen from left to right."""
     found: list[Entity] = []
     for start, end in sorted(zip(starts, ends, strict=True), key=lambda span: (span[0], -span[1])):
         if (not found or start >= found[-1].end) and (kind := entries.get(_tokens(text[start:end]))):
@@ -98,7 +98,7 @@ def _tokens(phrase: str) -> str:
 
 
 def _expand(entries: Iterable[str]) -> set[str]:
-    """`renal/hepatic artery/vein` is four entries."""
+    """Expand the alternatives in entries. For example, `renal/hepatic artery/vein` gives four entries."""
     choices = (product(*(word.split("/") for word in entry.split())) for entry in entries)
     return {_tokens(" ".join(words)) for entry in choices for words in entry} - {""}
 

@@ -29,7 +29,7 @@ from medlex.store.ledger import Run
 def train(
     context: Context, files: Sequence[Path], out: Path, dev: Sequence[Path], settings: TaggerSettings
 ) -> TaggerSummary:
-    """Training runs on the driver, and takes about 3 kB a token."""
+    """Train a tagger on IOB files and save it. Training runs on the driver, and takes about 3 kB a token."""
     require_out(out.parent, [glob.escape(out.name)], [*files, *dev])
     documents, held_out = _read(files), _read(dev) if dev else []
     with context.progress.step("Training the tagger", settings.epochs) as advance:
@@ -58,6 +58,7 @@ def train(
 
 
 def evaluate(context: Context, files: Sequence[Path], settings: AuditSettings) -> EntityScoreSummary:
+    """Score the configured source of entities against IOB files."""
     documents, source = _read(files), open_source(settings.entities, settings.device, context.text_engine)
     with context.progress.step("Finding entities"):
         found = source.tag([document.text for document in documents], lambda: context.spark)
@@ -70,7 +71,7 @@ def evaluate(context: Context, files: Sequence[Path], settings: AuditSettings) -
 
 
 def tag(context: Context, text: str, settings: AuditSettings) -> TaggingSummary:
-    """Nothing is stored, and the summary gives places and no words: it may end up in a log."""
+    """Find a text's entities and store nothing. The summary gives offsets and no words, as it may end up in a log."""
     if not text.strip():
         raise InputError("The text is empty.", "Give a text in quotes.")
     source = open_source(settings.entities, settings.device, context.text_engine)

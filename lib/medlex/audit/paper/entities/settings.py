@@ -30,7 +30,7 @@ class DictionaryLists(Settings):
 
 
 class TaggerSettings(Settings):
-    seed: int = Field(1, ge=0, lt=2**31, description="Of `entities train`, as are the next four.")
+    seed: int = Field(1, ge=0, lt=2**31, description="The seed of `entities train`.")
     epochs: int = Field(14, ge=1, description="Passes over the files. The later half are averaged.")
     rate: float = Field(0.1, gt=0, le=1, description="AdaGrad's learning rate.")
     dropout: float = Field(0.4, ge=0, lt=1, description="The share of features hidden at each step.")
@@ -49,7 +49,7 @@ class EntitySettings(Settings):
     @field_validator("source")
     @classmethod
     def _anchor_source(cls, source: str, info: ValidationInfo) -> str:
-        """It is a path only if something lies there."""
+        """Resolve the source against the config file's folder, if a file or folder of that name is there."""
         if source.lower() == DICTIONARY:
             return DICTIONARY
         return str(info.context / source) if info.context and (info.context / source).exists() else source

@@ -1,4 +1,4 @@
-"""The three sources of entities, behind one interface."""
+"""The three sources of entities behind one interface: the dictionary, a trained tagger and a Hugging Face model."""
 
 from __future__ import annotations
 
@@ -11,25 +11,90 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from medlex.audit.paper.entities import dictionary, transformer
+from medlex.audit.paper.entities import dictionary
 from medlex.audit.paper.entities.settings import DICTIONARY, EntitySettings
-from medlex.audit.paper.entities.spans import Entity, type_key
+from medlex.audit.paper.entities.spans import Entity, from_tags, type_key
 from medlex.audit.paper.explanations.tables import ENTITIES
+from medlex.core.declared_code import Code
 from medlex.core.errors import InputError
-from medlex.core.fingerprints import code_fingerprint, fingerprint
+from medlex.core.fingerprints import fingerprint
 from medlex.counting.tokenising import TextEngine
-from medlex.vectors.pretrained import Device, model_source, require_model, torch_device
+from medlex.vectors.pretrained import Device, model_source, require_model, torch_device, window_length, worker_model
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
+_WINDOWS_AT_ONCE = 16
 _SCHEMA = pa.schema((field.name, field.type) for field in ENTITIES.schema if field.name != "source")
 _BATCH = 256
+_CODE = Code(
+    __name__,
+    "medlex.audit.paper",
+    "medlex.counting",
+    "medlex.text",
+    "medlex.vectors",
+    libraries=["spark-nlp", "torch", "transformers"],
+)
+
+
+def require_tagging_head(source: str) -> None:
+    """Refuse a model that does not classify tokens, which would otherwise load with a new and random head."""
+    from transformers import AutoConfig
+
+    if not any(
+        name.endswith("ForTokenClassification") for name in AutoConfig.from_pretrained(source).architectures or ()
+    ):
+        raise InputError(
+            f"The model '{source}' does not classify tokens.", "Give --entities a model trained to find entities."
+        )
+
+
+def tag_texts(texts: Sequence[str], source: str, device: Device) -> list[list[Entity]]:
+    """Tag texts with a Hugging Face model. Long ones are read in windows that overlap.
+
+    A word gets the tag of its first piece, from the window in which that piece is most central.
+    """
+    import torch
+
+    tokeniser, model = worker_model(source, "AutoModelForTokenClassification", device)
+    length = window_length(tokeniser, model)
+    windows = tokeniser(
+        list(texts),
+        max_length=length,
+        stride=length // 4,
+        truncation=True,
+        return_overflowing_tokens=True,
+        return_offsets_mapping=True,
+    )
+    pieces: list[dict[tuple[int, int, int], tuple[int, str]]] = [{} for _ in texts]
+    by_length = sorted(range(len(windows.input_ids)), key=lambda window: len(windows.input_ids[window]))
+    for first in range(0, len(by_length), _WINDOWS_AT_ONCE):
+        batch = by_length[first : first + _WINDOWS_AT_ONCE]
+        ids = {"input_ids": [windows.input_ids[window] for window in batch]}
+        with torch.inference_mode():
+            logits = model(**tokeniser.pad(ids, padding_side="right", return_tensors="pt").to(model.device)).logits
+        for window, labels in zip(batch, logits.argmax(-1).tolist(), strict=True):
+            seen, words = pieces[windows.overflow_to_sample_mapping[window]], windows.word_ids(window)
+            for at, (word, (start, end)) in enumerate(zip(words, windows.offset_mapping[window], strict=True)):
+                if word is not None:
+                    vote = (min(at, len(words) - at), model.config.id2label[labels[at]])
+                    seen[word, start, end] = max(vote, seen.get((word, start, end), vote))
+    return [_entities_of_pieces(text, seen) for text, seen in zip(texts, pieces, strict=True)]
+
+
+def _entities_of_pieces(text: str, pieces: dict[tuple[int, int, int], tuple[int, str]]) -> list[Entity]:
+    words: dict[int, tuple[int, int, str]] = {}
+    for (word, start, end), (_, tag) in sorted(pieces.items()):
+        start = end - len(text[start:end].lstrip())  # some tokenisers count the space before a word
+        if start < end:
+            start, _, tag = words.get(word, (start, end, tag))
+            words[word] = (start, end, tag)
+    return from_tags(words.values())
 
 
 @dataclass(frozen=True, eq=False)
 class EntitySource:
-    """`find` gives the entities of rows that have `text`, and the columns that `prepare` adds in Spark, if any."""
+    """A way to find entities. `find` takes rows with `text` and any columns that `prepare` has added in Spark."""
 
     kind: str
     name: str
@@ -39,19 +104,19 @@ class EntitySource:
 
     @property
     def key(self) -> str:
-        """Changes whenever the entities of a text could."""
-        return fingerprint(self.kind, self.content, code_fingerprint(open_source, _tag_batches))
+        """A fingerprint that changes whenever the entities of a text could."""
+        return _CODE.key(self.kind, self.content)
 
     def prepared(self, texts: DataFrame) -> DataFrame:
-        """(text_hash, text) rows, with what `tag_batches` needs."""
+        """Add the columns that `tag_batches` needs to rows of `text_hash` and `text`."""
         return self.prepare(texts) if self.prepare else texts
 
     def tag_batches(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        """On the executors: prepared rows to rows of the entities table."""
+        """Turn prepared rows into rows of the table `entities`. This runs on the executors."""
         return _tag_batches(batches, self.find)
 
     def tag(self, texts: Sequence[str], spark: Callable[[], SparkSession]) -> list[list[Entity]]:
-        """For texts that are on the driver. Spark is started only if the source needs it."""
+        """Find the entities of texts that are on the driver. Spark is started only if the source needs it."""
         rows = [{"text": text} for text in texts]
         if self.prepare:
             frame = spark().createDataFrame([(text,) for text in texts], "text string")
@@ -60,7 +125,7 @@ class EntitySource:
 
 
 def open_source(settings: EntitySettings, device: Device, engine: TextEngine = "arrow") -> EntitySource:
-    """Fails at once if the source cannot be had. There is never a switch to another."""
+    """Open the configured source, or fail at once if it cannot be had. Another is never used in its place."""
     path = Path(settings.source).expanduser()
     if settings.source == DICTIONARY:
         entries = dictionary.load_dictionary(settings.dictionary)
@@ -82,9 +147,9 @@ def open_source(settings: EntitySettings, device: Device, engine: TextEngine = "
         content = hashlib.sha256(path.read_bytes()).hexdigest()
         return EntitySource("tagger", path.name, content, lambda rows: [tagger.tag(row["text"]) for row in rows])
     content, source = require_model(settings.source, "--entities"), model_source(settings.source)
-    transformer.require_tagging_head(source)
+    require_tagging_head(source)
     torch_device(device)
-    tag = partial(transformer.tag_texts, source=source, device=device)
+    tag = partial(tag_texts, source=source, device=device)
     name = Path(source).name if path.is_dir() else source
     return EntitySource("model", name, content, lambda rows: tag([row["text"] for row in rows]))
 

@@ -16,10 +16,15 @@ from medlex.core.files import open_text
 
 ALL_TYPES = "all"
 _PREFIXED = re.compile(r"([BIESLU])[-_](.+)", re.IGNORECASE)
+_TAG = r"(?i:O|[BIESLU][-_]\w[\w./-]*)"
+_TAGGED_LINE = re.compile(rf'\S.*?([\t,;|]| (?=\S)) *"?{_TAG}"?[\s,;]*')
+_NEW_DOCUMENT = "-DOCSTART-"
+_REMEDY = "Put a token first and a tag such as O, B-Organ or I-Organ last on each line."
+Sentence = list[tuple[str, str]]
 
 
 class Entity(NamedTuple):
-    """`start` and `end` count code points."""
+    """An entity in a text. `start` and `end` count code points."""
 
     start: int
     end: int
@@ -27,7 +32,7 @@ class Entity(NamedTuple):
 
 
 def from_tags(tagged: Iterable[tuple[int, int, str]]) -> list[Entity]:
-    """From each token's start, end and tag. IOB1, IOB2, IOBES, BILOU and bare type names are all understood."""
+    """Build entities from each token's start, end and tag. It reads IOB1, IOB2, IOBES, BILOU and bare type names."""
     found: list[Entity] = []
     unfinished = None
     for start, end, tag in tagged:
@@ -45,12 +50,12 @@ def from_tags(tagged: Iterable[tuple[int, int, str]]) -> list[Entity]:
 
 @lru_cache(maxsize=1024)
 def type_key(name: str) -> str:
-    """`Multi-tissue_structure` and `MULTI_TISSUE_STRUCTURE` are one type."""
+    """Normalise a type's name, so that `Multi-tissue_structure` and `MULTI_TISSUE_STRUCTURE` are one type."""
     return re.sub(r"[\W_]+", "_", name.casefold())
 
 
 def score(gold: Sequence[Sequence[Entity]], found: Sequence[Sequence[Entity]]) -> list[EntityScore]:
-    """A row for all types together, then one for each. An entity is right if its place and type are exactly so."""
+    """Return scores for all types together, then for each. An entity is right only with the exact span and type."""
     wanted, given = (
         {(text, start, end, type_key(kind)) for text, entities in enumerate(side) for start, end, kind in entities}
         for side in (gold, found)
@@ -67,16 +72,8 @@ def _measures(kind: str, gold: int, found: int, right: int) -> EntityScore:
     )
 
 
-_TAG = r"(?i:O|[BIESLU][-_]\w[\w./-]*)"
-_TAGGED_LINE = re.compile(rf'\S.*?([\t,;|]| (?=\S)) *"?{_TAG}"?[\s,;]*')
-_NEW_DOCUMENT = "-DOCSTART-"
-_REMEDY = "Put a token first and a tag such as O, B-Organ or I-Organ last on each line."
-
-Sentence = list[tuple[str, str]]
-
-
 class Document(NamedTuple):
-    """`text` has a sentence on each line, and a space between tokens."""
+    """An annotated document. `text` has a sentence on each line, and a space between tokens."""
 
     text: str
     entities: list[Entity]
@@ -100,7 +97,7 @@ def read_iob(path: Path) -> list[Document]:
 
 
 def _rows(path: Path) -> Iterator[list[str]]:
-    """Each line's filled cells, from the first line that ends in a tag. What stands above it is a title or header."""
+    """Yield each line's filled cells, from the first line that ends in a tag. Earlier lines are titles or headers."""
     separator = None
     with open_text(path) as stream:
         for number, line in enumerate(stream, 1):
@@ -116,7 +113,7 @@ def _rows(path: Path) -> Iterator[list[str]]:
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    """Between tabs or spaces a quotation mark is a token like any other, unless the tag is in quotes too."""
+    """Split a line. Between tabs or spaces a quotation mark is an ordinary token, unless the tag is quoted too."""
     if separator.isspace() and not line.rstrip().endswith('"'):
         cells = line.split("\t" if "\t" in line.strip() else None)
     else:

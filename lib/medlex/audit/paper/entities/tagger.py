@@ -22,7 +22,7 @@ from medlex.core.errors import InputError
 from medlex.core.files import replacing, require_file
 from medlex.core.progress import Advance
 
-# Part of a tagger's file. Its weights belong to these features, so new ones are a new version, and these must stay.
+# A tagger's file records this version of the features. Its weights depend on them, so they must never change.
 VERSION = 1
 
 _TOKEN = regex.compile(r"[\p{L}\p{M}\p{N}]+|\S")
@@ -32,6 +32,8 @@ _REACH = 4
 _LONG_WORD = 7
 
 Span = tuple[int, int]
+_MIN_COUNT = 2
+_MOST_TYPES = 100  # the time for a token grows with the square of their number
 
 
 class _Word(NamedTuple):
@@ -42,13 +44,14 @@ class _Word(NamedTuple):
 
 
 def split_sentences(text: str) -> list[list[Span]]:
-    """The places of each sentence's tokens. A token is a run of letters and digits, or one other character."""
+    """Return the spans of each sentence's tokens. A token is a run of letters and digits, or one other character."""
     cuts = [0, *(end.end() for end in _SENTENCE_END.finditer(text)), len(text)]
     found = ([token.span() for token in _TOKEN.finditer(text, *cuts[at : at + 2])] for at in range(len(cuts) - 1))
     return [sentence for sentence in found if sentence]
 
 
 def token_features(text: str, spans: Sequence[Sequence[Span]]) -> Iterator[list[str]]:
+    """Yield the names of each token's features."""
     sentences = [[text[start:end] for start, end in sentence] for sentence in spans]
     definitions = [dict(abbreviations(tokens)) for tokens in sentences]
     uses = [_uses(tokens) for tokens in sentences]
@@ -69,7 +72,7 @@ def token_features(text: str, spans: Sequence[Sequence[Span]]) -> Iterator[list[
 
 
 def abbreviations(tokens: list[str]) -> Iterator[tuple[str, list[str]]]:
-    """Short forms in brackets, each with the words before it that hold its letters in order (Schwartz and Hearst)."""
+    """Yield each short form in brackets with the earlier words that hold its letters in order (Schwartz and Hearst)."""
     for at, token in enumerate(tokens):
         if token != "(" or ")" not in tokens[at + 2 : at + 6]:
             continue
@@ -108,7 +111,7 @@ def _in_place(window: list[_Word]) -> list[str]:
 
 
 def _uses(tokens: list[str]) -> dict[str, list[str]]:
-    """The neighbours of each token that could be a name. Its other mentions nearby get them too."""
+    """Return the neighbours of each token that could be a name, as features for all of its mentions nearby."""
     plain = [_word(token).plain for token in ("^", *tokens, "$", "$")]
     uses: dict[str, list[str]] = defaultdict(list)
     for at, token in enumerate(tokens):
@@ -132,10 +135,6 @@ def _word(token: str) -> _Word:
     return _Word(
         plain, shape, spelling, (f"word {token}", f"outline {outline[:8]}", f"shape {shape}", f"last {token[-1]}")
     )
-
-
-_MIN_COUNT = 2
-_MOST_TYPES = 100  # the time for a token grows with the square of their number
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,7 +183,7 @@ def load_tagger(path: Path) -> Tagger:
 
 
 def train_tagger(documents: Sequence[Document], settings: TaggerSettings, advance: Advance) -> Tagger:
-    """The documents are tokenised afresh, as any text will be, so the files may follow any convention."""
+    """Train a tagger. The documents are tokenised afresh, as any text will be, so the files' convention is free."""
     spellings = {type_key(entity.type): entity.type for document in documents for entity in document.entities}
     if len(spellings) > _MOST_TYPES:
         raise InputError(f"The files have {len(spellings):,} entity types.", f"Merge them into {_MOST_TYPES} or fewer.")

@@ -36,14 +36,21 @@ from medlex.stats.contingency import independence
 from medlex.stats.fdr import q_values
 from medlex.text.patients import Patient, PatientColumns, apply_metadata
 
+OTHER_VALUES = "(other values)"
+MOST_VALUES = 40
+_LONGEST_VALUE = 150
+_LARGEST_P_KEPT = 0.05
+
 
 @dataclass(frozen=True, eq=False)
 class Entities(TermCounts):
+    """How often each item mentions each entity, and each entity's commonest type."""
+
     types: list[str]
 
 
 def count_entities(bank: Bank, tagged: pa.Table, wording: Wording, affirmed: bool) -> Entities:
-    """From each item's row of the entities table. What cleaning would remove whole, such as "woman", is left out."""
+    """Count entities, given each item's row of the table `entities`. Masked words, such as "woman", are left out."""
     item = np.repeat(np.arange(len(bank.ids)), pc.list_value_length(tagged["starts"]).to_numpy())
     start, end = (pc.list_flatten(tagged[name]).to_numpy() for name in ("starts", "ends"))
     types = pc.list_flatten(tagged["types"]).combine_chunks().dictionary_encode()
@@ -56,7 +63,7 @@ def count_entities(bank: Bank, tagged: pa.Table, wording: Wording, affirmed: boo
     wordings = (bank.stems[row][first:last].lower() for row, first, last in zip(item, start, end, strict=True))
     spelling = np.fromiter((spelt.setdefault(text, len(spelt)) for text in wordings), np.int64, len(item))
     uses = zip(spelt, np.bincount(spelling).tolist(), strict=True)
-    named = _names({text: count for text, count in uses if wording.clean(wording.token_rules.tokenise(text))})
+    named = _entity_names({text: count for text, count in uses if wording.clean(wording.token_rules.tokenise(text))})
     names = sorted(set(named.values()))
     number = {name: place for place, name in enumerate(names)}
     entity = np.array([number[named[text]] if text in named else -1 for text in spelt], np.int64)[spelling]
@@ -68,6 +75,7 @@ def count_entities(bank: Bank, tagged: pa.Table, wording: Wording, affirmed: boo
 
 
 def cloud_rows(cohort: Cohort, group: int, entities: Entities, size: int) -> Iterator[CloudEntity]:
+    """Yield the entities that a group's correctly predicted items mention most."""
     chosen = cohort.correct_in(group)
     mentions = entities.counts[cohort.rows[chosen]].sum(axis=0)
     items, present = cohort.distinct_items_with(entities.counts, chosen), np.flatnonzero(mentions)
@@ -85,10 +93,10 @@ def cloud_rows(cohort: Cohort, group: int, entities: Entities, size: int) -> Ite
 
 
 def contrast_rows(cohort: Cohort, group: int, entities: Entities, min_items: int) -> Iterator[EntityContrast]:
-    """Fisher's one-sided test of every entity that enough of the cluster's items have, the smallest p-value first.
+    """Yield Fisher's one-sided test of every entity that enough of the cluster's items have, smallest p first.
 
-    It takes all the cluster's items. The correctly predicted ones were chosen by their words, so among them any word
-    that the classifier leant on would differ between groups, even with the labels shuffled.
+    It uses all the cluster's items. The correctly predicted ones were chosen by their words, so among them any word
+    that the classifier relied on would differ between groups, even with the labels shuffled.
     """
     sides = cohort.group == group, cohort.group != group
     size, others = (len(cohort.once(side)) for side in sides)
@@ -112,8 +120,8 @@ def contrast_rows(cohort: Cohort, group: int, entities: Entities, min_items: int
         )
 
 
-def _names(uses: dict[str, int]) -> dict[str, str]:
-    """Spellings that differ in hyphens, spaces or a regular plural get the name of the commonest."""
+def _entity_names(uses: dict[str, int]) -> dict[str, str]:
+    """Map spellings that differ only in hyphens, spaces or a regular plural to the commonest of them."""
     plain = {text: " ".join(regex.split(r"[\s\p{Pd}]+", text)) for text in uses}
     known, singular = set(plain.values()), {}
     for text, name in plain.items():
@@ -125,14 +133,9 @@ def _names(uses: dict[str, int]) -> dict[str, str]:
     return {text: commonest[singular[text]] for text in uses}
 
 
-OTHER_VALUES = "(other values)"
-MOST_VALUES = 40
-_LONGEST_VALUE = 150
-
-
 @dataclass(frozen=True, eq=False)
 class CategoryColumn:
-    """`codes` numbers each item's value, and is -1 where it has none."""
+    """A metadata column of categories. `codes` has each item's index in `values`, or -1 if it has none."""
 
     name: str
     values: list[str]
@@ -142,7 +145,7 @@ class CategoryColumn:
 def category_columns(
     metadata: Sequence[Mapping[str, str]], patient: PatientColumns, min_items: int
 ) -> list[CategoryColumn]:
-    """Those with two or more values that are common enough to name, and that most of the filled cells have.
+    """Return the metadata columns in which two or more common values make up most of the filled cells.
 
     That leaves out ids, dates and free text. Columns that give the gender or the age are left out too.
     """
@@ -166,7 +169,8 @@ def category_columns(
 
 
 def count_rows(cohort: Cohort, column: CategoryColumn) -> Iterator[SpreadCount]:
-    tested, correct = (_cross(cohort, column, chosen) for chosen in (cohort.tested, cohort.correct))
+    """Yield the number of tested and of correctly predicted items for each value of the column and each group."""
+    tested, correct = (_crosstab(cohort, column, chosen) for chosen in (cohort.tested, cohort.correct))
     for value, group in zip(*np.nonzero(tested), strict=True):
         yield SpreadCount(
             column=column.name,
@@ -180,8 +184,8 @@ def count_rows(cohort: Cohort, column: CategoryColumn) -> Iterator[SpreadCount]:
 
 
 def spread_tests(cohort: Cohort, column: CategoryColumn, seed: int) -> Iterator[SpreadTest]:
-    """Do correctly predicted items differ in the column from those predicted wrongly, and from group to group?"""
-    tested, correct = (_cross(cohort, column, chosen) for chosen in (cohort.tested, cohort.correct))
+    """Test whether the column differs between right and wrong predictions, and between the groups' right ones."""
+    tested, correct = (_crosstab(cohort, column, chosen) for chosen in (cohort.tested, cohort.correct))
     outcomes = np.stack([correct.sum(axis=1), (tested - correct).sum(axis=1)], axis=1)
     for comparison, table, sides in (("outcome", outcomes, ["correct"]), ("groups", correct, cohort.groups)):
         test = SpreadTest(
@@ -200,17 +204,14 @@ def spread_tests(cohort: Cohort, column: CategoryColumn, seed: int) -> Iterator[
         yield replace(test, **measures, value=column.values[value], side=sides[side])
 
 
-def _cross(cohort: Cohort, column: CategoryColumn, chosen: Bools) -> Ints:
-    """Values x groups. Of tested near-duplicates only the first is counted, however the others fared."""
+def _crosstab(cohort: Cohort, column: CategoryColumn, chosen: Bools) -> Ints:
+    """Count the chosen items by value and group. Of tested near-duplicates, only the first can be counted."""
     codes = column.codes[cohort.rows]
     places = cohort.once(cohort.tested & (codes >= 0))
     places = places[chosen[places]]
     table = np.zeros((len(column.values), len(cohort.groups)), np.int64)
     np.add.at(table, (codes[places], cohort.group[places]), 1)
     return table
-
-
-LEAD = 0.05  # an entity with a larger p-value is not kept
 
 
 def explain_cohorts(
@@ -220,7 +221,7 @@ def explain_cohorts(
     columns: Sequence[CategoryColumn],
     settings: AuditSettings,
 ) -> Explanations:
-    """`cohorts` must be sorted by attribute."""
+    """Return the entities, topics and metadata of every cohort. `cohorts` must be sorted by attribute."""
     found = Explanations()
 
     def topics_of(cohort: Cohort, group: int) -> list[Topic]:
@@ -244,7 +245,7 @@ def _count_and_test(
     columns: Sequence[CategoryColumn],
     settings: AuditSettings,
 ) -> None:
-    """Add all but the topics to `found`."""
+    """Add everything except the topics to `found`."""
     for _, of_attribute in groupby(cohorts, lambda cohort: cohort.attribute):
         contrasts: list[EntityContrast] = []
         for cohort in of_attribute:
@@ -259,7 +260,7 @@ def _count_and_test(
                 if members.sum() >= settings.findings.min_group:
                     contrasts += contrast_rows(cohort, group, entities, settings.findings.min_items)
         for row, q in zip(contrasts, q_values([row.p_value for row in contrasts]), strict=True):
-            if row.rank <= settings.explanations.chart_size and row.p_value < LEAD:
+            if row.rank <= settings.explanations.chart_size and row.p_value < _LARGEST_P_KEPT:
                 found.contrasts.append(replace(row, q_value=q))
 
 

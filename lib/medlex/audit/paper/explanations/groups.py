@@ -16,7 +16,7 @@ WHOLE_BANK = 0
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
-    """`rows` are places in the bank, and the arrays after it have an entry for each."""
+    """A cluster's items whose attribute is known. `rows` index the bank, and each later array has an entry for each."""
 
     cluster: int
     attribute: str
@@ -31,12 +31,12 @@ class Cohort:
         return self.correct & (self.group == group)
 
     def once(self, chosen: Bools) -> Ints:
-        """The places of the chosen items, with only the first of a set of near-duplicates in each group."""
+        """Return the indices of the chosen items, keeping only the first of any near-duplicates within a group."""
         places = np.flatnonzero(chosen)
         return places[np.sort(np.unique(self._representative[places], return_index=True)[1])]
 
     def distinct_items_with(self, counts: sparse.csr_array, chosen: Bools) -> Ints:
-        """For each column of the bank's `counts`, how many of the chosen items have it, near-duplicates aside."""
+        """Count the chosen items that have each column of the bank's `counts`. Near-duplicates count once."""
         return np.bincount(counts[self.rows[self.once(chosen)]].indices, minlength=counts.shape[1])
 
     @cached_property
@@ -53,7 +53,7 @@ def cohorts(
     tested: Collection[str],
     correct: Collection[str],
 ) -> Iterator[Cohort]:
-    """The whole bank, then each cluster."""
+    """Yield the cohort of the whole bank, and then that of each cluster."""
     groups = sorted(set(filter(None, values)), key=in_order)
     group = np.array([groups.index(value) if value else -1 for value in values])
     flags = [np.array([item in chosen for item in ids]) for chosen in (tested, correct)]
@@ -66,5 +66,5 @@ def cohorts(
 
 
 def in_order(group: str) -> tuple[int, str]:
-    """A sort key: age bands by age, and other groups by name."""
+    """Return a key that sorts age bands by age, and other groups by name."""
     return AGE_BANDS.index(group) if group in AGE_BANDS else 0, group

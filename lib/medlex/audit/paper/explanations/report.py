@@ -53,7 +53,7 @@ class CloudWord(NamedTuple):
 
 
 class ContrastBar(NamedTuple):
-    """`shares` has the group's share and the others', each with the width of its bar."""
+    """An entity's bars in a chart. `shares` has the group's share and the others', each with its bar's width."""
 
     row: EntityContrast
     firm: bool
@@ -61,7 +61,7 @@ class ContrastBar(NamedTuple):
 
 
 class GroupPanel(NamedTuple):
-    """`topics` has each topic's share and the words that may be shown."""
+    """What the report shows of one group. `topics` has each topic's share and the words that may be shown."""
 
     group: ExplainedGroup
     cloud: list[CloudWord]
@@ -76,7 +76,7 @@ class ClusterPanels(NamedTuple):
 
 
 class SpreadTable(NamedTuple):
-    """Items by value: those predicted, and those predicted correctly. Then the correct ones by group, and by both."""
+    """A column's counts: tested and correct items by value, and correct items by group and by value and group."""
 
     tested: dict[str, int]
     correct: Counter[str]
@@ -93,7 +93,7 @@ class ColumnSpread(NamedTuple):
 
 
 def explanations_section(stored: StoredExplanations, cluster_names: Mapping[int, str], redact: bool) -> Markup:
-    """Redacted, it names a word or entity only where several unrelated items of the group have it."""
+    """Render the section. If redacted, it names only words and entities that several unrelated items have."""
     details, rows = stored.details, stored.rows
     floor = details["min_items"] if redact else 0
     key = attrgetter("cluster", "attribute", "group")
@@ -130,7 +130,7 @@ def _by(rows: Iterable[_R], key: Callable[[_R], Any]) -> dict[Any, list[_R]]:
 
 
 def _withheld_values(counts: list[SpreadCount]) -> dict[str, str]:
-    """A replacement for each metadata value that is too long for a label: it may be a lead-in or a shared case."""
+    """Return a replacement for each metadata value that is so long that it may be a lead-in or a shared case."""
     long = sorted({row.value for row in counts if len(row.value.split()) > _LABEL_WORDS})
     return {value: f"(withheld value {number})" for number, value in enumerate(long, 1)}
 
@@ -140,7 +140,7 @@ def _common_terms(topic: Topic, floor: int) -> list[str]:
 
 
 def _cloud(rows: list[CloudEntity]) -> list[CloudWord]:
-    """The commonest in the middle. A word's area follows its mentions."""
+    """Arrange a cloud's words with the commonest in the middle. A word's area follows its number of mentions."""
     words = [
         CloudWord(row, max(1, round(_SIZES * (row.mentions / rows[0].mentions) ** 0.5)), _COLOURS.get(row.type, ""))
         for row in rows

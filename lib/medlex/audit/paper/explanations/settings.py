@@ -18,5 +18,5 @@ class TopicSettings(Settings):
     relevance: float = Field(
         0.6, ge=0, le=1, description="1 ranks a topic's words by probability, and 0 by their lift over the bank."
     )
-    sweeps: int = Field(200, ge=2, description="Of the Gibbs sampler. The later half are averaged.")
+    sweeps: int = Field(200, ge=2, description="The Gibbs sampler's sweeps. The later half are averaged.")
     min_items: int = Field(10, ge=2, description="Fewer correctly predicted items than this get no topics.")

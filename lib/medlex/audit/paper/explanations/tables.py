@@ -172,4 +172,4 @@ EXPLANATION_TABLES: dict[str, RowTable[Any]] = {
     "spread_counts": SPREAD_COUNTS,
     "spread_tests": SPREAD_TESTS,
 }
-"""By the field of `Explanations` that each stores."""
+"""The table that stores each field of `Explanations`."""

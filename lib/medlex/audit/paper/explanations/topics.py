@@ -1,6 +1,6 @@
-"""LDA by collapsed Gibbs sampling (Griffiths and Steyvers).
+"""Topics by latent Dirichlet allocation (LDA), fitted by collapsed Gibbs sampling (Griffiths and Steyvers).
 
-scikit-learn and gensim loop over documents in Python, which for a hundred small models takes ten times as long.
+An audit fits a hundred small models, for which scikit-learn is several times as slow. See benchmarks/numerics.py.
 """
 
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ _MIN_ITEMS = 2  # a word of one item says nothing about a theme
 
 
 def topic_rows(cohort: Cohort, group: int, words: TermCounts, settings: TopicSettings, seed: int) -> Iterator[Topic]:
-    """The topics of a group's correctly predicted items, largest first, each with its most relevant words."""
+    """Yield the topics of a group's correctly predicted items, largest first, each with its most relevant words."""
     chosen = cohort.correct_in(group)
     rows, items = cohort.rows[cohort.once(chosen)], cohort.distinct_items_with(words.counts, chosen)
     used = np.flatnonzero(items >= _MIN_ITEMS)
@@ -46,7 +46,7 @@ def topic_rows(cohort: Cohort, group: int, words: TermCounts, settings: TopicSet
 
 
 def fit_lda(counts: sparse.csr_array, topics: int, sweeps: int, seed: int) -> Doubles:
-    """Topics x words: how many of a word's tokens the topic is expected to hold. The largest topic is first."""
+    """Return how many of each word's tokens each topic is expected to hold, with a row a topic, largest first."""
     cells = counts.tocoo()
     document, word = (np.repeat(index, cells.data).astype(np.int32) for index in (cells.row, cells.col))
     fitted = _sample(document, word, counts.shape, (0,) * topics, sweeps, np.random.default_rng(seed)).T
@@ -55,7 +55,10 @@ def fit_lda(counts: sparse.csr_array, topics: int, sweeps: int, seed: int) -> Do
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def _sample(document: Ints, word: Ints, shape: Any, each_topic: Any, sweeps: int, random: Any) -> Doubles:
-    """Each draw waits for the one before. So it divides by nothing, and where it writes does not depend on it."""
+    """Run the sampler, and return the mean counts of words by topics over the later half of the sweeps.
+
+    Each draw has to wait for the one before, so for speed the inner loop has no division and no branch.
+    """
     topics = len(each_topic)  # a tuple's length is known to the compiler, which unrolls the loops
     in_document, of_word = np.zeros((shape[0], topics), np.int32), np.zeros((shape[1], topics), np.int32)
     sizes, per_size = np.zeros(topics, np.int32), 1 / (np.arange(len(word) + 1) + WORD_PRIOR * shape[1])

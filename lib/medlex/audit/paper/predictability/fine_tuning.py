@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from medlex.audit.paper.predictability.settings import PredictabilitySettings
-from medlex.audit.paper.predictability.splits import balanced
+from medlex.audit.paper.predictability.training import balanced
 from medlex.core.arrays import Ints, Reals
 from medlex.core.errors import InputError
 from medlex.vectors.pretrained import Device, load_model, model_source, torch_device, window_length
@@ -30,7 +30,7 @@ class TransformerClassifier(nn.Module):
         self.window = min(window_length(self.tokeniser, encoder), _LONGEST_WINDOW)
 
     def forward(self, texts: list[str]) -> torch.Tensor:
-        """A long text is read in several windows, and all of its tokens count."""
+        """Return each text's logits. A long text is read in several windows, so that all of its tokens count."""
         windows = self.tokeniser(
             texts,
             max_length=self.window,
@@ -65,7 +65,7 @@ class FineTuned:
         self.device = torch_device(device)
 
     def scores(self, train: Ints, labels: Ints, test: Ints) -> Reals:
-        """As `Classical.scores`, from a fresh copy of the pretrained model."""
+        """Fine-tune a fresh copy of the pretrained model, and return its scores in the form of `Classical.scores`."""
         classes, targets = np.unique(labels, return_inverse=True)
         used, weights = balanced(labels, self.balance, self.seed)
         torch.manual_seed(self.seed)
@@ -102,7 +102,7 @@ class FineTuned:
 
 
 def _epoch(lengths: Ints, size: int, random: np.random.Generator) -> list[Ints]:
-    """Shuffled batches. Each has texts of about one length, so that little of the work is on padding."""
+    """Return shuffled batches. Each has texts of about one length, so that little work is spent on padding."""
     pool = random.permutation(len(lengths)) // (size * _BATCHES_A_POOL)
     batches = np.array_split(np.lexsort((lengths, pool)), math.ceil(len(lengths) / size))
     return [batches[number] for number in random.permutation(len(batches))]

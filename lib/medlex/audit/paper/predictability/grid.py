@@ -1,4 +1,4 @@
-"""The grid of cluster, attribute and model, and the work of one cluster and attribute that an executor runs."""
+"""Measuring predictability over the grid of cluster, attribute, model and masking level."""
 
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,10 +10,9 @@ import numpy as np
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
-from medlex.audit.paper.predictability.classical import Classical, TfIdf
 from medlex.audit.paper.predictability.settings import PredictabilitySettings
-from medlex.audit.paper.predictability.splits import FEWEST_IN_GROUP, obstacle, splits
 from medlex.audit.paper.predictability.tables import PredictionScore
+from medlex.audit.paper.predictability.training import FEWEST_IN_GROUP, Classical, TfIdf, obstacle, splits
 from medlex.audit.wording import Masking, Wording
 from medlex.core.arrays import Ints
 from medlex.core.arrow import python_lists
@@ -23,7 +22,7 @@ from medlex.vectors.pretrained import Device
 
 
 class ClusterSample(NamedTuple):
-    """One cluster's items whose attribute is known. `rows` are places in the bank, and `labels` in `groups`."""
+    """One cluster's items whose attribute is known. `rows` index the bank, and `labels` index `groups`."""
 
     cluster: int
     attribute: str
@@ -34,7 +33,7 @@ class ClusterSample(NamedTuple):
 
 
 class Cell(NamedTuple):
-    """`source` is where a transformer is loaded from, and `device` where it trains. The classical models have none."""
+    """One model at one masking level on one sample. A transformer is loaded from `source` and trains on `device`."""
 
     sample: ClusterSample
     model: str
@@ -44,7 +43,7 @@ class Cell(NamedTuple):
 
 
 class CellOutcome(NamedTuple):
-    """The scores, and for each item of the sample its predicted label and its fold, or -1 if it was not tested."""
+    """A cell's scores, and each item's predicted label and fold. Both are -1 for an item that was not tested."""
 
     score: PredictionScore
     predicted: Ints
@@ -54,6 +53,7 @@ class CellOutcome(NamedTuple):
 def samples(
     clusters: Ints, duplicate_sets: Ints, values: Mapping[str, Sequence[str | None]]
 ) -> Iterator[ClusterSample]:
+    """Yield a sample for each attribute and cluster. `values` has every item's group, by attribute."""
     for attribute, column in values.items():
         stated = np.array([value or "" for value in column])
         for cluster in np.unique(clusters):
@@ -65,7 +65,7 @@ def samples(
 def measure(
     cells: Sequence[Cell], texts: Mapping[str, pa.Array], settings: PredictabilitySettings, folds: int, seed: int
 ) -> list[CellOutcome]:
-    """Cells of one sample, which share its folds, features and shuffles. `texts` are the bank's stems by masking."""
+    """Measure cells of one sample, which share its folds, features and shuffles. `texts` has the stems by masking."""
     sample = cells[0].sample
     labels, duplicate_sets = sample.labels, sample.duplicate_sets
     fold = np.full(len(labels), -1, np.int32)
@@ -127,7 +127,7 @@ def _learners(
 
 
 def _with_accuracies(score: PredictionScore, labels: Ints, predicted: Ints, sizes: Ints) -> PredictionScore:
-    """A group with hardly any items in the cluster would swing the balanced accuracy, so it counts only in the rest."""
+    """Add the accuracies to a score. The balanced accuracy leaves out tiny groups, which would swing it."""
     right = predicted == labels
     recalls = [right[labels == label].mean() for label in np.unique(labels) if sizes[label] >= FEWEST_IN_GROUP]
     return replace(
@@ -141,13 +141,14 @@ def _with_accuracies(score: PredictionScore, labels: Ints, predicted: Ints, size
 
 
 def clean_at_levels(stems: Iterable[str], wording: Wording, levels: Sequence[Masking]) -> pa.Table:
+    """Return the cleaned stems, with a column for each masking level."""
     [batch] = add_tokens([pa.record_batch({"text": pa.array(stems, pa.string())})], wording.token_rules)
     cleaned = [list(map(" ".join, wording.clean_at_levels(one, levels))) for one in python_lists(batch["tokens"])]
     return pa.table({level: pa.array([row[at] for row in cleaned], pa.string()) for at, level in enumerate(levels)})
 
 
 class SampleTask(NamedTuple):
-    """One sample's cells with its own stems alone, so that no worker holds the bank."""
+    """One sample's cells with only that sample's stems, so that no worker holds the whole bank."""
 
     cells: list[Cell]
     texts: dict[str, pa.Array]

@@ -32,7 +32,7 @@ class Predictability(NamedTuple):
 
 
 class PaperBaselines(NamedTuple):
-    """The paper's equation 1. Its average over the age bands is always 1 over the number of bands."""
+    """The baselines of the paper's equation 1: each gender's share, and the mean share of a group."""
 
     items: int
     female: float | None
@@ -73,14 +73,14 @@ def predictability_section(rows: Predictability, cluster_names: Mapping[int, str
         cells=cells,
         leading=leading,
         baselines_of=_paper_baselines,
-        overall={key: _together(parts) for key, parts in overall.items()},
+        overall={key: _mean_over_clusters(parts) for key, parts in overall.items()},
         levels=[level for level in MASKING_LEVELS if ("gender", first, level) in overall],
         example=[] if redact else sorted(rows.example, key=lambda row: MASKING_LEVELS.index(row.masking)),
     )
 
 
 def _headings(models: list[str]) -> dict[str, str]:
-    """A transformer goes by the last part of its name or path, unless another shares that."""
+    """Return each model's heading. A transformer's is the last part of its name or path, if that is unique."""
     short = [_MODELS.get(name.lower(), PurePath(name).name) for name in models]
     return {name: label if short.count(label) == 1 else name for name, label in zip(models, short, strict=True)}
 
@@ -91,7 +91,7 @@ def _paper_baselines(groups: Mapping[str, int]) -> PaperBaselines:
     return PaperBaselines(items, female, male, 1 / len(groups) if groups else None)
 
 
-def _together(rows: list[PredictionScore]) -> MeanPredictability:
+def _mean_over_clusters(rows: list[PredictionScore]) -> MeanPredictability:
     tested = [row for row in rows if row.tested]
 
     def mean(figure: Callable[[PredictionScore], float | None]) -> float | None:

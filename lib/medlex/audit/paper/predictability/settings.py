@@ -27,11 +27,11 @@ class PredictabilitySettings(Settings):
     split: Literal["folds", "holdout"] = Field(
         "folds", description="`folds` predicts every item out of fold; `holdout` predicts `test_share` of them."
     )
-    test_share: float = Field(0.2, ge=0.05, le=0.5, description="Of each cluster, for `holdout`.")
+    test_share: float = Field(0.2, ge=0.05, le=0.5, description="The share of each cluster that `holdout` predicts.")
     models: tuple[Model, ...] = Field(
         ("logistic_regression", "linear_svc", "naive_bayes"),
         min_length=1,
-        description="These and `random_forest`. The first is used for the masking levels, topics and entities.",
+        description="`random_forest` may be added. The first is used for the masking levels, topics and entities.",
     )
     fine_tune: tuple[str, ...] = Field((), description="Transformers to fine-tune, by name or folder.")
     balance: Balance = Field("none", description="`none`, `weights`, `oversample` or `undersample`, in training.")
@@ -43,9 +43,9 @@ class PredictabilitySettings(Settings):
     logistic_c: float = Field(10, gt=0, description="The inverse of logistic regression's penalty.")
     bayes_alpha: float = Field(0.1, gt=0, description="Naive Bayes's smoothing.")
     trees: int | None = Field(
-        None, ge=1, description="In the random forest. By default one for every 10 training items, from 20 to 100."
+        None, ge=1, description="The forest's trees. By default one for every 10 training items, from 20 to 100."
     )
-    tree_items: int = Field(1000, ge=20, description="The most items drawn for one tree. Its cost grows faster.")
+    tree_items: int = Field(1000, ge=20, description="The most items drawn for one tree of the forest.")
     tuning: TuningSettings = TuningSettings()
 
     @field_validator("fine_tune")

@@ -28,7 +28,7 @@ _LOG_ODDS_LIMIT = 60.0
 
 @njit(cache=True, inline="always")
 def _step(x: int, group: int, others: int, marked: int, odds: float) -> float:
-    """P(x + 1) / P(x)."""
+    """Return the probability of the count x + 1 divided by that of x."""
     return odds * ((group - x) * (marked - x)) / ((x + 1) * (others - marked + x + 1))
 
 
@@ -62,7 +62,7 @@ def _stratum(group: int, others: int, marked: int, odds: float, cut: float, out:
 def _convolve(
     group: Longs, others: Longs, marked: Longs, odds: float, cut: float, work: Doubles
 ) -> tuple[int, Doubles]:
-    """The first count that is kept, and the scaled probabilities from there on, as a view of `work`."""
+    """Return the lowest total count that is kept, and the scaled probabilities from there on, as a view of `work`."""
     sums, spare, single = work[0], work[1], work[2]
     sums[0] = _ONE
     start, width = 0, 1
@@ -99,7 +99,7 @@ def _workspace(group: Longs) -> Doubles:
 
 @njit(cache=True)
 def _two_sided(observed: int, group: Longs, others: Longs, marked: Longs, work: Doubles, against: float) -> float:
-    """A p-value far below `against` may be inexact."""
+    """Return the two-sided p-value of the observed count. One that is far below `against` may be inexact."""
     p = 0.0
     for cut in (_QUICK_CUT, _FULL_CUT):
         start, density = _convolve(group, others, marked, 1.0, cut, work)
@@ -117,7 +117,7 @@ def _two_sided(observed: int, group: Longs, others: Longs, marked: Longs, work: 
 
 @njit(cache=True, nogil=True)
 def p_values(observed: Longs, group: Longs, others: Longs, marked: Longs, against: float) -> Doubles:
-    """Two-sided, for terms given as rows of `marked`, which is terms x strata. One far below `against` is inexact."""
+    """Return the two-sided p-value of each row of `marked`, which is terms by strata. See `_two_sided`."""
     work = _workspace(group)
     result = np.empty(len(observed))
     for term in range(len(observed)):
@@ -127,7 +127,7 @@ def p_values(observed: Longs, group: Longs, others: Longs, marked: Longs, agains
 
 @njit(cache=True)
 def margins(tables: Longs) -> tuple[int, Longs, Longs, Longs]:
-    """The count, `group`, `others` and `marked` of strata x 2 x 2 tables."""
+    """Return the observed count, and the `group`, `others` and `marked` of each stratum's 2 x 2 table."""
     sums = np.empty((3, len(tables)), np.int64)
     for k in range(len(tables)):
         a, b, c, d = tables[k, 0, 0], tables[k, 0, 1], tables[k, 1, 0], tables[k, 1, 1]
@@ -139,12 +139,16 @@ def margins(tables: Longs) -> tuple[int, Longs, Longs, Longs]:
 
 @njit(cache=True)
 def excess(observed: int, group: Longs, others: Longs, marked: Longs) -> float:
+    """Return the observed count less the count that is expected by chance."""
     return observed - (marked * group / np.maximum(group + others, 1)).sum()
 
 
 @njit(cache=True, nogil=True)
 def changes_to_clear(orders: Longs, group: Longs, others: Longs, marked: Longs, threshold: float) -> int:
-    """A row of `orders` has the stratum of each of the group's marked items, in an order in which they are unmarked."""
+    """Return how many of the group's items must lose the wording, in every one of `orders`, to pass `threshold`.
+
+    A row of `orders` has the stratum of each of the group's marked items, in the order in which they lose it.
+    """
     work, needed = _workspace(group), 0
     for order in orders:
         low, high, changes = needed, len(order), needed  # what was enough for the earlier orders mostly is again
@@ -170,7 +174,7 @@ def _log_choose(n: int, k: int, log_factorial: Doubles) -> float:
 
 @njit(cache=True)
 def _least_p(group: Longs, others: Longs, marked: Longs, log_factorial: Doubles) -> float:
-    """The distribution is log-concave, so its least likely outcome is an end, which every stratum must reach."""
+    """Return the smallest p-value that the margins allow. The distribution is log-concave, so it is at one end."""
     at_low = at_high = 0.0
     free = False
     for k in range(len(marked)):
@@ -189,7 +193,7 @@ def _least_p(group: Longs, others: Longs, marked: Longs, log_factorial: Doubles)
 def scan_columns(
     column_starts: Longs, rows: Longs, in_group: NDArray[np.bool_], stratum: Longs, group: Longs, others: Longs
 ) -> tuple[Longs, Doubles, Doubles, Doubles]:
-    """For each column of a CSC pattern: the count in the group, its expectation, p, and the least possible p."""
+    """Return four arrays over the columns of a CSC matrix: the group's count, its expectation, p and the least p."""
     terms = len(column_starts) - 1
     observed, expected = np.zeros(terms, np.int64), np.zeros(terms)
     p, least = np.empty(terms), np.empty(terms)
@@ -213,7 +217,7 @@ def scan_columns(
 
 @njit(cache=True)
 def _log_odds_with_mean(mean: float, group: Longs, others: Longs, marked: Longs, scratch: Doubles) -> float:
-    """Newton's method, within a bracket. The mean's slope is the variance."""
+    """Find the log odds under which the count has this mean, by Newton's method. The mean's slope is the variance."""
     low, high, guess = -_LOG_ODDS_LIMIT, _LOG_ODDS_LIMIT, 0.0
     for _ in range(100):
         total, variance, odds = 0.0, 0.0, math.exp(guess)
@@ -235,7 +239,7 @@ def _log_odds_with_mean(mean: float, group: Longs, others: Longs, marked: Longs,
 
 @njit(cache=True)
 def _tilt_with_tail(log_density: Doubles, at: int, alpha: float) -> float:
-    """The change in log odds that gives the outcomes from index `at` upwards a probability of alpha."""
+    """Return the change in log odds that gives the outcomes from index `at` upwards a probability of alpha."""
     low, high, guess = -_LOG_ODDS_LIMIT, _LOG_ODDS_LIMIT, 0.0
     distance = np.arange(len(log_density)) - at
     for _ in range(100):  # Newton's method on the log of the tail, within a bracket
@@ -253,7 +257,7 @@ def _tilt_with_tail(log_density: Doubles, at: int, alpha: float) -> float:
 
 @njit(cache=True)
 def fitted_odds(observed: int, group: Longs, others: Longs, marked: Longs) -> tuple[float, float]:
-    """The conditional maximum-likelihood odds ratio, and finite log odds under which the count is a likely one."""
+    """Return the conditional maximum-likelihood odds ratio, and finite log odds under which the count is likely."""
     least, most = np.maximum(0, marked - others).sum(), np.minimum(group, marked).sum()
     if least == most:
         return math.nan, 0.0
@@ -264,7 +268,7 @@ def fitted_odds(observed: int, group: Longs, others: Longs, marked: Longs) -> tu
 
 @njit(cache=True, nogil=True)
 def common_odds(observed: int, group: Longs, others: Longs, marked: Longs, alpha: float) -> tuple[float, float, float]:
-    """The conditional maximum-likelihood odds ratio, and the limits that leave alpha in each tail."""
+    """Return the conditional maximum-likelihood odds ratio, and the limits that leave alpha in each tail."""
     (estimate, centre), low, high = fitted_odds(observed, group, others, marked), 0.0, math.inf
     if math.isnan(estimate):
         return estimate, low, high
