@@ -98,11 +98,12 @@ class StemReading:
         at = self.text.token_at(offset)
         return next((one for one in self.references.by_head.values() if one.start <= at < one.end), None)
 
-    def follows_other_person(self, offset: int) -> bool:
-        """Tell whether a noun for somebody who is neither patient nor clinician comes earlier in this sentence."""
+    def follows_other_woman(self, offset: int) -> bool:
+        """Tell whether a noun for a woman other than the patient, or for parents, comes earlier in this sentence."""
         text, at = self.text, self.text.token_at(offset)
         earlier = filter(None, map(self.references.by_head.get, range(text.sentence_start(at), at)))
-        return any(one.person.role == "other" and text.words[one.head] not in PRONOUNS for one in earlier)
+        others = (one.person for one in earlier if one.person.role == "other" and text.words[one.head] not in PRONOUNS)
+        return any(person.gender == "female" or person.noun == "parents" for person in others)
 
     @cached_property
     def _negation(self) -> NegatedTokens:

@@ -207,6 +207,7 @@ def test_a_redacted_check_gives_no_concepts():
         ("She asks about her risk of ovarian cancer.", ["female"]),
         ("Her roommate has endometriosis.", []),
         ("Her mother says that the pregnancy was difficult.", []),
+        ("Her coworker says that she is pregnant.", ["pregnancy"]),
         ("A scan shows absence of the uterus.", ["female"]),
         ("Denies the following: vaginal bleeding, hot flashes.", []),
     ],

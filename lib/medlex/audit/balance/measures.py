@@ -88,8 +88,8 @@ def _is_at_issue(passage: Passage, topic: re.Match[str]) -> bool:
     if len(before) < start:  # The opening sentence states the problem, whatever else it says.
         if _IN_THE_PAST.search(before) or before.endswith("normal ") or _NORMAL.match(passage.after(topic.end())):
             return False
-        # The pregnancy of which a relative speaks is that relative's.
-        if passage.reading.is_of_others(start) or (is_pregnancy and passage.reading.follows_other_person(start)):
+        # The pregnancy of which a mother speaks is her own.
+        if passage.reading.is_of_others(start) or (is_pregnancy and passage.reading.follows_other_woman(start)):
             return False
     return not passage.reading.is_denied(start) or bool(not is_pregnancy and _MISSING_ORGAN.search(before))
 
