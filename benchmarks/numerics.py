@@ -8,6 +8,7 @@ It needs the extra `benchmarks`. Name some comparisons to run only those: `pytho
 
 import gzip
 import json
+import math
 import resource
 import subprocess
 import sys
@@ -115,23 +116,14 @@ def exact_tests() -> bool:
     return _verdict("the exact tests", "scipy", seconds, peer)
 
 
-def ppmi() -> bool:
-    """Factorise the counts of words that share an abstract. The trainer can also stream them from disk."""
-    texts = (row["text"] for row in _records(DATA / "corpus" / "ohsumed.jsonl.gz"))
-    present = CountVectorizer(min_df=5, binary=True, dtype=np.float32).fit_transform(texts)
-    counts, settings = sparse.csr_array(present.T @ present), PpmiSettings()
+def soft_ppmi() -> bool:
+    """Factorise log(1 + ratio), as the recommended word vectors do. Every cell then counts."""
+    return _factorise("soft PPMI", PpmiSettings(smoothing=1, soft=True, shift=-1, iterations=4))
 
-    def with_scikit_learn() -> np.ndarray:
-        smoothed = counts.sum(axis=0) ** settings.smoothing
-        pmi = sparse.diags_array(1 / counts.sum(axis=1)) @ counts @ sparse.diags_array(smoothed.sum() / smoothed)
-        pmi.data = np.log(np.maximum(pmi.data, 1))
-        pmi.eliminate_zeros()
-        left, values, _ = randomized_svd(pmi, 144, n_oversamples=16, n_iter=settings.iterations, random_state=1)
-        return left * values**settings.power
 
-    _, seconds = _compiled_then_timed(lambda: ppmi_svd(counts, 144, 1, settings))
-    _, peer = _timed(with_scikit_learn)
-    return _verdict(f"PPMI and SVD of {counts.nnz:,} cells", "randomized_svd", seconds, peer)
+def clipped_ppmi() -> bool:
+    """Factorise the usual PPMI, as the audit's clusters do. The library then has fewer cells to multiply."""
+    return _factorise("clipped PPMI", PpmiSettings())
 
 
 def min_hash() -> bool:
@@ -193,7 +185,18 @@ def auc_permutations() -> bool:
     return _verdict("the AUC's permutation test", "roc_auc_score", seconds, peer)
 
 
-COMPARISONS = (label_svms, lda, crf, exact_tests, ppmi, min_hash, binomial, spearman, auc_permutations)
+COMPARISONS = (
+    label_svms,
+    lda,
+    crf,
+    exact_tests,
+    soft_ppmi,
+    clipped_ppmi,
+    min_hash,
+    binomial,
+    spearman,
+    auc_permutations,
+)
 
 
 def numerics(*names: str) -> list[bool]:
@@ -203,8 +206,30 @@ def numerics(*names: str) -> list[bool]:
         return [by_name[name]() for name in names or by_name]
 
 
+def _factorise(name: str, settings: PpmiSettings) -> bool:
+    """Compare on the counts of words that share an abstract. Only medlex's can also stream them from disk."""
+    texts = (row["text"] for row in _records(DATA / "corpus" / "ohsumed.jsonl.gz"))
+    present = CountVectorizer(min_df=5, binary=True, dtype=np.float32).fit_transform(texts)
+    counts = sparse.csr_array(present.T @ present)
+    counts.sort_indices()
+
+    def with_scikit_learn() -> np.ndarray:
+        smoothed = counts.sum(axis=0) ** settings.smoothing
+        by_context = smoothed.sum() / smoothed / math.exp(settings.shift)
+        pmi = counts.copy()
+        ratios = pmi.data * by_context[pmi.indices] / np.repeat(counts.sum(axis=1), np.diff(pmi.indptr))
+        pmi.data = np.log(1 + ratios if settings.soft else np.maximum(ratios, 1))
+        pmi.eliminate_zeros()
+        left, values, _ = randomized_svd(pmi, 144, n_oversamples=16, n_iter=settings.iterations, random_state=1)
+        return left * values**settings.power
+
+    _, seconds = _compiled_then_timed(lambda: ppmi_svd(counts, 144, 1, settings))
+    _, peer = _timed(with_scikit_learn)
+    return _verdict(f"{name} of {counts.nnz:,} cells", "randomized_svd", seconds, peer)
+
+
 def _verdict(ours: str, library: str, seconds: float, peer: float, better: bool = False) -> bool:
-    name = f"{ours} ({seconds:.3g} s) better than {library} ({peer:.3g} s), or {_FAST_ENOUGH} times as fast"
+    name = f"{ours} ({seconds:.3g} s) against {library} ({peer:.3g} s), better or {_FAST_ENOUGH} times as fast"
     return target(name, peer / seconds, better or peer >= _FAST_ENOUGH * seconds)
 
 

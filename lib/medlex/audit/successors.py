@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise, product
 
-from medlex.audit.flags.passage import WORD
 from medlex.audit.item import Item
 from medlex.stats.near_duplicates import near_duplicate_sets
+from medlex.text.sentences import WORD
 
 _LEAST_SHARED = 0.75  # of two items' word pairs, for an edit that medlex did not make
 _MOST_COMPARISONS = 1_000_000  # among items that are all alike, more could not tell which became which
