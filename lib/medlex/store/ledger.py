@@ -128,7 +128,8 @@ def why_it_runs(parts: Mapping[str, str], earlier: Sequence[Mapping[str, str] | 
     comparable = [one for one in reversed(earlier) if one and "version of Python" in one]
     if not comparable:
         return "its stored result is from an earlier release"
-    return "changed: " + ", ".join(min((changed_parts(one, parts) for one in comparable), key=len))
+    fewest = min((changed_parts(one, parts) for one in comparable), key=len)
+    return f"changed: {', '.join(fewest)}"
 
 
 def new_run_id() -> str:
