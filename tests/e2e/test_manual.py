@@ -28,7 +28,8 @@ def folder(spark, sample, tmp_path_factory):
     """A folder with the files that the pages speak of. They share it, so that each reuses the stages of the others."""
     folder, draw = tmp_path_factory.mktemp("manual"), random.Random(1)
     bank = pd.DataFrame(read_jsonl(sample.bank)[:400])
-    bank.assign(id=[f"Q{number}" for number in bank.index]).to_excel(folder / "bank.xlsx", index=False)
+    bank.loc[[17, 203], "id"] = ["Q17", "Q203"]  # the items that privacy.md erases
+    bank.to_excel(folder / "bank.xlsx", index=False)
     articles = read_jsonl(sample.corpus)[:300]
     (folder / "corpus").mkdir()
     write_jsonl(folder / "corpus/articles.jsonl", articles)
@@ -69,7 +70,7 @@ def run_as_a_reader_would(arguments):
     assert outcome.out.strip()
 
 
-@pytest.mark.parametrize("page", filter(has_examples_to_run, MANUAL))
+@pytest.mark.parametrize("page", [page for page in MANUAL if has_examples_to_run(page)])
 def test_a_pages_examples_work_in_order(page, folder, monkeypatch, tmp_path):
     monkeypatch.chdir(folder)
     if page in NEED_AN_AUDIT:
