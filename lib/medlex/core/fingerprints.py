@@ -14,11 +14,6 @@ def fingerprint(*parts: Any) -> str:
     return hashlib.sha256(_canonical(parts).encode()).hexdigest()[:32]
 
 
-def code_fingerprint(*starts: Any) -> str:
-    """Return a fingerprint of all of medlex, for results whose code is not declared."""
-    return fingerprint(sorted(file_digest(file) for file in Path(__file__).parents[1].rglob("*.py")))
-
-
 def user_changes(settings: BaseModel) -> dict[str, Any]:
     """Return the settings that differ from their defaults, with each file's path replaced by its digest.
 

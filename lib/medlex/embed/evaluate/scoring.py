@@ -22,8 +22,6 @@ from medlex.embed.evaluate.similarity import (
     ComposedSimilarity,
     RatedPair,
     score_pairs,
-    whole_term_score,
-    whole_terms_in_common,
 )
 from medlex.embed.settings import EmbedSettings
 from medlex.embed.summary import AnalogyCounts, AnalogyScores, ModelComparison, ModelScores, SimilarityScores
@@ -135,18 +133,11 @@ class Scorer:
         }
 
     def _score_similarity(self, model: str, pairs: Sequence[ScoredPair]) -> SimilarityScores:
-        in_common = whole_terms_in_common([one.pairs for one in self._models.values()])
-        whole, shared = whole_term_score(pairs), whole_term_score([pair for pair in pairs if pair.number in in_common])
         every, common = self._composed.intervals(model)
         self._store(tables.SIMILARITY_PAIRS, pairs, model=model)
-        self._store(tables.SIMILARITY_SCORES, [whole], model=model)
         self._store(tables.SCORE_INTERVALS, [every, common], model=model)
         return {
-            "pairs": whole.pairs,
-            "covered": whole.covered,
-            "rho": whole.rho,
-            "shared_pairs": shared.pairs,
-            "shared_rho": shared.rho,
+            "pairs": len(pairs),
             "all_pairs": {"pairs": every.size, "rho": every.score, "interval": _ends(every)},
             "common_pairs": {"pairs": common.size, "rho": common.score, "interval": _ends(common)},
         }
