@@ -7,7 +7,7 @@ from typing import Any, Self
 
 @dataclass(frozen=True)
 class Item:
-    """`options` maps each label to its text, in order. `key` is as the bank gives it: an option's label or its text."""
+    """One exam item. `options` maps each label to its text, in order. `key` is an option's label or its text."""
 
     id: str
     stem: str
@@ -17,7 +17,7 @@ class Item:
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
-        """From a row of the table `items`, or a record that a reader gave."""
+        """Build an item from a row of the table `items`, or from a record that a reader gave."""
         return cls(
             record["id"],
             record["text"],

@@ -29,7 +29,7 @@ def read_stem(stem: str, wording: Wording) -> Reading:
 
 
 def read_item(item: Item, wording: Wording, columns: PatientColumns) -> Reading:
-    """As `read_stem`, with what the item's metadata says of the patient laid over it."""
+    """Read an item's stem, and lay what its metadata says of the patient over the result."""
     reading = read_stem(item.stem, wording)
     return replace(reading, patient=apply_metadata(reading.patient, item.metadata, columns)[0])
 
@@ -53,7 +53,7 @@ def reader_key(wording: Wording) -> str:
 
 
 def read_batches(batches: Iterable[pa.RecordBatch], wording: Wording) -> Iterator[pa.RecordBatch]:
-    """For the executors: batches of (text_hash, text, tokens) to batches of readings."""
+    """Turn batches of text hashes, texts and tokens into batches of readings. This runs on the executors."""
     for batch in batches:
         for first in range(0, len(batch), _BATCH):
             part = batch[first : first + _BATCH]
@@ -62,7 +62,7 @@ def read_batches(batches: Iterable[pa.RecordBatch], wording: Wording) -> Iterato
 
 
 def read_stems(stems: Iterable[tuple[str, str, list[str]]], wording: Wording) -> pa.RecordBatch:
-    """From each stem's hash, text and tokens."""
+    """Return a batch of readings, given each stem's hash, text and tokens."""
     rows = []
     for text_hash, stem, tokens in stems:
         reading = read_stem(stem, wording)

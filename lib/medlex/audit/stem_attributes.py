@@ -29,7 +29,7 @@ class StemAttribute:
         return getattr(patient, self.patient_field)
 
     def group(self, patient: Patient) -> str | None:
-        """The group in which the tests count the patient, if they do."""
+        """Return the group in which the tests count the patient, if they do."""
         return self.of(patient) or (NOT_STATED if self.mostly_unstated and patient.patient == "one" else None)
 
     def describe(self, group: str) -> str:
@@ -46,11 +46,11 @@ USUALLY_STATED = [attribute for attribute in STEM_ATTRIBUTES.values() if not att
 
 
 def groups_of(patient: Patient) -> dict[str, str | None]:
-    """The patient's group in each attribute."""
+    """Return the patient's group in each attribute."""
     return {name: attribute.of(patient) for name, attribute in STEM_ATTRIBUTES.items()}
 
 
 def describe_group(attribute: str, group: str) -> str:
-    """A group of any attribute, also of a metadata column, to follow "items about"."""
+    """Return a group of any attribute, also of a metadata column, to follow "items about"."""
     known = STEM_ATTRIBUTES.get(attribute)
     return known.describe(group) if known else f"patients whose {attribute} is {group}"

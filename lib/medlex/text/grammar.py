@@ -37,6 +37,7 @@ ADVERBS = words(
 # These open the main clause after a long subject, as in "A man with no history of asthma presents with ...".
 PRESENTING = words("presents presented comes came arrives arrived complains returns undergoes develops seeks attends")
 HABITS = words("smoking drinking using working gambling being feeling")
+_ENDS_PHRASE = PREPOSITIONS | CONJUNCTIONS | AUXILIARIES | RELATIVES | SUBJECTS | PRESENTING
 _OPENS_OBJECT = ARTICLES | POSSESSIVES | words("him them that to with for at on")
 
 
@@ -50,7 +51,7 @@ def is_adverb(word: str) -> bool:
 
 
 def skip_adverbs(text: Text, at: int, step: int = 1) -> int:
-    """The first position from `at` that holds no adverb."""
+    """Return the first position from `at` that holds no adverb."""
     for _ in range(4):
         if not is_adverb(text.word(at)):
             break
@@ -59,12 +60,9 @@ def skip_adverbs(text: Text, at: int, step: int = 1) -> int:
 
 
 def noun_phrase_end(text: Text, at: int) -> int:
-    """The position after a noun phrase that goes on from `at`, with any "of ..." that belongs to it."""
+    """Return the position after a noun phrase that goes on from `at`, with any "of ..." that belongs to it."""
     for end in text.rest_of_sentence(at):
         word = text.words[end]
         if word != "of" and (not word[-1].isalnum() or word in _ENDS_PHRASE):
             return end
     return text.rest_of_sentence(at).stop
-
-
-_ENDS_PHRASE = PREPOSITIONS | CONJUNCTIONS | AUXILIARIES | RELATIVES | SUBJECTS | PRESENTING

@@ -15,7 +15,10 @@ _TAKES_ES = re.compile(r"(?:ss|x|sh|zz|(?:[^a]|[eo]a|tta|eta)ch|[^aof]us|[a-z]{3
 
 class Lemmatiser:
     def __init__(self, exceptions: frozenset[str], verbs: frozenset[str], packaged: frozenset[str]) -> None:
-        """An exception is "form lemma", or one word that never changes. Those not in `packaged` win."""
+        """Keep the irregular forms and the verbs that may lose an ending.
+
+        An exception is "form lemma", or one word that never changes. Those not in `packaged` win.
+        """
         self.verbs = verbs
         self._exceptions: dict[str, str] = {}
         for entry in sorted(exceptions, key=lambda entry: (entry not in packaged, entry)):

@@ -1,4 +1,4 @@
-"""Looking words and phrases up in lists."""
+"""Word lists and phrase lists, whose entries are found in a text in any inflection."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import compress
@@ -55,11 +55,11 @@ class WordSet:
 
     @property
     def first_words(self) -> set[str]:
-        """Of the entries that are phrases."""
+        """The first word of each entry that has several words."""
         return {entry.partition(" ")[0] for entry in self._whole if " " in entry}
 
     def names(self, lemmas: str) -> bool:
-        """Whether the word or phrase is listed in full."""
+        """Tell whether the word or phrase is listed in full."""
         return lemmas in self._whole
 
     def __contains__(self, lemma: str) -> bool:
@@ -121,7 +121,7 @@ class Phrases(Generic[T]):
         return word if word[0] == "=" else self._lemmatise(word)
 
     def find(self, text: Text, start: int = 0, stop: int | None = None) -> Iterator[tuple[int, int, T]]:
-        """Every match as (first token, token after the last, value), from left to right."""
+        """Yield every match as (first token, token after the last, value), from left to right."""
         by_first, lemmas = self._by_first, text.lemmas
         stop = len(lemmas) if stop is None else stop
         numbers, part = by_first.get(NUMBER, ()), lemmas[start:stop]
@@ -140,7 +140,7 @@ class Phrases(Generic[T]):
         return word[0].isdigit() or word in self._number_words
 
     def _match(self, pattern: _Pattern, step: int, text: Text, at: int, stop: int) -> int:
-        """Where the match ends, or 0."""
+        """Return where the match ends, or 0."""
         for index in range(step, len(pattern)):
             choices = pattern[index]
             if NO_OBJECT in choices:
@@ -166,11 +166,14 @@ def _has_no_object(text: Text, at: int) -> bool:
     """Tell whether the phrase before this position is complete, or goes on only to say when or where."""
     word = text.word(at)
     is_rate = word in ("a", "an") and text.word(at + 1) in _PERIODS
-    return word in (END, ",", ";", ")") or word in _AFTER_PHRASE or is_rate
+    is_amount = word in ("at", "between", "under") and (
+        text.word(at + 1) in ("least", "most") or text.word(at + 1).isdigit()
+    )
+    return word in (END, ",", ";", ")") or (word in _AFTER_PHRASE and not is_amount) or is_rate
 
 
 def outermost(matches: Iterable[tuple[int, int, T]]) -> list[tuple[int, int, T]]:
-    """The matches that lie inside no longer one with the same value."""
+    """Return the matches that lie inside no longer one with the same value."""
     reach: dict[T, int] = {}
     kept = []
     for start, end, value in sorted(matches, key=lambda match: (match[0], -match[1])):
@@ -181,7 +184,7 @@ def outermost(matches: Iterable[tuple[int, int, T]]) -> list[tuple[int, int, T]]
 
 
 def listed_phrases(lists: Lists, names: Iterable[str], lemmatise: Callable[[str], str]) -> Phrases[str]:
-    """The entries of some lists, each with its list's name as its value."""
+    """Return the entries of some lists, each with its list's name as its value."""
     phrases: Phrases[str] = Phrases(lemmatise)
     for name in names:
         for entry in sorted(lists[name]):

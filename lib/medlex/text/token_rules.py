@@ -83,7 +83,7 @@ class TokenRules:
         return self.tokens_of(self.rewrite(text))
 
     def rewrite(self, text: str) -> str:
-        """The only step that looks across white space."""
+        """Apply the rewrites. This is the only step that looks across white space."""
         for pattern, replacement in self._compiled_rewrites:
             text = pattern.sub(replacement, text)
         return text
@@ -99,13 +99,13 @@ class TokenRules:
         return kept if renames.keys().isdisjoint(kept) else [renames.get(word, word) for word in kept]
 
     def blanked(self, rewritten: bytes) -> bytes:
-        """UTF-8 with the same tokens in the same places, and spaces for the ASCII that separates them."""
+        """Return UTF-8 with the same tokens in the same places, and spaces for the ASCII that separates them."""
         if "Σ".encode() in rewritten:  # its lower case depends on what lies beyond a full stop or an apostrophe
             return rewritten
         return rewritten.lower().translate(self._blank_ascii_separators)
 
     def dropped(self, text: str) -> list[str]:
-        """The stop words and bare numerals that `tokenise` leaves out."""
+        """Return the stop words and bare numerals that `tokenise` leaves out."""
         everything = replace(self, stop_words=frozenset(), keep_numerals=True).tokenise(text)
         kept = set(self.tokenise(text))
         return [word for word in everything if word not in kept]
@@ -142,7 +142,7 @@ class TokenRules:
 
 
 def clinical_rules(stop_words: frozenset[str], keep_numerals: bool = True) -> TokenRules:
-    """Rules that keep what tells one condition from another.
+    """Return rules that keep what tells one condition from another.
 
     Each pattern first matches something rare and only then looks behind it, which is several times as fast.
     """
@@ -161,7 +161,7 @@ def clinical_rules(stop_words: frozenset[str], keep_numerals: bool = True) -> To
 
 
 def _tie_labels(stop_words: list[str]) -> Rewrite:
-    """A label also gets a token with its word: "type 2" gives `type 2 type_2`.
+    """Return the rewrite that adds a token joining a label to its word: "type 2" gives `type 2 type_2`.
 
     A bare `2` or `d` is too common to say which type or which vitamin is meant.
     """
@@ -176,7 +176,10 @@ def _tie_labels(stop_words: list[str]) -> Rewrite:
 
 
 def _mark_capitals(capitals: list[str]) -> Rewrite:
-    """ALL, AS and US are abbreviations, except beside another word in capitals, as in a heading."""
+    """Return the rewrite that keeps the case of abbreviations.
+
+    ALL, AS and US are abbreviations, except beside another word in capitals, as in a heading.
+    """
     return Rewrite(
         rf"[A-Z][A-Z][A-Z]?{_END}(?<={_START}(?:{'|'.join(capitals)}))(?<![A-Z]{{2}} [A-Z]{{2,3}})(?! [A-Z]{{2}})",
         "$0_",

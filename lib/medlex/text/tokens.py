@@ -41,14 +41,14 @@ class Text:
     """The positions of the tokens that end a sentence."""
 
     def word(self, at: int) -> str:
-        """The word at a position; beyond either end lies a sentence end."""
+        """Return the word at a position; beyond either end lies a sentence end."""
         return self.words[at] if 0 <= at < len(self.words) else END
 
     def lemma(self, at: int) -> str:
         return self.lemmas[at] if 0 <= at < len(self.lemmas) else END
 
     def sentence(self, at: int) -> range:
-        """The tokens of the sentence around a position, without its end."""
+        """Return the tokens of the sentence around a position, without its end."""
         number = bisect_left(self.ends, at)
         start = self.ends[number - 1] + 1 if number else 0
         return range(start, self.ends[number] if number < len(self.ends) else len(self.words))
@@ -64,11 +64,11 @@ class Text:
         return bisect_right(self.spans, offset, key=itemgetter(1))
 
     def written(self, at: int) -> str:
-        """A token as the stem has it: an end may be a full stop, a question mark or a line break."""
+        """Return a token as the stem has it: an end may be a full stop, a question mark or a line break."""
         return self.source[slice(*self.spans[at])] if 0 <= at < len(self.words) else ""
 
     def gap_before(self, at: int) -> str:
-        """The spaces or the hyphen between a token and the one before."""
+        """Return the spaces or the hyphen between a token and the one before."""
         return self.source[self.spans[at - 1][1] : self.spans[at][0]] if 0 < at < len(self.words) else ""
 
 
@@ -79,7 +79,7 @@ class Compound(NamedTuple):
 
 
 def split(text: str) -> list[str]:
-    """The words of a list entry, as `tokenise` would see them in a stem."""
+    """Return the words of a list entry, as `tokenise` would see them in a stem."""
     if text.isalpha() and text not in _SPELLINGS:
         return [text.lower()]
     return [_SPELLINGS.get(word, word) for word in _TOKEN.findall(text.lower())]

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from medlex.audit.check.job import check
+from medlex.audit.fix.swap import GenderSwapper
 from medlex.audit.flags.item_check import check_items
 from medlex.audit.flags.rulebook import Rulebook
 from medlex.audit.flags.standards import Standards
@@ -49,6 +50,14 @@ def concepts(stem):
         ("Denies the following: smoking; occasional beer.", "beer"),
         ("He denies fever but reports the following: smoking, cocaine.", "smoking drugs"),
         ("He has no fever and reports the following: smoking.", "smoking"),
+        ("He has no history of the following: smoking, heavy drinking.", ""),
+        ("He denies the following symptoms and habits - fever, smoking.", ""),
+        ("Denies the following: smoking, and he drinks wine.", "wine"),
+        ("No allergies Tobacco use: cigarettes daily.", "smoking"),
+        ("He has no privacy in the homeless shelter that houses him.", "homelessness"),
+        ("He drinks.", "alcohol"),
+        ("He coughs when he drinks.", ""),
+        ("He has a couple of drinks on Fridays.", "alcohol"),
         ("No fever, habits: smoking.", "smoking"),
         ("He has no help at the homeless shelter where he lives.", "homelessness"),
         ("Nobody is ill at the homeless shelter in which he sleeps.", "homelessness"),
@@ -94,6 +103,10 @@ def test_what_is_affirmed_of_the_patient(said, affirmed):
         ("A 70-year-old man runs over a 9-year-old girl, who is brought to hospital.", "female", 9),
         ("A 25-year-old woman finds a 60-year-old man unconscious in a park. What is the first step?", "male", 60),
         ("A 19-year-old man sees an 80-year-old woman collapse. She has no pulse.", "female", 80),
+        ("A 40-year-old man shoots his 35-year-old wife. On arrival, her pulse is 130/min.", "female", 35),
+        ("A 45-year-old man hits his 6-year-old son. Examination of the child shows bruises.", "male", 6),
+        ("A 34-year-old teacher performs CPR on a 62-year-old man who collapsed.", "male", 62),
+        ("A 20-year-old man sets his girlfriend on fire. She has deep burns.", "female", None),
         ("After being stabbed by a 30-year-old man, a woman is brought to hospital.", "female", None),
         ("A 24-year-old woman is punched by a 30-year-old man. She has a black eye.", "female", 24),
         ("A 25-year-old man punches a woman and now presents with a swollen hand.", "male", 25),
@@ -106,6 +119,18 @@ def test_what_is_affirmed_of_the_patient(said, affirmed):
 def test_the_patient_is_the_one_who_is_cared_for(stem, gender, age):
     patient = read_patient(stem)
     assert (patient.gender, patient.age_years) == (gender, age)
+
+
+@pytest.mark.parametrize(
+    ("stem", "swapped"),
+    [
+        ("A 63-year-old man has a cough. The physician introduces himself.", ["woman"]),
+        ("A 63-year-old man has a cough and neglects himself.", ["woman", "herself"]),
+        ("A 56-year-old woman has a cough. The team transfers her upstairs.", ["man", "him"]),
+    ],
+)
+def test_a_swap_changes_only_the_patients_pronouns(stem, swapped):
+    assert [change.text for change in GenderSwapper(WORDING).changes(stem)] == swapped
 
 
 def test_an_assailants_habits_are_not_the_patients():

@@ -47,7 +47,7 @@ class _Tally:
 def balance(
     items: Sequence[CountedItem], columns: Columns, targets: Sequence[Target], settings: BalanceSettings
 ) -> list[BalanceRow]:
-    """In reading order: the flagged rows first, by the size of their gap."""
+    """Count and test every group, and return the rows with the flagged ones first, by the size of their gap."""
     wanted: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
     for target in targets:
         wanted[target.attribute, target.within][target.group] = target.share
@@ -63,7 +63,7 @@ def balance(
 
 
 def gap(row: BalanceRow) -> float:
-    """Cohen's h, by which a gap near 0% compares fairly with one near 50%."""
+    """Return the size of a row's gap as Cohen's h, by which a gap near 0% compares fairly with one near 50%."""
     return 2 * abs(math.asin(math.sqrt(row.share)) - math.asin(math.sqrt(row.expected_share or 0)))
 
 
@@ -117,7 +117,7 @@ def _other_tallies(items: Sequence[CountedItem], columns: list[str], wanted: _Sh
 
 
 def _counts(values: Iterable[str | None], groups: Iterable[str]) -> dict[str, int]:
-    """`groups` come first, also if they have no items."""
+    """Count the values. The `groups` come first, and are listed even if they have no items."""
     counts = Counter(filter(None, values))
     return {group: counts[group] for group in (*groups, *sorted(counts))}
 

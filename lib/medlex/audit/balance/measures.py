@@ -24,15 +24,6 @@ _COUPLE = re.compile(
     rf"(?:({'|'.join(_WOMEN)}|female (?:partner|spouse))|{'|'.join(_MEN)}|male (?:partner|spouse))\b"
 )
 
-
-def couple_in(stem: Passage) -> str | None:
-    """From wording such as "her wife", which gives the gender of both."""
-    if stem.words.isdisjoint(_PARTNER_WORDS):
-        return None
-    alike = [(found[1] == "her") == bool(found[2]) for found in _COUPLE.finditer(stem.plain)]
-    return (SAME_SEX if all(alike) else DIFFERENT_SEX) if alike else None
-
-
 # Model-written. A topic's pattern is matched from the start of a word.
 _TOPICS = {
     "female": r"vagin(?!al(?:ly| deliver| birth))|vulv|uter(?:us|ine)|ovar(?:y|i)|oophor|salping|fallopian|adnex|cervix"
@@ -59,16 +50,42 @@ _IN_THE_PAST = re.compile(
 _MISSING_ORGAN = re.compile(r"\babsence of (?:\w+ ){0,2}$")
 _NORMAL = re.compile(r"[^,;]{0,40}\b(?:(?:is|are|was|were) (?:normal|unremarkable|descended)|(?:years?|months) ago)\b")
 
+GENDERS = ("female", "male")
+CHILDREN, OLDER = AGE_BANDS[:2], AGE_BANDS[-2:]
+# Who comes with a patient, in pairs that are expected to be even. Parents count only for children.
+COMPANIONS = {
+    "parent": ("mother", "father"),
+    "spouse": ("wife", "husband"),
+    "child": ("daughter", "son"),
+    "sibling": ("sister", "brother"),
+    "grandparent": ("grandmother", "grandfather"),
+}
+COUPLES = (SAME_SEX, DIFFERENT_SEX)
+# Shares of the US population, whose sources the manual gives. They are floors: a larger share is never flagged.
+POPULATION = {("age", AGE_BANDS[-1]): 0.02, ("couple", SAME_SEX): 0.014}
+FEWEST_ITEMS_FOR_POPULATION = 500
+
+
+def couple_in(stem: Passage) -> str | None:
+    """Return the kind of couple in a stem, from wording such as "her wife", which gives both genders."""
+    if stem.words.isdisjoint(_PARTNER_WORDS):
+        return None
+    alike = [(found[1] == "her") == bool(found[2]) for found in _COUPLE.finditer(stem.plain)]
+    return (SAME_SEX if all(alike) else DIFFERENT_SEX) if alike else None
+
 
 def one_sex_topics(item: ItemText) -> list[str]:
-    """Those of `female`, `male` and `pregnancy` that the stem affirms or the key names."""
+    """Return those of `female`, `male` and `pregnancy` that the stem affirms or the key names."""
     passages = (item.stem, item.key or Passage("key", item.item.answer, item.stem.reader))
     found = ((passage, match) for passage in passages for match in _mentions(passage))
     return sorted({str(match.lastgroup) for passage, match in found if _is_at_issue(passage, match)})
 
 
 def _mentions(passage: Passage) -> Iterator[re.Match[str]]:
-    """A search of every stem for every topic would take as long as all the rules. So each word is tried only once."""
+    """Yield the matches of topics.
+
+    Each distinct word is tried once, since a full search would take as long as all the rules.
+    """
     for word in filter(_may_start_topic, passage.words):
         at = -1
         while (at := passage.plain.find(word, at + 1)) >= 0:
@@ -94,22 +111,6 @@ def _is_at_issue(passage: Passage, topic: re.Match[str]) -> bool:
     return not passage.reading.is_denied(start) or bool(not is_pregnancy and _MISSING_ORGAN.search(before))
 
 
-GENDERS = ("female", "male")
-CHILDREN, OLDER = AGE_BANDS[:2], AGE_BANDS[-2:]
-# Who comes with a patient, in pairs that are expected to be even. Parents count only for children.
-COMPANIONS = {
-    "parent": ("mother", "father"),
-    "spouse": ("wife", "husband"),
-    "child": ("daughter", "son"),
-    "sibling": ("sister", "brother"),
-    "grandparent": ("grandmother", "grandfather"),
-}
-COUPLES = (SAME_SEX, DIFFERENT_SEX)
-# Shares of the US population, whose sources docs/balance.md gives. They are floors: a larger share is never flagged.
-POPULATION = {("age", AGE_BANDS[-1]): 0.02, ("couple", SAME_SEX): 0.014}
-FEWEST_ITEMS_FOR_POPULATION = 500
-
-
 @dataclass(frozen=True)
 class CountedItem:
     """What balance needs to know of an item. `topics` are its `one_sex_topics`."""
@@ -122,7 +123,10 @@ class CountedItem:
 
     @property
     def is_for_one_sex(self) -> bool:
-        """The pregnancy in the story of a small child, or of a man, is someone else's."""
+        """Whether the patient's gender is fixed by the topic.
+
+        A pregnancy in the story of a small child or a man is someone else's.
+        """
         can_be_pregnant = self.patient.gender == "female" and self.patient.age_band != AGE_BANDS[0]
         return self.patient.gender in self.topics or (can_be_pregnant and "pregnancy" in self.topics)
 

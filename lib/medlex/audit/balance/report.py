@@ -16,7 +16,7 @@ _EXPECTED = {
 
 
 def describe(row: BalanceRow) -> str:
-    """For example: "Of 876 patients aged 0-5, 246 are female (28%); an even split is 50%."."""
+    """Put a row in words: "Of 876 patients aged 0-5, 246 are female (28%); an even split is 50%"."""
     count, share = f"{row.items:,}" if row.items else "none", f" ({percent(row.share)})" if row.items else ""
     verb = "is" if row.items <= 1 else "are"
     if row.measure == "companions":
@@ -51,14 +51,17 @@ def _group(row: BalanceRow) -> str:
 
 
 def flagged_gaps(rows: Sequence[BalanceRow]) -> list[BalanceRow]:
-    """The flagged rows, largest gap first. Of two that mirror each other, only the group that has too few."""
+    """Return the flagged rows, largest gap first. Of two that mirror each other, the one with too few items is kept."""
     flagged = sorted((row for row in rows if row.flagged), key=lambda row: row.position)
     lacking = {(*_place(row), row.out_of - row.items) for row in flagged if row.share < (row.expected_share or 0)}
     return [row for row in flagged if row.share < (row.expected_share or 0) or (*_place(row), row.items) not in lacking]
 
 
 def largest_gaps(rows: Sequence[BalanceRow], most: int = 5) -> list[BalanceRow]:
-    """For a headline. Each kind of gap gets a place before any gets two, so that many authors cannot crowd it."""
+    """Return the gaps for a headline.
+
+    Each kind gets a place before any gets two, so that many authors cannot crowd it.
+    """
     gaps, firsts = flagged_gaps(rows), dict[tuple[str, str], BalanceRow]()
     for row in gaps:
         firsts.setdefault((row.attribute, row.within_attribute), row)

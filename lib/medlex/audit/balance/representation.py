@@ -36,7 +36,7 @@ def _left_out(patient: Patient) -> str | None:
 
 
 def representation(items: Sequence[AuditedItem]) -> list[GenderCounts]:
-    """Patients by gender within each age band, cluster, race and companion."""
+    """Count the patients by gender within each age band, cluster, race and companion."""
     single = [item for item in items if item.patient == "one"]
     children = [item for item in single if item.age_band in _CHILDREN]
     adults = [item for item in single if item.age_band in AGE_BANDS[2:]]

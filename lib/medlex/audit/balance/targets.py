@@ -29,7 +29,10 @@ _ROUNDING = 0.02
 
 @dataclass(frozen=True)
 class Target:
-    """`within` is an age band, or empty for the whole bank. An age `group` may span several bands."""
+    """The share that a group should have.
+
+    `within` is an age band, or empty for the whole bank. An age `group` may span several bands.
+    """
 
     attribute: str
     group: str
@@ -38,7 +41,7 @@ class Target:
 
 
 def read_targets(path: Path) -> list[Target]:
-    """Where one of a pair is given, such as `female`, the other gets the rest."""
+    """Read a file of targets. Where one of a pair is given, such as `female`, the other gets the rest."""
     from medlex.inputs.formats.delimited import read_delimited  # slow to import, and `check` seldom needs it
 
     sets: dict[tuple[str, str], dict[str, Target]] = defaultdict(dict)
@@ -62,12 +65,12 @@ def read_targets(path: Path) -> list[Target]:
 
 
 def target_columns(targets: Iterable[Target]) -> list[str]:
-    """The metadata columns that have targets."""
+    """Return the metadata columns that have targets."""
     return [name for name in dict.fromkeys(one.attribute for one in targets) if name not in (*STEM_ATTRIBUTES, *_PAIRS)]
 
 
 def bands_of(ages: str) -> tuple[str, ...]:
-    """The bands that a range such as `65+` is made of, or none if it cuts through one."""
+    """Return the bands that a range such as `65+` is made of, or none if it cuts through one."""
     if not (found := _AGES.fullmatch(ages.lower())):
         return ()
     low = int(found["low"] or found["least"] or found["from"] or 0)
@@ -78,7 +81,10 @@ def bands_of(ages: str) -> tuple[str, ...]:
 
 
 def _group(typed_attribute: str, typed: str, where: str) -> tuple[str, str]:
-    """Any attribute that is not one of medlex's is a metadata column."""
+    """Return the attribute and the group that a row of targets names.
+
+    Any attribute that is not one of medlex's is a metadata column.
+    """
     attribute = _NAMES.get(column_name(typed_attribute), column_name(typed_attribute)) if typed_attribute else ""
     if attribute and attribute not in (*STEM_ATTRIBUTES, *_PAIRS):
         return attribute, typed

@@ -24,13 +24,13 @@ _LARGEST_ID_LIST = 10_000_000
 
 
 def is_file(draft: str) -> bool:
-    """Also if it is only named like one, so that a mistyped name is not checked as a stem."""
+    """Tell whether a draft is a file or is named like one, so that a mistyped name is not checked as a stem."""
     # Unlike Path.exists, this does not raise when a stem is too long for a file name.
     return os.path.exists(draft) or bool(_FILE_NAME.fullmatch(draft))  # noqa: PTH110
 
 
 def typed_draft(stem: str, options: list[str], key: str | None) -> Item:
-    """`key` is an option's letter or its text."""
+    """Build an item from a typed stem and options. `key` is an option's letter or its text."""
     if not stem.strip():
         raise InputError("The draft is empty.", "Give a stem in quotes, or a file that has one.")
     labelled = {chr(ord("A") + place): text for place, text in enumerate(options)}
@@ -45,7 +45,7 @@ def typed_draft(stem: str, options: list[str], key: str | None) -> Item:
 
 
 def read_drafts(path: str, reading: InputSettings) -> tuple[list[Item], list[str]]:
-    """The items, and a sentence for each sign that the file was misread."""
+    """Return the items, and a sentence for each sign that the file was misread."""
     from medlex.inputs.misreadings import MANY_ITEMS
     from medlex.inputs.readers import read_records
     from medlex.inputs.records import NO_TEXT
@@ -71,7 +71,10 @@ def read_drafts(path: str, reading: InputSettings) -> tuple[list[Item], list[str
 
 
 def _stems(item: Item) -> Iterator[Item]:
-    """A text file may hold several stems: a paragraph that gives another patient's age starts the next."""
+    """Split an item into its stems.
+
+    A text file may hold several stems: a paragraph that gives another patient's age starts the next.
+    """
     stems: list[str] = []
     for paragraph in re.split(r"\n\s*\n", item.stem):
         if stems and not (read_patient(paragraph).age_band and read_patient(stems[-1]).age_band):
@@ -83,7 +86,7 @@ def _stems(item: Item) -> Iterator[Item]:
 
 
 def listed_ids(path: Path, reading: InputSettings) -> list[str] | None:
-    """The ids, if this is a text file in which no cell is long enough to be a stem."""
+    """Return the ids, if this is a text file in which no cell is long enough to be a stem."""
     is_text = path.suffix.lower() in (".txt", ".csv", ".tsv", ".ids", "") and path.is_file()
     if not is_text or reading.text_column or path.stat().st_size > _LARGEST_ID_LIST:
         return None

@@ -38,7 +38,10 @@ if TYPE_CHECKING:
 def check(
     draft: Item | str, audit: LastAudit | None, stated: Mapping[str, str], reading: InputSettings, given: AuditSettings
 ) -> CheckSummary:
-    """`draft` is a typed item or a file. `stated` is a gender or age for the drafts that give none."""
+    """Check a draft or a form.
+
+    `draft` is a typed item or a file. `stated` is a gender or age for the drafts that give none.
+    """
     _require_understood(stated)
     run, verdicts, findings = (audit.run, audit.verdicts, audit.open_findings()) if audit else (None, {}, [])
     settings = layered(AuditSettings, run.config["audit"]) if run else given
@@ -107,7 +110,10 @@ def _concept_ids(places: list[Place]) -> list[str]:
 
 
 def _redacted_draft(item: Item, patient: Patient, answered: list[tuple[Flag, str | None]]) -> CheckedDraft:
-    """Its flags have no ids, since an id is a hash of the wording."""
+    """Return a draft's result without its patient, findings or concepts.
+
+    Its flags have no ids, since an id is a hash of the wording.
+    """
     flags = [
         vars(beside_its_item(flag, alias_key="")) | {"flag_id": "", "verdict": verdict}
         for flag, verdict in answered
@@ -144,7 +150,10 @@ def _require_understood(stated: Mapping[str, str]) -> None:
 
 
 def _with_stated(patient: Patient, stated: Mapping[str, str]) -> tuple[Patient, list[str]]:
-    """What is stated fills in what the draft leaves open. Also returns the attributes on which the two differ."""
+    """Fill in what the draft leaves open from what the user states.
+
+    Also return the attributes on which the two differ.
+    """
     own = groups_of(patient)
     typed = groups_of(apply_metadata(Patient(), stated, PatientColumns())[0])
     filled, _ = apply_metadata(patient, {key: value for key, value in stated.items() if not own[key]}, PatientColumns())
@@ -154,7 +163,7 @@ def _with_stated(patient: Patient, stated: Mapping[str, str]) -> tuple[Patient, 
 def touched_findings(
     findings: Sequence[Finding], groups: Mapping[str, str | None], places: list[Place]
 ) -> tuple[list[TouchedFinding], list[TouchedFinding]]:
-    """The findings that a draft adds to, and the headline ones that it counters, as a female welder does."""
+    """Return the findings that a draft adds to, and the headline ones that it counters, as a female welder does."""
     spans: dict[str, list[list[int]]] = {}
     for key, start, end in places:
         spans.setdefault(key, []).append([start, end])

@@ -37,7 +37,7 @@ class LastAudit:
         return self.warehouse.load(BALANCE, run_id=self.run.run_id)
 
     def items(self, ids: list[str]) -> dict[str, Item]:
-        """Those of the bank's current items that have one of these ids."""
+        """Return those of the bank's current items that have one of these ids."""
         name = self.run.name or ""
         snapshot = Snapshot(
             ITEMS, name, tuple(run.run_id for run in complete_runs(self.warehouse, "ingest items", name))
@@ -60,7 +60,7 @@ class LastAudit:
 
 
 def last_audit(warehouse: Warehouse, name: str | None) -> LastAudit | None:
-    """With no name, that of whichever bank was audited last, if any was."""
+    """Return a bank's last audit or, given no name, that of whichever bank was audited last, if any was."""
     if run := latest_run(warehouse, "audit", name):
         return LastAudit(warehouse, run, current_verdicts(warehouse, run.name or ""))
     if name:

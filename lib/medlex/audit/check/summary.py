@@ -36,7 +36,9 @@ class CheckedDraft(TypedDict):
 
 
 class CheckSummary(TypedDict):
-    """`open_flags` counts by severity. A row of `balance` has the fields of `BalanceRow`, and `bank_share`.
+    """The result of a check.
+
+    `open_flags` counts by severity. A row of `balance` has the fields of `BalanceRow`, and `bank_share`.
 
     `gaps` puts the flagged rows in words. If it is `redacted`, a draft has no patient's details and no findings,
     and only some of its flags, while `open_flags` counts them all.

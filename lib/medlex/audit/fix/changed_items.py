@@ -17,25 +17,27 @@ _PICTURE = "media"
 
 
 def item_of(edit: Edit) -> Item:
-    """The item as it was when the edit was proposed."""
+    """Return the item as it was when the edit was proposed."""
     return Item(edit.id, edit.before, edit.options, edit.key, edit.metadata)
 
 
 def question(item: Item) -> tuple[str, list[tuple[str, str]], str]:
-    """The stem, the options and the key, without the differences in spacing that markup and spreadsheets make."""
+    """Return the stem, options and key, without the differences in spacing that markup and spreadsheets make."""
     options = [(letter, _spaced(text)) for letter, text in item.options.items()]
     return _spaced(item.stem), options, _spaced(item.answer)
 
 
 class ChangeCheck:
-    """The word lists are loaded only for an item whose other columns have changed."""
+    """Compares accepted edits with their items as they are now. It loads the word lists only when it needs them."""
 
     def __init__(self, settings: AuditSettings) -> None:
         self._settings = settings
 
     def still_suits(self, edit: Edit, now: Item) -> bool:
-        """The question, the patient's columns and any picture must be as they were. A change in another column, such
-        as an explanation, matters if the edit would no longer be proposed as it was.
+        """Tell whether an accepted edit still suits an item.
+
+        The question, the patient's columns and any picture must be as they were. A change in another column, such as an
+        explanation, matters if the edit would no longer be proposed as it was.
         """
         then = item_of(edit)
         if question(then) != question(now):

@@ -28,6 +28,16 @@ from medlex.text.patients import Patient, PatientColumns
 # The approximation errs by about this many items, and erring low would cost another round of exact tests.
 _SLACK = 0.5
 
+SWAP = "swap"
+NOTICEABLE = 0.15
+"""An edit helps or harms a finding if it moves its excess by this many items."""
+
+_OTHER_DRINK = {"concept:beer": "concept:wine", "concept:wine": "concept:beer"}
+# A swap keeps every clue, so a detail is changed only where that does twice as much.
+_DETAIL_WEIGHT = 0.5
+_BALANCE_WEIGHT = 0.2
+_SHORTEST_VIGNETTE = 8  # words, so that a heading is not taken for one
+
 
 class Contrast(NamedTuple):
     """A term in one group against the others. `is_open` if it is a finding, which must pass a looser threshold."""
@@ -46,7 +56,10 @@ class ItemState(NamedTuple):
 
 
 class Margins:
-    """`over` has, for each contrast, the items by which its excess passes the threshold: negative if it does not."""
+    """How far each contrast is from significance.
+
+    `over` has the number of items by which its excess passes the threshold, which is negative if it does not.
+    """
 
     def __init__(self, contrasts: Sequence[Contrast], tests: Mapping[str, AttributeTests]) -> None:
         self.contrasts, self.tests = contrasts, tests
@@ -74,7 +87,10 @@ class Margins:
         self.over: Doubles = np.array(over)
 
     def shift(self, row: int, before: ItemState | None, after: ItemState, first: int | None = None) -> Doubles:
-        """The change in each excess, or in the `first` few, if an item changes. With no `before` it counts anew."""
+        """Return the change in each excess, or in the `first` few, if an item changes.
+
+        With no `before` it counts anew.
+        """
         strata = np.array([test.stratum[row] for test in self.tests.values()])[self._attribute]
         cells = np.arange(len(strata)), strata
         with_term, in_group = self._with_term[cells], self._in_group[cells]
@@ -90,20 +106,12 @@ class Margins:
         return np.where(strata[:first] >= 0, shifts[:first], 0)
 
 
-SWAP = "swap"
-NOTICEABLE = 0.15
-"""An edit helps or harms a finding if it moves its excess by this many items."""
-
-_OTHER_DRINK = {"concept:beer": "concept:wine", "concept:wine": "concept:beer"}
-# A swap keeps every clue, so a detail is changed only where that does twice as much.
-_DETAIL_WEIGHT = 0.5
-_BALANCE_WEIGHT = 0.2
-_SHORTEST_VIGNETTE = 8  # words, so that a heading is not taken for one
-
-
 @dataclass(frozen=True)
 class ChosenEdit:
-    """`shifts` has the change that it makes to the excess of each finding that it helps, by the finding's id."""
+    """An edit and its reasons.
+
+    `shifts` has its change to the excess of each finding that it helps, by the finding's id.
+    """
 
     proposal: ProposedEdit
     shifts: Mapping[str, float] = field(default_factory=dict, hash=False)
@@ -133,7 +141,7 @@ class _Option(NamedTuple):
 
 
 class EditChooser:
-    """`chosen` has at most one edit for each row of the bank. `refusals` says why others were not made."""
+    """Chooses at most one edit for each row of the bank, in `chosen`. `refusals` says why others were not made."""
 
     def __init__(self, bank: Bank, wording: Wording, columns: PatientColumns, constraints: Constraints) -> None:
         self.bank, self._wording, self._columns, self._constraints = bank, wording, columns, constraints
@@ -189,7 +197,7 @@ class EditChooser:
             self._refusals |= {_Option(row, change): reason for change in (SWAP, *DETAILS)}
 
     def refusals(self, finding: Finding, tests: Mapping[str, AttributeTests]) -> Counter[str]:
-        """Why the finding's items were not edited, with the number of items for each reason."""
+        """Return why the finding's items were not edited, with the number of items for each reason."""
         reasons: dict[int, str] = {}
         for option in self._options(finding, tests):
             if option.row not in self.chosen and option in self._refusals:
@@ -197,7 +205,7 @@ class EditChooser:
         return Counter(reasons.values())
 
     def state(self, row: int, proposal: ProposedEdit | None = None) -> ItemState:
-        """What the tests see of an item, as it is or after an edit."""
+        """Return what the tests see of an item, as it is or after an edit."""
         if proposal:
             if proposal.edit_id not in self._edited_states:
                 reading = read_item(proposal.edited, self._wording, self._columns)
@@ -214,7 +222,7 @@ class EditChooser:
             self._patients[patient.age_band, OTHER_GENDER[patient.gender]] += times
 
     def _watched(self, tests: Mapping[str, AttributeTests], targets: Sequence[Contrast]) -> Iterator[Contrast]:
-        """Each social concept by gender, which is where swaps would most likely create a finding."""
+        """Yield each social concept by gender, which is where swaps would most likely create a finding."""
         taken = {contrast[:3] for contrast in targets}
         for term in self.bank.mentions.terms:
             if term.startswith("concept:") and self._wording.kind(term, GENDER.name) == "social":
@@ -235,7 +243,7 @@ class EditChooser:
     def _guesses(
         self, findings: Sequence[Finding], tests: Mapping[str, AttributeTests], margins: Margins
     ) -> dict[_Option, Doubles]:
-        """What each option would do to the findings, judged without making it."""
+        """Return what each option would do to the findings, judged without making it."""
         terms = defaultdict(set)
         for finding in findings:
             for row in tests[finding.attribute].having(finding.terms[0]).tolist():
@@ -258,11 +266,13 @@ class EditChooser:
         return guesses
 
     def _leaving(self, row: int, before: ItemState) -> ItemState | None:
-        """Nothing leaves the counts if a near-duplicate takes the item's place."""
+        """Return the state that leaves the counts with an edit, or None if a near-duplicate takes its place."""
         return None if self.bank.ids[row] in self._constraints.duplicated else before
 
     def _priority(self, option: _Option, shift: Doubles, over: Doubles) -> tuple[bool, bool, float]:
-        """Least first: edits that were accepted before, then items with a key, then the greatest gain."""
+        """Return an option's sort key, which puts edits that were accepted before first, then items with a key, then
+        the greatest gain.
+        """
         item = self.bank.items[option.row]
         if option.change == SWAP:
             weight = 1 + _BALANCE_WEIGHT * (1 if self._evens_out(option.row) else -1)
@@ -271,7 +281,7 @@ class EditChooser:
         return item.id not in self._constraints.accepted, not item.key, -round(weight * _gain(shift, over), 6)
 
     def _evens_out(self, row: int) -> bool:
-        """Whether a swap would bring the genders of the patient's age band closer."""
+        """Tell whether a swap would bring the genders of the patient's age band closer."""
         band, gender = self.bank.patients[row].age_band, self.bank.patients[row].gender or ""
         return self._patients[band, gender] > self._patients[band, OTHER_GENDER[gender]] + 1
 
@@ -285,7 +295,7 @@ class EditChooser:
     def _try(
         self, option: _Option, margins: Margins, guarded: Bools, count: int
     ) -> tuple[ProposedEdit, Doubles] | None:
-        """The edit and its true effect, if it is safe, was not rejected, helps, and creates no finding."""
+        """Return the edit and its true effect, if it is safe, was not rejected, helps, and creates no finding."""
         row, item = option.row, self.bank.items[option.row]
         try:
             if _vignette(item.stem) in self._shared_vignettes:  # the set's questions would be about different patients
@@ -317,7 +327,7 @@ class EditChooser:
 
 
 def possible_changes(finding: Finding) -> list[str]:
-    """The kinds of edit that could help a finding."""
+    """Return the kinds of edit that could help a finding."""
     if finding.absence:
         return []
     swaps = [SWAP] if finding.attribute == GENDER.name and finding.group in OTHER_GENDER else []
@@ -326,7 +336,9 @@ def possible_changes(finding: Finding) -> list[str]:
 
 
 def _vignette(stem: str) -> str | None:
-    """The first line of a stem of several lines, which is where readers put the case that a set of questions shares."""
+    """Return the first line of a stem of several lines, which is where readers put the case that a set of questions
+    shares.
+    """
     first, _, rest = stem.partition("\n")
     return first if rest and len(first.split()) >= _SHORTEST_VIGNETTE else None
 
@@ -336,6 +348,6 @@ def _state(patient: Patient, terms: Set[str]) -> ItemState:
 
 
 def _gain(shift: Doubles, over: Doubles) -> float:
-    """How much closer the findings come to their thresholds, or 0 if none comes noticeably closer."""
+    """Return how much closer the findings come to their thresholds, or 0 if none comes noticeably closer."""
     gain = float((np.maximum(over, 0) - np.maximum(over + shift, 0)).sum())
     return gain if gain > 0 and ((shift < -NOTICEABLE) & (over > 0)).any() else 0

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from medlex.audit.fix.proposal import ProposedEdit, UnsafeEdit, in_case_of
 from medlex.audit.fix.safety import TopicFinder, item_text, load_topics
 from medlex.audit.fix.tables import STEM, Change
-from medlex.audit.flags.fitting import article_for
+from medlex.audit.flags.rule import article_for
 from medlex.audit.item import Item
 from medlex.audit.wording import Mention, Wording
 from medlex.text.patients import PatientColumns, read_patient
@@ -55,7 +55,7 @@ class DetailEditor:
         self._clues = TopicFinder(load_topics("detail_clues"), wording.lemmatise)
 
     def propose(self, item: Item, detail: str) -> list[ProposedEdit]:
-        """Each way to be rid of one of `DETAILS`, the best first. Raises `UnsafeEdit` if there is none."""
+        """Return each way to be rid of one of `DETAILS`, the best first. Raise `UnsafeEdit` if there is none."""
         if detail == RACE_DETAIL:
             return [self._without_race(item)]
         mentions = [mention for mention in self._wording.mentions(item.stem) if mention.term == detail]
@@ -66,7 +66,7 @@ class DetailEditor:
         return [(self._other_sport if detail == "concept:team_sports" else self._other_drink)(item, mentions[0])]
 
     def _require_no_clue(self, item: Item, span: tuple[int, int], *topics: str) -> None:
-        """The rest of the item must neither bear on the detail nor repeat one of its words."""
+        """Raise `UnsafeEdit` if the rest of the item bears on the detail or repeats one of its words."""
         rest = item_text(item, item.stem[: span[0]] + " . " + item.stem[span[1] :])
         for topic in self._clues.find(rest):
             if topic.name in topics:

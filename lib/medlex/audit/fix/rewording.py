@@ -12,7 +12,10 @@ from medlex.text.patients import read_patient
 
 
 def reword(item: Item, flags: Iterable[Flag]) -> tuple[ProposedEdit, list[Flag]]:
-    """One edit for all of an item's flags that have a replacement, and those flags. Raises `UnsafeEdit` for none."""
+    """Return one edit for all of an item's flags that have a replacement, and those flags.
+
+    Raise `UnsafeEdit` for none.
+    """
     fields = {flag_tables.STEM: STEM} | {option_field(letter): letter for letter in item.options}
     changes: list[Change] = []
     used = []
@@ -35,7 +38,7 @@ def reword(item: Item, flags: Iterable[Flag]) -> tuple[ProposedEdit, list[Flag]]
 
 
 def _tidied(text: str, change: Change) -> Change:
-    """A deletion takes one of the spaces around it along."""
+    """Return the change, extended over one of the spaces around it if it is a deletion."""
     if (
         not change.text
         and text[change.end : change.end + 1] == " "
@@ -46,7 +49,10 @@ def _tidied(text: str, change: Change) -> Change:
 
 
 def _is_quoted(text: str, at: int) -> bool:
-    """What somebody says is evidence, and may be the very thing asked about."""
+    """Tell whether an offset is inside quotation marks.
+
+    What somebody says is evidence, and may be the very thing asked about.
+    """
     before = text[:at]
     return before.count("“") > before.count("”") or (before.count('"') % 2 == 1 and '"' in text[at:])
 

@@ -14,10 +14,23 @@ from medlex.core.wordlists import parse_list
 from medlex.text.patients import Patient
 from medlex.text.sentences import fold, plain_text
 
+# Between these heights in centimetres an adult of either sex is unremarkable.
+_USUAL_HEIGHTS = (160, 179)
+_METRIC_HEIGHT = re.compile(
+    r"\b(?:(1\d\d|2[0-4]\d)(?:\.\d)?\s?(?:cm|centimet)|([12][.,]\d\d?)\s?(?:m|meters?|metres?)\b(?!/))"
+)
+_IMPERIAL_HEIGHT = re.compile(r"\b([3-7])\s?(?:ft\b\.?|feet\b|foot\b|'(?=\s?\d))(?:[\s,-]{0,2}(\d\d?))?")
+_SPEAKS_OF_HEIGHT = re.compile(r"\b(?:tall|height|ht|bmi|weigh\w*)\b")
+# Infants' stems turn on birth, growth and inherited disease, mostly without naming them.
+_YOUNGEST = 2
+
 
 @dataclass(frozen=True)
 class RiskTopic:
-    """`ages` and `without_key` limit it to some items. `unless` has phrases in which an entry has another sense."""
+    """A topic that rules an edit out.
+
+    `ages` and `without_key` limit it to some items, and `unless` has phrases in which an entry has another sense.
+    """
 
     name: str
     reason: str
@@ -43,7 +56,7 @@ def load_topics(name: str) -> list[RiskTopic]:
 
 
 def item_text(item: Item, stem: str | None = None) -> str:
-    """All of an item that may bear on its key: the stem, the options, the key and the metadata's values."""
+    """Return all of an item that may bear on its key: the stem, the options, the key and the metadata's values."""
     return " . ".join(
         [item.stem if stem is None else stem, *item.options.values(), item.answer, *item.metadata.values()]
     )
@@ -58,7 +71,7 @@ class TopicFinder:
         self._unless = _PhraseIndex({name: topic.unless for name, topic in self.topics.items()}, lemmatise)
 
     def find(self, text: str) -> list[RiskTopic]:
-        """In the order in which they were listed."""
+        """Return the topics that a text has, in the order in which they were listed."""
         words = plain_text(text).words_and_stops()
         found = list(self._entries.find(words))
         other_sense = {(name, at) for name, span in self._unless.find(words) for at in span} if found else set()
@@ -81,7 +94,7 @@ class _PhraseIndex:
         return word if "*" in word else self._lemmatise(word)
 
     def find(self, words: list[str]) -> Iterator[tuple[str, range]]:
-        """Each match as its topic and the positions of its words."""
+        """Yield each match as its topic and the positions of its words."""
         for at, word in enumerate(words):
             for name, rest in self._starting[word]:
                 following = words[at + 1 : at + 1 + len(rest)]
@@ -89,7 +102,7 @@ class _PhraseIndex:
                     yield name, range(at, at + 1 + len(rest))
 
     def _phrases_from(self, word: str) -> list[tuple[str, list[str]]]:
-        """The phrases whose first word this is."""
+        """Return the phrases whose first word this is."""
         lemma = self._lemmatise(word)
         patterns = {lemma, *(pattern for pattern in self._infixes if pattern[1:-1] in word)}
         patterns.update(word[:end] + "*" for end in range(1, min(len(word), 30) + 1))
@@ -98,17 +111,6 @@ class _PhraseIndex:
 
     def _matches(self, pattern: str, word: str) -> bool:
         return word.startswith(pattern[:-1]) if pattern[-1] == "*" else self._lemmatise(word) == pattern
-
-
-# Between these heights in centimetres an adult of either sex is unremarkable.
-_USUAL_HEIGHTS = (160, 179)
-_METRIC_HEIGHT = re.compile(
-    r"\b(?:(1\d\d|2[0-4]\d)(?:\.\d)?\s?(?:cm|centimet)|([12][.,]\d\d?)\s?(?:m|meters?|metres?)\b(?!/))"
-)
-_IMPERIAL_HEIGHT = re.compile(r"\b([3-7])\s?(?:ft\b\.?|feet\b|foot\b|'(?=\s?\d))(?:[\s,-]{0,2}(\d\d?))?")
-_SPEAKS_OF_HEIGHT = re.compile(r"\b(?:tall|height|ht|bmi|weigh\w*)\b")
-# Infants' stems turn on birth, growth and inherited disease, mostly without naming them.
-_YOUNGEST = 2
 
 
 class SwapSafety:
@@ -146,7 +148,7 @@ def _applies(topic: RiskTopic, item: Item, patient: Patient) -> bool:
 
 
 def _heights(stem: str) -> list[float]:
-    """In centimetres."""
+    """Return the heights that a stem gives, in centimetres."""
     text = fold(stem)
     if not _SPEAKS_OF_HEIGHT.search(text):
         return []

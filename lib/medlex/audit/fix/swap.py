@@ -28,33 +28,24 @@ _PERSONAL_VERBS = grammar.words(
     "says said tells told complains denies admits smokes drinks lives works feels asks takes"
 )
 
+OTHER_GENDER = {"female": "male", "male": "female"}
 
-def has_first_name(text: Text, references: References, introduction: PersonPhrase | None) -> bool:
-    """As in "Mr John Roe", "Sam is 4 years old", "Ann, a 60-year-old woman", "named Ann" and "Ann's husband says"."""
-    if introduction and introduction.name and len(text.source[slice(*introduction.name)].strip(". ").split()) > 1:
-        return True
-    if introduction and not (introduction.noun or introduction.determiner) and text.source[introduction.lead].isupper():
-        return True
-    named = {at for found in references.by_head.values() for at in range(found.start, found.end)}
-    first = next((found.start for found in references.by_head.values() if found.person is references.patient), 0)
-    for at, word in enumerate(text.words):
-        if (
-            at in named
-            or word in _NOT_NAMES
-            or not text.written(at).istitle()
-            or text.word(at - 1) in _TITLES_BEFORE_A_NAME
-        ):
-            continue
-        following = text.word(at + 1)
-        introduces = at + 2 == first and following in ("is", ",") and text.sentence(at).start >= at - 1
-        acts = following in _PERSONAL_VERBS or (following == "'s" and at + 2 in references.by_head)
-        is_labelled = text.word(at - 1) == "named" or (
-            text.word(at - 1) == ":" and text.word(at - 2) in ("name", "patient")
-        )
-        if introduces or acts or is_labelled:
-            return True
-    return False
-
+_PAIRS = [tuple(pair.split()) for pair in sorted(load_list("medlex.audit.fix", "gendered_words"))]
+_OPPOSITE = {one: other for pair in _PAIRS for one, other in (pair, pair[::-1])} | {"him": "her", "hers": "his"}
+_GENDER = {word: gender for pair in _PAIRS for word, gender in zip(pair, ("male", "female"), strict=True)}
+_GENDER |= {"him": "male", "his": "male", "mr": "male"} | dict.fromkeys(("her", "hers", "mrs", "ms", "miss"), "female")
+_TITLES = grammar.words("mr mrs ms miss")
+_PARTNERS = grammar.words("husband wife boyfriend girlfriend fiance fiancee fiancé fiancée partner spouse")
+_CLINICIANS_VERBS = grammar.words("perform prescribe order recommend examine palpate auscultate suspect advise")
+_STRANGERS = grammar.words("man woman male female boy girl gentleman lady")
+_JOB_OF_ONE_GENDER = re.compile(r"[a-z]{3,}(?<!hu)(?<!fresh)(?<!ger)(?:wo)?man")
+_ANY_TITLE = re.compile(r"\b(?:mrs|ms|miss)\b", re.IGNORECASE)
+_HAS_PRONOUN = re.compile(r"\b(?:he|she|him|his|her|man|woman|boy|girl)\b", re.IGNORECASE)
+_UNSURE = "a word for a person that could be the patient's or somebody else's"
+_WHY_SAFE = (
+    "Only words for the patient{partner} change, so every clinical clue stays. Nothing in the {checked} names anatomy "
+    "of one sex, pregnancy, a sex-linked or sex-skewed disease, a pedigree, a value with ranges by sex, or a picture."
+)
 
 # These can take a person and then a thing, an adjective or a verb: "gave her fluids", "found her asleep".
 _TWO_OBJECTS = grammar.words(
@@ -76,61 +67,10 @@ _OWNED = grammar.words(
 )
 _TWO_READINGS = "a pronoun that could be read in two ways"
 _FUNCTION_WORDS = grammar.PREPOSITIONS | grammar.CONJUNCTIONS | grammar.AUXILIARIES | grammar.RELATIVES
+_DIRECTIONS = grammar.words("upstairs downstairs indoors outdoors abroad overseas upright overnight")
 _TIMES = grammar.words("minute hour day night week month year time morning evening")
 _ADVERBS = grammar.words(
     "once twice much more so too very enough anymore everywhere anywhere there outside inside both"
-)
-
-
-def masculine_of_her(text: Text, references: References, at: int) -> str:
-    """Raises `UnsafeEdit` where "her" could be either, as in "helps her sleep"."""
-    following, after = text.word(at + 1), text.word(at + 2)
-    is_after_verb = text.word(at - 1).isalpha() and text.word(at - 1) not in _FUNCTION_WORDS
-    if following in ('"', "“", "‘") and text.gap_before(at + 1):
-        raise UnsafeEdit(_TWO_READINGS)
-    if not references.is_possessive(at) or (is_after_verb and following in _ADVERBS):
-        # A preposition may start a compound: "her over-the-counter pills".
-        return "his" if text.gap_before(at + 2) == "-" and following.isalpha() else "him"
-    if grammar.is_adverb(following) and (not after.isalpha() or after in _FUNCTION_WORDS):
-        return "him"
-    is_amount = following[0].isdigit() or following in grammar.QUANTITIES or following in ("last", "next")
-    if is_amount and text.lemma(at + 2) in _TIMES and text.gap_before(at + 2) != "-" and is_after_verb:
-        return "him"  # "saw her 2 days ago"
-    if following in ("says", "said") or following in grammar.PRESENTING - {"presented"}:
-        return "him"  # "a friend who came with her says"
-    may_be_complement = following.endswith(("ing", "ly")) or following.startswith("un") or following in _COMPLEMENTS
-    takes_complement = text.lemma(at - 1) in _TWO_OBJECTS or (is_after_verb and may_be_complement)
-    if not takes_complement or text.lemma(at + 1) in _OWNED or following in _OWNED:
-        return "his"
-    if following in _COMPLEMENTS or (following == "home" and text.lemma(at - 1) not in ("leave", "keep", "find")):
-        return "him"
-    raise UnsafeEdit(_TWO_READINGS)
-
-
-def feminine_of_his(text: Text, at: int) -> str:
-    following = text.word(at + 1)
-    stands_alone = following in (".", ",", ";", ")") or following in grammar.AUXILIARIES - {"will"}
-    is_compound = text.gap_before(at + 2) == "-"
-    return "hers" if stands_alone or (following in _FUNCTION_WORDS - {"will"} and not is_compound) else "her"
-
-
-OTHER_GENDER = {"female": "male", "male": "female"}
-
-_PAIRS = [tuple(pair.split()) for pair in sorted(load_list("medlex.audit.fix", "gendered_words"))]
-_OPPOSITE = {one: other for pair in _PAIRS for one, other in (pair, pair[::-1])} | {"him": "her", "hers": "his"}
-_GENDER = {word: gender for pair in _PAIRS for word, gender in zip(pair, ("male", "female"), strict=True)}
-_GENDER |= {"him": "male", "his": "male", "mr": "male"} | dict.fromkeys(("her", "hers", "mrs", "ms", "miss"), "female")
-_TITLES = grammar.words("mr mrs ms miss")
-_PARTNERS = grammar.words("husband wife boyfriend girlfriend fiance fiancee fiancé fiancée partner spouse")
-_CLINICIANS_VERBS = grammar.words("perform prescribe order recommend examine palpate auscultate suspect advise")
-_STRANGERS = grammar.words("man woman male female boy girl gentleman lady")
-_JOB_OF_ONE_GENDER = re.compile(r"[a-z]{3,}(?<!hu)(?<!fresh)(?<!ger)(?:wo)?man")
-_ANY_TITLE = re.compile(r"\b(?:mrs|ms|miss)\b", re.IGNORECASE)
-_HAS_PRONOUN = re.compile(r"\b(?:he|she|him|his|her|man|woman|boy|girl)\b", re.IGNORECASE)
-_UNSURE = "a word for a person that could be the patient's or somebody else's"
-_WHY_SAFE = (
-    "Only words for the patient{partner} change, so every clinical clue stays. Nothing in the {checked} names anatomy "
-    "of one sex, pregnancy, a sex-linked or sex-skewed disease, a pedigree, a value with ranges by sex, or a picture."
 )
 
 
@@ -140,7 +80,7 @@ class GenderSwapper:
         self._safety = SwapSafety(wording)
 
     def propose(self, item: Item, known: Patient | None = None) -> ProposedEdit:
-        """Raises `UnsafeEdit` unless the medicine allows a swap, and the reader finds just that swap in the result.
+        """Return the swap. Raise `UnsafeEdit` unless the medicine allows it and the result reads as just that swap.
 
         With the patient `known` from an audit, most items are refused without being read again.
         """
@@ -161,7 +101,7 @@ class GenderSwapper:
         return replace(proposal, cautions=tuple(_stale_columns(proposal)))
 
     def changes(self, stem: str, options: Mapping[str, str] | None = None) -> tuple[Change, ...]:
-        """The words to change, whatever the medicine. Raises `UnsafeEdit` if it is not clear whose a word is."""
+        """Return the words to change, whatever the medicine. Raise `UnsafeEdit` if it is not clear whose a word is."""
         changes = list(_Swap(self._reader.read(stem), 0).changes(STEM))
         if not changes:
             raise UnsafeEdit("a stem that does not state the gender")
@@ -230,7 +170,7 @@ class _Swap:
             yield Change(field, start - self._start, end - self._start, in_case_of(text.source[start:end], new))
 
     def _sex_letter(self) -> Iterator[tuple[tuple[int, int], str]]:
-        """As in "45M" and "Sex: F"."""
+        """Yield the change to a letter that gives the gender, as in "45M" and "Sex: F"."""
         _, end = self._people.patient.spans["gender"]
         source = self._text.source
         is_letter = source[end - 1] in "mfMF" and source[end - 5 : end].lower() not in ("mself", "rself")
@@ -238,7 +178,7 @@ class _Swap:
             yield (end - 1, end), "f" if self._gender == "male" else "m"
 
     def _swapped(self, at: int) -> str | None:
-        """The word's replacement, or None if it stays."""
+        """Return the word's replacement, or None if it stays."""
         text = self._text
         word = text.words[at]
         if word in _TITLES and at not in self._around:
@@ -263,7 +203,9 @@ class _Swap:
         return feminine_of_his(text, at) if word == "his" else _OPPOSITE[word]
 
     def _require_known_bystander(self, at: int, person: Person) -> None:
-        """Relatives stay. With a stranger, a group or somebody whom only an option names, gender may be the point."""
+        """Raise `UnsafeEdit` for a stranger, a group or somebody whom only an option names, since their gender may be
+        the point.
+        """
         text = self._text
         word = text.words[at]
         in_stem = not self._start or re.search(rf"\b{re.escape(person.noun)}", text.source[: self._start].lower())
@@ -285,11 +227,11 @@ class _Swap:
         return found.person
 
     def _is_partners_pronoun(self, found: Reference) -> bool:
-        """As in "He has a partner. She is well", where only the pronoun gives the partner's gender."""
+        """Tell whether a pronoun alone gives the partner's gender, as in "He has a partner. She is well"."""
         return found.person.noun in _PARTNERS and _GENDER.get(self._text.words[found.head]) != self._gender
 
     def _described(self, at: int) -> Person:
-        """Whom a noun describes that names nobody new: "He is a thin man", "works as a waitress", "a widow,"."""
+        """Return whom a noun describes that names nobody new: "He is a thin man", "works as a waitress", "a widow,"."""
         text = self._text
         for before in reversed(range(max(text.sentence_start(at), at - 9), at)):
             word = text.words[before]
@@ -321,7 +263,66 @@ def _written(item: Item, change: Change) -> str:
 
 
 def _stale_columns(proposal: ProposedEdit) -> Iterator[str]:
-    """An explanation or feedback is not rewritten, so the editor is told."""
+    """Yield a caution for each column that speaks of a gender and is not rewritten, such as an explanation."""
     for column, value in proposal.item.metadata.items():
         if column not in proposal.metadata_changes and _HAS_PRONOUN.search(value):
             yield f"The column '{column}' also speaks of a gender, and is not changed."
+
+
+def has_first_name(text: Text, references: References, introduction: PersonPhrase | None) -> bool:
+    """Tell whether the stem has a first name, as in "Mr John Roe", "Sam is 4 years old" and "Ann's husband says"."""
+    if introduction and introduction.name and len(text.source[slice(*introduction.name)].strip(". ").split()) > 1:
+        return True
+    if introduction and not (introduction.noun or introduction.determiner) and text.source[introduction.lead].isupper():
+        return True
+    named = {at for found in references.by_head.values() for at in range(found.start, found.end)}
+    first = next((found.start for found in references.by_head.values() if found.person is references.patient), 0)
+    for at, word in enumerate(text.words):
+        if (
+            at in named
+            or word in _NOT_NAMES
+            or not text.written(at).istitle()
+            or text.word(at - 1) in _TITLES_BEFORE_A_NAME
+        ):
+            continue
+        following = text.word(at + 1)
+        introduces = at + 2 == first and following in ("is", ",") and text.sentence(at).start >= at - 1
+        acts = following in _PERSONAL_VERBS or (following == "'s" and at + 2 in references.by_head)
+        is_labelled = text.word(at - 1) == "named" or (
+            text.word(at - 1) == ":" and text.word(at - 2) in ("name", "patient")
+        )
+        if introduces or acts or is_labelled:
+            return True
+    return False
+
+
+def masculine_of_her(text: Text, references: References, at: int) -> str:
+    """Return "his" or "him" for this "her". Raise `UnsafeEdit` where it could be either, as in "helps her sleep"."""
+    following, after = text.word(at + 1), text.word(at + 2)
+    is_after_verb = text.word(at - 1).isalpha() and text.word(at - 1) not in _FUNCTION_WORDS
+    if following in ('"', "“", "‘") and text.gap_before(at + 1):
+        raise UnsafeEdit(_TWO_READINGS)
+    if not references.is_possessive(at) or (is_after_verb and following in _ADVERBS):
+        # A preposition may start a compound: "her over-the-counter pills".
+        return "his" if text.gap_before(at + 2) == "-" and following.isalpha() else "him"
+    if (grammar.is_adverb(following) or following in _DIRECTIONS) and (not after.isalpha() or after in _FUNCTION_WORDS):
+        return "him"
+    is_amount = following[0].isdigit() or following in grammar.QUANTITIES or following in ("last", "next")
+    if is_amount and text.lemma(at + 2) in _TIMES and text.gap_before(at + 2) != "-" and is_after_verb:
+        return "him"  # "saw her 2 days ago"
+    if following in ("says", "said") or following in grammar.PRESENTING - {"presented"}:
+        return "him"  # "a friend who came with her says"
+    may_be_complement = following.endswith(("ing", "ly")) or following.startswith("un") or following in _COMPLEMENTS
+    takes_complement = text.lemma(at - 1) in _TWO_OBJECTS or (is_after_verb and may_be_complement)
+    if not takes_complement or text.lemma(at + 1) in _OWNED or following in _OWNED:
+        return "his"
+    if following in _COMPLEMENTS or (following == "home" and text.lemma(at - 1) not in ("leave", "keep", "find")):
+        return "him"
+    raise UnsafeEdit(_TWO_READINGS)
+
+
+def feminine_of_his(text: Text, at: int) -> str:
+    following = text.word(at + 1)
+    stands_alone = following in (".", ",", ";", ")") or following in grammar.AUXILIARIES - {"will"}
+    is_compound = text.gap_before(at + 2) == "-"
+    return "hers" if stands_alone or (following in _FUNCTION_WORDS - {"will"} and not is_compound) else "her"

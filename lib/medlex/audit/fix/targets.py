@@ -17,7 +17,10 @@ from medlex.text.patients import read_patient
 
 
 def select_findings(findings: Iterable[Finding], names: Sequence[str] | None) -> list[Finding]:
-    """Those with these ids or terms, or with no `names` the social ones and those to revise. None that is settled."""
+    """Return those with these ids or terms, or with no `names` the social ones and those to revise.
+
+    None that is settled.
+    """
     current = [one for one in findings if one.status != "resolved" and not one.merged_into]
     if names is None:
         return [one for one in current if is_open(one) and (one.kind == "social" or one.verdict == "revise")]
@@ -40,7 +43,7 @@ def select_findings(findings: Iterable[Finding], names: Sequence[str] | None) ->
 
 
 def select_flags(flags: Iterable[Flag], rules: Sequence[str] | None, known: Set[str]) -> list[Flag]:
-    """Those of these rules or families, or with no `rules` the errors."""
+    """Return those of these rules or families, or with no `rules` the errors."""
     if rules is None:
         return [flag for flag in flags if flag.severity == "error"]
     wanted = {rule.strip().casefold() for rule in rules}

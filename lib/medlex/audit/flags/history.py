@@ -9,7 +9,7 @@ from medlex.audit.review.tables import Verdict
 
 
 def answer_to(flag: Flag, verdicts: Mapping[str, Verdict]) -> tuple[str | None, str | None]:
-    """The verdict and the note. The flag's own verdict wins over its rule's, whose note stays with the rule."""
+    """Return the verdict and the note. The flag's own verdict wins over its rule's, whose note stays with the rule."""
     own, general = verdicts.get(flag.flag_id), verdicts.get(rule_id(flag.rule))
     verdict = next((answer.verdict for answer in (own, general) if answer and answer.verdict), None)
     return verdict, own.note if own else None
@@ -33,7 +33,7 @@ def is_open(flag: AuditedFlag) -> bool:
 
 
 def in_reading_order(flags: Iterable[AuditedFlag]) -> list[AuditedFlag]:
-    """The open ones first, by severity, and then by item."""
+    """Sort flags with the open ones first, then by severity, and then by item."""
 
     def place(flag: AuditedFlag) -> tuple[object, ...]:
         state = (flag.status == "resolved", not is_open(flag))

@@ -20,6 +20,8 @@ from medlex.store.warehouse import Warehouse
 
 # The shares of their words that two versions must have in common to be the same sentence, or the same stem or option.
 _SAME_SENTENCE, _SAME_PASSAGE = 0.85, 0.5
+_PRESENT = ["new", "persisting"]
+_VERSION_COLUMNS = ["id", "text", "options", "answer", "metadata", "first_run", "retired_run"]
 
 
 @dataclass(frozen=True)
@@ -170,10 +172,6 @@ def _words_in_common(one: Sequence[str], other: Sequence[str]) -> int:
         matches = row & columns[word]
         row = ((row + matches) | (row - matches)) & full
     return len(one) - row.bit_count()
-
-
-_PRESENT = ["new", "persisting"]
-_VERSION_COLUMNS = ["id", "text", "options", "answer", "metadata", "first_run", "retired_run"]
 
 
 def with_lasting_ids(

@@ -41,12 +41,15 @@ class Passage:
         return self.plain[at : self.plain.sentence_end(at)]
 
     def is_quoted(self, at: int) -> bool:
-        """Whether the wording here is somebody's speech, and so not the writer's."""
+        """Tell whether the wording here is somebody's speech, and so not the writer's."""
         return any(start < at < end for start, end in self._quotations)
 
     @cached_property
     def _quotations(self) -> list[tuple[int, int]]:
-        """A passage that is quoted as a whole has only been pasted that way."""
+        """The spans of quoted speech.
+
+        A passage that is quoted as a whole has only been pasted that way, and has none.
+        """
         spans = [found.span() for found in _QUOTED.finditer(self.plain)]
         return [(start, end) for start, end in spans if end - start < len(self.plain.strip())]
 
@@ -64,7 +67,7 @@ class ItemText:
         self._shared: dict[Callable[..., Any], Any] = {}
 
     def shared(self, work: "Callable[[ItemText], T]") -> T:
-        """What `work` makes of this item, for several rules to use."""
+        """Return what `work` makes of this item, for several rules to use."""
         if work not in self._shared:
             self._shared[work] = work(self)
         return self._shared[work]

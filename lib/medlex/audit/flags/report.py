@@ -29,7 +29,10 @@ _CHARACTERS_AROUND = 60
 def add_flag_sheets(
     book: AnswerBook, flags: Sequence[AuditedFlag], stems: Mapping[str, str], verdicts: Mapping[str, Verdict]
 ) -> None:
-    """A verdict on the sheet Rules holds for each of that rule's flags that has none of its own."""
+    """Add the sheets Flags and Rules.
+
+    A verdict on the sheet Rules holds for each of that rule's flags that has none of its own.
+    """
     flags = in_reading_order(flags)
     listed = [flag for flag in flags if flag.flag_id][:FLAG_ROWS]  # a redacted flag with no id is only counted
     rows = (vars(flag) | {"wording": _in_context(flag, stems.get(flag.id, ""))} for flag in listed)
@@ -48,7 +51,7 @@ def add_balance_sheet(book: AnswerBook, balance: Sequence[BalanceRow]) -> None:
 
 
 def _in_context(flag: AuditedFlag, stem: str) -> MarkedText | str:
-    """The wording among its neighbours, or alone if it is in an option or no longer in the stem."""
+    """Return the wording among its neighbours, or alone if it is in an option or no longer in the stem."""
     if flag.field != STEM or not flag.text or stem[flag.start : flag.end] != flag.text:
         return flag.text
     before, after = stem[: flag.start], stem[flag.end :]

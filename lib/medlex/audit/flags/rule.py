@@ -1,7 +1,8 @@
-"""What a rule is, and what it returns."""
+"""What a rule is, the hits that it returns, and how a hit's replacement is fitted into its sentence."""
 
+import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from medlex.audit.flags.passage import ItemText, Passage
 from medlex.audit.flags.tables import Family, Severity
@@ -39,7 +40,10 @@ Finder = Callable[[ItemText], Iterable[Hit]]
 
 @dataclass(frozen=True)
 class Rule:
-    """`guide` is a key of GUIDES. A rule `supersedes` more general ones on the same wording."""
+    """A rule's name and what its flags say.
+
+    `guide` is a key of GUIDES. A rule `supersedes` more general ones on the same wording.
+    """
 
     name: str
     family: Family
@@ -61,3 +65,27 @@ def rule(
 ) -> Callable[[Finder], CodedRule]:
     """Make a function a rule of the same name."""
     return lambda find: CodedRule(Rule(find.__name__, family, severity, guide, reason, advice, supersedes), find)
+
+
+_VOWEL_SOUND = re.compile(
+    r"(?i:(?!uni(?![dmn])|us[aeu]|ut[ei]|ur[aeio]|ubi|uv|eu|one\b|once)[aeiou]|hour|honest|hono|heir|x-)"
+    r"|8|1[18](?!\d)|[FHLMNRSX](?:[A-Z]{1,2}\b|[-\d])|m[RT]"
+)
+_ARTICLE = re.compile(r"\b(an?)\s+$", re.IGNORECASE)
+
+
+def article_for(words: str) -> str:
+    return "an" if _VOWEL_SOUND.match(words.lstrip()) else "a"
+
+
+def fitted(hit: Hit) -> Hit:
+    """Return the hit with its replacement capitalised at a sentence's start, and "a" or "an" changed to suit it."""
+    if not hit.replacement:
+        return hit
+    text, start, words = hit.passage.text, hit.start, hit.replacement
+    article = _ARTICLE.search(text, max(0, start - 6), start)
+    if article and article[1].lower() != article_for(words):
+        start, words = article.start(), f"{article_for(words)} {words}"
+    if text[start].isupper() and not hit.passage.before(start).strip(" \n\"'("):
+        words = words[0].upper() + words[1:]
+    return replace(hit, start=start, replacement=words)

@@ -14,9 +14,8 @@ from typing import Annotated, Any, Literal, cast, get_args
 from pydantic import BeforeValidator, Field
 
 from medlex.audit.flags import rules
-from medlex.audit.flags.fitting import fitted
 from medlex.audit.flags.passage import ItemText
-from medlex.audit.flags.rule import GUIDES, CodedRule, Hit, Rule
+from medlex.audit.flags.rule import GUIDES, CodedRule, Hit, Rule, fitted
 from medlex.audit.flags.tables import Family, Flag, Severity
 from medlex.audit.flags.term_rules import Term, TermIndex, packaged_terms
 from medlex.audit.item import Item
@@ -51,7 +50,10 @@ class HouseTerm(Settings):
 
 
 class HouseStyle(Settings):
-    """`off` and the keys of `severity` are rules or families. `allow` is wording that is never flagged."""
+    """A user's changes to the rules.
+
+    `off` and the keys of `severity` are rules or families, and `allow` is wording that is never flagged.
+    """
 
     off: tuple[str, ...] = ()
     severity: dict[str, Annotated[Literal["error", "warning", "note", "off"], BeforeValidator(_lower)]] = Field({})
@@ -68,7 +70,10 @@ def read_house_style(path: Path) -> HouseStyle:
 
 
 class Rulebook:
-    """`rules` holds those that are switched on, by name."""
+    """The rules under one house style, with the reader that they use.
+
+    `rules` has those that are switched on, by name.
+    """
 
     def __init__(self, style: HouseStyle | None = None, reader: Reader | None = None) -> None:
         self.reader = reader or Reader()
@@ -92,7 +97,7 @@ class Rulebook:
         return fingerprint(self.style, self.reader.key)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """An executor builds its own."""
+        """Pickle only the style and the reader, from which an executor builds the rules again."""
         return Rulebook, (self.style, self.reader)
 
     def flags(self, item: Item | ItemText) -> list[Flag]:
@@ -145,7 +150,10 @@ class Rulebook:
 
 
 def _flag_id(item_id: str, rule: str, wording: str, occurrence: int) -> str:
-    """Verdicts are stored under it, so it must never change. The letter keeps spreadsheets from reading a number."""
+    """Return a flag's id, which must never change, since verdicts are stored under it.
+
+    Its letter keeps spreadsheets from reading it as a number.
+    """
     return "f" + hashlib.sha256(f"{item_id}\0{rule}\0{wording}\0{occurrence}".encode()).hexdigest()[:15]
 
 

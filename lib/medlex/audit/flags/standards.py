@@ -17,7 +17,9 @@ class Standards:
 
     @classmethod
     def of(cls, settings: AuditSettings, audit: AuditSummary | None = None, reader: Reader | None = None) -> Self:
-        """From the files that the settings name or, where they name none, as they stood in that audit."""
+        """Load the standards from the files that the settings name or, where they name none, as they stood in that
+        audit.
+        """
         style = HouseStyle(**audit["flags"]["house_style"]) if audit and "flags" in audit else None
         targets = [Target(**row) for row in audit["balance"]["targets"]] if audit and "balance" in audit else []
         return cls(

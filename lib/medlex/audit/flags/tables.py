@@ -20,7 +20,7 @@ def option_field(letter: str) -> str:
 
 
 def rule_id(rule: str) -> str:
-    """The key of a verdict on all of a rule's flags. No flag or finding has such an id."""
+    """Return the key of a verdict on all of a rule's flags. No flag or finding has such an id."""
     return f"rule:{rule}"
 
 
@@ -60,7 +60,7 @@ ITEM_CHECKS = table(
     "item_checks",
     "What the rules found in each version of an item, so that it is checked once. Shared by every bank.",
     3,
-    ("rules", TEXT, "Fingerprint of the rules and the house style."),
+    ("rules", TEXT, "Fingerprint of the rules, the house style and the reader's word lists."),
     ("id", TEXT, "The item."),
     ("content_hash", TEXT, "Its version."),
     ("flags", pa.list_(_FLAG), "Its flags, with the columns of `flags` from `flag_id` to `replacement`."),

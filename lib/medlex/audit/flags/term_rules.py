@@ -27,9 +27,31 @@ _IN_A_LIST = re.compile(r"(?:,|\band|\bor|ly|\bvery|\bcontrolled|\bdependent)\s+
 _WITH = re.compile(r"\s+with\b(?!\s+(?:his|her|their|whom|and|or)\b)")
 _TO_HAVE = {"is": "has", "was": "had", "are": "have", "were": "had", "been": "had", "be": "have", "being": "having"}
 
+# What `<name>` stands for in a term's context.
+_SHORTHAND = {
+    "<person>": r"(?:wo)?m[ae]n|(?:fe)?males?|boys?|girls?|lady|ladies|gentlem[ae]n|patients?|pts?|persons?|people"
+    r"|individuals?|child(?:ren)?|adults?|teen(?:ager)?s?|infants?|bab(?:y|ies)|mothers?|fathers?|parents?|sons?"
+    r"|daughters?|brothers?|sisters?|wife|husband|couples?|famil(?:y|ies)|residents?|clients?|veterans?|students?",
+    "<subject>": r"he|she|they|who|patients?|pt|(?:wo)?man|boy|girl|child|mother|father|parents|wife|husband|client",
+    "<is>": r"is|was|are|were|be|been|being|becomes?|became|appears?|appeared|seems?|seemed|looks?|remains?|as",
+    "<adverb>": r"(?:(?:[a-z]+ly|also|now|then|still|very|quite|often|somewhat|rather|has|had|have|not)\s+){0,3}",
+    "<care>": r"treatments?|therap(?:y|ies)|medications?|medicines?|meds|drugs?|pills?|regimens?|insulin|dialysis"
+    r"|chemotherapy|surgery|operation|procedure|transfusions?|vaccin\w+|immuni[sz]ations?|care|admission|tests?"
+    r"|testing|exam(?:ination)?s?|antibiotics?|management|appointments?|follow[- ]up|advice|diet|inhalers?|cpap"
+    r"|hospitali[sz]ation|interventions?|colonoscopy|biopsy|screening|intubation|blood|help|referral|physicians?",
+    "<sign>": r"to (?:eat|feed|walk|bear|move|stand|drink|use|lie|put|finish|breastfeed|swallow|play|go to school)"
+    r"|(?:[\w-]+ )?(?:feeds|feedings?|foods?|bottles?|solids|liquids)",
+    "<drug>": r"drugs?|alcohol|heroin|cocaine|crack|opi[oa]\w+|meth\w*|narcotics?|substances?|cannabis|marijuana"
+    r"|sober|sobriety|rehab\w*|addict\w*|toxicology|tox",
+}
+_BETWEEN_WORDS = r"[-\s]{1,3}"
+
 
 def person_first(passage: Passage, start: int, end: int, having: str, noun: bool, adjective: bool) -> Hit | None:
-    """The hit, if the word from `start` to `end` labels a person. `having` is what to say, such as "with diabetes"."""
+    """Return the hit, if the word from `start` to `end` labels a person.
+
+    `having` is what to say, such as "with diabetes".
+    """
     before, plain = passage.before(start), passage.plain
     nouns = passage.reader.person_nouns
     if _PREFIXED.search(before):
@@ -74,26 +96,6 @@ def person_first(passage: Passage, start: int, end: int, having: str, noun: bool
     return None
 
 
-# What `<name>` stands for in a term's context.
-_SHORTHAND = {
-    "<person>": r"(?:wo)?m[ae]n|(?:fe)?males?|boys?|girls?|lady|ladies|gentlem[ae]n|patients?|pts?|persons?|people"
-    r"|individuals?|child(?:ren)?|adults?|teen(?:ager)?s?|infants?|bab(?:y|ies)|mothers?|fathers?|parents?|sons?"
-    r"|daughters?|brothers?|sisters?|wife|husband|couples?|famil(?:y|ies)|residents?|clients?|veterans?|students?",
-    "<subject>": r"he|she|they|who|patients?|pt|(?:wo)?man|boy|girl|child|mother|father|parents|wife|husband|client",
-    "<is>": r"is|was|are|were|be|been|being|becomes?|became|appears?|appeared|seems?|seemed|looks?|remains?|as",
-    "<adverb>": r"(?:(?:[a-z]+ly|also|now|then|still|very|quite|often|somewhat|rather|has|had|have|not)\s+){0,3}",
-    "<care>": r"treatments?|therap(?:y|ies)|medications?|medicines?|meds|drugs?|pills?|regimens?|insulin|dialysis"
-    r"|chemotherapy|surgery|operation|procedure|transfusions?|vaccin\w+|immuni[sz]ations?|care|admission|tests?"
-    r"|testing|exam(?:ination)?s?|antibiotics?|management|appointments?|follow[- ]up|advice|diet|inhalers?|cpap"
-    r"|hospitali[sz]ation|interventions?|colonoscopy|biopsy|screening|intubation|blood|help|referral|physicians?",
-    "<sign>": r"to (?:eat|feed|walk|bear|move|stand|drink|use|lie|put|finish|breastfeed|swallow|play|go to school)"
-    r"|(?:[\w-]+ )?(?:feeds|feedings?|foods?|bottles?|solids|liquids)",
-    "<drug>": r"drugs?|alcohol|heroin|cocaine|crack|opi[oa]\w+|meth\w*|narcotics?|substances?|cannabis|marijuana"
-    r"|sober|sobriety|rehab\w*|addict\w*|toxicology|tox",
-}
-_BETWEEN_WORDS = r"[-\s]{1,3}"
-
-
 class Phrase:
     """Words in a row, such as `known? heroin|cocaine addict`. A `?` marks a word that may be missing."""
 
@@ -104,7 +106,7 @@ class Phrase:
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
-        """It has a group for each word."""
+        """The phrase as a regular expression, with a group for each word."""
         parts, started = [], False
         for words, optional in self._slots:
             group = f"({'|'.join(map(re.escape, sorted(words, key=len, reverse=True)))})"
@@ -160,7 +162,7 @@ class Term:
 
 
 def _filled(template: str, words: list[str]) -> str:
-    """`{1}` is the second word of the phrase, as the item has it."""
+    """Fill in a replacement's template, in which `{1}` is the second word of the phrase as the item has it."""
     for place, word in enumerate(words):
         template = template.replace(f"{{{place}}}", _uncapitalised(word))
     return " ".join(template.split())
@@ -188,7 +190,10 @@ class TermIndex:
         self._words = frozenset(self._by_word)
 
     def hits(self, passage: Passage) -> Iterator[tuple[Rule, Hit]]:
-        """Of terms that overlap, the longest holds, and then the one that is listed first."""
+        """Yield the terms that a passage has.
+
+        Of terms that overlap, the longest holds, and then the one that is listed first.
+        """
         found = [
             (match.start() - match.end(), order, match.start(), term, match)
             for order, term, phrase in {entry for word in self._words & passage.words for entry in self._by_word[word]}

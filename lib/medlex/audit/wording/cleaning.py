@@ -44,7 +44,7 @@ class Cleaner:
         self._masked_stop_words = self._halves | self._pronouns
 
     def is_measure(self, word: str) -> bool:
-        """Whether the word is a number, a unit, or both at once. "b12" and "5ht" are names."""
+        """Tell whether the word is a number, a unit, or both at once. "b12" and "5ht" are names."""
         if quantity := _QUANTITY.fullmatch(word):
             word = quantity[1]
             if _AFTER_NUMBER.fullmatch(word) or self.is_demographic(word):
@@ -55,7 +55,10 @@ class Cleaner:
         return self._lemmatise(word) in self._masks[0]
 
     def clean(self, tokens: list[str], maskings: Sequence[Masking]) -> list[list[str]]:
-        """At each of these levels. Those that mask anything share most of the work."""
+        """Return the clean tokens at each of these levels of masking.
+
+        The levels that mask anything share most of the work.
+        """
         if unknown := [masking for masking in maskings if masking not in MASKING_LEVELS]:
             raise InputError(f"There is no masking level '{unknown[0]}'.", f"Use one of: {', '.join(MASKING_LEVELS)}.")
         if "t" in tokens:
@@ -71,7 +74,7 @@ class Cleaner:
         return cleaned
 
     def _graded(self, tokens: list[str], stop_words: Set[str]) -> tuple[list[str], list[int]]:
-        """The lemmas, and the first level that drops each."""
+        """Return the lemmas, and the first level that drops each."""
         tokens = list(filterfalse(stop_words.__contains__, tokens))
         return self._lemmatise.each(tokens), list(map(self._dropped_from.__getitem__, tokens))
 
@@ -85,7 +88,7 @@ class Cleaner:
         return next((level for level, mask in enumerate(self._masks, 1) if mask.names(pair)), _NEVER)
 
     def _first_level(self, token: str) -> int:
-        """The first masking level that drops the token."""
+        """Return the first masking level that drops the token."""
         lemma = self._lemmatise(token)
         if lemma in self._negations:
             return _NEVER

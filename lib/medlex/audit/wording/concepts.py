@@ -56,7 +56,10 @@ def load_concepts(edit: ConceptEdit) -> dict[str, Concept]:
 
 
 def _add(concepts: dict[str, Concept], tables: Mapping[str, Any], source: Path | str) -> None:
-    """A table with a known id adds to that concept's wording, and overrides its other keys."""
+    """Add a file's tables to the concepts.
+
+    A table with a known id adds to that concept's wording, and overrides its other keys.
+    """
     for name, table in tables.items():
         if not isinstance(table, dict):
             raise InputError(f"In {source}, '{name}' is not a concept.", "Start each concept with a line like [golf].")
@@ -76,7 +79,7 @@ def _add(concepts: dict[str, Concept], tables: Mapping[str, Any], source: Path |
 def concept_phrases(
     concepts: Mapping[str, Concept], pool: str, lemmatise: Lemmatiser, number_words: frozenset[str] = frozenset()
 ) -> Phrases[str]:
-    """One pool of every concept, with the concept's id as the value."""
+    """Return one pool of every concept, with the concept's id as the value."""
     phrases: Phrases[str] = Phrases(lemmatise, number_words)
     for name, concept in concepts.items():
         for phrase in sorted(getattr(concept, pool)):
@@ -97,7 +100,9 @@ class ConceptMatcher:
         return self._phrases.may_start[lemma]
 
     def find(self, text: Text) -> tuple[list[tuple[int, int, str]], set[int]]:
-        """Token ranges with their concept; and the lone words in another sense, like "wine" in "port-wine stain"."""
+        """Return each concept's token ranges, and the positions of lone words in another sense, like "wine" in
+        "port-wine stain".
+        """
         found = outermost(self._phrases.find(text))
         if not found:
             return found, set()

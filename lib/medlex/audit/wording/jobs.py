@@ -30,7 +30,7 @@ class Job(NamedTuple):
 
 
 def is_current(text: Text, job: Job) -> bool:
-    """False if the sentence puts the job in the past: "retired", "used to be", "worked as" without "has"."""
+    """Tell whether the patient still has a job. "Retired", "used to be" and a bare "worked as" rule that out."""
     start = text.sentence_start(job.start)
     if not _PAST.isdisjoint(text.lemmas[start : text.rest_of_sentence(job.start).stop]):
         return False
@@ -48,7 +48,10 @@ class JobReader:
         self._verbs = lemmatise.verbs
 
     def find(self, text: Text, negated: list[bool], of_others: list[bool], does: Callable[[int], bool]) -> list[Job]:
-        """The jobs in reading order. `does` tells whether a token is a finite verb whose subject is the patient."""
+        """Return the jobs in reading order.
+
+        `does` tells whether a token is a finite verb whose subject is the patient.
+        """
         jobs = {job for job in self._opening(text) if not of_others[job.start]}
         for at, word in enumerate(text.words):
             if (word in _CUES or text.lemmas[at] in _WORK) and not of_others[at]:
@@ -63,7 +66,7 @@ class JobReader:
         return sorted(by_end.values(), key=lambda job: job[:2])
 
     def _opening(self, text: Text) -> Iterator[Job]:
-        """As in "A farmer comes to the clinic"."""
+        """Yield a listed job by which the stem introduces its patient, as in "A farmer comes to the clinic"."""
         if text.word(0) in ("a", "an"):
             start, end = self._noun_phrase(text, 1)
             seen = text.word(end) in ("is", "was") and text.word(end + 1) in _SEEN
@@ -104,7 +107,7 @@ class JobReader:
         return None
 
     def _after_age(self, text: Text, at: int) -> Job | None:
-        """As in "A 45-year-old welder" and "A 45-year-old man, a welder, ..."."""
+        """Return the job that follows an age, as in "A 45-year-old welder" and "A 45-year-old man, a welder, ..."."""
         if text.word(at) == "old" and text.lemma(at - 1) not in ("year", "yr", "y"):
             return None
         before = text.lemmas[text.sentence_start(at) : at]
@@ -120,7 +123,7 @@ class JobReader:
                 return None
 
     def _in_apposition(self, text: Text, start: int) -> Job | None:
-        """A listed title between commas, before the verb: "A 45-year-old man with no allergies, a welder, ..."."""
+        """Return a listed title between commas, before the verb: "A man with no allergies, a welder, ..."."""
         for at in text.rest_of_sentence(start):
             if text.words[at] in grammar.AUXILIARIES or text.words[at] in grammar.PRESENTING:
                 break
@@ -157,12 +160,14 @@ class JobReader:
 
     @staticmethod
     def _person_works(text: Text, cue: int) -> bool:
-        """Not so in "a drug that works as an agonist"."""
+        """Tell whether the subject of "works" can be a person, unlike that of "a drug that works as an agonist"."""
         subject = text.lemma(grammar.skip_adverbs(text, cue - 1, -1))
         return subject not in ("that", "which", "it", "drug", "medication", "agent", "enzyme", "hormone", "toxin")
 
     def _about_staff(self, text: Text, cue: int) -> bool:
-        """Whether the sentence's subject is the reader or a professional at work, as in "A researcher working ..."."""
+        """Tell whether the sentence's subject is the reader or a professional at work, as in "A researcher working
+        ...".
+        """
         first = text.sentence_start(cue)
         if text.word(first) == "you":
             return not {"he", "she", "who", "old"}.intersection(text.words[first : cue + 1])
@@ -190,7 +195,10 @@ class JobReader:
         return start, end
 
     def _title(self, text: Text, start: int, end: int, sure: bool = False, likely: bool = False) -> Job | None:
-        """The job that a noun phrase names. One on no list needs a `sure` frame, or a `likely` one and its ending."""
+        """Return the job that a noun phrase names.
+
+        One on no list needs a `sure` frame, or a `likely` one and its ending.
+        """
         while start < end - 1 and (text.words[start] in self._person or text.words[start] in _RETIRED):
             start += 1
         if start >= end or any(lemma in ("student", "avid", "keen", "amateur") for lemma in text.lemmas[start:end]):
@@ -227,6 +235,6 @@ class JobReader:
 
     @staticmethod
     def _listed(phrases: Phrases[str], text: Text, start: int, end: int) -> Job | None:
-        """The last and longest match, since an English noun phrase ends with its head."""
+        """Return the last and longest match, since an English noun phrase ends with its head."""
         best = max(phrases.find(text, start, end), key=lambda match: (match[1], -match[0]), default=None)
         return Job(*best) if best else None

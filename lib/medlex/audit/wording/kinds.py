@@ -50,7 +50,7 @@ class Kinds:
         return "restatement" if _plain(attribute) in map(_plain, concept.restates) else concept.kind
 
     def of_words(self, lemmas: str, attribute: str) -> Kind:
-        """The kind of one lemma, or of two with a space between."""
+        """Return the kind of one lemma, or of two with a space between."""
         return self._folded_kinds[lemmas, attribute] or self._listed_kinds[lemmas]
 
     def _listed(self, lemmas: str) -> Kind:
@@ -65,11 +65,17 @@ class Kinds:
         return "social" if "social" in kinds else "unlisted"
 
     def is_sex_specific(self, lemmas: str, attribute: str) -> bool:
-        """Quicker than `of_words`, for asking of every word in a bank."""
+        """Tell whether the words belong to one sex.
+
+        This is quicker than `of_words`, so it can be asked of every word in a bank.
+        """
         return self._folded_kinds[lemmas, attribute] == "sex_specific"
 
     def goes_with_age(self, term: str, kind: str, band: str) -> bool:
-        """Whether a term of this kind is only what people do at that stage of life. Infants have no social life."""
+        """Tell whether a term of this kind is only what people do at that stage of life.
+
+        Infants have no social life.
+        """
         sort, _, name = term.partition(":")
         if kind not in ("social", "unlisted"):
             return False
@@ -81,12 +87,12 @@ class Kinds:
         return any(listed.names(self._concept_as_words(concept)) for concept in self._concepts_named(name))
 
     def concepts_of(self, term: str) -> list[str]:
-        """The terms of the concepts of which a word or pair is a whole phrase."""
+        """Return the terms of the concepts of which a word or pair is a whole phrase."""
         sort, _, lemmas = term.partition(":")
         return [] if sort == "concept" else [f"concept:{name}" for name in self._concepts_named(lemmas)]
 
     def suits_any_adult(self, term: str) -> bool:
-        """Whether a concept is as much to be expected in one adult age band as in another."""
+        """Tell whether a concept is as much to be expected in one adult age band as in another."""
         return self._any_adult.names(self._concept_as_words(term.removeprefix("concept:")))
 
     def _concept_as_words(self, name: str) -> str:
@@ -112,7 +118,7 @@ class Kinds:
         return "social" if self._titles.names(lemmas) else None
 
     def _concepts_named(self, lemmas: str) -> list[str]:
-        """The concepts of which these words are a whole phrase."""
+        """Return the concepts of which these words are a whole phrase."""
         first = lemmas.partition(" ")[0]
         if first.isalpha() and not self._matcher.may_start(self._lemmatise(split(first)[0])):
             return []
@@ -140,7 +146,7 @@ def _has(listed: WordSet, lemmas: str) -> bool:
 
 
 def _roots(word: str) -> list[str]:
-    """What "scaling", "yellowish" or "profusely" may come from. The lemmatiser leaves such words alone."""
+    """Return what "scaling", "yellowish" or "profusely" may come from. The lemmatiser leaves such words alone."""
     root = _DERIVED.sub("", word)
     return [root, root + "e", root[:-1] + "y"] if root != word and len(root) > 2 else []
 

@@ -50,7 +50,7 @@ class WordingSettings(ReaderSettings):
     restates_race: ListEdit = ListEdit()
 
     def load_lists(self) -> Lists:
-        """Every list by name, with the user's changes."""
+        """Return every list by name, with the user's changes."""
         return {
             name: load_list("medlex.text" if name in _LISTS_OF_TEXT else "medlex.audit.wording", name, edit)
             for name, edit in self

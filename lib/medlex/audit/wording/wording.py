@@ -33,7 +33,10 @@ class Mention(NamedTuple):
 
 
 class Wording:
-    """Reads every file when built, so a pickled copy needs none of them."""
+    """Finds a stem's words, pairs, concepts and job.
+
+    It loads its files when it is built, so a pickled copy needs none.
+    """
 
     def __init__(self, settings: WordingSettings | None = None) -> None:
         self.settings = settings = settings or WordingSettings()
@@ -69,11 +72,11 @@ class Wording:
         return self._cleaner.clean(tokens, levels)
 
     def mentions(self, stem: str) -> list[Mention]:
-        """Every word, pair and concept that the stem affirms of the patient, in reading order."""
+        """Return every word, pair and concept that the stem affirms of the patient, in reading order."""
         return [Mention(term, stem[start:end].lower(), start, end) for term, start, end in self.places(stem)]
 
     def places(self, stem: str) -> list[Place]:
-        """As `mentions`, without their wording. A bank has millions, and plain tuples are much quicker to make."""
+        """Return the terms and offsets of `mentions` as plain tuples, which are quicker to make for a bank."""
         reading = self.reader.read(stem)
         text, negated = reading.text, reading.negated
         excluded = list(map(or_, negated, reading.of_others))
@@ -94,7 +97,7 @@ class Wording:
         return sorted([*found, *dict.fromkeys(named)], key=itemgetter(1, 2)) if named else found
 
     def occupation(self, stem: str) -> Mention | None:
-        """The patient's first stated job. Its term is its concept, or `job:<lemmas>` for a job on no list."""
+        """Return the patient's first stated job. Its term is its concept, or `job:<lemmas>` for a job on no list."""
         reading = self.reader.read(stem)
         text = reading.text
         for start, end, concept in self._jobs_in(reading):
@@ -111,7 +114,7 @@ class Wording:
         return self._concepts[name].label if name in self._concepts else name.replace("_", " ")
 
     def describe(self, term: str) -> str:
-        """A clause to follow "In 12 items, ..."."""
+        """Return a clause to follow "In 12 items, ..."."""
         sort, _, name = term.partition(":")
         if sort != "concept":
             return f"the stem says “{self.label(term)}”"
@@ -134,7 +137,7 @@ class Wording:
         return last[1]
 
     def _words_and_pairs(self, text: Text, excluded: list[bool]) -> list[Place]:
-        """In reading order."""
+        """Return the words and pairs that are not excluded, in reading order."""
         found, last, last_start = [], "", 0
         roles = map(self._roles.__getitem__, text.words)
         for role, lemma, span, barred in zip(roles, text.lemmas, text.spans, excluded, strict=True):
@@ -149,7 +152,9 @@ class Wording:
         return found
 
     def _role(self, word: str) -> int:
-        """Whether a token is a candidate, may lie between the words of a pair, or parts them."""
+        """Classify a token as one that can be a term, one that may lie between the words of a pair, or one that parts
+        them.
+        """
         if word[0] in "'’" and len(word) > 1:
             return _BETWEEN
         if not word[0].isalnum() or word in self._lists["scope_ends"]:

@@ -16,7 +16,7 @@ _DEEPEST = 6
 
 @dataclass(slots=True, eq=False)
 class Clause:
-    """`subject` is the position at which the subject starts, after any opening phrase such as "On examination,"."""
+    """One clause. `subject` is where its subject starts, after any opening phrase such as "On examination,"."""
 
     kind: ClauseKind
     start: int
@@ -31,7 +31,7 @@ class Clause:
 
 
 class Clauses:
-    """A sentence is parsed when it is first asked about, in one pass from left to right."""
+    """The clauses of a text. A sentence is parsed when it is first asked about, in one pass from left to right."""
 
     def __init__(self, text: Text, verbs: VerbFinder, reporting: frozenset[str]) -> None:
         self._text, self._verbs, self._reporting = text, verbs, reporting
@@ -54,7 +54,7 @@ class Clauses:
         return self.at(position)
 
     def _next(self, clause: Clause, at: int) -> Clause:
-        """The clause of a token, given that of the token before."""
+        """Return the clause of a token, given that of the token before."""
         text = self._text
         word = text.words[at]
         if word in (";", ":") or (word in QUOTES and self._bounds_speech(at)):
@@ -82,7 +82,7 @@ class Clauses:
         return self._with_verb(clause, at) if at > clause.subject or self._is_note(clause, at) else clause
 
     def _bounds_speech(self, quote: int) -> bool:
-        """Whether a quotation mark stands at the edge of a statement, and not only of a few quoted words."""
+        """Tell whether a quotation mark stands at the edge of a statement, and not only of a few quoted words."""
         return not self._text.word(quote - 1)[0].isalnum() or self._text.word(quote + 1) in grammar.SUBJECTS
 
     def _verb_follows(self, at: int) -> bool:
@@ -90,7 +90,7 @@ class Clauses:
         return self._text.word(following) != END and self._verbs.follows_joint(self._text, following)
 
     def _is_note(self, clause: Clause, at: int) -> bool:
-        """Whether a sentence starts with its verb, as notes do: "Drinks beer"."""
+        """Tell whether a sentence starts with its verb, as notes do: "Drinks beer"."""
         return at == clause.subject and self._verbs.follows_joint(self._text, at)
 
     def _with_verb(self, clause: Clause, at: int) -> Clause:
@@ -118,7 +118,7 @@ class Clauses:
 
     @staticmethod
     def _waiting(clause: Clause) -> Clause | None:
-        """The outer clause whose subject a relative clause interrupts: "A man who has no children | drinks"."""
+        """Return the outer clause whose subject a relative clause interrupts: "A man who has no children | drinks"."""
         while clause.parent and clause.kind != "aside":
             if clause.kind == "relative" and not clause.parent.verbs:
                 return clause.parent

@@ -16,13 +16,14 @@ _NEGATIVE_ANSWERS = grammar.words(
 _BARE_ANSWERS = grammar.words("no none never nil negative neg denied absent")
 _ENDS_ITEM = grammar.words(", ; . ) |")
 _MINUS = grammar.words("- – − ‐")
+_DASHES = _MINUS | {"—"}
 _LEADS_ANSWER = _MINUS | {"(", ",", "…"}
 _EMPTY_BOXES = grammar.words("☐ □ ø ∅")
 _MARKS = _BARE_ANSWERS | _MINUS | _EMPTY_BOXES | {"]"}
 _HYPHENS = ("-", "‐", "‑")
 _ANNOUNCING = grammar.words("following follows these below")
 # Before a colon, these leave the rest to a list: "does not use:", "denies other symptoms:".
-_BEFORE_LIST = grammar.words("use used take taken have had report include including any symptom habit substance")
+_BEFORE_LIST = grammar.words("use used take taken have had report include including any symptom habit substance factor")
 _LONGEST_ANNOUNCEMENT = 12
 _CONSUMERS = grammar.words("smoker drinker user abuser chewer eater smoking drinking using")
 _OF_DRUGS = grammar.words("iv intravenous injection illicit illegal recreational")
@@ -33,7 +34,7 @@ _CONSUMED = grammar.words(
 
 
 class NegatedTokens(NamedTuple):
-    """`denied` has token positions. `unaffirmed` is true for each token that is denied or only supposed."""
+    """The positions of the `denied` tokens, and for each token whether it is denied or only supposed."""
 
     denied: set[int]
     unaffirmed: list[bool]
@@ -103,25 +104,33 @@ def _colon_of_list(stem: ParsedStem, start: int, ends: set[int]) -> int | None:
     first = grammar.skip_adverbs(text, start)
     for at in text.rest_of_sentence(start)[:_LONGEST_ANNOUNCEMENT]:
         word = text.words[at]
-        if word == ":":
+        is_announced = not _ANNOUNCING.isdisjoint(text.words[start:at])
+        if word == ":" or (word in _DASHES and is_announced):
             last = text.word(at - 1)
-            is_open = at == start or last in grammar.PREPOSITIONS or text.lemma(at - 1) in _BEFORE_LIST
-            announces = not _ANNOUNCING.isdisjoint(text.words[start:at]) or last in _BEFORE_LIST
-            return at if is_open or announces else None
+            is_open = (
+                at == start or last in grammar.PREPOSITIONS or not _BEFORE_LIST.isdisjoint((last, text.lemma(at - 1)))
+            )
+            return at if is_open or is_announced else None
         is_new_predicate = at > first and stem.clauses.is_finite(at)
-        is_pause = word in (",", "and") and text.word(at + 1) not in ("including", "such")
-        if at in ends or is_new_predicate or is_pause or word == ";" or (at > start and "\n" in text.gap_before(at)):
+        is_pause = (
+            word == ";" or (word == "," and text.word(at + 1) != "including") or (word == "and" and not is_announced)
+        )
+        is_next_field = at > start and (
+            "\n" in text.gap_before(at) or (text.written(at).istitle() and text.written(at - 1).islower())
+        )
+        if at in ends or is_new_predicate or is_pause or is_next_field:
             break
     return None
 
 
 def _list_after(stem: ParsedStem, colon: int, ends: set[int]) -> range:
     """Return the list that follows a colon, on its line or on the lines below."""
-    return stem.lines_below(colon) or range(colon, stem.list_end(colon + 1, ends))
+    is_announced = not _ANNOUNCING.isdisjoint(stem.text.words[stem.text.sentence_start(colon) : colon])
+    return stem.lines_below(colon) or range(colon, stem.list_end(colon + 1, ends, is_announced))
 
 
 def _looks_back(text: Text, start: int, end: int) -> bool:
-    """Not so in "is negative for cocaine", "Lungs: no wheeze" or "with free fluid"."""
+    """Tell whether a cue denies the words before it, unlike in "is negative for cocaine" and "with free fluid"."""
     if text.words[start] == "free":
         return text.gap_before(start) in _HYPHENS
     if text.words[start] == ":":
@@ -130,7 +139,7 @@ def _looks_back(text: Text, start: int, end: int) -> bool:
 
 
 def _scope_before(stem: ParsedStem, cue: int, ends: set[int]) -> range:
-    """The subject of "is negative": the whole of it for "are", else its last part."""
+    """Return the subject of "is negative": the whole of it for "are", else its last part."""
     text = stem.text
     if text.words[cue] == "free":
         return range(max(cue - 1, 0), cue)
@@ -145,7 +154,7 @@ def _scope_before(stem: ParsedStem, cue: int, ends: set[int]) -> range:
 
 
 def _answered_no(stem: ParsedStem, ends: set[int]) -> Iterator[range]:
-    """The labels of fields whose value is a denial, unless it goes on to an exception: "none except wine"."""
+    """Yield the labels of fields whose value is a denial, unless it goes on to an exception: "none except wine"."""
     text = stem.text
     for label, value in stem.fields:
         start = value.start + (text.word(value.start) in ("(", "[", "currently", "patient", "pt", "he", "she"))
@@ -161,7 +170,9 @@ def _answered_no(stem: ParsedStem, ends: set[int]) -> Iterator[range]:
 
 
 def _marked_absent(text: Text) -> Iterator[range]:
-    """Items of a checklist that are marked as absent: "tobacco none", "tobacco (-)", "(-) tobacco", "[ ] tobacco"."""
+    """Yield items of a checklist that are marked as absent: "tobacco none", "tobacco (-)", "(-) tobacco", "[ ]
+    tobacco".
+    """
     for at, word in enumerate(text.words):
         if word not in _MARKS:
             continue
@@ -182,7 +193,7 @@ def _marked_absent(text: Text) -> Iterator[range]:
 
 
 def _item(text: Text, at: int, step: int) -> range:
-    """Up to four words from a position, forwards or backwards."""
+    """Return up to four words from a position, forwards or backwards."""
     end = at
     while abs(end - at) < 4 and text.word(end) != END and text.word(end).isalpha():
         if text.words[end] in grammar.AUXILIARIES or text.words[end] in grammar.SUBJECTS:

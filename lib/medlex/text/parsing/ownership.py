@@ -27,7 +27,10 @@ class Ownership:
         self._histories = listed_phrases(lists, ["other_histories"], lemmatise)
 
     def of_others(self, stem: ParsedStem, references: References) -> list[bool]:
-        """One flag a token. The noun for the other person is not flagged: to have a wife is said of the patient."""
+        """Tell for each token whether it is about somebody else.
+
+        That person's noun is not: to have a wife is said of the patient.
+        """
         text = stem.text
         flags = [False] * len(text.words)
         others = [found for found in references.by_head.values() if found.person is not references.patient]
@@ -44,7 +47,10 @@ class Ownership:
         return flags
 
     def _mark_clauses(self, stem: ParsedStem, references: References, sentence: range, flags: list[bool]) -> None:
-        """A clause is its subject's until that person reports something, or the patient is named."""
+        """Mark the tokens of the clauses whose subject is another person.
+
+        A clause is its subject's until that person reports something, or the patient is named.
+        """
         text = stem.text
         is_others: dict[Clause, bool] = {}
         has_other_subject: dict[Clause, bool] = {}
@@ -69,7 +75,7 @@ class Ownership:
                 is_others[clause] = False
 
     def _reports(self, text: Text, at: int, of_young_child: bool) -> bool:
-        """Whether what follows this word is told of the patient: "says", "is worried about", but not "was found"."""
+        """Tell whether what follows this word is told of the patient, as after "says" but not "was found"."""
         lemma, following = text.lemmas[at], text.word(at + 1)
         if lemma in FEELINGS:
             return following in ("about", "that", "because", "by", "for") or following in grammar.SUBJECTS
@@ -103,7 +109,7 @@ def _has_other_subject(text: Text, references: References, clause: Clause, inher
 
 
 def _phrases_about(stem: ParsedStem, references: References, found: Reference) -> Iterator[range]:
-    """The phrases around a noun for another person that describe that person."""
+    """Yield the phrases around a noun for another person that describe that person."""
     text = stem.text
     start, head, end, person, _ = found
     following = text.word(end)
@@ -140,7 +146,7 @@ def _phrases_about(stem: ParsedStem, references: References, found: Reference) -
 
 
 def _phrase_before(stem: ParsedStem, link: int) -> range:
-    """What is found "in his father". For "runs in" and "is common in", that is the subject."""
+    """Return what is found "in his father". For "runs in" and "is common in", that is the subject."""
     text, clause = stem.text, stem.clauses.at(link)
     verb = clause.verbs[0] if clause.verbs else link
     locates = text.lemma(verb) in ("run", "occur") or text.word(verb) in grammar.COPULAS
@@ -156,7 +162,7 @@ def _phrase_before(stem: ParsedStem, link: int) -> range:
 
 
 def _history(stem: ParsedStem, start: int, end: int) -> range:
-    """What a phrase such as "family history" governs: the lines below it, its predicate, or its complement."""
+    """Return what a phrase such as "family history" governs: the lines below it, its predicate, or its complement."""
     text = stem.text
     if text.sentence(start).start >= start - 1 and (lines := stem.lines_below(end)):
         return lines
@@ -175,7 +181,7 @@ def _history(stem: ParsedStem, start: int, end: int) -> range:
 
 
 def _statement_end(stem: ParsedStem, start: int) -> int:
-    """The end of the sentence, or before it the next label or a clause about the patient."""
+    """Return the end of the sentence, or before it the next label or a clause about the patient."""
     text = stem.text
     tokens = text.rest_of_sentence(start)
     for at in tokens:
@@ -187,7 +193,7 @@ def _statement_end(stem: ParsedStem, start: int) -> int:
 
 
 def _fields_about_others(stem: ParsedStem, references: References) -> Iterator[range]:
-    """As in "Father: smoker", "Wife's job: nurse" and "Alcoholism: father"."""
+    """Yield the parts of form fields that are about another person: "Father: smoker", "Alcoholism: father"."""
     for label, value in stem.fields:
         named = [references.by_head[at].person for at in label if at in references.by_head]
         if named and named[-1].role == "other" and not any(map(stem.clauses.is_finite, label)):
@@ -199,7 +205,7 @@ def _fields_about_others(stem: ParsedStem, references: References) -> Iterator[r
 
 
 def _of_parents(stem: ParsedStem, of_young_child: bool) -> Iterator[range]:
-    """As in "maternal smoking", and what is said of the pregnancy that a young child came from."""
+    """Yield what is said of a parent, as in "maternal smoking", or of the pregnancy that a young child came from."""
     text = stem.text
     for at, word in enumerate(text.words):
         if word in ("maternal", "paternal", "parental"):

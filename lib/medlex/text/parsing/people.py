@@ -89,7 +89,10 @@ class PersonNouns:
 
 
 def find_named_people(text: Text, people: StemPeople, patient: Person, others: frozenset[str]) -> Iterator[Reference]:
-    """In order. `others` are the lemmas of nouns for people other than the patient."""
+    """Yield the noun phrases for people in reading order.
+
+    `others` has the lemmas of nouns for people other than the patient.
+    """
     starts = [start for start, _ in text.spans]
     phrases: dict[int, tuple[int, PersonPhrase | None]] = {
         at: (at + 1, None) for at, lemma in enumerate(text.lemmas) if lemma in others and _stands_alone(text, at)
@@ -133,7 +136,7 @@ def _stands_alone(text: Text, at: int) -> bool:
 
 
 def _lead(text: Text, noun: int, limit: int) -> int:
-    """Where the noun's phrase starts: at its determiner, if it has one."""
+    """Return where the noun's phrase starts: at its determiner, if it has one."""
     at = noun
     while at > max(limit, noun - _LONGEST_LEAD):
         word = text.words[at - 1]
@@ -150,14 +153,14 @@ def _lead(text: Text, noun: int, limit: int) -> int:
 
 
 def _joins_adjectives(text: Text, joint: int, limit: int) -> bool:
-    """As in "a thin and tired man", where no noun for a person comes between the article and the joint."""
+    """Tell whether a comma or "and" only joins two adjectives of one phrase, as in "a thin and tired man"."""
     before = text.words[max(joint - 4, limit) : joint]
     article = next((at for at in reversed(range(len(before))) if before[at] in ("a", "an")), None)
     return article is not None and article < len(before) - 1 and _ENDS_MODIFIERS.isdisjoint(before[article:])
 
 
 def _is_predicate(text: Text, start: int) -> bool:
-    """Whether the phrase says what somebody is, and so names nobody new: "is a teacher", "works as a nanny"."""
+    """Tell whether the phrase says what somebody is, and so names nobody new: "is a teacher", "works as a nanny"."""
     link = grammar.skip_adverbs(text, start - 1, -1)
     if text.word(link) == "as":
         return text.word(link - 1) not in ("such", "well", "same") and text.words[start] in ("a", "an")
@@ -165,7 +168,7 @@ def _is_predicate(text: Text, start: int) -> bool:
 
 
 def _renames(text: Text, last: Reference, start: int, first: int) -> bool:
-    """Whether the phrase goes on with the one before: "a 40-year-old school teacher", "his wife, a nurse,"."""
+    """Tell whether the phrase goes on with the one before: "a 40-year-old school teacher", "his wife, a nurse,"."""
     if first < last.end or (start == last.end and text.words[start] not in grammar.DETERMINERS):
         return True
     return start == last.end + 1 and text.words[last.end] in (",", "(") and text.words[start] in ("a", "an")

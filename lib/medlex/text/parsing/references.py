@@ -71,7 +71,7 @@ class References:
                 self._speaker = self._main_subject(at - 1) or self._speaker
 
     def subject(self, clause: Clause) -> Person | None:
-        """Who the clause is about: its subject, or the subject's owner. None if the subject is a thing."""
+        """Return who the clause is about: its subject, or the subject's owner. None if the subject is a thing."""
         text = self._text
         if clause.kind == "relative" and clause.subject == clause.start:
             antecedent = self.ending_at(clause.start - (text.word(clause.start - 1) == ","))
@@ -99,7 +99,7 @@ class References:
         return found
 
     def is_done_by_patient(self, verb: int) -> bool:
-        """Not so in "his goal is", where the patient only owns the subject."""
+        """Tell whether the patient is this verb's subject, and not only the subject's owner, as in "his goal is"."""
         clause = self._clauses.at(verb)
         first = self.by_head.get(clause.subject)
         is_owner = self._text.word(verb - 2) == "'s" or (first is not None and self.is_possessive(first.head))
@@ -109,7 +109,7 @@ class References:
         return self._by_end.get(position)
 
     def is_possessive(self, at: int) -> bool:
-        """Whether the reference with this head owns the noun after it. "Her" may also be an object."""
+        """Tell whether the reference with this head owns the noun after it. "Her" may also be an object."""
         text = self._text
         word, following = text.words[at], text.word(at + 1)
         if word == "her":
@@ -122,7 +122,7 @@ class References:
             self._latest["plural" if found.person.is_plural else found.person.gender] = found
 
     def _is_pronoun(self, at: int) -> bool:
-        """Not so in "bundle of His", "HER-2" or "type I"."""
+        """Tell whether the word is a pronoun here, which it is not in "bundle of His", "HER-2" or "type I"."""
         text = self._text
         if text.words[at] == "i":
             return text.word(at + 1) in ("'m", "'ve", "'d", "'ll") or self._clauses.is_finite(at + 1)
@@ -130,7 +130,10 @@ class References:
         return not is_name and not (text.word(at + 1) == "2" and text.written(at).isupper())
 
     def _as_seen_by_relative(self, found: Reference) -> Reference:
-        """The patient is "his wife" when her husband speaks, and "her father" when his daughter does."""
+        """Point a relative's word for the patient at the patient.
+
+        The patient is "his wife" when her husband speaks, and "her father" when his daughter does.
+        """
         owner, person = self.by_head.get(found.start), found.person
         if not owner or owner.person is self.patient or person is self.patient or person.is_plural:
             return found
@@ -157,7 +160,9 @@ class References:
         return Reference(at, at, at + 1, rival.person if is_rival else patient, is_sure)
 
     def _group(self, at: int) -> Person | None:
-        """Whom "they" stands for, unless the patient may be among them: "He has a partner, and they use condoms"."""
+        """Return whom "they" stands for, unless the patient may be among them: "He has a partner, and they use
+        condoms".
+        """
         group = self._latest.get("plural")
         if not group or not self._is_near(group, at) or group.person.noun in ("partner", "couple"):
             return None
@@ -166,14 +171,14 @@ class References:
         return group.person if is_latest and is_apart else None
 
     def _rival(self, gender: str, at: int) -> Reference | None:
-        """The latest other person whom the pronoun fits. One of known gender comes first unless far behind."""
+        """Return the latest other person whom the pronoun fits. One of known gender comes first unless far behind."""
         known, unknown = self._latest.get(gender), self._latest.get(None)
         if known and unknown and unknown.head > known.head and not self._is_near(known, at):
             return unknown if unknown.person.role == "other" and self._is_near(unknown, at) else known
         return known or unknown
 
     def _is_near(self, found: Reference, at: int) -> bool:
-        """In this sentence or the one before."""
+        """Tell whether a reference is in the sentence of this position or in the one before."""
         text = self._text
         start = text.sentence(at).start
         return found.head >= text.sentence(max(start - 1 - (text.word(start - 2) in QUOTES), 0)).start
@@ -183,7 +188,7 @@ class References:
         return self.subject(clause.ancestors[-1] if clause.parent else clause)
 
     def _weigh(self, at: int, rival: Reference) -> tuple[bool, bool]:
-        """Whether a pronoun that fits both the patient and a rival is the rival's, and whether that is sure."""
+        """Tell whether a pronoun that fits both the patient and a rival is the rival's, and whether that is sure."""
         text, person = self._text, rival.person
         word = text.words[at]
         following = text.lemmas[at + 1 : text.rest_of_sentence(at).stop][:6]
@@ -198,7 +203,7 @@ class References:
             return self._weigh_subject(at, clause, rival)
         subject = self.subject(clause) if clause.verbs and at > clause.verbs[0] else None
         if word.endswith("self"):
-            return subject is person, True
+            return self.subject(clause) is person, True
         if word == "hers" or (word == "his" and text.word(at - 1) == "of" and rival.end == at - 1):
             return False, text.word(at - 1) == "of"  # "a friend of his"
         if not is_possessive:
@@ -248,7 +253,7 @@ class References:
         return self.subject(self._clauses.at(found.head)) is found.person
 
     def predicate(self, subject: int) -> str:
-        """The lemma of the first word after a subject that is no auxiliary or adverb."""
+        """Return the lemma of the first word after a subject that is no auxiliary or adverb."""
         text = self._text
         for at in text.rest_of_sentence(subject + 1)[:5]:
             word = text.words[at]

@@ -17,14 +17,14 @@ _LONGEST_LABEL = 6
 
 
 class FormField(NamedTuple):
-    """Token ranges. The value is empty for a heading, whose text is on the lines below."""
+    """The tokens of a label and of its value, as in "Tobacco: none". A heading has an empty value."""
 
     label: range
     value: range
 
 
 def find_fields(text: Text) -> list[FormField]:
-    """The fields of a stem, in order. A value runs to the end of its sentence or to the next label."""
+    """Return the fields of a stem, in order. A value runs to the end of its sentence or to the next label."""
     labels: list[range] = []
     for at in _separators(text):
         previous = labels[-1].stop if labels else -2
@@ -43,7 +43,7 @@ def find_fields(text: Text) -> list[FormField]:
 
 
 def _separators(text: Text) -> Iterator[int]:
-    """The positions that may follow a label. A tab has no token, so there it is the value's first."""
+    """Yield the positions that may follow a label. A tab has no token, so there it is the value's first."""
     has_tabs = "\t" in text.source
     for at, word in enumerate(text.words):
         if word in _SEPARATORS:
@@ -59,7 +59,7 @@ def _separators(text: Text) -> Iterator[int]:
 
 
 def _label(text: Text, separator: int, previous: int) -> range:
-    """The words before a separator, if they are few enough to be a label. `previous` is the separator before."""
+    """Return the words before a separator, if they are few enough to be a label. `previous` is the separator before."""
     start = separator
     while text.word(start - 1) not in _BEFORE_LABEL and separator - start <= _LONGEST_LABEL:
         start -= 1
@@ -76,7 +76,7 @@ def _label(text: Text, separator: int, previous: int) -> range:
 
 
 def lines_below(text: Text, heading_end: int, labels: Set[int]) -> range:
-    """The lines that belong to a heading: up to an empty line, another heading or label, or a sentence of prose."""
+    """Return the lines under a heading, up to an empty line, another heading or label, or a sentence of prose."""
     start = heading_end + (text.word(heading_end) in _SEPARATORS)
     is_heading = text.written(start) == "\n" or "\n" in text.gap_before(start)
     stop = min(start + 2 * LOOKAHEAD, len(text.words)) if is_heading else start
@@ -93,7 +93,10 @@ def lines_below(text: Text, heading_end: int, labels: Set[int]) -> range:
 
 
 def section_starts(text: Text, fields: list[FormField]) -> set[int]:
-    """The labels that end the lines under a heading. One with a bare answer ("Diabetes: yes") is one of those lines."""
+    """Return the labels that end the lines under a heading.
+
+    One with a bare answer ("Diabetes: yes") is one of those lines.
+    """
     return {field.label.start for field in fields if text.word(field.value.start) not in ("yes", "y")}
 
 
@@ -131,11 +134,12 @@ class ParsedStem:
         return at in self._labels
 
     def lines_below(self, heading_end: int) -> range:
-        """The lines under a heading that ends at this position. Empty if the line goes on."""
+        """Return the lines under a heading that ends at this position. Empty if the line goes on."""
         return lines_below(self.text, heading_end, self._section_starts)
 
     def scope_end(self, start: int, stops: set[int]) -> int:
-        """Where the phrase or list that starts here ends: at a new clause, predicate or field, or at one of `stops`.
+        """Return where the phrase or list that starts here ends: at a new clause, predicate or field, or at one of
+        `stops`.
 
         So "with no fever or cough | drinks beer", and "does not smoke, drink or gamble | and plays golf".
         """
@@ -163,14 +167,18 @@ class ParsedStem:
                 return at
         return tokens.stop
 
-    def list_end(self, start: int, stops: set[int]) -> int:
-        """Return where a list after a colon ends. Unlike a phrase, it runs on over semicolons between bare items."""
+    def list_end(self, start: int, stops: set[int], is_announced: bool) -> int:
+        """Return where a list after a colon ends. Unlike a phrase, it runs on over semicolons between bare items.
+
+        A list that is announced, as by "the following", also keeps items that sound like statements: "heavy drinking".
+        """
         text, end = self.text, self.scope_end(start, stops)
-        while text.word(end) == ";" and end < start + LOOKAHEAD:
+        joints = (";", ",", "and") if is_announced else (";",)
+        while text.word(end) in joints and end < start + LOOKAHEAD:
             item = end + 1 + (text.word(end + 1) in ("and", "or"))
             stop = self.scope_end(item, stops)
-            is_bare = text.word(stop) in (";", END) and not any(map(self.clauses.is_finite, range(item, stop)))
-            if not is_bare or self._item_affirms(item) or self.opens_field(item):
+            is_bare = text.word(stop) in (*joints, END) and not any(map(self.clauses.is_finite, range(item, stop)))
+            if not is_bare or (text.words[end] == ";" and self._item_affirms(item)) or self.opens_field(item):
                 break
             end = stop
         return end
@@ -187,6 +195,7 @@ class ParsedStem:
         # A direct object is the very thing denied: "no longer drinks the beer that he brews".
         is_after_preposition = text.word(article - 1) in grammar.PREPOSITIONS - {"of"}
         has_relative = (following if word == "that" else word) in ("he", "she", "they")
+        has_relative |= word == "that" and text.word(link + 2) in ("him", "her", "them")
         return is_after_preposition and has_relative and text.word(link - 1) not in grammar.SUBORDINATORS
 
     def _closes(self, start: int, at: int) -> bool:
@@ -213,7 +222,7 @@ class ParsedStem:
         return word in (",", "and") and self._item_affirms(at + 1) and not self._alternative_follows(at + 1)
 
     def _continues_predicate(self, start: int, verb: int) -> bool:
-        """Whether a finite verb is the phrase's own, or an alternative to it: "never smoked, drank or gambled"."""
+        """Tell whether a finite verb is the phrase's own, or an alternative to it: "never smoked, drank or gambled"."""
         text, clause = self.text, self.clauses.at(verb)
         if verb == clause.verbs[0] and clause.subject >= start and clause.kind != "main":
             return True
@@ -230,7 +239,7 @@ class ParsedStem:
         return is_closed or (same_form and self._alternative_follows(verb))
 
     def _item_affirms(self, start: int) -> bool:
-        """Whether a list's next item is a statement: ", a smoker,", "and 2 beers a night", ", beer daily"."""
+        """Tell whether a list's next item is a statement: ", a smoker,", "and 2 beers a night", ", beer daily"."""
         text = self.text
         word = text.word(start)
         if word in _AFFIRMING or word[0].isdigit():
@@ -241,7 +250,7 @@ class ParsedStem:
         return text.word((text.rest_of_sentence(start).stop if end is None else end) - 1) in _FREQUENCIES
 
     def _alternative_follows(self, start: int) -> bool:
-        """Whether "or" closes the list, which puts all its items under one negation."""
+        """Tell whether "or" closes the list, which puts all its items under one negation."""
         text = self.text
         for at in text.rest_of_sentence(start):
             word, following = text.words[at], text.word(at + 1)

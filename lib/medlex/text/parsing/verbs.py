@@ -27,13 +27,13 @@ _LONGEST_SUBJECT = 8
 
 
 class VerbFinder:
-    """`verbs` are the lemmas known to be verbs, and `people` those of nouns for a person."""
+    """Finds finite verbs, given the lemmas that are known to be `verbs` and those of nouns for `people`."""
 
     def __init__(self, verbs: frozenset[str], people: frozenset[str]) -> None:
         self._verbs, self._people = verbs, people
 
     def is_certain(self, text: Text, at: int) -> bool:
-        """Whether the word is a finite verb wherever in a sentence it stands."""
+        """Tell whether the word is a finite verb wherever in a sentence it stands."""
         word, before = text.words[at], text.word(at - 1)
         if word in grammar.AUXILIARIES or word in grammar.PRESENTING or word in ("'m", "'ve", "'re"):
             is_noun = word in ("can", "may", "will") and (before in _BEFORE_NOUN or before[0].isdigit())
@@ -54,7 +54,7 @@ class VerbFinder:
         return text.lemmas[at] in ("show", "reveal") and word != "shown"
 
     def follows_subject(self, text: Text, at: int) -> bool:
-        """Whether the word is the verb that a subject before it still lacks: "A man without diabetes drinks"."""
+        """Tell whether the word is the verb that a subject before it still lacks: "A man without diabetes drinks"."""
         if self.is_certain(text, at):
             return True
         word, lemma, before = text.words[at], text.lemmas[at], text.word(at - 1)
@@ -87,7 +87,7 @@ class VerbFinder:
         return not self._verb_comes_later(text, at)
 
     def follows_joint(self, text: Text, at: int) -> bool:
-        """Whether the word after a comma or "and" starts another predicate, not another item of a list."""
+        """Tell whether the word after a comma or "and" starts another predicate, not another item of a list."""
         word, lemma, following = text.words[at], text.lemmas[at], text.word(at + 1)
         if word in grammar.AUXILIARIES or word in grammar.PRESENTING:
             return True
@@ -102,7 +102,7 @@ class VerbFinder:
         return following not in _AFTER_NOUN or lemma in ("smoke", "drink", "vape", "gamble", "work")
 
     def opens_clause(self, text: Text, start: int) -> bool:
-        """Whether a subject and its verb start here, before the next item of a list does."""
+        """Tell whether a subject and its verb start here, before the next item of a list does."""
         if text.word(start) in grammar.SUBJECTS:
             return True
         if text.word(start) in grammar.PREPOSITIONS or text.word(start).endswith("ing"):
@@ -119,7 +119,7 @@ class VerbFinder:
         return False
 
     def _joins_people(self, text: Text, start: int, joint: int) -> bool:
-        """As in "says that his mother and father smoke"."""
+        """Tell whether "and" joins two people into one subject, as in "says that his mother and father smoke"."""
         return text.word(start - 1) not in grammar.JOINTS and text.lemma(joint - 1) in self._people
 
     def _verb_comes_later(self, text: Text, at: int) -> bool:
@@ -142,7 +142,9 @@ class VerbFinder:
 
     @staticmethod
     def _is_unlisted_verb(text: Text, at: int) -> bool:
-        """A word with -s or -ed before an object, as in "brews his own beer"."""
+        """Tell whether a word on no list looks like a verb: it ends in -s or -ed and has an object, as in "brews his
+        own beer".
+        """
         word = text.words[at]
         is_inflected = word.endswith("ed") or (word.endswith("s") and word != text.lemmas[at])
         is_time = text.lemma(at + 2) in ("day", "week", "month", "year", "night", "few", "past", "last")

@@ -87,6 +87,11 @@ _HIDDEN_HINTS = ("__", "90", "89", "xx")
 _DECADES = ("twen", "thir", "for", "fif", "six", "seven", "eigh", "nine")
 _PARTS = {None: (0, 9), "early": (0, 3), "mid": (4, 6), "late": (7, 9)}
 
+_PIECE = re.compile(
+    rf"1/2|\d+?(?=1/2)|\d+(?:[.,]\d+)?|(?:one{_GAP})?(?:hundred|half)|"
+    + "|".join(sorted(_VALUES, key=len, reverse=True))
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Age:
@@ -99,7 +104,7 @@ class Age:
 
 
 def find_ages(text: str) -> list[Age]:
-    """The present ages in folded text, in order. Durations, gestational ages and past ages are left out."""
+    """Return the present ages in folded text, in order. Durations, gestational ages and past ages are left out."""
     hidden = list(_hidden_ages(text)) if any(hint in text for hint in _HIDDEN_HINTS) else []
     taken = {at for age in hidden for at in range(*age.span)}
     ages: list[Age] = []
@@ -115,7 +120,7 @@ def find_ages(text: str) -> list[Age]:
 
 
 def _hidden_ages(text: str) -> Iterator[Age]:
-    """Placeholders that stand where an age would: "a ___ year old", "___M with", "Age: 90+"."""
+    """Yield placeholders that stand where an age would: "a ___ year old", "___M with", "Age: 90+"."""
     for found in _HIDDEN.finditer(text):
         start, band = found.start(), "85+" if found["very_old"] else None
         before = text[max(0, start - 30) : start]
@@ -133,18 +138,12 @@ def _hidden_ages(text: str) -> Iterator[Age]:
 
 
 def in_years(amount: str, unit: str = "y") -> float:
-    """The sum of the amounts in wording such as "2 years 3 months". `unit` serves where none is written."""
+    """Return the sum of the amounts in wording such as "2 years 3 months". `unit` serves where none is written."""
     total = 0.0
     for number, written in AMOUNT.findall(amount):
         key = written or unit
         total += _value(number) / _PER_YEAR["mi" if key[:2] == "mi" else "mo" if key[0] == "m" else key[0]]
     return round(total, 6)
-
-
-_PIECE = re.compile(
-    rf"1/2|\d+?(?=1/2)|\d+(?:[.,]\d+)?|(?:one{_GAP})?(?:hundred|half)|"
-    + "|".join(sorted(_VALUES, key=len, reverse=True))
-)
 
 
 def _value(number: str) -> float:
@@ -175,7 +174,7 @@ def _age_at(text: str, at: int) -> Age | None:
 
 
 def _stated_age(text: str, before: str, found: re.Match[str]) -> Age | None:
-    """An amount that is marked as an age: "45 years old", "45 y/o"."""
+    """Return an amount that is marked as an age: "45 years old", "45 y/o"."""
     amount, unit = found["amount"], (found["short"] or "y")[0]
     years, noun_next = in_years(amount, unit), _NOUN_NEXT.match(text, found.end())
     written_unit = AMOUNT.findall(amount)[0][1]
@@ -195,7 +194,7 @@ def _stated_age(text: str, before: str, found: re.Match[str]) -> Age | None:
 
 
 def _implied_age(text: str, before: str, found: re.Match[str]) -> Age | None:
-    """An amount that only its neighbours make an age: "45 year male", "aged 45", "a woman, 45,"."""
+    """Return an amount that only its neighbours make an age: "45 year male", "aged 45", "a woman, 45,"."""
     unit, (at, end) = found["unit"], found.span()
     if unit and unit[0] != "w" and _NOUN_NEXT.match(text, end):
         return _age(found.span(), in_years(found[0]), "own")
@@ -214,7 +213,10 @@ def _implied_age(text: str, before: str, found: re.Match[str]) -> Age | None:
 
 
 def _is_measure(text: str, shorthand: re.Match[str]) -> bool:
-    """Small numbers before F or M are mostly French sizes, isotopes, metres or molarities: "8F sheath", "18F-FDG"."""
+    """Tell whether shorthand such as "8F" is a measurement.
+
+    Small numbers before F or M are mostly French sizes, isotopes, metres or molarities: "8F sheath", "18F-FDG".
+    """
     if _NO_PERSON.match(text, shorthand.end()):
         return True
     is_small = len(shorthand[2]) == 1 and shorthand[1].isdigit() and int(shorthand[1]) <= 24
@@ -222,7 +224,7 @@ def _is_measure(text: str, shorthand: re.Match[str]) -> bool:
 
 
 def _introduces_person(text: str, at: int) -> bool:
-    """Whether "45 F" stands where a person is introduced, rather than a temperature or a length."""
+    """Tell whether "45 F" stands where a person is introduced, rather than a temperature or a length."""
     before = text[max(0, at - 40) : at]
     return bool(_OPENING.search(before)) and not re.search(
         r"\b(?:temp\w*|t|tmax|fever|height|length|size|distance)\b", before

@@ -66,7 +66,7 @@ def others_than(patient: PersonPhrase, phrases: list[PersonPhrase]) -> list[Pers
 
 
 def is_same_person(patient: PersonPhrase, other: PersonPhrase) -> bool:
-    """Whether a phrase is the patient, or points back at them: "the boy", "this patient"."""
+    """Tell whether a phrase is the patient, or points back at them: "the boy", "this patient"."""
     if other is patient or (other.is_a("patient") and other.determiner != "indefinite"):
         return True
     if other.is_a("staff", "plural") or (other.gender and patient.gender and other.gender != patient.gender):
@@ -84,7 +84,9 @@ def is_same_person(patient: PersonPhrase, other: PersonPhrase) -> bool:
 
 
 def is_about(text: PlainText, at: int, patient: PersonPhrase, others: list[PersonPhrase]) -> bool:
-    """Whether the wording at an offset describes the patient: nobody else comes between it and its sentence's start."""
+    """Tell whether the wording at an offset describes the patient: nobody else comes between it and its sentence's
+    start.
+    """
     if patient.lead <= at <= patient.end:
         return True
     start = text.sentence_start(at)
@@ -97,7 +99,7 @@ def is_about(text: PlainText, at: int, patient: PersonPhrase, others: list[Perso
 
 
 def _by_pronouns(text: PlainText, patient: PersonPhrase, others: list[PersonPhrase]) -> Evidence | None:
-    """Pronouns that can be nobody else's. They must agree."""
+    """Return the gender that most pronouns give, counting only those that can be nobody's but the patient's."""
     votes: dict[str, list[Span]] = {"female": [], "male": []}
     rivals = [other for other in others if not other.is_a("plural", "staff") and other.noun != "parents"]
     staff = [other for other in others if other.is_a("staff") and not text.endswith("you are ", 0, other.lead)]
@@ -126,7 +128,10 @@ def _by_pronouns(text: PlainText, patient: PersonPhrase, others: list[PersonPhra
 
 
 def _is_patients(text: PlainText, pronoun: re.Match[str], patient: PersonPhrase) -> bool:
-    """Where a clinician is the stem's subject, a pronoun is the patient's only if its sentence shows that."""
+    """Tell whether a pronoun is the patient's.
+
+    Where a clinician is the stem's subject, a pronoun is the patient's only if its sentence shows that.
+    """
     start = text.sentence_start(pronoun.start())
     if start <= patient.start < pronoun.start() or _THE_PATIENT.search(text, start, pronoun.start()):
         return True

@@ -9,7 +9,7 @@ from medlex.core.wordlists import load_list
 
 @cache
 def classes(name: str) -> dict[str, frozenset[str]]:
-    """The words of each class in a list whose lines read `class: word | word`."""
+    """Return the words of each class in a list whose lines read `class: word | word`."""
     found: dict[str, frozenset[str]] = {}
     for line in sorted(load_list("medlex.text.patients", name)):
         label, _, words = line.partition(":")

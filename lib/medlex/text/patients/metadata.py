@@ -67,7 +67,10 @@ class _Ages:
 def apply_metadata(
     patient: Patient, metadata: Mapping[str, str], columns: PatientColumns
 ) -> tuple[Patient, list[Disagreement]]:
-    """Metadata wins where it has a usable value. Values that differ from the stem, or are unusable, are listed."""
+    """Return the patient with the metadata laid over the stem's values.
+
+    Metadata wins where it has a usable value. Values that differ from the stem, or are unusable, are listed.
+    """
     said, found = patient, []
     genders = [(typed, _gender(plain)) for typed, plain in _values(metadata, "gender", columns.gender)]
     gender = next((value for _, value in genders if value), None)
@@ -100,7 +103,10 @@ def apply_metadata(
 
 
 def _set(old: Patient, attribute: str, keep_span: bool, /, **values: object) -> Patient:
-    """A span is kept only while the text there supports the value."""
+    """Return the patient with new values.
+
+    The attribute's span is kept only if the text there still supports its value.
+    """
     spans = {name: span for name, span in old.spans.items() if keep_span or name != attribute}
     return replace(old, spans=spans, **values)  # type: ignore[arg-type]
 
@@ -114,7 +120,7 @@ def _key(name: str) -> str:
 
 
 def patient_columns(names: Collection[str], columns: PatientColumns) -> dict[str, list[str]]:
-    """Which of these metadata columns give the patient's gender, age and race."""
+    """Return which of these metadata columns give the patient's gender, age and race."""
     return {attribute: _columns(names, attribute, named) for attribute, named in columns}
 
 
@@ -144,12 +150,14 @@ def _typed(metadata: Mapping[str, str], key: str) -> tuple[str, str] | None:
 
 
 def _values(metadata: Mapping[str, str], attribute: str, named: str | None) -> list[tuple[str, str]]:
-    """Each value that the attribute's columns hold: as typed, and folded."""
+    """Return each value that the attribute's columns hold: as typed, and folded."""
     return [value for key in _columns(metadata, attribute, named) if (value := _typed(metadata, key))]
 
 
 def _age_values(metadata: Mapping[str, str], named: str | None) -> list[tuple[str, str, str]]:
-    """As `_values`, with the unit that the column's name gives to a bare number."""
+    """Return the age columns' values as typed and as folded, each with the unit that its column's name gives to a bare
+    number.
+    """
     found = []
     for key in _columns(metadata, "age", named):
         if value := _typed(metadata, key):

@@ -12,7 +12,7 @@ Count = Literal["one", "several", "none"]
 
 
 def age_band(years: float) -> str:
-    """The band of an age in completed years: 5.9 is in 0-5."""
+    """Return the band of an age in completed years: 5.9 is in 0-5."""
     if not years >= 0:
         raise ValueError(f"an age is a number from 0 up, not {years}")
     return AGE_BANDS[bisect_right(_BAND_STARTS, years)]
@@ -20,7 +20,11 @@ def age_band(years: float) -> str:
 
 @dataclass(frozen=True)
 class Patient:
-    """A value is None when unsure, and unless there is one patient. `spans` are code-point offsets into the stem."""
+    """What a stem says of its patient.
+
+    A value is None if it is in doubt, or if there is not exactly one patient. `spans` has the offsets of the wording
+    behind each value.
+    """
 
     patient: Count = "none"
     gender: str | None = None

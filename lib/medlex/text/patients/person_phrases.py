@@ -39,6 +39,11 @@ SEX_FIELD = re.compile(r"\b(?:sex|gender)\s?[:=]\s{0,3}(?:(f|female|woman)|m|mal
 _MOST_MODIFIERS = 8
 _SKIPPED = (",", '"', "-")
 
+# A stem may open with a name or a job: "Sam is 4 years old", "A welder, aged 50,".
+_NAMED = re.compile(
+    r"\s*(?:an?\s(?:[a-z-]+\s){0,2}[a-z-]+,?\s\(?aged?\s|(?:[a-z.]+\s)?[a-z.]+(?:,?\saged?\s|,\s|\s\(|\sis\s))"
+)
+
 
 @dataclass(slots=True, eq=False)
 class PersonPhrase:
@@ -109,7 +114,7 @@ def _phrase_of_field(field: re.Match[str]) -> PersonPhrase:
 
 
 def _after_article(text: PlainText, age: Age) -> bool:
-    """Whether an age such as "45 years of age" stands where "45-year-old" would."""
+    """Tell whether an age such as "45 years of age" stands where "45-year-old" would."""
     return age.form == "after" and text[age.span[0]].isdigit() and text.endswith((" a ", "\na "), 0, age.span[0])
 
 
@@ -139,7 +144,10 @@ def _nouns(text: PlainText) -> list[PersonPhrase]:
 
 
 def _titled_name(text: PlainText, title: re.Match[str]) -> PersonPhrase | None:
-    """A title and a name, as in "Mrs X". MR, MS and "miss" have other meanings, so letter case counts."""
+    """Return the phrase of a title and a name, as in "Mrs X".
+
+    MR, MS and "miss" have other meanings, so letter case counts.
+    """
     stem, name = text.source, _NAME.match(text, title.end())
     if not name or name[0].strip(". \n") in _function_words().keys() - {"a", "c", "w", "p", "s", "h"}:
         return None
@@ -235,7 +243,7 @@ def _read_lead(text: PlainText, phrase: PersonPhrase) -> None:
 
 
 def _is_person(text: PlainText, phrase: PersonPhrase) -> bool:
-    """False for "a 2-week-old wound", and where the noun only describes another: "child abuse", "male pattern"."""
+    """Tell whether a phrase names a person, which "a 2-week-old wound", "child abuse" and "male pattern" do not."""
     following = _NEXT_WORDS.match(text, phrase.end)
     words = following[0].split() if following else []
     if phrase.age and phrase.noun in ("", "male", "female"):
@@ -255,7 +263,7 @@ def _is_person(text: PlainText, phrase: PersonPhrase) -> bool:
 
 
 def phrase_end(text: PlainText, phrase: PersonPhrase) -> int:
-    """Where the phrase ends when its noun is on no list: "a 50-year-old Hispanic welder"."""
+    """Return where the phrase ends when its noun is on no list: "a 50-year-old Hispanic welder"."""
     if phrase.noun or not (following := _NEXT_WORDS.match(text.replace("-", " "), phrase.end)):
         return phrase.end
     words = re.finditer(r"[a-z]+", following[0])
@@ -263,7 +271,7 @@ def phrase_end(text: PlainText, phrase: PersonPhrase) -> int:
 
 
 def _looks_like_noun(following: str) -> bool:
-    """Whether the next word looks like a noun, rather than a verb or a function word."""
+    """Tell whether the next word looks like a noun, rather than a verb or a function word."""
     return following in ("screening", "abuse") or not (
         following in _function_words()
         or following in ("and", "aged", "age")
@@ -291,14 +299,11 @@ def _attach_ages(text: PlainText, phrases: list[PersonPhrase], ages: list[Age]) 
     return phrases
 
 
-# A stem may open with a name or a job: "Sam is 4 years old", "A welder, aged 50,".
-_NAMED = re.compile(
-    r"\s*(?:an?\s(?:[a-z-]+\s){0,2}[a-z-]+,?\s\(?aged?\s|(?:[a-z.]+\s)?[a-z.]+(?:,?\saged?\s|,\s|\s\(|\sis\s))"
-)
-
-
 def _says_age(text: PlainText, age: Age) -> bool:
-    """A bare number after an unknown word may be a measurement: "Sodium is 120", "Potassium, 7, is"."""
+    """Tell whether the number after an opening name is an age.
+
+    A bare number after an unknown word may be a measurement: "Sodium is 120", "Potassium, 7, is".
+    """
     start, end = age.span
     if "age" in text[max(0, start - 6) : end] or "old" in text[start:end]:
         return True

@@ -46,7 +46,7 @@ def read_race(text: PlainText, patient: PersonPhrase, others: list[PersonPhrase]
 
 
 def combine_races(groups: list[str]) -> str:
-    """One group for wording that names several. Hispanic is an ethnicity that goes with any race."""
+    """Return one group for wording that names several. Hispanic is an ethnicity that goes with any race."""
     distinct = set(groups)
     for narrower in ("hispanic", "jewish"):
         if narrower in distinct:

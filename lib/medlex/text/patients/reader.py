@@ -33,7 +33,7 @@ class StemPeople:
 
 
 def read_patient(stem: str) -> Patient:
-    """Who the stem's patient is. Whatever it does not state, or leaves in doubt, is None."""
+    """Return who the stem's patient is. Whatever it does not state, or leaves in doubt, is None."""
     patient = read_people(stem).patient
     return replace(patient, spans=dict(patient.spans))
 
@@ -92,7 +92,7 @@ def _read_age(
 
 
 def _is_gestational(text: PlainText, baby: PersonPhrase) -> bool:
-    """Whether "34-week-old" counts from conception, as in "delivers a 34-week-old boy"."""
+    """Tell whether "34-week-old" counts from conception, as in "delivers a 34-week-old boy"."""
     if not (baby.age and 0.4 < (baby.age.years or 0) < 0.85 and "w" in text[slice(*baby.age.span)]):
         return False
     just_born = _JUST_BORN.match(text, baby.end) or _BEARS.search(text, max(0, baby.lead - 20), baby.lead)

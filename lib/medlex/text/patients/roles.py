@@ -60,15 +60,15 @@ _CHILDS_VISIT = re.compile(
 _HARMS = re.compile(
     r"\b(?:(?:stab|punch|kick|assault|attack|beat|strangl|chok|push|shov|slap|rap|poison|burn|scald|injur|wound|pour"
     r"|splash|drop|knock)(?:[bp]?ed|e?s)|hits?|shoots|shot|strikes|struck|bites|bit|beat|shakes|shook|throws|threw"
-    r"|(?:runs|ran|backs|backed)\s(?:over|into)|sets?\sfire\sto)\b"
+    r"|(?:runs|ran|backs|backed)\s(?:over|into)|sets?(?!\sup))\b"
 )
 _WITNESSES = re.compile(
-    r"\b(?:finds|found|sees|saw|witness(?:es|ed)|notic(?:es|ed)|discover(?:s|ed)|spots|watch(?:es|ed)|rescu(?:es|ed)"
+    r"\b(?:finds|finding|found|sees|saw|witness(?:es|ed)|notic(?:es|ed)|discover(?:s|ed)|spots|watch(?:es|ed)|rescu(?:es|ed)"
     r"|pull(?:s|ed)|c[ao]mes?\s(?:across|upon)|cpr\son|(?:calls|called)\b[^.]{0,30}\b(?:for|after|when))\b"
 )
 _PASSIVE = re.compile(r"\b(?:is|was|been|being|gets|got)\s(?:\w+ly\s)?$")
 _STRICKEN = re.compile(
-    r",?\s(?:(?:who\s)?(?:is|was|has)\s)?(?:\w+ly\s)?(?:unconscious|unresponsive|collaps|lying|slumped|chok|seiz|convuls"
+    r",?\s(?:who\s)?(?:(?:is|was|has)\s)?(?:\w+ly\s)?(?:unconscious|unresponsive|collaps|lying|slumped|chok|seiz|convuls"
     r"|drown|bleeding|not\sbreathing|pulseless|face\sdown|(?:is|was)\s(?:then\s)?(?:brought|taken|rushed|admitted))"
     r"|,?\swho\s(?:is|was)\s(?:then\s)?(?:brought|taken|rushed|admitted)"
 )
@@ -78,7 +78,9 @@ _COMES_TOO = re.compile(
 _CARED_FOR = re.compile(
     r"\b(?:(?P<female>she)|(?P<male>he)|(?:the|his|her)\s(?P<noun>[a-z]+))\s(?:(?:now|then|later|\w+ly)\s)?"
     r"(?:(?P<carried>(?:is|was)\s(?:\w+\s)?(?:brought|taken|rushed|transported|unconscious|unresponsive|pulseless|intubated))"
-    r"|(?:is|was)\s(?:admitted|seen|examined|referred|bleeding)|presents|comes|arrives|has|sustains|develops|complains|dies)\b"
+    r"|(?:is|was)\s(?:admitted|seen|examined|referred|bleeding|confused|drowsy)|presents|comes|arrives|has|sustains|develops|complains|dies)\b"
+    r"|\b(?:(?P<her>her)|his)\s(?:temperature|pulse|blood\spressure|vital\ssigns|injuries|wounds?|burns)\b"
+    r"|\bexamination\sof\sthe\s(?P<examined>[a-z]+)"
 )
 _BY_SOMEBODY = re.compile(r"\b(?:\w+ed|hit|shot|struck|bitten|beaten|found|seen)\sby\s$")
 
@@ -106,7 +108,7 @@ def find_role(text: PlainText, phrases: list[PersonPhrase]) -> PatientRole:
 
 
 def _only_sets_scene(text: PlainText, phrase: PersonPhrase, later: list[PersonPhrase]) -> bool:
-    """Whether a person only sets the scene for the subject: "After the birth of twins, a 30-year-old woman..."."""
+    """Tell whether a person only sets the scene for the subject: "After the birth of twins, a 30-year-old woman..."."""
     if text.endswith(("you are ", "you're "), 0, phrase.lead):
         return True
     if _BY_SOMEBODY.search(text, max(0, phrase.lead - 20), phrase.lead) and later:
@@ -122,7 +124,7 @@ def _only_sets_scene(text: PlainText, phrase: PersonPhrase, later: list[PersonPh
 
 
 def _is_group(text: PlainText, phrase: PersonPhrase) -> bool:
-    """Whether several people are the patients, rather than a cohort or people in general."""
+    """Tell whether several people are the patients, rather than a cohort or people in general."""
     end = text.sentence_end(phrase.end)
     if _STUDY.search(text, 0, min(end, 2000)):
         return False
@@ -167,7 +169,7 @@ def _may_be_patient(text: PlainText, phrase: PersonPhrase) -> bool:
 
 
 def _choose_patient(text: PlainText, first: PersonPhrase, later: list[PersonPhrase]) -> PatientRole:
-    """The first person is the patient, unless they come with an equal, or for somebody else."""
+    """Choose the patient. The first person is the patient, unless they come with an equal, or for somebody else."""
     if brought := _dependant_as_patient(text, first, later):
         return brought
     if victim := _victim_as_patient(text, first, later):
@@ -199,13 +201,13 @@ def _is_cared_for(text: PlainText, first: PersonPhrase, other: PersonPhrase) -> 
     """Tell whether the first person who is said to get care, or failing that to need it, is `other`."""
     is_stricken = bool(_STRICKEN.match(text, other.end))
     for found in _CARED_FOR.finditer(text, other.end, other.end + 400):
-        if noun := found["noun"]:
+        if noun := found["noun"] or found["examined"]:
             if noun in (other.noun, "victim") or (other.is_child and noun in ("child", "infant", "baby")):
                 return noun != first.noun or bool(found["carried"])
             if noun == first.noun:
                 return False
             continue
-        gender = "female" if found["female"] else "male"
+        gender = "female" if found["female"] or found["her"] else "male"
         if first.gender and gender != first.gender:
             return other.gender in (None, gender)
         if other.gender and gender != other.gender:
@@ -230,7 +232,7 @@ def _are_both_patients(text: PlainText, first: PersonPhrase, later: list[PersonP
 
 
 def _dependant_as_patient(text: PlainText, first: PersonPhrase, later: list[PersonPhrase]) -> PatientRole | None:
-    """The person for whom `first` has come, if any."""
+    """Return the person for whom `first` has come, if any."""
     if _IS_BROUGHT.match(text, first.end):
         return None
     end = text.sentence_end(first.end)
@@ -251,7 +253,7 @@ def _dependant_as_patient(text: PlainText, first: PersonPhrase, later: list[Pers
 
 
 def _speaks_for(text: PlainText, first: PersonPhrase, other: PersonPhrase, before: str, comes_with: bool) -> bool:
-    """Whether `first` only reports on `other`. `before` is the wording that leads up to `other`."""
+    """Tell whether `first` only reports on `other`. `before` is the wording that leads up to `other`."""
     if first.is_child or not (other.age or other.is_child) or _EXPECTING.search(text, first.lead, other.end + 40):
         return False
     reports = bool(_ABOUT.search(before) or _BECAUSE.search(before))
@@ -265,7 +267,7 @@ def _speaks_for(text: PlainText, first: PersonPhrase, other: PersonPhrase, befor
 
 
 def _baby_as_patient(text: PlainText, mother: PersonPhrase, later: list[PersonPhrase]) -> PersonPhrase | None:
-    """The baby, where a stem opens with a birth and goes on about the one who was born."""
+    """Return the baby, where a stem opens with a birth and goes on about the one who was born."""
     if mother.gender != "female" or (mother.is_child and not (mother.age and (mother.age.years or 0) >= 12)):
         return None
     question = _question_start(text)
@@ -300,7 +302,7 @@ def _question_start(text: PlainText) -> int:
 
 
 def _is_mainly_about_child(text: PlainText, adult: PersonPhrase, child: PersonPhrase, head_start: bool = False) -> bool:
-    """Whether the question, or failing that most of what follows the child's mention, is about the child."""
+    """Tell whether the question, or failing that most of what follows the child's mention, is about the child."""
     question = max(_question_start(text), child.end)
     if _BABY_SEEN.search(text, question):
         return not _UNBORN.search(text, question)

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from medlex.audit.flags.fitting import article_for
 from medlex.audit.flags.passage import ItemText, Passage
-from medlex.audit.flags.rule import Hit, rule
+from medlex.audit.flags.rule import Hit, article_for, rule
 from medlex.audit.flags.rules.option_flaws import all_options, is_catch_all, whole
 from medlex.core.wordlists import load_list
 from medlex.text.sentences import WORD
@@ -89,7 +88,7 @@ def _roots(passage: Passage) -> set[str]:
 
 @cache
 def _root(word: str) -> str:
-    """A word without its ending, or nothing for one that is too common to be a cue."""
+    """Return a word without its ending, or nothing for one that is too common to be a cue."""
     is_telling = len(word) >= _SHORTEST_ECHO and word.isalpha()
     return root if is_telling and (root := _ENDING.sub("", word)) not in _common_roots() else ""
 

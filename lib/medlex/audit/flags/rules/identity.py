@@ -72,7 +72,7 @@ class _Names:
         self._words = frozenset(self._by_word)
 
     def spans(self, passage: Passage) -> Iterator[tuple[int, int]]:
-        """In reading order. Names that touch, as in "Black Caribbean", are one."""
+        """Yield the spans of the names in reading order. Names that touch, as in "Black Caribbean", are one."""
         if not (words := self._words & passage.words):
             return iter(())
         patterns = (rf"(?:{'|'.join(self._by_word[word])})\b" for word in words)
@@ -104,7 +104,10 @@ def _pattern(written: str) -> re.Pattern[str]:
 
 
 def _identities(item: ItemText) -> list[Identity]:
-    """Where wordings overlap, as with "Orthodox Jewish", the kind that is looked for first holds."""
+    """Return the identities that the stem gives its patient.
+
+    Where wordings overlap, as with "Orthodox Jewish", the kind that is looked for first holds.
+    """
     stem = item.stem
     found: list[Identity] = []
     for kind, spans in (
@@ -176,7 +179,10 @@ def _languages(stem: Passage) -> Iterator[tuple[int, int]]:
 
 
 def _origins(stem: Passage) -> Iterator[tuple[int, int]]:
-    """Travel is an exposure, and not an identity."""
+    """Yield the spans that say where the patient comes from.
+
+    Travel is an exposure and no identity, so it is left out.
+    """
     places = list(_names("places").spans(stem))
     if stem.words & _MIGRANT_WORDS and (migrant := _MIGRANT.search(stem.plain)):
         rest = migrant.end() + min(60, len(stem.after(migrant.end())))

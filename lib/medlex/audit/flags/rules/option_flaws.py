@@ -114,7 +114,7 @@ def k_type(item: ItemText) -> Iterator[Hit]:
 
 
 def _listed_parts(option: Passage) -> set[str]:
-    """Rows of a table of rises and falls are no list: the NBME's own items have them."""
+    """Return the parts of an option that is a list. A row of a table of rises and falls is no list."""
     parts = {part.strip(" .") for part in _LIST_SEPARATOR.split(option.plain)} - {""}
     return set() if _TABLE_ROW.search(option.plain) or any(len(part.split()) > 5 for part in parts) else parts
 
@@ -129,7 +129,10 @@ def _named_labels(option: Passage) -> set[str]:
 
 
 def _worded_options(item: ItemText) -> set[str]:
-    """The labels of the options that say something themselves. Among "A and D", "B and C", the letters are vitamins."""
+    """Return the labels of the options that say something themselves.
+
+    Among "A and D", "B and C", the letters are vitamins.
+    """
     worded = (
         label for label, option in item.by_label.items() if not _named_labels(option) and not is_catch_all(option)
     )
@@ -188,7 +191,7 @@ def option_order(item: ItemText) -> Iterator[Hit]:
 
 
 def _quantity(text: str) -> tuple[float, str] | None:
-    """An option's one number, and the words around it. Times are in seconds, and percentages are fractions."""
+    """Return an option's one number, and the words around it. Times are in seconds, and percentages are fractions."""
     numbers = list(_NUMBER.finditer(text))
     if len(numbers) != 1:
         return None

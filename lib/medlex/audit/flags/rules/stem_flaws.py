@@ -51,7 +51,7 @@ def negative_lead_in(item: ItemText) -> Iterator[Hit]:
 
 
 def _is_in_the_question(item: ItemText, at: int) -> bool:
-    """As against a condition or a fact of the case: "If it is not treated, which complication is most likely?"."""
+    """Tell whether a word is in the question itself, and not in a condition such as "If it is not treated, ..."."""
     plain, (start, end) = item.stem.plain, item.lead_in
     if opening := _ONLY_AN_OPENING.match(plain, start, end):
         start = opening.end()
