@@ -44,7 +44,7 @@ def dry_run(
     """
     sources, ignored = discover(paths, kind)
     layout, is_reread = Layout(kind, settings), False
-    stored: Iterable[RowFacts] = ()
+    stored: Iterable[RowFacts] | None = None
     if name is not None or settings.append:
         from medlex.inputs.edited_ids import with_stored_ids
         from medlex.inputs.ingest import require_target, stored_dataset
@@ -72,7 +72,8 @@ def dry_run(
 
     with progress.step("Reading the input"):
         files = file_counts(sources, ignored, kind)
-        totals = reconcile(ListedFacts(chain(stored, facts())), settings.append, is_reread).totals
+        rows = ListedFacts(chain(stored or (), facts()))
+        totals = reconcile(rows, settings.append, is_reread, is_first=stored is None).totals
     refusal, counts = totals.refusal(layout, name), totals.counts()
     for warning in counts["warnings"]:
         progress.say(f"Warning: {warning}")

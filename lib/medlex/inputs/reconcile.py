@@ -99,7 +99,7 @@ class Reconciliation(Generic[Facts]):
     """The fingerprint of the corpus or bank as it would stand after this input."""
 
 
-def reconcile(rows: Facts, append: bool, is_reread: bool) -> Reconciliation[Facts]:
+def reconcile(rows: Facts, append: bool, is_reread: bool, is_first: bool = False) -> Reconciliation[Facts]:
     """Compare the rows of an input with the stored versions, which are among `rows` with the status `STORED`.
 
     A stored item stays if the input is only a batch to `append`, or if its row was rejected, because a damaged row
@@ -108,9 +108,11 @@ def reconcile(rows: Facts, append: bool, is_reread: bool) -> Reconciliation[Fact
     `is_reread` says that another release read the stored versions, and may have made other ids from the same rows. A
     stored item then does not count as missing if its text, or the file that it was the whole of, is in the input.
 
+    `is_first` says that nothing is stored. Every kept record is then added, and `changes` does not list them.
+
     Each share returns only its counts, the first row of each remark, and with `is_reread` the names of its files.
     """
-    changes, shares = rows.grouped("id", partial(_reconcile_share, append, is_reread))
+    changes, shares = rows.grouped("id", partial(_reconcile_share, append, is_reread, is_first))
     if problems := [share.problem for share in shares if share.problem]:
         raise InputError(*json.loads(min(problems)))
     counts, reasons, warnings = Counter[str](), _Remarks(), _Remarks()
@@ -176,6 +178,7 @@ class _Share:
 
     append: bool
     is_reread: bool
+    is_first: bool
     counts: dict[str, int] = field(default_factory=partial(defaultdict, int))
     reasons: _Remarks = field(default_factory=_Remarks)
     warnings: _Remarks = field(default_factory=_Remarks)
@@ -241,12 +244,11 @@ class _Share:
         is_same = record and stored and record.content_hash == stored.content_hash
         if record:
             self.counts["digest"] += record.digest or 0
-            if not is_same:
-                yield self._counted(record, ADDED)
-            elif self.is_reread:  # `_count_lost` needs the hash of every text.
-                yield self._counted(record, UNCHANGED)
+            status = UNCHANGED if is_same else ADDED
+            if self.is_reread or not (is_same or self.is_first):  # `_count_lost` needs the hash of every text.
+                yield self._counted(record, status)
             else:
-                self.counts[UNCHANGED] += 1
+                self.counts[status] += 1
         if stored:
             self.counts[STORED] += 1
             if not record and may_stay:
@@ -260,8 +262,10 @@ class _Share:
         return RowFacts(row.id, status, *row[2:])
 
 
-def _reconcile_share(append: bool, is_reread: bool, rows: Iterator[RowFacts]) -> Generator[RowFacts, None, _Share]:
-    share = _Share(append, is_reread)
+def _reconcile_share(
+    append: bool, is_reread: bool, is_first: bool, rows: Iterator[RowFacts]
+) -> Generator[RowFacts, None, _Share]:
+    share = _Share(append, is_reread, is_first)
     for _, same_id in groupby(rows, attrgetter("id")):
         yield from share.reconcile_id(same_id)
     return share

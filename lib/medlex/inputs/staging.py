@@ -120,7 +120,7 @@ def staged(rows: DataFrame, stored: DataFrame | None, append: bool, is_reread: b
             versions = stored.select("id", "content_hash", "text_hash", "source", F.lit(STORED).alias("status"))
             facts = facts.unionByName(versions, allowMissingColumns=True)
         facts = facts.withColumn("digest", F.xxhash64("id", "content_hash"))
-        yield StagedInput(rows, stored, reconcile(FrameFacts(facts, cached), append, is_reread))
+        yield StagedInput(rows, stored, reconcile(FrameFacts(facts, cached), append, is_reread, stored is None))
 
 
 def _hinted(keys: DataFrame, count: int) -> DataFrame:
