@@ -74,7 +74,7 @@ def quality(model: dict[str, Any]) -> str:
     analogies, similarity = model["analogies"], model["similarity"]
     return (
         f"top-1 {analogies['top1_accuracy']:.1%}, top-3 {analogies['top3_accuracy']:.1%}, "
-        f"rho {similarity['rho']:.3f} on {similarity['covered']} pairs"
+        f"rho {similarity['all_pairs']['rho']:.3f} on {similarity['pairs']} pairs"
     )
 
 

@@ -11,7 +11,7 @@ from medlex.core.arrays import Doubles, Floats
 from medlex.core.errors import InputError
 from medlex.embed.evaluate.analogies import answer_analogies, score_analogies
 from medlex.embed.evaluate.files import read_pairs, read_questions
-from medlex.embed.evaluate.similarity import RatedPair, score_pairs, whole_term_score
+from medlex.embed.evaluate.similarity import RatedPair, score_pairs
 from medlex.stats.correlation import spearman
 from medlex.vectors.model import Model
 from medlex.vectors.neighbours import find_neighbours
@@ -48,12 +48,13 @@ def word_scores(model: Model) -> dict[str, float]:
     """Of the word vectors. `rho` is on the UMNSRS similarity pairs whose terms are both in the vocabulary."""
     *categories, overall = score_analogies(answer_analogies(model.vectors, read_questions(QUESTIONS)))
     shares = {category.category: category.top1 / category.questions for category in categories}
+    covered = [(one.rating, one.cosine) for one in score_pairs(model, PAIRS["UMNSRS-sim"]) if one.cosine is not None]
     return {
         "mean top-1": float(np.mean(list(shares.values()))),
         "without Bone_muscle": float(np.mean([share for name, share in shares.items() if name != "Bone_muscle"])),
         "top-1": overall.top1 / overall.questions,
         "top-3": overall.top3 / overall.questions,
-        "rho": whole_term_score(score_pairs(model, PAIRS["UMNSRS-sim"])).rho or 0.0,
+        "rho": spearman(*np.array(covered).T) or 0.0,
     }
 
 

@@ -57,10 +57,6 @@ class SimilarityScores(TypedDict):
     """
 
     pairs: int
-    covered: int
-    rho: float | None
-    shared_pairs: int
-    shared_rho: float | None
     all_pairs: NotRequired[Correlation]
     common_pairs: NotRequired[Correlation]
 

@@ -178,7 +178,7 @@ class SimilarityScore:
 
 
 SIMILARITY_SCORES = table_of(
-    SimilarityScore, "similarity_scores", "How well each model's cosines follow the ratings.", 2, RUN_ID, _MODEL
+    SimilarityScore, "similarity_scores", "The rho of whole terms, which only older runs stored.", 2, RUN_ID, _MODEL
 )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from medlex.core.arrays import Bools, Doubles
 from medlex.embed.evaluate.comparison import verdict_of
-from medlex.embed.tables import ScoreDifference, ScoredPair, ScoreInterval, SimilarityScore
+from medlex.embed.tables import ScoreDifference, ScoredPair, ScoreInterval
 from medlex.stats.correlation import resampled_spearman, spearman
 from medlex.stats.paired import resampled_p
 from medlex.vectors.model import Model
@@ -57,17 +57,6 @@ def _whole_term_cosine(vectors: WordVectors, pair: RatedPair) -> float | None:
         return None
     first, second = unit_rows(vectors.matrix[[a[0], b[0]]])
     return float(first @ second)
-
-
-def whole_term_score(pairs: Sequence[ScoredPair]) -> SimilarityScore:
-    """Rho over the pairs whose terms are both entries of the vocabulary."""
-    ratings, cosines = np.array([(one.rating, one.cosine) for one in pairs if one.cosine is not None]).reshape(-1, 2).T
-    return SimilarityScore(len(pairs), len(ratings), spearman(ratings, cosines))
-
-
-def whole_terms_in_common(models: Sequence[Sequence[ScoredPair]]) -> set[int]:
-    """The numbers of the pairs whose terms are entries of every model's vocabulary."""
-    return set.intersection(*({pair.number for pair in pairs if pair.cosine is not None} for pairs in models))
 
 
 class ComposedSimilarity:

@@ -81,8 +81,7 @@ def test_flags_choose_the_method_and_the_encoding():
     assert "better" in run(*COMPARE, "--encoding", "cp1252").out
     Path("p.txt").write_text("organ1\tadjé1\t9\norgan1\torgan2\t5\norgan2\tadjé1\t1\norgan0\tadjé0\t7\n", "utf-16")
     models = summary("evaluate", "similarity", *COMPARE[2:4], "--pairs", "p.txt", "--encoding", "utf-16")["models"]
-    assert [(model["covered"], model["shared_pairs"]) for model in models] == [(4, 3), (3, 3)]
-    assert models[1]["rho"] == models[1]["shared_rho"]
+    assert [(model["pairs"], model["common_pairs"]["pairs"]) for model in models] == [(4, 3), (4, 3)]
 
 
 @pytest.mark.parametrize(
@@ -134,12 +133,8 @@ def test_similarity_is_tested_between_models_and_has_a_report():
     Path("p.tsv").write_text("".join(rated), encoding="utf-8")
     result = summary("evaluate", "similarity", *COMPARE[2:4], "--pairs", "p.tsv", "--out", "o")
     good, noise = result["models"]
-    assert (good["covered"], good["rho"], good["all_pairs"]["pairs"], noise["common_pairs"]["pairs"]) == (
-        0,
-        None,
-        32,
-        29,
-    )
+    assert (good["all_pairs"]["pairs"], noise["common_pairs"]["pairs"]) == (32, 29)
+    assert "rho" not in good and "Whole terms" not in Path("o/report.html").read_text(encoding="utf-8")
     stored = Warehouse("medlex-warehouse").load(SCORE_DIFFERENCES)
     assert stored == score_differences(result["comparisons"][0])
     assert stored[0].difference == good["all_pairs"]["rho"] - noise["all_pairs"]["rho"]

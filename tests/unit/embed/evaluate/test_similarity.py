@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from medlex.embed.evaluate.files import read_pairs
-from medlex.embed.evaluate.similarity import ComposedSimilarity, RatedPair, score_pairs, whole_term_score
+from medlex.embed.evaluate.similarity import ComposedSimilarity, RatedPair, score_pairs
 from medlex.embed.tables import ScoredPair
 from medlex.vectors.model import Model
 from medlex.vectors.table import WordVectors
@@ -31,10 +31,11 @@ def test_published_files_score_as_in_gensim(shared, name, size):
     pairs = read_pairs(path)
     vectors, theirs = in_gensim(sorted({term.lower() for p in pairs for term in (p.a, p.b) if term.isalpha()})[2:])
     _, spearman, percent_missing = theirs.evaluate_word_pairs(str(path))
-    score = whole_term_score(score_pairs(Model.from_vectors(vectors), pairs))
-    assert score.pairs == size
-    assert score.covered == round(size * (1 - percent_missing / 100))
-    assert score.rho == pytest.approx(spearman.statistic, abs=1e-3)
+    scored = score_pairs(Model.from_vectors(vectors), pairs)
+    covered = [(pair.rating, pair.cosine) for pair in scored if pair.cosine is not None]
+    assert len(scored) == size
+    assert len(covered) == round(size * (1 - percent_missing / 100))
+    assert stats.spearmanr(covered).statistic == pytest.approx(spearman.statistic, abs=1e-3)
 
 
 def test_terms_of_several_words_are_composed_but_are_whole_terms_only_as_phrases():
@@ -47,7 +48,6 @@ def test_terms_of_several_words_are_composed_but_are_whole_terms_only_as_phrases
     model = Model.from_vectors(VECTORS)
     scored = score_pairs(model, pairs)
     assert [pair.cosine for pair in scored] == pytest.approx((0.8, None, 0, -0.8, None, None))
-    assert (whole_term_score(scored).rho, whole_term_score(scored).covered) == (pytest.approx(1), 3)
     assert [pair.known_share for pair in scored] == [1, 1, 1, 1, 0.5, 0]
     a, b = model.encode(["fish oil", "lung"])
     assert (scored[1].composed_cosine, scored[-1].composed_cosine) == (pytest.approx(a @ b, abs=1e-6), None)
@@ -57,7 +57,6 @@ def test_terms_of_several_words_are_composed_but_are_whole_terms_only_as_phrases
 def test_rho_is_none_when_it_is_undefined(pairs):
     scored = score_pairs(Model.from_vectors(VECTORS), pairs)
     composed = ComposedSimilarity({"a": scored, "b": scored}, 1)
-    assert whole_term_score(scored).rho is None
     assert {(row.score, row.low, row.high) for row in composed.intervals("a")} == {(None, None, None)}
     assert composed.differences("a", "b") == []
 
