@@ -214,7 +214,7 @@ class AdminVerbs(WorkspaceBase):
         given: list[object] = [ids] if isinstance(ids, int) else listed(ids)
         if ids_from:
             with open_text(Path(ids_from)) as lines:
-                given += filter(str.strip, lines)
+                given += [line for line in lines if line.strip()]
         wanted = tuple(sorted({str(identity).strip() for identity in given}))
         return job.forget(self._context(), ForgetRequest(name, unnamed, wanted, retired, all), confirm)
 
