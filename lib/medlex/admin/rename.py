@@ -24,6 +24,7 @@ from medlex.audit.settings import AuditSettings
 from medlex.audit.successors import successors
 from medlex.context import Context
 from medlex.core.arrow import Row, python_rows
+from medlex.core.config import layered
 from medlex.core.errors import InputError
 from medlex.core.fingerprints import fingerprint
 from medlex.inputs.scrape.tables import WEB_REQUESTS
@@ -147,7 +148,8 @@ def _flag_ids_under_old_name(warehouse: Warehouse, old: str, new: str) -> dict[s
     for flag in warehouse.load(FLAGS, run_id=later.run_id, status=["new", "persisting"]):
         flags[flag.id].append(flag)
     flagged = [(items[key], own) for key, own in flags.items()]
-    rulebook = Standards.of(AuditSettings(), later.summary).rulebook
+    settings = layered(AuditSettings, {"wording": later.config["audit"].get("wording", {})})
+    rulebook = Standards.of(settings, later.summary).rulebook
     lasting = with_lasting_ids(warehouse, earlier, flagged, rulebook, successors=successors(gone, come, ()))
     pairs = zip(chain(*flags.values()), chain(*lasting), strict=True)
     return {flag.flag_id: same.flag_id for flag, same in pairs if flag.flag_id != same.flag_id}

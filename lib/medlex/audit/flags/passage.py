@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 from medlex.audit.flags.tables import STEM, option_field
 from medlex.audit.item import Item
 from medlex.text.reading import Reader, StemReading
-from medlex.text.sentences import WORD as WORD
 from medlex.text.sentences import plain_text
 
 T = TypeVar("T")
