@@ -57,7 +57,7 @@ class Context:
         """
         if is_large(seconds) or (seconds and (self.session or self.wanted_partitions)):
             return SparkExecutor(self.spark, self.partitions, scratch.Scratch(self.warehouse.root), self.progress)
-        return LocalExecutor(usable_cores() if thread_safe else 1)
+        return LocalExecutor(usable_cores() if thread_safe else 1, self.progress)
 
     def frame(self, table: Table) -> DataFrame:
         return self.warehouse.frame(self.spark, table)

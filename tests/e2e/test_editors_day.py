@@ -193,7 +193,8 @@ def test_a_marked_stem_is_in_no_log_no_json_and_no_redacted_file(day, where, tmp
         assert "year-old" not in text
 
 
-def test_findings_do_not_depend_on_row_order_partitions_or_where_terms_are_tested(day, tmp_path):
+def test_findings_do_not_depend_on_row_order_partitions_or_where_terms_are_tested(day, tmp_path, monkeypatch):
+    monkeypatch.setattr("medlex.context.LocalExecutor", None)  # so all must run on Spark
     backwards = write_jsonl(tmp_path / "b.jsonl", day.rows[::-1])
     (tmp_path / "quick.toml").write_text(FINDINGS_ONLY)
     flags = ("--name", "other", "--partitions", 5, "--attribute", "author", "--config", tmp_path / "quick.toml")

@@ -12,6 +12,7 @@ from functools import partial
 from typing import TypeVar
 
 from medlex.core.machine import in_threads, usable_cores
+from medlex.core.progress import Progress
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -34,7 +35,7 @@ class Executor(ABC):
     def run_tasks(self, step: str, work: Callable[[T], R], inputs: Iterable[T], at_once: int | None = None) -> list[R]:
         """Return `work(input)` for each input, in order, with at most `at_once` of them running at the same time.
 
-        `work`, the inputs and the results must be picklable. `step` names the work in the progress of a long run.
+        `work`, the inputs and the results must be picklable. `step` names the work in the job's progress.
         """
 
     @abstractmethod
@@ -59,10 +60,12 @@ class LocalExecutor(Executor):
     """Runs the tasks in this process, in one thread for each slot."""
 
     slots: int = field(default_factory=usable_cores)
+    progress: Progress = field(default_factory=Progress, compare=False)
 
     def run_tasks(self, step: str, work: Callable[[T], R], inputs: Iterable[T], at_once: int | None = None) -> list[R]:
         threads = min(at_once or self.slots, self.slots)
-        return in_threads(work, inputs, threads) if threads > 1 else list(map(work, inputs))
+        with self.progress.step(step):
+            return in_threads(work, inputs, threads) if threads > 1 else list(map(work, inputs))
 
     @contextmanager
     def start_tasks(self, step: str, work: Callable[[T], R], inputs: Iterable[T]) -> Iterator[Callable[[], list[R]]]:

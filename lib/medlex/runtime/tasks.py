@@ -44,7 +44,7 @@ class TaskChannel(Protocol):
 
 @dataclass(frozen=True)
 class SparkExecutor(Executor):
-    """Runs the tasks on Spark's executors, and shows them as a step of the progress."""
+    """Runs the tasks on Spark's executors, which report each finished task to the progress."""
 
     spark: SparkSession
     slots: int

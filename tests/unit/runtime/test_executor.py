@@ -48,6 +48,8 @@ def test_batches_and_shares_hold_each_row_once_and_results_keep_their_order(slot
     assert sorted(row for share in executor.deal(size) for row in rows[share]) == rows
 
 
-def test_work_that_is_not_thread_safe_stays_in_the_calling_thread(tmp_path):
-    executor = Context(Warehouse(tmp_path), Progress()).executor(1)
+def test_work_that_is_not_thread_safe_stays_in_the_calling_thread_and_is_timed(tmp_path):
+    progress = Progress()
+    executor = Context(Warehouse(tmp_path), progress).executor(1)
     assert set(executor.run_tasks("Asking", lambda _: threading.get_ident(), range(4), 4)) == {threading.get_ident()}
+    assert list(progress.seconds) == ["Asking"]
