@@ -153,7 +153,9 @@ def pubmed(*entries):
     )
 
 
-def test_pubmed_updates_revise_and_delete_in_the_order_of_their_names(tmp_path):
+def test_pubmed_updates_revise_and_delete_in_the_order_of_their_names(tmp_path, monkeypatch):
+    monkeypatch.setattr("medlex.inputs.ingest._SMALL_BYTES", 0)  # so that several tasks share the ids
+
     def texts():
         warehouse = Warehouse("medlex-warehouse")
         return stored_dataset(warehouse, "corpus", "c").snapshot.read(warehouse, ["id", "text"])["text"].to_pylist()
@@ -164,6 +166,8 @@ def test_pubmed_updates_revise_and_delete_in_the_order_of_their_names(tmp_path):
     counts = as_the_dry_run_says("corpus", "in", "--name", "c")
     assert [counts[key] for key in ("read", "kept", "duplicates", "rejected")] == [7, 3, 3, 1]
     assert texts() == ["new", "back", "same"]
+    [reject] = Warehouse("medlex-warehouse").rows(REJECTS, ["file", "id", "reason"])
+    assert reject == {"file": "z/n9.xml", "id": "2", "reason": "is deleted by a later update"}
     write(tmp_path / "n12.xml", pubmed(4))
     assert as_the_dry_run_says("corpus", "n12.xml", "--name", "c", "--append")["retired"] == 1
     assert texts() == ["new", "back"]

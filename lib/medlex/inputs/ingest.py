@@ -18,6 +18,7 @@ from medlex.inputs.readers import file_counts, has_telling_first_row, read_sourc
 from medlex.inputs.settings import InputSettings, Kind
 from medlex.inputs.summary import FileCounts, IngestSummary
 from medlex.inputs.tables import DOCUMENTS, ITEMS, REJECTS
+from medlex.runtime.abilities import task_slots
 from medlex.store.ledger import UNNAMED, Run, complete_runs, require_name
 from medlex.store.scratch import metered
 from medlex.store.versions import Snapshot, add_versions, retire_versions
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 _TABLES = {"corpus": DOCUMENTS, "items": ITEMS}
 _STEP = "Reading the input"
 _FILES_TRIED = 20
+# One task reconciles this much input with this many stored versions in a few seconds, which spares further workers.
+_SMALL_BYTES, _FEW_STORED = 16 * 2**20, 200_000
 _READER_CODE = Code(
     __name__, "medlex.inputs", libraries=["lxml", "markdown-it-py", "openpyxl", "python-docx", "trafilatura"]
 )
@@ -109,7 +112,9 @@ def ingest(
 
         spark, size = context.spark, sum(source.size for source in sources)
         with context.progress.step(_STEP, size) as advance, metered(context.warehouse.root, advance) as meter:
-            return _store(context, layout, read_sources(spark, sources, layout, meter), name, check, files, found)
+            rows = read_sources(spark, sources, layout, meter)
+            is_small = size < _SMALL_BYTES and all(source.form == "file" for source in sources)
+            return _store(context, layout, rows, name, check, files, found, is_small)
 
 
 def is_frame(paths: Sequence[Any]) -> bool:
@@ -160,6 +165,7 @@ def _store(
     check: Check | None,
     files: str,
     found: FileCounts,
+    is_small: bool = False,
 ) -> Dataset:
     """Reconcile the rows with what is stored, refuse them if they are unfit, and write the difference as one run."""
     from medlex.inputs.staging import staged
@@ -167,7 +173,8 @@ def _store(
     warehouse, kind, settings = context.warehouse, layout.kind, layout.settings
     before = stored_dataset(warehouse, kind, name) if name else None
     stored = before.snapshot.frame(warehouse, context.spark) if before else None
-    with staged(rows, stored, settings.append, is_reread=bool(before and before.needs_rereading)) as incoming:
+    tasks = 1 if is_small and (not before or before.summary["current"] < _FEW_STORED) else task_slots(context.spark)
+    with staged(rows, stored, tasks, settings.append, is_reread=bool(before and before.needs_rereading)) as incoming:
         totals, content = incoming.reconciliation.totals, incoming.reconciliation.fingerprint
         counts = totals.counts()
         for warning in counts["warnings"]:

@@ -3,7 +3,7 @@
 import pickle
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 
@@ -30,7 +30,6 @@ from medlex.inputs.reconcile import (
     reconcile,
 )
 from medlex.inputs.rows import DELETED
-from medlex.runtime.abilities import task_slots
 from medlex.store.schema import LONG, TEXT
 
 _BROADCAST_ROWS = 100_000
@@ -42,17 +41,18 @@ _FACTS = pa.schema((name, _OTHER_TYPES.get(name) or SCHEMA.field(name).type) for
 
 @dataclass(frozen=True)
 class FrameFacts:
-    """Rows of facts on the executors, with a share for each task slot. `cached` releases the frames that are made."""
+    """Rows of facts on the executors, which `tasks` share out. `cached` releases the frames that are made."""
 
     frame: DataFrame
+    tasks: int
     cached: ExitStack
 
     def grouped(self, key: str, work: Work[R]) -> tuple["FrameFacts", list[R]]:
-        shares = self.frame.select(*RowFacts._fields).repartition(task_slots(self.frame.sparkSession), key)
+        shares = self.frame.select(*RowFacts._fields).repartition(self.tasks, key)
         done = shares.sortWithinPartitions(key).mapInArrow(partial(_run_share, work), from_arrow_schema(_FACTS))
         self.cached.callback(done.persist().unpersist)
         results = done.where(F.col("result").isNotNull()).select("result").collect()
-        return FrameFacts(done.where(F.col("result").isNull()), self.cached), [pickle.loads(one[0]) for one in results]
+        return replace(self, frame=done.where(F.col("result").isNull())), [pickle.loads(one[0]) for one in results]
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,9 @@ class StagedInput:
 
 
 @contextmanager
-def staged(rows: DataFrame, stored: DataFrame | None, append: bool, is_reread: bool) -> Iterator[StagedInput]:
+def staged(
+    rows: DataFrame, stored: DataFrame | None, tasks: int, append: bool, is_reread: bool
+) -> Iterator[StagedInput]:
     """Read and reconcile an input, and keep it cached for the block. The last arguments are those of `reconcile`."""
     with ExitStack() as cached:
         cached.callback(rows.persist().unpersist)
@@ -120,7 +122,7 @@ def staged(rows: DataFrame, stored: DataFrame | None, append: bool, is_reread: b
             versions = stored.select("id", "content_hash", "text_hash", "source", F.lit(STORED).alias("status"))
             facts = facts.unionByName(versions, allowMissingColumns=True)
         facts = facts.withColumn("digest", F.xxhash64("id", "content_hash"))
-        yield StagedInput(rows, stored, reconcile(FrameFacts(facts, cached), append, is_reread, stored is None))
+        yield StagedInput(rows, stored, reconcile(FrameFacts(facts, tasks, cached), append, is_reread, stored is None))
 
 
 def _hinted(keys: DataFrame, count: int) -> DataFrame:
