@@ -157,7 +157,11 @@ def _moved_excerpts(rows: Sequence[ReturnedRow]) -> Iterator[int]:
 
 
 def _moved_texts(column: str, rows: Sequence[ReturnedRow], absent: Sequence[IssuedRow]) -> Iterator[int]:
-    """Yield the rows whose rewritten text is another row's, or is far more like another row's than like its own."""
+    """Yield the rows whose rewritten text is another row's, or is far more like another row's than like its own.
+
+    Among similar items an honest rewrite may come to resemble another row. So a text that is still much like its own,
+    and does not contain the other, counts as moved only if that other row has lost its text.
+    """
     own = [[_plain(text) for text in row.issued.texts.get(column, ())] for row in rows]
     typed = {at: text for at, row in enumerate(rows) if (text := _plain(row.cells.get(column, ""))) and own[at]}
     typed = {at: text for at, text in typed.items() if text not in own[at]}
@@ -167,12 +171,19 @@ def _moved_texts(column: str, rows: Sequence[ReturnedRow], absent: Sequence[Issu
     others = {text for at in (range(len(rows)) if column == "after" else typed) for text in own[at]}
     others |= {_plain(text) for row in absent if column == "after" for text in row.texts.get(column, ())}
     words = {text: _words(text) for text in others}
+    resembled: dict[int, set[str]] = {}
+    moved = {at for at, text in typed.items() if text in others}
     for at, text in typed.items():
         mine = _words(text)
         like_own = max(_likeness(mine, _words(one)) for one in own[at])
         enough = max(0.5, min(like_own + 0.25, (1 + like_own) / 2))
-        if text in others or (like_own < 0.95 and any(_likeness(mine, one) > enough for one in words.values())):
-            yield at
+        if like_own < 0.95 and (alike := {one for one in others if _likeness(mine, words[one]) > enough}):
+            resembled[at] = alike
+            if like_own < 0.5 or any(one in text for one in alike):
+                moved.add(at)
+    doubted = moved | resembled.keys()
+    in_place = {text for at, row in enumerate(rows) if row.cells.get(column) and at not in doubted for text in own[at]}
+    yield from moved | {at for at, alike in resembled.items() if alike - in_place}
 
 
 def _plain(cell: str) -> str:
