@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from medlex.core.fingerprints import fingerprint
-from medlex.text.identifiers.word_kinds import PIECE, WORD, kinds_of
+from medlex.text.identifiers.word_kinds import PIECE, WORD, is_built_like_english, kinds_of
 from medlex.text.token_rules import TokenRules
 
 HIDDEN = "[…]"
@@ -24,6 +24,10 @@ class Clue(StrEnum):
     TERM = "t"  # The word stands where a name would not, as in "Wilson disease" or "the rash".
     CAPITALISED = "c"  # The word has a capital letter.
     PROPER = "m"  # The word has a capital letter within a sentence, which in a note is suspect.
+    SURE_TERM = "e"  # The word stands where only a term would, as in "Wilson disease" or "Lasix 40 mg".
+    UNEXPLAINED = "u"  # The word is unknown and Capitalised, and nothing around it says that it is a term.
+    HEADING = "h"  # The word is like an unexplained one, but may be a heading or an abbreviation.
+    PUBLISHED = "a"  # The text is worded like an article or a caption, and not like a note.
     CASELESS = "l"  # No word of the text is Capitalised, so capitals say nothing.
     # The text has a name or a record number. The clue's word is a hash of that number, if there is one.
     ABOUT_A_PERSON = "p"
@@ -50,7 +54,8 @@ _LISTED = rf"(?:{_PROPER}(?:,{_PROPER})?|{_LOWER}(?:,{_LOWER})?)"  # This also t
 _AN_AGE = "(?:A|n-?y|nI/I)"
 _NOT_EPONYM = "(?![CUGYwg]{0,2}(?:[s~]?E|X))"
 _PLACE = "[CUGYMwgqIO]"
-_TOWN = rf"(?:[,\n]?z\.?№?[nk#])?(?:[,\n]{_PLACE}{{1,3}}(?=[,.\n#k]|$)){{0,3}}"
+# A town follows a street after a separator, which in a message between systems may be any sign, or after "in".
+_TOWN = rf"(?:[,\n]?z\.?№?[nk#])?(?:(?:[,\n~]++{_PLACE}{{1,3}}|i?[CUGYwg]{{1,2}})(?=[,.\n~|#k]|$)){{0,3}}"
 
 
 class _Pattern:
@@ -73,20 +78,30 @@ _NUMBERS = _patterns(
     # A long number with the short ones around it, as in a phone number, unless a unit follows
     ("#|nn", r"((?:\+n)?(?:\(n\)-?)?n{0,3}#(?!u|%|/u)(?:[n#](?![uy%]))*|\+n{3,}|n{4,}|\(n\)nn)"),
     # Any number after a label such as MRN
-    r"R[.:№=]*+(?:[od][.:№]*+)?([nkK](?![uy%])(?:-?n(?![uy%]))*)",
+    r"R[.:№=~]*+(?:[od][.:№=~]*+)?([nkK](?![uy%])(?:-?n(?![uy%]))*)",
 )
-_DATE = re.compile(r"(nf?M(?:\.?,?[n#](?![uy%]))?|M\.?[n#](?![uy%])(?:,[n#])?)")
+_LABELLED_CODE = re.compile(r"([oOwCUcd№])([.:№=~]*+)([kK])(?!u)")
+_NUMBER_LABELS = ("number", "num", "nr", "no", "identifier", "#")
+_DATE = re.compile(r"(n[f/]?M(?:[./]?,?[n#](?![uy%]))?|M[./]?[n#](?![uy%])(?:,[n#])?)")
+_SHORT_NUMBER = re.compile("n(?![u%])")
+_DAY_AND_MONTH = re.compile(r" *(\d\d?)/(\d\d?)(?:-\d\d?(?:/\d\d?)?)?")
+_SCALES = (2, 3, 4, 5, 6, 10)  # Fractions and scores are out of these numbers.
+_SCORED = re.compile(r"\b(?:strength|power|pain|murmur|grade|scored?|gcs|acuity|vision|nodes|cores)\b", re.IGNORECASE)
+_BEFORE_A_DATE = re.compile(r"\b(?:on|since|from|until|till|dated?|due)\W*$", re.IGNORECASE)
 _ADDRESSES = _patterns(
     # 12 High Street, Flat 3, Leeds
     (
         "[ZzT]",
         rf"([n#kp],?(?:[CUGYMwgqIOo]{{1,3}}Z|[CGYMO]{{1,3}}[zT](?!{_CAPITAL})|[Uwg]{{1,2}}z(?=[,\n]))(?:\.(?=,))?{_TOWN})",
     ),
+    # Marlowe Road, Leeds
+    ("Z", rf"([CGY]{{1,2}}Z{_TOWN})"),
     # What follows "Address:"
     r"H(?::\n?|x)([^\n|;.RNPH]{1,16})",
     # LS1 4AP
     r"(kp)",
 )
+_ADDRESSES_IF_CASELESS = _patterns(("Z", rf"([UGwg]Z{_TOWN})"))
 _NAMES = _patterns(
     # Dr. J. van Dam
     rf"T\.?({_INITIALS}O{_CAPITAL}{{0,2}}|{_NAME}|q)",
@@ -124,6 +139,8 @@ _SUSPECTS_IN_NOTES = _patterns(
 _UNUSUAL_SUSPECTS = _patterns(
     # his wife ineke; spoke with ineke
     rf"(?:[PN][,(-]?|B|Qj)({_LISTED}){_NOT_EPONYM}",
+    # lives in dunmarrow
+    rf"Vi({_NAME}){_NOT_EPONYM}",
     # dam reports; dam was admitted
     rf"(?<![dem{_ANY[1:-1]}])({_NAME})(?:[#VFB]|x[vS][^.]|S[Wi])",
     # 4471823 | dam, jan
@@ -140,10 +157,25 @@ _TERMS = re.compile(
     rf"{_ANY}(?:(?=[s~]?[EX]|nu)(?<![Tt].)|(?<=d[^Gg])(?![CUGYMgPF]|s[PF])|(?<=e:[^Gg])(?=w?[.,;(\nn]|$)"
     r"|(?:(?<=[em][^Gg])|(?<=e[fj][^Gg]))(?=[.,;(\nnoid]|$))"
 )
+# These are the places of `_TERMS` that a name never takes. A name may follow "the" or "on".
+_SURE_TERMS = re.compile(
+    rf"{_ANY}(?:(?=[s~]?[EX]|nu)(?<![Tt].)|(?<=e:[^Gg])(?=w?[.,;(\nn]|$)|(?:(?<=e[^Gg])|(?<=e[fjm][^Gg]))(?=[.,;(\nnoid]|$))"
+)
+# Articles and captions speak of people in the plural, of what is usual, and of their figures. A note may use one of
+# these words too, so a text counts as published only if it has one in every `_PIECES_PER_PUBLISHED_WORD` pieces.
+_PUBLISHED_WORDS = frozenset(
+    f" {word}"
+    for word in WORD.findall(
+        "patients subjects participants people individuals cases controls groups researchers authors research"
+        " investigated respectively typically commonly usually often rats mice genes arrow arrows arrowhead arrowheads"
+    )
+)
+_PIECES_PER_PUBLISHED_WORD = 150
 _ABOUT_A_PERSON = re.compile(rf"h(?<!h[o/]h)(?![o/]h)|W|A|n-?yo|nI/I|R[.:№=o]*[#kKn]|P:|CV|G{_ANY}?V|g{_ANY}?V")
 _RECORD = re.compile(r"R[.:№=od]*+([#kK]|n[n#]*)")
 _RECORD_LABELS = ("mrn", "urn", "nhs", "record", "chart")
-_CAPITALS = re.compile("[CUGYZz]")
+_CAPITALS = re.compile("[CUGYMZz]")
+_UNKNOWN_CAPITALS = re.compile("[CUGM]")
 _CAPITALISED_WORD = re.compile("[A-Z][a-z]{2}(?<![A-Za-z].{3})")
 _MAY_BE_NAME = re.compile(_ANY)
 _SPECIFIC = re.compile(r"\d{5}(?<!00)|\d[-/.]\w+[-/.]\d|\b\d{3}-\d{4}|[^\W\d]\d{4}|\d{4}[A-Za-z]{2}")
@@ -182,9 +214,15 @@ class _TaggedText:
     def masked(self) -> Masked:
         kinds = self.kinds
         hidden = self._find(_NUMBERS) | self._find(_ADDRESSES) | (self._dates() if "M" in kinds else set())
+        hidden |= self._labelled_codes() | (self._find(_ADDRESSES_IF_CASELESS) if self.is_caseless else set())
         names = self._find(_NAMES + _NAMES_IF_CASELESS if self.is_caseless else _NAMES) - hidden
         suspects, proper = self._find(_SUSPECTS), self._find(_PROPER_NOUNS)
-        if names or self.is_caseless or _ABOUT_A_PERSON.search(kinds) or self._has_specific(hidden):
+        is_personal = names or self.is_caseless or _ABOUT_A_PERSON.search(kinds) or self._has_specific(hidden)
+        published_words = sum(map(_PUBLISHED_WORDS.__contains__, self.pieces))
+        is_published = not (names or self._record()) and published_words * _PIECES_PER_PUBLISHED_WORD > len(kinds)
+        if is_personal or not is_published:
+            hidden |= self._days_and_months()
+        if is_personal:
             names |= self._find(_NAMES_IN_NOTES) - hidden
             suspects |= self._find(_SUSPECTS_IN_NOTES) | proper
             suspects.update(at for pattern in _UNUSUAL_SUSPECTS for at in pattern.places(self.unusual))
@@ -201,6 +239,8 @@ class _TaggedText:
             *(Clue.TERM + word for word in self._words(terms) - named - suspected),
             *(Clue.PROPER + word for word in self._words(proper - terms) - named - suspected),
             *self._case_clues(),
+            *self._capital_clues(hidden | names),
+            *([Clue.PUBLISHED.value] if is_published else []),
         ]
         if (record := self._record()) or named:
             clues.append(Clue.ABOUT_A_PERSON + record)
@@ -220,6 +260,45 @@ class _TaggedText:
             if match[0] != "nM" or self.pieces[match.end() - 1].strip() != "may":
                 found.update(range(*match.span()))
         return found
+
+    def _days_and_months(self) -> set[int]:
+        """Find dates such as 3/14. A fraction or a score such as 5/5 is one only where a date would stand."""
+        found = set[int]()
+        for at in (match.start() for match in _SHORT_NUMBER.finditer(self.kinds)):
+            if not (date := _DAY_AND_MONTH.fullmatch(self.pieces[at])):
+                continue
+            first, second, start = int(date[1]), int(date[2]), max(at - 2, 0)
+            before, after = "".join(self.pieces[start:at]), "".join(self.pieces[at + 1 : at + 2])
+            is_cued = _BEFORE_A_DATE.search(before) or self.kinds[start:at].rstrip(":").endswith(("S", "v"))
+            is_score = (first <= second and second in _SCALES) or _SCORED.search(before.rpartition(".")[2])
+            is_valid = 0 < min(first, second) <= 12 and max(first, second) <= 31
+            if is_valid and not _SCORED.search(after) and (is_cued or not is_score):
+                found.add(at)
+        return found
+
+    def _labelled_codes(self) -> set[int]:
+        """Find the codes after a label such as "number" or "No.", even those that are shaped like a term."""
+        found = set[int]()
+        for match in _LABELLED_CODE.finditer(self.kinds) if "k" in self.kinds.lower() else ():
+            at, label = match.start(), self.pieces[match.start()].strip()
+            is_denial = match[1] == "d" and not match[2] and not (label == "No" and self.kinds[at - 1 : at].isalpha())
+            if label.lower() in _NUMBER_LABELS and not is_denial and len(self.pieces[match.start(3)].strip()) > 3:
+                found.add(match.start(3))
+        return found
+
+    def _capital_clues(self, hidden: set[int]) -> list[str]:
+        """List the words that are surely terms, and the unknown words whose capitals nothing explains."""
+        terms = {match.start() for match in _SURE_TERMS.finditer(self.kinds)} - hidden
+        clues = {Clue.SURE_TERM + word for word in self._words(terms)}
+        for match in () if self.is_caseless else _UNKNOWN_CAPITALS.finditer(self.unusual):
+            at, piece = match.start(), self.pieces[match.start()]
+            is_opening = at == 0 or self.kinds[at - 1] in "\n.:"
+            is_heading = piece.isupper() or (is_opening and self.kinds[at + 1 : at + 2] == ":")
+            for word in () if at in terms or at in hidden else WORD.findall(piece):
+                if word[0].isupper() and len(word) > 1 and not (word.isupper() and len(word) < 5):
+                    is_doubtful = is_heading or (is_opening and is_built_like_english(word.lower()))
+                    clues.add((Clue.HEADING if is_doubtful else Clue.UNEXPLAINED) + word.lower())
+        return list(clues)
 
     def _words(self, places: set[int]) -> set[str]:
         joined = " ".join([self.pieces[at] for at in places])

@@ -14,12 +14,14 @@ from scipy import sparse
 from medlex.core.arrays import Bools, Doubles, Longs
 from medlex.core.config import Settings
 from medlex.text.identifiers.masking import Clue
-from medlex.text.identifiers.word_kinds import WORD, could_be_name, is_common_name, is_eponym, word_names
+from medlex.text.identifiers.word_kinds import WORD, could_be_name, is_common_name, is_eponym, may_be_code, word_names
 
 _RECORD_NUMBER = re.compile(r"\d{5}|(?:\d\D*){7}")
 _RARE_CUE = 0.05  # A word that is cued in a smaller share of its texts was cued by chance.
 _USUAL_CUE = 0.3
-_MANY_FILLERS, _FEW_FILLERS = 12, 3
+_MANY_FILLERS, _SOME_FILLERS, _FEW_FILLERS = 12, 5, 3
+_PUBLISHED_SHARE = 0.3  # A corpus is taken for notes unless this share of its texts is worded like articles.
+_FEW_NOTES = 5  # Among articles, a word is taken to be of notes if it is in this many other texts and in no article.
 _MOST_NOTES = 40  # One patient seldom has more notes than this.
 SAMPLED_TEXTS, _SAMPLED_TOKENS = 3000, 2000  # Slots are learned from the starts of this many texts.
 _NEIGHBOURS = ((-1,), (1,), (-2, -1), (1, 2), (-1, 1))
@@ -50,7 +52,8 @@ class TextBatch:
 class WithheldWords:
     """These words may be in no output.
 
-    `names` are people's names, which no phrase or tied label may hold. `rare` words come from too few patients.
+    `names` are people's names, which no phrase or tied label may hold. `rare` words come from too few patients, or
+    may be record numbers.
     """
 
     names: frozenset[str]
@@ -78,12 +81,15 @@ def find_withheld(
     for batch in batches():
         tally.add(batch)
     names = {word for word in {*tally.cued, *column_names} if tally.is_name(word, word in column_names)}
+    names |= {word for word in tally.texts if tally.is_unexplained(word)}
     # Once some names are found by their slots, the other words of those names stand out too.
     if found := _Slots(tally, names).fillers(batches()) - names:
         names |= found | _Slots(tally, names | found).fillers(batches())
     rare = {word for word in tally.personal if tally.has_few_patients(word, settings.min_patients)}
+    rare |= {word for word in tally.texts if may_be_code(word) and tally.is_of_notes(word)}
+    public = {word for word in (names | rare) - column_names if tally.is_of_articles(word)}
     kept, withheld = (frozenset(map(str.lower, words)) for words in (settings.keep_words, settings.withhold_words))
-    return WithheldWords((frozenset(names) | withheld) - kept, frozenset(rare) - kept, kept)
+    return WithheldWords((frozenset(names - public) | withheld) - kept, frozenset(rare - public) - kept, kept)
 
 
 class _WordEvidence:
@@ -94,7 +100,7 @@ class _WordEvidence:
 
     def __init__(self, enough: int) -> None:
         self.enough = enough
-        self.texts, self.cased_texts = Counter[str](), Counter[str]()
+        self.texts, self.cased_texts, self.published_texts = Counter[str](), Counter[str](), Counter[str]()
         self.clues = Counter[str]()
         self.sources: dict[str, set[int]] = defaultdict(set)
         self.personal, self.of_known_patients = set[str](), set[str]()
@@ -127,6 +133,7 @@ class _WordEvidence:
         ]
         self.texts.update(counts([True] * len(clues)))
         self.cased_texts.update(counts([Clue.CASELESS not in own for own in clues]))
+        self.published_texts.update(counts([Clue.PUBLISHED in own for own in clues]))
         self.of_known_patients.update(counts(list(map(bool, patients))))
         self.personal.update(
             counts([bool(own) or record is not None for own, record in zip(patients, records, strict=True)])
@@ -178,6 +185,31 @@ class _WordEvidence:
         cased = self.cased_texts[word]
         return suspected >= _USUAL_CUE * cased + _RARE_CUE * (self.texts[word] - cased)
 
+    def is_of_notes(self, word: str) -> bool:
+        """Say whether a word comes from clinical notes. Any corpus is taken for notes unless it reads like articles."""
+        return not self._is_among_articles(word) or (not self.published_texts[word] and self.texts[word] >= _FEW_NOTES)
+
+    def is_of_articles(self, word: str) -> bool:
+        """Say whether a word is much used by articles and no text surely names a person by it, as with Africa."""
+        is_widely_used = self.published_texts[word] >= _USUAL_CUE * self.texts[word]
+        return is_widely_used and self._is_among_articles(word) and not self.clues[Clue.NAMED + word]
+
+    def _is_among_articles(self, word: str) -> bool:
+        return word not in self.of_known_patients and self.clues[Clue.PUBLISHED] >= _PUBLISHED_SHARE * self._texts_read
+
+    def is_unexplained(self, word: str) -> bool:
+        """Say whether notes write an unknown word with a capital nearly always, and seldom where only a term stands.
+
+        Such a word is taken for the name of a person or a place. A heading or an abbreviation in wide use is not.
+        """
+        uses = self.clues[Clue.UNEXPLAINED + word] + self.clues[Clue.HEADING + word] * self.is_narrow(word)
+        return (
+            max(self.in_lower_case(word), self.clues[Clue.SURE_TERM + word]) < 2 * _RARE_CUE * uses
+            and self.is_of_notes(word)
+            and could_be_name(word)
+            and not is_eponym(word)
+        )
+
     def is_never_a_term(self, word: str) -> bool:
         """Say whether neither a word's context nor its case ever shows that it is no name."""
         return not (self.as_term(word) or self.in_lower_case(word))
@@ -220,6 +252,7 @@ class _Slots:
         self._is_seed |= flags(lambda word: is_common_name(word) and not is_eponym(word))
         self._is_narrow = self._is_strange & flags(tally.is_narrow)
         self._is_in_notes = self._is_strange & flags(tally.personal.__contains__)
+        self._is_narrow_in_notes = self._is_narrow & flags(tally.is_of_notes) & flags(str.isalpha)
         self._is_word = self._could_be | flags(str.isalpha)
 
     def fillers(self, batches: Iterable[TextBatch]) -> set[str]:
@@ -263,4 +296,5 @@ class _Slots:
         of_staff = (fillers >= _FEW_FILLERS) & (((seeds >= 0.2) & (strange >= 0.8)) | (share(self._is_in_notes) == 1))
         # Where some are terms and none is a known name, most must be of a few patients, or they could be drugs.
         of_strangers = (fillers >= _MANY_FILLERS) & (strange >= 0.85) & (share(self._is_narrow) >= 0.6)
+        of_strangers |= (fillers >= _SOME_FILLERS) & (share(self._is_narrow_in_notes) >= 0.85)
         return encoded.dictionary.to_numpy()[of_patients | of_staff | of_strangers]

@@ -6,7 +6,7 @@
 | `G` `g` | A common name: with a capital, without | `I` | A single letter, which may be an initial |
 | `Y` | A well-known eponym with a capital | `q` | A particle of names, such as "van" |
 | `#` | A date, or a number or code that is long enough to identify | `A` | An age, such as 54-year-old or 54F |
-| `n` | A short number | `k` `K` | A term with a digit: b12, and with three or more: cyp450 |
+| `n` | A short number | `k` `K` | A term with a digit, such as b12, and a code that may be no term |
 | `J` `c` | Built like an English word, or an abbreviation: lower, UPPER | | |
 | `p` | The end of a postcode | `s` | The ending 's |
 
@@ -86,16 +86,34 @@ _TERM_ENDING = re.compile(
     r"|tropium|flozin|gliptin|glutide|triptan|tinib|penem|caine|platin|rrho?ea|rrhage|ptysis|paresis|plegia|megaly|o?edema|lepsy|[a-z]{3}ase|trophy)$"
     r"|^(?:hyper|hypo|anti|intra|inter|extra|neuro|cardi[oa]|gastr[oi]|hepat|nephr|pneum|bronch|thromb|lymph|osteo|arthr"
     r"|ha?em[ao]t|myo|dys|poly|micro|macro|immun|normo|psych|pulmo|cerebr|angio|vaso|ceph|cef|tachy|electro).{4}"
+    r"|^(?:lumbo|naso|radio|reticulo|dextro|ureter|thorac|cervico|abdomino|broncho|tracheo|fibro|spondyl|retro|supra|infra"
+    r"|peri[achnotv][a-z]{2}|cranio|musculo|leu[ck]o|erythr|laryng|pharyng|o?esophag|o?ophthalm|pseudo).{2}"
+    r"|.{3}(?:ostic|ental|ordial|[ae]ncies|olytic|otropic|ogenic|oidal|iform)$"
 )
 # Some names have these endings too, such as Clement, Felicity and Manning.
 _WORD_ENDING = re.compile(r".{3}(?:ments?|ness|ity|ous|ive|[ae]nc[ey]|able|ular|oma|ed|ing|ly|ates?|ies|isms?|[^r]ic)$")
 _INFLECTION = re.compile(r"(?:s|es|ed|d|ing|ly)$")
 _AGE = re.compile(r"\d{1,3}-?(?:(?:years?|yrs?|y|months?|days?|weeks?)-old|y-?o[mf]?|[mf])")
+_MONTH = rf"(?:{'|'.join(month[:3] for month in _MONTHS.split())})(?:[a-z]*(?:y|ch|il|e|st|ber)|t)?"
+_DAY = r"\d\d?(?:st|nd|rd|th)?-?"
 _DATE = re.compile(
     r"\d{1,4}([-/.])\d{1,2}\1\d{2,4}(?:t[\d:.z-]+)?|0\d/\d\d|\d\d/0\d"
-    rf"|(?:\d\d?(?:st|nd|rd|th)?-?)?(?:{'|'.join(month[:3] for month in _MONTHS.split())})"
-    r"(?:[a-z]*(?:y|ch|il|e|st|ber)|t)?-?\d[\d-]*"
+    rf"|(?:{_DAY})?{_MONTH}-?\d[\d-]*(?:st|nd|rd|th)?|{_DAY}{_MONTH}"
 )
+# Medicine writes letters and digits together in these ways. Any other mixture may be a record number.
+_TERM_WITH_DIGITS = re.compile(
+    r"""[a-z]+\d{1,2}[a-z]? | \d\d?[a-z]+ | [a-z]{1,2}\d[a-z]\d | \d[a-z]{2,3}\d[a-z]?  # brca1, 12lead, h1n1, 5ht2a
+    | [ac-ik-np-tvwy]\d{2,3}(?:[ac-ik-np-tvwxy]|del|fs) | (?:ca|cd|cyp|ck|p)\d{3}[a-z]?  # v600e, ca125
+    | (?:cyp|slco?|col|ugt|atp|scn|cacna|aldh|hsd|nr|cdkn|eif|pik)\d\d?[a-z]{1,2}\d{0,2}  # families of genes
+    | [ycpr]{0,2}t(?:[0-4x](?:-[1-4])?[a-d]?|is)[cp]?n[0-3x][a-c]?(?:[cp]?m[01x][a-c]?)?  # tumour stages
+    | g\d\d?p\d{1,3}(?:[al]\d){0,2} | e\dv\dm\d | (?:[ctls](?:1[0-2]|\d)[-/]?){2,}  # births, coma scale, vertebrae
+    | (?:\d\d?|x)[pq]\d\d?(?:\.\d+)?(?:[-pq]{1,2}\d\d?(?:\.\d+)?)? | c\d\d?orf\d+  # places on chromosomes
+    | [\d.]{1,4}(?:(?:mm|cm)?x[\d.]{1,4}){1,2}(?:mm|cm)? | q\d\d?(?:hrs?|min)  # sizes and intervals
+    | \d{3}(?:th|bpm|mmhg|mmol|meq|kg|lbs?|ms|mins?|hrs?|mgs|mls)  # measures
+    """,
+    re.VERBOSE,
+)
+_MIXED = re.compile(r"[a-z]\d|\d[a-z]")
 _QUANTITY = re.compile(r"\d{1,4}\.\d+[a-zµ]*|[\d.]+(?:-[\d.]+)?-?(?:mg|mcg|g|ml|iu|u|units|mm|cm|cgy|hz|kcal|cc)")
 _LONG_NUMBER = re.compile(
     r"\d{4}|(?:\d+\.){3}\d|\d\d[1-46-9]-\d{3}|\d\d+([-.])\d\d+\1\d\d|\d{3}-\d{3}-|(?:\d+[a-z]+){3}\d|[a-z]-\d{3}-\d"
@@ -147,13 +165,40 @@ def _kind_with_digit(lower: str) -> str:
         return "#"
     if _QUANTITY.fullmatch(lower):
         return "n"
-    if _LONG_NUMBER.search(lower):
+    if len(lower) > 4 and _TERM_WITH_DIGITS.fullmatch(lower) and not re.search(r"\d{4}", lower):
+        return "k"
+    if _LONG_NUMBER.search(lower) or is_record_code(lower):
         return "#"
     if re.fullmatch(r"[\d./:-]+|\d\d?(?:st|nd|rd|th)", lower):
         return "n"
     if _POSTCODE_END.fullmatch(lower):
         return "p"
     return "K" if len(lower) > 5 and sum(map(str.isdigit, lower)) > 2 else "k"
+
+
+def may_be_code(word: str) -> bool:
+    """Say whether a word in lower case mixes letters and digits as no common kind of medical term does."""
+    return (
+        len(word) > 4
+        and word.isalnum()
+        and bool(_MIXED.search(word))
+        and sum(map(str.isdigit, word)) > 1
+        and not any(shape.fullmatch(word) for shape in (_TERM_WITH_DIGITS, _AGE, _QUANTITY))
+    )
+
+
+def is_record_code(word: str) -> bool:
+    """Say whether a word in lower case is a code with enough digits to number records, as k469w53 and ab12-cd34 are."""
+    mixed = [part for part in word.split("-") if _MIXED.search(part)]
+    if len({part.rstrip("0123456789") for part in mixed}) < len(mixed):  # This is a range, such as cd11-cd18.
+        return False
+    code = "".join(mixed)
+    return sum(map(str.isdigit, code)) > 3 and may_be_code(code)
+
+
+def is_built_like_english(word: str) -> bool:
+    """Say whether a word in lower case has an ending that is common in English and rare in names."""
+    return bool(_WORD_ENDING.search(word))
 
 
 def _kind_of_word(piece: str, lower: str) -> str:
