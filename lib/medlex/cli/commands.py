@@ -89,7 +89,9 @@ def _scrape(call: Call) -> None:
 
 def _runs(
     call: Call,
-    action: Annotated[Literal["list", "show", "compare", "report"], Argument("What to do with the runs.")] = "list",
+    action: Annotated[
+        Literal["list", "show", "compare", "report"], Argument("`list` (the default), `show`, `compare` or `report`.")
+    ] = "list",
     ids: Annotated[
         Sequence[str], Argument("A run's id, the start or end of one, `latest` or `previous`.", metavar="[RUN]...")
     ] = (),

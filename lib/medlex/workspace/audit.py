@@ -148,9 +148,9 @@ class AuditVerbs(WorkspaceBase):
         fail_on: Annotated[
             AuditCondition | Sequence[AuditCondition],
             Option(
-                "Fail, with exit status 3, if there is a new or an unreviewed finding, an open flag that is an error "
-                "or a warning, or a gap in balance.",
-                python="Give `new`, `unreviewed`, `flag` or `balance`. Python raises `FailOnError`.",
+                "Fail, with exit status 3, for a `new` or an `unreviewed` finding, an open `flag` that is an error "
+                "or a warning, or a gap in `balance`.",
+                python="Python raises `FailOnError`.",
             ),
         ] = (),
         redact: Redact = False,
@@ -208,8 +208,8 @@ class AuditVerbs(WorkspaceBase):
         fail_on: Annotated[
             CheckCondition | Sequence[CheckCondition],
             Option(
-                "Fail, with exit status 3, for an open flag that is an error or a warning, or for a gap in balance.",
-                python="Give `flag` or `balance`. Python raises `FailOnError`.",
+                "Fail, with exit status 3, for an open `flag` that is an error or a warning, or a gap in `balance`.",
+                python="Python raises `FailOnError`.",
             ),
         ] = (),
         redact: Redact = False,
