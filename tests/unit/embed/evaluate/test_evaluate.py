@@ -166,7 +166,7 @@ def test_a_baseline_says_first_whether_it_will_classify(monkeypatch, flags, has_
 
 
 def test_the_manuals_recipe_makes_questions_from_pairs():
-    page = (Path(__file__).parents[4] / "docs/analogies.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[4] / "docs/reference/formats.md").read_text(encoding="utf-8")
     Path("recipe.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
     runpy.run_path("recipe.py")
     questions = read_questions(Path("analogies.csv"))
