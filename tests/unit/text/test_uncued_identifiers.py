@@ -79,3 +79,8 @@ def test_dates_with_no_year_and_partial_addresses_are_masked(text, secrets, case
 def test_scores_and_readings_are_no_dates():
     text = "He has 5/5 strength, BP 120/80, a 2/6 murmur and GCS 3/15. He reported 7/10 pain, and takes 1/2 tablet."
     assert mask(text).text == text
+
+
+def test_an_unknown_word_that_stays_beside_a_name_is_one_too_in_notes_without_capitals():
+    notes = [f"{text} -- quillon/tuva" for text in PLAIN[:10]] + ["tuva denies a cough."] * 3
+    assert kept([text.lower() for text in (*PLAIN, *notes)]) & {"quillon", "tuva", "cough"} == {"cough"}

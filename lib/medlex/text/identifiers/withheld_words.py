@@ -256,15 +256,18 @@ class _Slots:
         self._is_word = self._could_be | flags(str.isalpha)
 
     def fillers(self, batches: Iterable[TextBatch]) -> set[str]:
-        """Return the words that could be names and mostly stand in slots for names."""
+        """Return the words that could be names and mostly stand in slots for names or, in notes, beside a name."""
         if not self._words:
             return set()
         ids, slots = self._read(pa.concat_arrays(self._sample), self._is_word)
         for_names = [self._for_names(ids, own) for own in slots]
         uses, in_slots = np.zeros((2, len(self._words)), np.int64)
-        for batch in batches if any(map(len, for_names)) else ():
+        beside_a_name = len(self._words) * (len(self._words) + 3)  # This is the number that `_read` gives that slot.
+        for batch in batches if any(map(len, for_names)) or self._is_name.any() else ():
             ids, slots = self._read(batch.tokens, self._could_be)
-            is_in_slot = np.any([np.isin(*both) for both in zip(slots, for_names, strict=True)], axis=0)
+            before, after, *_ = shapes = list(slots)
+            is_in_slot = np.any([np.isin(*both) for both in zip(shapes, for_names, strict=True)], axis=0)
+            is_in_slot |= self._is_narrow_in_notes[ids] & ((before == beside_a_name) | (after == beside_a_name))
             uses += np.bincount(ids, minlength=len(uses))
             in_slots += np.bincount(ids[is_in_slot], minlength=len(uses))
         return {self._words[at] for at in np.flatnonzero(in_slots > np.where(self._is_strange, 0.5, 0.9) * uses)}
