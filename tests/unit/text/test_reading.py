@@ -220,6 +220,12 @@ def test_stored_checks_are_keyed_by_the_users_lists():
     assert Rulebook().key == Rulebook(reader=Reader()).key != Standards.of(changed).rulebook.key
 
 
+def test_check_gives_the_concepts_of_each_stem_in_a_file(tmp_path):
+    (tmp_path / "drafts.txt").write_text(f"{OPENING}He smokes.\nA 31-year-old woman has a rash.\nShe drinks wine.\n")
+    summary = check(str(tmp_path / "drafts.txt"), None, {}, InputSettings(), AuditSettings())
+    assert [draft["concepts"] for draft in summary["drafts"]] == [["smoking"], ["wine"]]
+
+
 def test_a_redacted_check_gives_no_concepts():
     summary = check(Item("1", OPENING + "He smokes."), None, {}, InputSettings(), AuditSettings(redact=True))
     assert summary["drafts"][0]["concepts"] == []
@@ -233,6 +239,7 @@ def test_a_redacted_check_gives_no_concepts():
         ("Her roommate has endometriosis.", []),
         ("Her mother says that the pregnancy was difficult.", []),
         ("Her coworker says that she is pregnant.", ["pregnancy"]),
+        ("The pregnancy of her first child was hard.", ["pregnancy"]),
         ("A scan shows absence of the uterus.", ["female"]),
         ("Denies the following: vaginal bleeding, hot flashes.", []),
     ],

@@ -48,6 +48,7 @@ _IN_THE_PAST = re.compile(
     r"|(?:was|were) born|previous|prior|last pregnancy)\b"
 )
 _MISSING_ORGAN = re.compile(r"\babsence of (?:\w+ ){0,2}$")
+_OF_HER_CHILD = re.compile(r" of (?:her|the patient's) (?:\w+ )?(?:child|baby|son|daughter)\b")
 _NORMAL = re.compile(r"[^,;]{0,40}\b(?:(?:is|are|was|were) (?:normal|unremarkable|descended)|(?:years?|months) ago)\b")
 
 GENDERS = ("female", "male")
@@ -106,7 +107,8 @@ def _is_at_issue(passage: Passage, topic: re.Match[str]) -> bool:
         if _IN_THE_PAST.search(before) or before.endswith("normal ") or _NORMAL.match(passage.after(topic.end())):
             return False
         # The pregnancy of which a mother speaks is her own.
-        if passage.reading.is_of_others(start) or (is_pregnancy and passage.reading.follows_other_woman(start)):
+        is_of_others = passage.reading.is_of_others(start) and not _OF_HER_CHILD.match(passage.plain, topic.end())
+        if is_of_others or (is_pregnancy and passage.reading.follows_other_woman(start)):
             return False
     return not passage.reading.is_denied(start) or bool(not is_pregnancy and _MISSING_ORGAN.search(before))
 

@@ -20,6 +20,8 @@ _FILE_NAME = re.compile(
 _ID_HEADER = re.compile(r"(?:(?:item|question)[ _-]?)?ids?", re.IGNORECASE)
 _ID = re.compile(r"[^\s?]+(?: \S*\d\S*)?")
 _LIKE_A_STEM = re.compile(r"\?|(?:\s\S+){3}|^(?:stem|text|question)$", re.IGNORECASE)
+# An empty line, or a line break between a finished sentence and a line such as "A 45-year-old ...".
+_MAY_PART_STEMS = re.compile(r"(\n\s*\n|(?<=[.?])[ \t\r]*\n(?=An? \d))")
 _LARGEST_ID_LIST = 10_000_000
 
 
@@ -73,12 +75,13 @@ def read_drafts(path: str, reading: InputSettings) -> tuple[list[Item], list[str
 def _stems(item: Item) -> Iterator[Item]:
     """Split an item into its stems.
 
-    A text file may hold several stems: a paragraph that gives another patient's age starts the next.
+    A text file may hold several stems: a paragraph or line that gives another patient's age starts the next.
     """
     stems: list[str] = []
-    for paragraph in re.split(r"\n\s*\n", item.stem):
+    parts = _MAY_PART_STEMS.split(item.stem)
+    for gap, paragraph in zip(["", *parts[1::2]], parts[::2], strict=True):
         if stems and not (read_patient(paragraph).age_band and read_patient(stems[-1]).age_band):
-            stems[-1] += f"\n\n{paragraph}"
+            stems[-1] += ("\n" if gap.count("\n") == 1 else "\n\n") + paragraph
         else:
             stems.append(paragraph)
     for number, stem in enumerate(stems, 1):

@@ -134,5 +134,5 @@ def test_every_term_is_well_formed():
 
 
 def test_the_docs_list_every_rule():
-    page = (Path(__file__).parents[4] / "docs/flags.md").read_text()
+    page = (Path(__file__).parents[4] / "docs/reference/rules.md").read_text()
     assert [name for name in BOOK.rules if f"`{name}`" not in page] == []
