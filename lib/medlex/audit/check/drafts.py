@@ -21,7 +21,7 @@ _ID_HEADER = re.compile(r"(?:(?:item|question)[ _-]?)?ids?", re.IGNORECASE)
 _ID = re.compile(r"[^\s?]+(?: \S*\d\S*)?")
 _LIKE_A_STEM = re.compile(r"\?|(?:\s\S+){3}|^(?:stem|text|question)$", re.IGNORECASE)
 # An empty line, or a line break between a finished sentence and a line such as "A 45-year-old ...".
-_MAY_PART_STEMS = re.compile(r"(\n\s*\n|(?<=[.?])[ \t\r]*\n(?=An? \d))")
+_MAY_PART_STEMS = re.compile(r"(\n\s*\n|(?<=[.?])[^\S\n]*\n(?=\s*An?\s+\d))")
 _LARGEST_ID_LIST = 10_000_000
 
 
