@@ -1,5 +1,6 @@
 """`demo` writes the synthetic sample, trains vectors on its corpus, and audits and fixes its bank."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from medlex.admin.demo.sample import write_sample
@@ -30,6 +31,9 @@ def demo(context: Context, out: Path, config: Config) -> DemoSummary:
     require_out(out / "fixed-audit", AUDIT_FILES)
     with together(out / "synthetic-data"):
         sample = write_sample(out / "synthetic-data", config.audit.seed)
+    # The sample is small enough for this process, but a context that is given a session sends it all its tasks.
+    context = replace(context, session=context.spark)
+    context.progress.say(f"The demo runs its tasks on Spark {context.spark.version}, {context.partitions} at a time.")
     embedded = embed(context, EmbedRequest([sample.corpus], out / "embed", NAME, sample.analogies), config)
     loop = _fix_loop(context, sample.bank, out, config)
     audited = audit(context, [sample.bank], out / "audit", NAME, config)
