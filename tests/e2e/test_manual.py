@@ -19,7 +19,7 @@ from review_desk import type_into
 from support import answer_first_finding, gensim, read_jsonl, run, write_jsonl
 
 NOT_RUN = {"doctor", "scrape", "demo"}  # The first two use the network, and test_launch.py runs the demo.
-NEED_AN_AUDIT = {"docs/operations.md", "docs/privacy.md"}
+NEED_AN_AUDIT = {"docs/privacy.md"}
 DESTROY_FILES = {"docs/privacy.md", "docs/reference/formats.md"}
 
 
@@ -73,7 +73,7 @@ def run_as_a_reader_would(arguments):
 @pytest.mark.parametrize("page", [page for page in MANUAL if has_examples_to_run(page)])
 def test_a_pages_examples_work_in_order(page, folder, monkeypatch, tmp_path):
     monkeypatch.chdir(folder)
-    if page in NEED_AN_AUDIT:
+    if page in NEED_AN_AUDIT and not (folder / "audit").exists():
         run_as_a_reader_would(["audit", "bank.xlsx", "--name", "bank", "--out", "audit"])
     if page in DESTROY_FILES:
         monkeypatch.chdir(shutil.copytree(folder, tmp_path / "copy", symlinks=True))
