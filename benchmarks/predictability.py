@@ -1,4 +1,4 @@
-"""The figures of docs/predictability.md, on MedQA. Exits with 1 if a target is missed."""
+"""The figures for predictability in docs/evidence.md, on MedQA. Exits with 1 if a target is missed."""
 
 import argparse
 import subprocess
