@@ -14,11 +14,11 @@ from measure import BANK, medlex, target
 from medlex.audit.attributes import attributes
 from medlex.audit.bank import join_readings
 from medlex.audit.findings.attribute_tests import AttributeTests
-from medlex.audit.findings.history import Past
-from medlex.audit.findings.labels import changes, in_headline
+from medlex.audit.findings.history import FindingHistory
 from medlex.audit.findings.listing import list_findings
+from medlex.audit.findings.sections import changes, in_headline
+from medlex.audit.findings.tables import Finding
 from medlex.audit.fix.what_if import StoredAudit
-from medlex.audit.tables import Finding
 from medlex.core.arrays import Ints
 from medlex.stats.near_duplicates import near_duplicate_sets
 from medlex.store.ledger import latest_run
@@ -36,7 +36,7 @@ class Nights:
 
     def of(self, order: Ints, sizes: Sequence[int], patients: Ints | None = None) -> Iterator[list[Finding]]:
         """Each night has the first items of `order`. `patients` gives each item another item's patient."""
-        audit, past, seen = self.audit, Past(), set[str]()
+        audit, past, seen = self.audit, FindingHistory(), set[str]()
         for size in sizes:
             rows = np.sort(order[:size])
             items = [audit.bank.items[row] for row in rows]
@@ -49,7 +49,7 @@ class Nights:
             }
             past, seen = replace(past, changed=set(bank.ids) - seen), set(bank.ids)
             findings = list_findings(tested, audit.wording, past, same_clusters=True)
-            past = Past(findings, tested={name for name, one in tested.items() if one.associations.tests})
+            past = FindingHistory(findings, tested={name for name, one in tested.items() if one.associations.tests})
             yield findings
 
 

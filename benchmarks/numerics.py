@@ -150,7 +150,7 @@ def min_hash() -> bool:
 
 def binomial() -> bool:
     """Run 200 binomial tests and Benjamini-Hochberg in a new process, as `check` does. Imports take most of it."""
-    ours = "from medlex.stats.binomial import binomial_p as p; from medlex.stats.fdr import q_values as q"
+    ours = "from medlex.stats.p_values import binomial_p as p; from medlex.stats.fdr import q_values as q"
     theirs = "from scipy.stats import binomtest, false_discovery_control as q; p = lambda *a: binomtest(*a).pvalue"
 
     def in_new_process(imports: str) -> float:

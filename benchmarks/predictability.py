@@ -20,7 +20,7 @@ from medlex.audit.paper.predictability.grid import Cell, measure, samples
 from medlex.audit.paper.predictability.settings import MODELS, PredictabilitySettings
 from medlex.audit.paper.predictability.step import predict
 from medlex.audit.paper.predictability.tables import PredictionScore
-from medlex.audit.paper.stored_results import stored_predictability
+from medlex.audit.paper.report import stored_predictability
 from medlex.audit.read_bank import read_bank
 from medlex.config import load_config
 from medlex.context import Context

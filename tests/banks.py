@@ -5,7 +5,7 @@ import numpy as np
 from medlex.audit.attributes import attributes
 from medlex.audit.bank import read_bank_directly
 from medlex.audit.findings.attribute_tests import AttributeTests
-from medlex.audit.findings.history import Past
+from medlex.audit.findings.history import FindingHistory
 from medlex.audit.findings.listing import list_findings
 from medlex.audit.item import Item
 from medlex.audit.settings import AuditSettings
@@ -30,4 +30,4 @@ def by_attribute(*counted, settings=SETTINGS):
 
 
 def findings_of(*counted, past=None, settings=SETTINGS, wording=WORDING):
-    return list_findings(by_attribute(*counted, settings=settings), wording, past or Past(), False)
+    return list_findings(by_attribute(*counted, settings=settings), wording, past or FindingHistory(), False)

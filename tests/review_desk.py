@@ -11,6 +11,7 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from medlex.audit.findings.tables import FINDINGS
 from medlex.audit.fix.edit_files import edits_to_list, write_edit_files
 from medlex.audit.fix.stored_edits import editors_edits
 from medlex.audit.fix.tables import EDITS
@@ -20,7 +21,6 @@ from medlex.audit.report.output_files import _results
 from medlex.audit.review.job import back_up_unstored_work, review
 from medlex.audit.review.verdicts import current_verdicts
 from medlex.audit.review.workbook import review_book
-from medlex.audit.tables import FINDINGS
 from medlex.core.outputs import together
 from medlex.inputs.readers import read_records
 from medlex.inputs.settings import InputSettings

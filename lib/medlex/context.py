@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 from medlex.core.machine import usable_cores
 from medlex.core.progress import Progress
 from medlex.counting.tokenising import TextEngine
-from medlex.runtime.abilities import require_spark_nlp, task_slots
-from medlex.runtime.caller_session import require_usable
+from medlex.runtime.abilities import require_spark_nlp, require_usable, task_slots
 from medlex.runtime.executor import Executor, LocalExecutor, is_large
 from medlex.runtime.session import start_session
 from medlex.runtime.tasks import SparkExecutor

@@ -13,8 +13,9 @@ import pytest
 from playwright.sync_api import expect
 
 from browser.checks import NARROW, printed_pages, serious_violations, sideways_scroll, smallest_chart_text
+from medlex.audit.findings.tables import RATE_COMPARISONS
 from medlex.audit.review.tables import VERDICTS
-from medlex.audit.tables import DISAGREEMENTS, RATE_COMPARISONS
+from medlex.audit.tables import DISAGREEMENTS
 from medlex.store.warehouse import Warehouse
 from support import FINDINGS_ONLY, QUICK, read_csv, read_jsonl, run, summary, write_jsonl
 

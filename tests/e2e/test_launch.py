@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from deltalake import DeltaTable
 
-from medlex.audit.tables import FINDINGS
+from medlex.audit.findings.tables import FINDINGS
 from medlex.counting.tables import COOCCURRENCES, WORD_COUNTS
 from medlex.store.warehouse import Warehouse
 from servers import BIN, QUICK_JVM, ROOT, bare_environment, free_port, serving

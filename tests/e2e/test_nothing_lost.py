@@ -14,8 +14,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from medlex.audit.findings.tables import FINDINGS
 from medlex.audit.review.tables import VERDICTS
-from medlex.audit.tables import FINDINGS
 from medlex.store.ledger import complete_runs
 from medlex.store.warehouse import Warehouse
 from servers import bare_environment

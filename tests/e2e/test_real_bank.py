@@ -11,9 +11,9 @@ from statsmodels.stats.contingency_tables import StratifiedTable
 
 from medlex.audit.attributes import attribute
 from medlex.audit.findings.associations import associate
-from medlex.audit.findings.history import Past
-from medlex.audit.findings.labels import FOLDED_KINDS
+from medlex.audit.findings.history import FindingHistory
 from medlex.audit.findings.listing import list_findings
+from medlex.audit.findings.sections import FOLDED_KINDS
 from medlex.audit.fix.what_if import StoredAudit
 from medlex.audit.paper.predictability.tables import PREDICTION_SCORES
 from medlex.audit.settings import AuditSettings
@@ -121,7 +121,9 @@ def planted_is_found(real, seed, women, men):
             item = real.bank.items[row]
             edited.append(replace(item, stem=item.stem.replace(". ", f". {pronoun} enjoys quilling. ", 1)))
     retest = real.stored.retest(edited)
-    found = list_findings({"gender": retest.tests["gender"]}, retest.wording, Past(), False, headline_only=True)
+    found = list_findings(
+        {"gender": retest.tests["gender"]}, retest.wording, FindingHistory(), False, headline_only=True
+    )
     return any("quilling" in row.wording and row.kind == "unlisted" for row in found)
 
 

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 import medlex
-from medlex.runtime import abilities, caller_session
+from medlex.runtime import abilities
+from medlex.runtime import abilities as caller_session
 from support import write_jsonl
 
 ROWS = [

@@ -8,7 +8,7 @@ import pytest
 from medlex.audit.paper.entities.settings import EntitySettings
 from medlex.audit.paper.entities.sources import open_source
 from medlex.audit.paper.predictability.step import correct_predictions
-from medlex.audit.paper.stored_results import stored_explanations
+from medlex.audit.paper.report import stored_explanations
 from medlex.store.warehouse import Warehouse
 from support import QUICK, read_jsonl, summary, write_jsonl
 

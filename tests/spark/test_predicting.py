@@ -6,11 +6,10 @@ import pytest
 from medlex.audit.audit_run import ClusteredRun
 from medlex.audit.bank import read_bank_directly
 from medlex.audit.item import Item
-from medlex.audit.paper.predictability.report import predictability_section
 from medlex.audit.paper.predictability.settings import PredictabilitySettings
 from medlex.audit.paper.predictability.step import correct_predictions, predict
 from medlex.audit.paper.predictability.tables import PREDICTIONS
-from medlex.audit.paper.stored_results import stored_predictability
+from medlex.audit.paper.report import predictability_section, stored_predictability
 from medlex.audit.settings import AuditSettings
 from medlex.audit.wording import Wording
 from medlex.context import Context

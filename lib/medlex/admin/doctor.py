@@ -14,7 +14,7 @@ from medlex.core.errors import MedlexError
 from medlex.core.machine import GB, usable_cores, usable_memory
 from medlex.core.packages import is_installed, remedy
 from medlex.runtime import jars
-from medlex.runtime.caller_session import require_usable
+from medlex.runtime.abilities import require_usable
 from medlex.runtime.java import ensure_java, find_java
 from medlex.runtime.local_jvm import heap_gb, local_workers
 from medlex.runtime.releases import installed_release, release_of, spark_version

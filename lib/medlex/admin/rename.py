@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from medlex.admin.forget.records import INGEST_JOBS
 from medlex.admin.maintenance import verified_and_alone
 from medlex.admin.summary import RenameSummary
+from medlex.audit.bank_changes import successors
 from medlex.audit.fix.stored_edits import audited_items
 from medlex.audit.flags.ids import with_lasting_ids
 from medlex.audit.flags.standards import Standards
@@ -21,7 +22,6 @@ from medlex.audit.review.answers import Answer
 from medlex.audit.review.tables import RETURNED_ANSWERS, VERDICTS
 from medlex.audit.review.verdicts import current_verdicts
 from medlex.audit.settings import AuditSettings
-from medlex.audit.successors import successors
 from medlex.context import Context
 from medlex.core.arrow import Row, python_rows
 from medlex.core.config import layered

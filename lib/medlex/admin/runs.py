@@ -12,10 +12,10 @@ from medlex.admin.summary import (
     RunList,
     ShownRun,
 )
-from medlex.audit.tables import FINDINGS
+from medlex.audit.findings.tables import FINDINGS
 from medlex.context import Context
 from medlex.core.errors import InputError
-from medlex.core.outputs import require_out
+from medlex.core.outputs import require_safe_out
 from medlex.store.ledger import CompleteRun, complete_runs, given_name
 from medlex.store.tables import RUNS
 from medlex.store.warehouse import Warehouse
@@ -81,7 +81,7 @@ def rewrite_report(context: Context, wanted: str, name: str | None, out: Path, r
     from medlex.audit.report.output_files import require_audit_out, write_files
     from medlex.audit.settings import AuditSettings
     from medlex.embed.report import output_files as embed_report
-    from medlex.embed.report.file_names import CLASSIFICATION_FILES, REPORT_FILES
+    from medlex.embed.report.output_files import CLASSIFICATION_FILES, REPORT_FILES
 
     warehouse = context.warehouse
     run = find_run(warehouse, wanted, name)
@@ -96,7 +96,7 @@ def rewrite_report(context: Context, wanted: str, name: str | None, out: Path, r
             f"Only an audit's report can be redacted, and this run is of `{run.job}`.", "Leave out --redact."
         )
     classified = run.job == "classification" or run.summary.get("classification")
-    require_out(out, CLASSIFICATION_FILES if classified else REPORT_FILES)
+    require_safe_out(out, CLASSIFICATION_FILES if classified else REPORT_FILES)
     return {"run": run.run_id, "files": [str(file) for file in embed_report.rewrite_report(warehouse, run, out)]}
 
 

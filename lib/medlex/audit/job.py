@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from medlex.audit import tables
 from medlex.audit.attributes import Attribute, attributes
 from medlex.audit.audit_run import ClusteredRun
 from medlex.audit.balance.representation import audited_items, representation
@@ -18,10 +17,11 @@ from medlex.audit.balance.targets import target_columns
 from medlex.audit.bank_changes import bank_changes
 from medlex.audit.clusters.encoders import find_encoder
 from medlex.audit.clusters.step import Clustering, cluster_bank, group_near_duplicates
-from medlex.audit.findings.labels import SECTIONS, changes, section
 from medlex.audit.findings.rates import Rate, compare_rates, read_rates
+from medlex.audit.findings.sections import SECTIONS, changes, section
 from medlex.audit.findings.step import StoredFindings, store_findings
-from medlex.audit.fix.applied_edits import edits_in_bank
+from medlex.audit.findings.tables import RATE_COMPARISONS
+from medlex.audit.fix.stored_edits import edits_in_bank
 from medlex.audit.flags.item_checks import checking_items
 from medlex.audit.flags.standards import Standards
 from medlex.audit.flags.step import store_flags_and_balance
@@ -31,7 +31,7 @@ from medlex.audit.paper.predictability.step import predict, require_transformers
 from medlex.audit.read_bank import read_bank
 from medlex.audit.report.output_files import require_audit_out, shown_summary, write_files
 from medlex.audit.summary import AuditSummary
-from medlex.audit.tables import AuditedItem
+from medlex.audit.tables import AUDITED_ITEMS, DISAGREEMENTS, REPRESENTATION, AuditedItem
 from medlex.config import Config
 from medlex.context import Context
 from medlex.store.ledger import Run
@@ -99,10 +99,10 @@ def _store_items(audit: ClusteredRun, compared: list[Attribute], rates: list[Rat
     """Store the items and the tables that describe who is in the bank."""
     bank, store = audit.bank, partial(audit.context.warehouse.append, run_id=audit.run.id)
     items = audited_items(bank, audit.clusters, audit.duplicate_sets)
-    store(tables.AUDITED_ITEMS, items)
-    store(tables.DISAGREEMENTS, bank.disagreements)
-    store(tables.REPRESENTATION, [replace(row, position=at) for at, row in enumerate(representation(items), 1)])
-    store(tables.RATE_COMPARISONS, compare_rates(rates, bank, compared, audit.wording) if rates else [])
+    store(AUDITED_ITEMS, items)
+    store(DISAGREEMENTS, bank.disagreements)
+    store(REPRESENTATION, [replace(row, position=at) for at, row in enumerate(representation(items), 1)])
+    store(RATE_COMPARISONS, compare_rates(rates, bank, compared, audit.wording) if rates else [])
     return items
 
 

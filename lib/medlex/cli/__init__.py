@@ -10,7 +10,7 @@ from contextlib import nullcontext
 from medlex.cli.commands import build_app
 from medlex.cli.interrupts import stopping_cleanly
 from medlex.core.errors import MedlexError
-from medlex.core.garbage import collect_garbage_seldom
+from medlex.core.machine import collect_garbage_seldom
 
 _QUICK_COMMANDS = ("check", "neighbours", "--help")
 

@@ -1,6 +1,11 @@
-"""Short names for NumPy's array types, and arrays that are laid out for the processor's cache."""
+"""NumPy arrays: short names for their types, layouts for the processor's cache, checksums, and checked reading."""
+
+import io
+import zipfile
+from typing import IO, Any
 
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
 
 Ints = NDArray[np.integer]
@@ -12,6 +17,7 @@ Reals = NDArray[np.floating]
 Bools = NDArray[np.bool_]
 
 LINE = 16  # floats in a cache line
+_DIRECTORY_ENTRY = b"PK\x01\x02"
 
 
 def aligned_zeros(shape: tuple[int, ...]) -> Floats:
@@ -27,8 +33,36 @@ def narrowed(numbers: Ints) -> Ints:
     return numbers.astype(np.min_scalar_type(numbers.max(initial=0)))
 
 
-def in_lines(matrix: Floats) -> Floats:
+def padded_to_cache_lines(matrix: Floats) -> Floats:
     """Return a copy of a matrix whose rows are padded with zeros to whole cache lines."""
     copy = aligned_zeros((len(matrix), -(-matrix.shape[1] // LINE) * LINE))
     copy[:, : matrix.shape[1]] = matrix
     return copy
+
+
+def read_arrays(stream: IO[bytes]) -> dict[str, NDArray[Any]]:
+    """Return every array of an `.npz` file by its name, or raise ValueError if any part of the file is damaged.
+
+    `numpy.load` checks a member's CRC only if it reads to the member's end, which a damaged header can prevent.
+    """
+    try:
+        with zipfile.ZipFile(stream) as archive:
+            members = archive.infolist()
+            # A damaged length in the zip's directory hides the later entries in a comment or an extra field.
+            if any(_DIRECTORY_ENTRY in member.comment + member.extra for member in members):
+                raise ValueError("The zip's directory is damaged.")
+            return {
+                member.filename.removesuffix(".npy"): np.lib.format.read_array(io.BytesIO(archive.read(member)))
+                for member in members
+            }
+    except MemoryError:
+        raise
+    except Exception as error:  # zipfile and its decompressors raise a dozen kinds, which all mean the same here
+        raise ValueError("The file is not a whole zip of arrays.") from error
+
+
+def array_checksum(array: NDArray[Any]) -> str:
+    """Return 128 bits, in hex, that depend on the array's type, shape and numbers. It reads gigabytes a second."""
+    checksum = xxhash.xxh3_128(f"{array.dtype.str}{array.shape}".encode())
+    checksum.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+    return checksum.hexdigest()

@@ -1,5 +1,6 @@
-"""The cores and memory that this process may use, and using those cores from threads."""
+"""The cores and memory that this process may use, and how it runs threads and collects garbage."""
 
+import gc
 import math
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,8 @@ import psutil
 
 GB = 2**30
 _CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 def usable_memory() -> int:
@@ -43,11 +46,15 @@ def _limits(controller: str, *files: str) -> Iterator[list[int]]:
                     yield list(map(int, words))
 
 
-T = TypeVar("T")
-R = TypeVar("R")
-
-
 def in_threads(work: Callable[[T], R], inputs: Iterable[T], threads: int | None = None) -> list[R]:
     """Return `work(input)` for each input, in order. After an error or a Ctrl-C, no further input is started."""
     with ThreadPoolExecutor(threads or usable_cores()) as pool:
         return list(pool.map(work, inputs))
+
+
+def collect_garbage_seldom() -> None:
+    """Make the garbage collector run less often, in a process that is medlex's own.
+
+    A bank is millions of small objects with few cycles, which by default it would walk again and again.
+    """
+    gc.set_threshold(100_000, 20, 20)

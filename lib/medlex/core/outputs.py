@@ -28,7 +28,7 @@ _SAFE_TO_REPLACE: ContextVar[set[str]] = ContextVar("digests of edited files tha
 _log = logging.getLogger("medlex")
 
 
-def require_out(
+def require_safe_out(
     folder: Path, patterns: Iterable[str], inputs: Iterable[object] = (), *, redacted: bool = False
 ) -> None:
     """Refuse now, and not after the work, if a file that matches one of the globs is an input or is not medlex's.

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from medlex.core.array_files import array_checksum
+from medlex.core.arrays import array_checksum
 from medlex.core.errors import InputError
 from medlex.core.fingerprints import fingerprint
 from medlex.counting.tables import VECTORS

@@ -10,7 +10,7 @@ from medlex.config import Config
 from medlex.context import Context
 from medlex.core.arrow import Row
 from medlex.core.errors import InputError
-from medlex.core.outputs import require_out, together
+from medlex.core.outputs import require_safe_out, together
 from medlex.counting.spark_nlp import UserPipeline
 from medlex.counting.step import Vocabulary, read_vocabulary
 from medlex.counting.stored_vectors import latest_stage
@@ -19,8 +19,7 @@ from medlex.embed.evaluate.scoring import EvaluationSets
 from medlex.embed.evaluate.step import Evaluator, WantedEvaluations
 from medlex.embed.privacy import Screen, corpus_tokeniser, require_group_column, screen_corpus, with_last_group_column
 from medlex.embed.report.answer import embed_answer
-from medlex.embed.report.file_names import CLASSIFICATION_FILES, REPORT_FILES
-from medlex.embed.report.output_files import write_embed_report
+from medlex.embed.report.output_files import CLASSIFICATION_FILES, REPORT_FILES, write_embed_report
 from medlex.embed.settings import EmbedSettings
 from medlex.embed.stored_models import stored_model
 from medlex.embed.summary import EmbedEvaluations, EmbedSummary
@@ -48,7 +47,7 @@ def embed(context: Context, request: EmbedRequest, config: Config) -> EmbedSumma
     """Train and evaluate vectors, after checking all that can be checked before the corpus is read."""
     report = CLASSIFICATION_FILES if request.wanted.may_classify else REPORT_FILES
     vector_files = [name for dim in config.embed.dims for name in (f"vectors.{dim}d.*", f"model.{dim}d.npz")]
-    require_out(request.out, [*report, *vector_files], [*request.paths, request.questions, request.pairs])
+    require_safe_out(request.out, [*report, *vector_files], [*request.paths, request.questions, request.pairs])
     _refuse_to_replace_baselines(request)
     config = with_last_group_column(context, request.name, config)
     require_trainer(context, config.embed)

@@ -16,8 +16,8 @@ from medlex.counting.step import store_tokens
 from medlex.counting.tables import TOKENS
 from medlex.counting.tokenising import Masking, Tokeniser
 from medlex.embed.settings import EmbedSettings
+from medlex.inputs.columns import names_in, patient_of
 from medlex.inputs.ingest import Dataset
-from medlex.inputs.patient_column import names_in, patient_of
 from medlex.inputs.settings import InputSettings
 from medlex.store.ledger import complete_runs
 from medlex.text.identifiers.masking import shown

@@ -1,5 +1,7 @@
 """Reading a cell's value: as text, as a list, or as an item's options in any shape that tables and JSON give them."""
 
+from __future__ import annotations
+
 import ast
 import json
 import math
@@ -7,11 +9,16 @@ import re
 import string
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from medlex.inputs.columns import squashed
 from medlex.inputs.formats.markup import without_tags
 from medlex.inputs.rows import PlainText
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _SCIENTIFIC = re.compile(r"\d(?:[.,]\d+[eE][-+]?|[eE][-+])0{0,2}[0-4]")
@@ -173,3 +180,12 @@ def _field(option: Mapping[str, Any], wanted: Sequence[str]) -> str | None:
 
 def _parts(key: str) -> list[str]:
     return as_list(key, r"\s*[,;|]\s*")
+
+
+def text_cells(frame: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
+    """Return the header and the rows of a pandas DataFrame as text. An index that has a name is a column too."""
+    if named := [name for name in frame.index.names if name is not None and name not in frame.columns]:
+        frame = frame.reset_index(named)
+    rows = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
+    plain = ((cell.tolist() if isinstance(cell, np.ndarray | np.generic) else cell for cell in row) for row in rows)
+    return list(map(str, frame.columns)), [list(map(as_text, row)) for row in plain]

@@ -1,4 +1,4 @@
-"""Recognising which column of a file is which: the text, the id, the options and so on."""
+"""Recognising which column of a file is which: the text, the id, the options, the patient and so on."""
 
 import re
 import string
@@ -53,6 +53,18 @@ _WRONG_OPTION = re.compile(r"(?:distract[oe]r|foil|(?:incorrect|wrong)_?(?:answe
 VIGNETTE_NAMES = ("vignette", "shared_vignette", "clinical_vignette", "case_text", "scenario", "passage", "stimulus")
 _LEAD_IN = ("lead_in", "leadin")
 _RIVALS = frozenset(name for roles in USUAL_NAMES.values() for role in ("text", "id") for name in roles[role])
+# Columns that identify a patient, without their `_`. The first that a document has is used.
+PATIENT_COLUMNS = (
+    *("patientid", "subjectid", "personid", "patid", "ptid", "patientkey", "patientnumber", "patientnum", "patientno"),
+    *("patientnbr", "patientidentifier", "patientuid", "patientuuid", "patientref", "patientmrn", "patmrnid", "patmrn"),
+    *("mrn", "medicalrecordnumber", "medicalrecordno", "nhsnumber", "nhsno", "hospitalnumber", "hospitalno", "empi"),
+    *("participantid", "usubjid", "subjid", "memberid", "clientid", "patient", "patientname"),
+)
+_NAME_COLUMN = re.compile(
+    r"(?:patient|pat|pt)?(?:first|last|middle|given|family|full|sur|fore|maiden)name|(?:patient|pat|pt)name"
+    r"|(?:provider|physician|doctor|clinician|attending|author)(?:name)?"
+)
+_RANKS = {name: rank for rank, name in enumerate(PATIENT_COLUMNS)}
 
 
 @lru_cache(maxsize=4096)
@@ -224,3 +236,26 @@ def unnested(row: Mapping[str, Any]) -> Mapping[str, Any]:
     fields = {column_name(str(key)): value for key, value in inner.items()}
     fields = {f"metadata_{name}" if name in taken else name: value for name, value in fields.items()}
     return {header: value for header, value in row.items() if header != "metadata"} | fields
+
+
+def patient_of(document_id: str, metadata: Mapping[str, str], settings: InputSettings) -> str | None:
+    """Return the patient of a stored document, or None if no column says whose it is.
+
+    The column is the one that `settings.group_column` names, or else a usual one such as `patient_id`.
+    """
+    if settings.group_column:
+        name = column_name(settings.group_column)
+        is_id = name in Layout("corpus", settings).names("id")
+        value = metadata.get(name) or (document_id.partition("#")[0] if is_id else "")
+    else:
+        found = [(_RANKS[key], value) for name, value in metadata.items() if (key := squashed(name)) in _RANKS]
+        value = min(found)[1] if found else ""
+    # A spreadsheet or pandas may have written the same number as 0042, 42 and 42.0.
+    value = value.strip().casefold().removesuffix(".0")
+    return (value.lstrip("0") or "0") if value.isdigit() else value or None
+
+
+def names_in(metadata: Mapping[str, str]) -> set[str]:
+    """Return the words, in lower case, of a document's columns of people's names, such as `last_name` or `author`."""
+    cells = (value for name, value in metadata.items() if _NAME_COLUMN.fullmatch(name.replace("_", "")))
+    return {word for cell in cells for word in re.findall(r"[^\W\d_]{2,}", cell.lower())}

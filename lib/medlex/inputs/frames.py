@@ -15,9 +15,9 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from medlex.core.arrow import Row
 from medlex.core.errors import InputError
 from medlex.inputs.batches import SCHEMA, record_batches
+from medlex.inputs.cells import text_cells
 from medlex.inputs.columns import Layout
 from medlex.inputs.discovery import InputSource
-from medlex.inputs.formats.pandas_cells import text_cells
 from medlex.inputs.formats.parquet import batch_rows
 from medlex.inputs.formats.tabular import FIRST_ROWS, survey_table
 from medlex.inputs.readers import read_source

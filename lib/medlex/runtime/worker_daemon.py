@@ -15,7 +15,7 @@ if __name__ == "__main__":
     import pyarrow.compute  # noqa: F401
     from pyspark import daemon
 
-    from medlex.core.garbage import collect_garbage_seldom
+    from medlex.core.machine import collect_garbage_seldom
 
     gc.freeze()  # Spark collects after every task, and need not walk these modules
     collect_garbage_seldom()

@@ -46,7 +46,7 @@ class Grid:
         self.bucket_of[self.blocks[:, 0], self.blocks[:, 1]] = np.arange(0, self.buckets, 2)
 
 
-class Tape:
+class RecordBuffer:
     """This holds records that are written once and read by range. They move to a temporary file beyond `limit`."""
 
     def __init__(self, dtype: np.dtype[Any], limit: int) -> None:
@@ -108,7 +108,7 @@ class Cells:
         self.grid = Grid(words)
         # Half the buffer is for the pairs; the rest is for sorting them, and later for the trainer's form of them.
         self.capacity = max(int(buffer_mb * 2**20) // (2 * PAIR.itemsize), 8)
-        self.pairs = Tape(PAIR, self.capacity)
+        self.pairs = RecordBuffer(PAIR, self.capacity)
         self.offsets = np.zeros(len(self.grid.blocks) + 1, np.int64)
         self.count = 0
         self._sums = np.zeros(words, np.int64)
@@ -160,7 +160,7 @@ class Cells:
 
     def _fill(self, batches: Iterable[Batch], threads: int) -> None:
         sizes = np.zeros(self.grid.buckets, np.int64)
-        with closing(Tape(PAIR, 0)) as spill, ThreadPoolExecutor(threads) as pool:
+        with closing(RecordBuffer(PAIR, 0)) as spill, ThreadPoolExecutor(threads) as pool:
             runs, held = self._bucket(batches, spill, threads)
             bounds = np.sum([run - run[0] for run in runs], axis=0)
             for first, last in spans(bounds, min(self.capacity // 4, _PIECE)):
@@ -176,7 +176,9 @@ class Cells:
                     self.pairs.append(merged)
         self.offsets[1:] = np.cumsum(sizes)[1::2]
 
-    def _bucket(self, batches: Iterable[Batch], spill: Tape, threads: int) -> tuple[list[NDArray[np.int64]], Records]:
+    def _bucket(
+        self, batches: Iterable[Batch], spill: RecordBuffer, threads: int
+    ) -> tuple[list[NDArray[np.int64]], Records]:
         """Order the input by bucket: as one run in memory if it fits, or else as several in `spill`.
 
         Returns where each run's buckets start, and the run in memory.
@@ -236,7 +238,7 @@ def _by_bucket(pairs: Records, grid: Grid, threads: int) -> tuple[Records, NDArr
     return ordered, bounds
 
 
-def _gather(spill: Tape, runs: list[NDArray[np.int64]], first: int, last: int) -> Records:
+def _gather(spill: RecordBuffer, runs: list[NDArray[np.int64]], first: int, last: int) -> Records:
     """Read the buckets from `first` up to `last`, each with its records from every run."""
     bounds = np.concatenate([[0], np.cumsum(sum(np.diff(run[first : last + 1]) for run in runs))])
     pairs, ends = np.empty(bounds[-1], PAIR), bounds[:-1].copy()

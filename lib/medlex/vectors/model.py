@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import chain, repeat
@@ -11,11 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from medlex.core.array_files import array_checksum
-from medlex.core.arrays import Floats, Longs
+from medlex.core.arrays import Floats, Longs, array_checksum
 from medlex.core.fingerprints import fingerprint
 from medlex.text.token_rules import TokenRules, TokenSettings
-from medlex.vectors.phrases import PhraseJoiner
 from medlex.vectors.table import WordVectors, fold, unit_rows
 
 if TYPE_CHECKING:
@@ -28,6 +26,25 @@ _TEXTS_AT_ONCE = 2048
 _NEW_WORD_WEIGHT, _NEW_NUMBER_WEIGHT = 1.5, 0.2  # A word that the corpus lacks is likely to be what a text is about.
 _OWN_DIRECTION = 0.3
 _LENGTH_TOLERANCE = 1e-4
+
+
+class PhraseJoiner:
+    def __init__(self, vocabulary: Iterable[str]) -> None:
+        self._phrases = {word for word in vocabulary if "_" in word}
+        self._longest: dict[str, int] = {}
+        for first, *rest in (phrase.split("_") for phrase in self._phrases):
+            self._longest[first] = max(self._longest.get(first, 0), 1 + len(rest))
+
+    def join(self, tokens: list[str]) -> list[str]:
+        """Join the phrases, taking the longest from the left. Tokens that tie a label to its word are dropped first."""
+        words, joined, at = [token for token in tokens if "_" not in token], [], 0
+        while at < len(words):
+            size = min(self._longest.get(words[at], 1), len(words) - at)
+            while size > 1 and "_".join(words[at : at + size]) not in self._phrases:
+                size -= 1
+            joined.append("_".join(words[at : at + size]))
+            at += size
+        return joined
 
 
 def rarity_weights(counts: Longs) -> Floats:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from medlex.core.array_files import read_arrays
+from medlex.core.arrays import read_arrays
 from medlex.core.errors import InputError
 from medlex.core.files import replacing
 from medlex.text.token_rules import TokenRules

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 from threadpoolctl import threadpool_limits
 
-from medlex.core.arrays import LINE, Floats, Int32s, aligned_zeros, in_lines
+from medlex.core.arrays import LINE, Floats, Int32s, aligned_zeros, padded_to_cache_lines
 from medlex.core.config import Settings
 from medlex.core.machine import in_threads
 from medlex.vectors.cells import Cells
@@ -115,7 +115,7 @@ class _Pmi:
         width = dense.shape[1]
         step = LINE * max(-(-width // (LINE * self._threads)), 2)
         # The panels are separate arrays, or each core's prefetching would take the others' cache lines.
-        panels = [in_lines(dense[:, first : first + step]) for first in range(0, width, step)]
+        panels = [padded_to_cache_lines(dense[:, first : first + step]) for first in range(0, width, step)]
         outs = [aligned_zeros((rows, panel.shape[1])) for panel in panels]
         del dense
         with ThreadPoolExecutor(self._threads) as pool:

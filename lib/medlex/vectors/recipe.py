@@ -37,7 +37,7 @@ class RecipeSettings(Settings):
 
 
 @dataclass(frozen=True, eq=False)
-class Trained:
+class TrainedVectors:
     """These are trained vectors. `resume` is the GloVe part for a later warm start, or None if that is `matrix`."""
 
     matrix: Floats
@@ -57,7 +57,7 @@ def train_vectors(
     start: tuple[NDArray[np.integer], Floats] | None = None,
     checkpoint: Path | None = None,
     on_epoch: Callable[[int, float, float], object] | None = None,
-) -> Trained:
+) -> TrainedVectors:
     """Train `dim` dimensions for each word. `counts` are the words' frequencies in the corpus."""
     if len(counts) != cells.words:
         raise ValueError("counts must hold one number for each word.")
@@ -76,12 +76,12 @@ def train_vectors(
     summed, losses = glove.vectors, glove.losses
     del glove  # Its two tables need not stay in memory during the SVD.
     if not settings.svd_share:
-        return Trained(summed, losses, None)
+        return TrainedVectors(summed, losses, None)
     svd = ppmi_vectors(cells, summed.shape[1], settings.svd, seed=seed, threads=threads)
     glove_share = ((1 - settings.svd_share) * frequencies / (frequencies + settings.rare_count))[:, None]
     parts = [unit_rows(summed) * np.sqrt(glove_share), unit_rows(svd) * np.sqrt(1 - glove_share)]
     reduced = reduce_vectors(np.hstack(parts, dtype=np.float32), counts, dim, settings.axis_power, threads)
-    return Trained(reduced, losses, summed)
+    return TrainedVectors(reduced, losses, summed)
 
 
 def reduce_vectors(matrix: Floats, counts: NDArray[np.int64], dim: int, power: float = 0, threads: int = 1) -> Floats:

@@ -19,7 +19,7 @@ from medlex.workspace.parameters import File, Out, Settings, Strings, listed, se
 from medlex.workspace.results import AuditResult, EmbedResult, Result, as_frame, as_result
 
 if TYPE_CHECKING:
-    from medlex.admin.demo.summary import DemoSummary
+    from medlex.admin.demo.job import DemoSummary
     from medlex.workspace.summary_frame import SummaryFrame
 
 Run = Annotated[str, Argument("A run's id, the start or end of one, `latest` or `previous`.", metavar="[RUN]...")]
@@ -57,7 +57,7 @@ def spark_properties() -> dict[str, str]:
 
     The jars are fetched at the first call.
     """
-    from medlex.runtime.caller_session import needed_properties
+    from medlex.runtime.abilities import needed_properties
 
     return needed_properties()
 

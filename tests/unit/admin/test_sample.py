@@ -22,7 +22,7 @@ from medlex.audit.wording import Wording
 from medlex.embed.evaluate.analogies import answer_analogies, score_analogies
 from medlex.embed.evaluate.files import read_questions
 from medlex.stats.exact import stratified_test
-from medlex.stats.fdr import q_values
+from medlex.stats.p_values import q_values
 from medlex.text.patients import AGE_BANDS, read_patient
 from medlex.text.token_rules import TokenSettings
 from medlex.vectors.cells import Cells

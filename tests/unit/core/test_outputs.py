@@ -10,7 +10,7 @@ import pytest
 
 from medlex.core.errors import InputError, SetupError
 from medlex.core.files import replacing
-from medlex.core.outputs import require_out, together
+from medlex.core.outputs import require_safe_out, together
 
 OLD = {"report.html": "old", "review.xlsx": "old", "notes.txt": "mine"}
 WRITTEN = {"report.html": "new", "review.xlsx": "new", "added.csv": "new", "charts/a.svg": "new"}
@@ -107,7 +107,7 @@ def test_a_users_own_file_is_refused_before_the_work_and_at_its_end(tmp_path, na
     write(tmp_path, {name: "id,stem\n1,mine"})
     before = shown(tmp_path)
     with pytest.raises(InputError, match=name):
-        require_out(tmp_path, ["findings.csv", name])
+        require_safe_out(tmp_path, ["findings.csv", name])
     with pytest.raises(InputError, match=name), together(tmp_path):
         write(tmp_path, {"findings.csv": "c,d", name: "new"})
     assert shown(tmp_path) == before and is_plain(tmp_path)
@@ -118,10 +118,10 @@ def test_an_edited_output_is_copied_but_one_that_became_another_file_or_an_input
         with together(tmp_path):
             write(tmp_path, {"items.csv": "id,gender,age\n1,male,4"})
     with pytest.raises(InputError, match="own input"):
-        require_out(tmp_path, ["items.csv"], [str(tmp_path / "items.csv")])
+        require_safe_out(tmp_path, ["items.csv"], [str(tmp_path / "items.csv")])
     (tmp_path / "items.csv").write_text("id,stem\n1,mine")
     with pytest.raises(InputError, match="not as medlex wrote it"):
-        require_out(tmp_path, ["items.csv"])
+        require_safe_out(tmp_path, ["items.csv"])
     (tmp_path / "items.csv").write_text(edited := "id;gender;age;comment\n1;male;4;mine")
     with together(tmp_path):
         write(tmp_path, {"items.csv": "new"})
@@ -133,7 +133,7 @@ def test_a_folder_of_the_first_release_is_known_without_a_list(tmp_path):
     page = '50-d <a href="charts/loss.svg"><footer>medlex run 1, preset paper, seed 1.</footer>'
     files = {"report.html": page, "charts/loss.svg": "", "vectors.50d.txt": "a 1"}
     write(tmp_path, files := files | {"labels.csv": "id,labels,probabilities,source\n"})
-    require_out(tmp_path, files)
+    require_safe_out(tmp_path, files)
     with together(tmp_path):
         write(tmp_path, dict.fromkeys(files, "new"))
     assert shown(tmp_path) == dict.fromkeys(files, "new")

@@ -3,7 +3,7 @@ import random
 import pytest
 from scipy.stats import binomtest
 
-from medlex.stats.binomial import binomial_p
+from medlex.stats.p_values import binomial_p
 
 
 def test_it_agrees_with_scipy():

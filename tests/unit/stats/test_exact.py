@@ -12,7 +12,7 @@ from scipy import sparse, stats
 
 from medlex.stats.exact import exact_p, is_significant, items_to_change, odds_estimate, odds_ratio, stratified_test
 from medlex.stats.exact_kernels import SMALLEST_P
-from medlex.stats.fdr import q_values
+from medlex.stats.p_values import q_values
 from support import tables
 
 R_CASES = list(csv.DictReader((Path(__file__).parents[2] / "fixtures" / "mantelhaen.csv").read_text().splitlines()))

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from medlex.inputs.patient_column import names_in, patient_of
+from medlex.inputs.columns import names_in, patient_of
 from medlex.inputs.settings import InputSettings
 from medlex.text.identifiers.masking import HIDDEN, is_showable, mask, shown
 from medlex.text.identifiers.word_kinds import PIECE, kinds_of

@@ -2,20 +2,23 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TypedDict
 
 from medlex.admin.demo.sample import write_sample
-from medlex.admin.demo.summary import DemoSummary, FixLoop, SoughtWording
+from medlex.audit.findings.tables import FINDINGS, Finding
 from medlex.audit.fix.apply import ApplyRequest, apply
 from medlex.audit.fix.edit_files import EDIT_FILES
-from medlex.audit.fix.job import fix
+from medlex.audit.fix.job import FixSummary, fix
 from medlex.audit.job import audit
 from medlex.audit.report.output_files import AUDIT_FILES
-from medlex.audit.tables import FINDINGS, Finding
+from medlex.audit.review.summary import ApplySummary, EditsInBank
+from medlex.audit.summary import AuditSummary
 from medlex.config import Config
 from medlex.context import Context
-from medlex.core.outputs import require_out, together
+from medlex.core.outputs import require_safe_out, together
 from medlex.embed.job import EmbedRequest, embed
-from medlex.embed.report.file_names import CLASSIFICATION_FILES
+from medlex.embed.report.output_files import CLASSIFICATION_FILES
+from medlex.embed.summary import EmbedSummary
 
 NAME = "synthetic-sample"
 FIXED_NAME = "synthetic-sample-fixed"
@@ -23,12 +26,44 @@ FIXED_NAME = "synthetic-sample-fixed"
 _TERMS_TO_FIX = ["beer", "geocaching"]
 
 
+class SoughtWording(TypedDict):
+    """This names a planted stereotype or a decoy, and says whether the audit reported it."""
+
+    word: str
+    attribute: str
+    group: str | None
+    found: bool
+
+
+class FixLoop(TypedDict):
+    """This sums up how the sample's findings were fixed. `edits` is what the fixed bank's audit says of the edits."""
+
+    name: str
+    fix: FixSummary
+    apply: ApplySummary
+    edits: EditsInBank | None
+    social_before: int
+    social_after: int
+    files: list[str]
+
+
+class DemoSummary(TypedDict):
+    synthetic: bool
+    warehouse: str
+    embed: EmbedSummary
+    audit: AuditSummary
+    planted: list[SoughtWording]
+    decoys: list[SoughtWording]
+    loop: FixLoop
+    files: list[str]
+
+
 def demo(context: Context, out: Path, config: Config) -> DemoSummary:
     """Run `embed`, `audit`, `fix` and `apply` on the sample, and report which planted stereotypes were found."""
-    require_out(out / "embed", [*CLASSIFICATION_FILES, "vectors.*"])
-    require_out(out / "audit", AUDIT_FILES)
-    require_out(out / "fix", ["report.html", *EDIT_FILES, "bank.jsonl"])
-    require_out(out / "fixed-audit", AUDIT_FILES)
+    require_safe_out(out / "embed", [*CLASSIFICATION_FILES, "vectors.*"])
+    require_safe_out(out / "audit", AUDIT_FILES)
+    require_safe_out(out / "fix", ["report.html", *EDIT_FILES, "bank.jsonl"])
+    require_safe_out(out / "fixed-audit", AUDIT_FILES)
     with together(out / "synthetic-data"):
         sample = write_sample(out / "synthetic-data", config.audit.seed)
     # The sample is small enough for this process, but a context that is given a session sends it all its tasks.

@@ -16,11 +16,12 @@ import pyarrow.compute as pc
 
 from medlex.admin.forget.records import ForgottenRecords, words
 from medlex.admin.forget.results import ForgottenResults
+from medlex.audit.findings.tables import FINDINGS
 from medlex.audit.fix.tables import EDITS
 from medlex.audit.flags.tables import FLAGS
 from medlex.audit.review.answers import own_edit_id
 from medlex.audit.stem_attributes import STEM_ATTRIBUTES
-from medlex.audit.tables import FINDINGS, READINGS
+from medlex.audit.tables import READINGS
 from medlex.core.arrow import Row, python_rows
 from medlex.core.errors import MedlexError
 from medlex.core.fingerprints import fingerprint

@@ -21,8 +21,7 @@ from medlex.audit.balance.targets import Target, bands_of, target_columns
 from medlex.audit.flags.history import is_open
 from medlex.audit.flags.tables import AuditedFlag
 from medlex.audit.stem_attributes import NOT_STATED, STEM_ATTRIBUTES
-from medlex.stats.binomial import binomial_p
-from medlex.stats.fdr import q_values
+from medlex.stats.p_values import binomial_p, q_values
 from medlex.text.patients import AGE_BANDS
 
 Columns = Mapping[str, Sequence[str | None]]

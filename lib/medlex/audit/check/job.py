@@ -13,7 +13,8 @@ from medlex.audit.balance.tables import BalanceRow
 from medlex.audit.balance.targets import target_columns
 from medlex.audit.check.drafts import items_with_ids, listed_ids, read_drafts
 from medlex.audit.check.summary import CheckedDraft, CheckSummary, TouchedFinding
-from medlex.audit.findings.labels import HEADLINE, SETTLED, section
+from medlex.audit.findings.sections import HEADLINE, SETTLED, section
+from medlex.audit.findings.tables import Finding
 from medlex.audit.flags.history import answer_to
 from medlex.audit.flags.item_check import check_items
 from medlex.audit.flags.standards import Standards
@@ -23,7 +24,6 @@ from medlex.audit.reading import read_item
 from medlex.audit.report.redaction import beside_its_item, can_name_item, redacted_balance
 from medlex.audit.settings import AuditSettings
 from medlex.audit.stem_attributes import groups_of
-from medlex.audit.tables import Finding
 from medlex.audit.wording import Wording
 from medlex.audit.wording.wording import Place
 from medlex.core.config import layered

@@ -7,14 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from medlex.audit.balance.tables import BALANCE, BalanceRow
-from medlex.audit.findings.labels import is_open, is_shown
+from medlex.audit.findings.sections import is_open, is_shown
+from medlex.audit.findings.tables import FINDINGS, Finding
 from medlex.audit.flags.ids import with_lasting_ids
 from medlex.audit.flags.item_check import ItemCheck
 from medlex.audit.flags.rulebook import Rulebook
 from medlex.audit.item import Item
 from medlex.audit.review.tables import Verdict
 from medlex.audit.review.verdicts import current_verdicts
-from medlex.audit.tables import FINDINGS, Finding
 from medlex.core.arrow import python_rows
 from medlex.core.errors import InputError
 from medlex.inputs.tables import ITEMS

@@ -8,12 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from medlex.audit.attributes import Attribute
+from medlex.audit.findings.tables import ComparedGroup
 from medlex.audit.settings import FindingSettings
-from medlex.audit.tables import ComparedGroup
 from medlex.core.arrays import Bools, Doubles, Ints
 from medlex.runtime.executor import Executor, LocalExecutor
 from medlex.stats.exact import stratified_test
-from medlex.stats.fdr import q_values
+from medlex.stats.p_values import q_values
 from medlex.stats.power import smallest_imbalance
 
 # A test whose margins cannot give a p-value this small could not be a finding, and would only cost the others power.

@@ -1,13 +1,21 @@
-"""What a named bank's earlier audits and reviews mean for its next list of findings."""
+"""What a named bank's earlier audits and reviews mean for its next findings, and reading that from the warehouse."""
 
-from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Self
 
-from medlex.audit.findings.labels import in_headline
+import numpy as np
+
+from medlex.audit.findings.sections import in_headline
+from medlex.audit.findings.tables import FINDING_ITEMS, FINDINGS, Finding
 from medlex.audit.review.tables import Verdict
-from medlex.audit.tables import Finding
+from medlex.audit.review.verdicts import current_verdicts
+from medlex.audit.summary import AuditSummary
+from medlex.store.ledger import CompleteRun, complete_runs
+from medlex.store.warehouse import Warehouse
+
+_TREND_POINTS = 24
 
 
 @dataclass(frozen=True)
@@ -38,7 +46,7 @@ class WordingCounts:
 
 
 @dataclass(frozen=True)
-class Past:
+class FindingHistory:
     """What earlier audits and reviews of a bank left behind. The defaults are those of a first audit."""
 
     findings: Sequence[Finding] = ()
@@ -72,3 +80,58 @@ class TrendPoint:
 
     date: str
     counts: WordingCounts
+
+
+def read_history(warehouse: Warehouse, name: str, previous: CompleteRun | None) -> FindingHistory:
+    """Read a bank's last findings, its verdicts, and each answered finding's counts when it was answered."""
+    verdicts = current_verdicts(warehouse, name)
+    findings = warehouse.load(FINDINGS, run_id=previous.run_id) if previous else []
+    order = {run.run_id: run.sequence for run in complete_runs(warehouse, "audit")}
+    own = {run.run_id for run in complete_runs(warehouse, "audit", name)}
+    stored = _stored_counts(warehouse, finding_id=list(verdicts), run_id=list(order))
+    answered: dict[str, WordingCounts] = {}
+    for run, identity, verdict, counts in sorted(stored, key=lambda row: order[row[0]]):
+        if run == verdicts[identity].audit_run:
+            answered[identity] = counts
+        elif verdict and run in own:  # in case the workbook came from another warehouse
+            answered.setdefault(identity, counts)
+    tests = previous.summary["tests"] if previous else {}
+    return FindingHistory(findings, verdicts, answered, {name for name, count in tests.items() if count})
+
+
+def items_before(
+    warehouse: Warehouse, previous: CompleteRun, past: FindingHistory, ids: Set[str]
+) -> dict[str, set[str]]:
+    """Return, for each finding, those of the `ids` that were among its group's items in the `previous` audit."""
+    group, earlier = {finding.finding_id: finding.groups for finding in past.findings}, dict[str, set[str]]()
+    for row in warehouse.rows(FINDING_ITEMS, ["finding_id", "id", "group"], run_id=previous.run_id, id=list(ids)):
+        if row["group"] in group[row["finding_id"]]:
+            earlier.setdefault(row["finding_id"], set()).add(row["id"])
+    return earlier
+
+
+def read_trends(warehouse: Warehouse, summary: AuditSummary, findings: list[Finding]) -> dict[str, list[TrendPoint]]:
+    """Return each finding's counts in evenly spaced audits up to this one, oldest first."""
+    runs = complete_runs(warehouse, "audit", summary["name"]) if summary["name"] else []
+    ids = [run.run_id for run in runs]
+    earlier = runs[: ids.index(summary["previous"]["run"]) + 1] if summary["previous"] else []
+    places = np.unique(np.linspace(len(earlier) - 1, 0, min(len(earlier), _TREND_POINTS - 1)).round()).astype(int)
+    dates = {earlier[place].run_id: earlier[place].summary["date"] for place in places}
+    dates[summary["run"]] = summary["date"]
+    place = {run: place for place, run in enumerate(dates)}
+    trends: dict[str, list[TrendPoint]] = {row.finding_id: [] for row in findings}
+    for run, identity, _, counts in sorted(
+        _stored_counts(warehouse, run_id=list(dates)), key=lambda row: place[row[0]]
+    ):
+        if identity in trends:
+            trends[identity].append(TrendPoint(dates[run], counts))
+    return trends
+
+
+def _stored_counts(warehouse: Warehouse, **where: list[str]) -> Iterator[tuple[str, str, str | None, WordingCounts]]:
+    """Yield the run, id, verdict and counts of stored findings, without reading their far larger other columns."""
+    columns = ["run_id", "finding_id", "verdict", *(field.name for field in fields(WordingCounts))]
+    for run, identity, verdict, *counts in zip(
+        *warehouse.read(FINDINGS, columns, **where).to_pydict().values(), strict=True
+    ):
+        yield run, identity, verdict, WordingCounts(*counts)

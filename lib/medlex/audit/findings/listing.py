@@ -13,13 +13,13 @@ from scipy.special import bdtrc
 from medlex.audit.bank import Bank
 from medlex.audit.findings.associations import TESTING
 from medlex.audit.findings.attribute_tests import AttributeTests, Evidence
-from medlex.audit.findings.history import Past, WordingCounts
-from medlex.audit.findings.labels import FOLDED_KINDS, SECTIONS, in_headline, section
+from medlex.audit.findings.history import FindingHistory, WordingCounts
 from medlex.audit.findings.merging import Candidate
 from medlex.audit.findings.screening import Hypothesis, HypothesisBatch, run_in_blocks, screen
+from medlex.audit.findings.sections import FOLDED_KINDS, SECTIONS, in_headline, section
 from medlex.audit.findings.selection import Selection
+from medlex.audit.findings.tables import Finding
 from medlex.audit.stem_attributes import AGE, STEM_ATTRIBUTES
-from medlex.audit.tables import Finding
 from medlex.audit.wording import Wording
 from medlex.runtime.executor import Executor, LocalExecutor
 
@@ -33,7 +33,7 @@ EvidenceAndSeedShare = tuple[Evidence, float | None]
 def list_findings(
     tested: Mapping[str, AttributeTests],
     wording: Wording,
-    history: Past,
+    history: FindingHistory,
     same_clusters: bool,
     headline_only: bool = False,
     executor: Executor | None = None,
@@ -176,7 +176,7 @@ def _status(row: Finding, before: Finding | None) -> str:
     return "new" if unfolded or promoted else "persisting"
 
 
-def _with_verdict(row: Finding, history: Past, factor: float) -> Finding:
+def _with_verdict(row: Finding, history: FindingHistory, factor: float) -> Finding:
     answer = history.verdicts.get(row.finding_id)
     verdict, note = (answer.verdict, answer.note) if answer else (None, None)
     then = history.counts_when_answered.get(row.finding_id) if verdict else None

@@ -11,8 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from medlex.audit.findings.attribute_tests import AttributeTests
-from medlex.audit.findings.labels import FOLDED_KINDS, HEADLINE_KINDS, KINDS
-from medlex.audit.tables import Finding
+from medlex.audit.findings.sections import FOLDED_KINDS, HEADLINE_KINDS, KINDS
+from medlex.audit.findings.tables import Finding
 from medlex.core.arrays import Bools, Ints
 from medlex.stats.exact import accounts_for, is_significant, odds_estimate
 

@@ -9,14 +9,14 @@ import numpy as np
 
 from medlex.audit.attributes import Attribute
 from medlex.audit.bank import Bank
+from medlex.audit.findings.tables import RateComparison
 from medlex.audit.stem_attributes import NOT_STATED, STEM_ATTRIBUTES
-from medlex.audit.tables import RateComparison
 from medlex.audit.wording import Wording
 from medlex.core.arrays import Bools
 from medlex.core.errors import InputError
 from medlex.inputs.columns import column_name
 from medlex.inputs.formats.delimited import read_delimited
-from medlex.stats.fdr import q_values
+from medlex.stats.p_values import q_values
 from medlex.text.patients import Patient, PatientColumns, apply_metadata
 
 _COLUMNS = {"condition": "condition", "group": "group", "share": "share", "rate": "share", "percent": "share"}

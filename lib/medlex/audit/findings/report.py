@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from medlex.audit.findings.tables import Finding
 from medlex.audit.report.results import AuditResults
 from medlex.audit.settings import AuditSettings
 from medlex.audit.stem_attributes import AGE, GENDER, describe_group
-from medlex.audit.tables import Finding
 from medlex.pages.html import figure
 
 SECTION_TITLES = {

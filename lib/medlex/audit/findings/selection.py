@@ -8,12 +8,12 @@ from itertools import compress
 import numpy as np
 
 from medlex.audit.findings.attribute_tests import AttributeTests
-from medlex.audit.findings.history import Past
-from medlex.audit.findings.labels import FOLDED_KINDS, HEADLINE_KINDS, finding_id, in_headline
+from medlex.audit.findings.history import FindingHistory
 from medlex.audit.findings.merging import Candidate, merge_neighbours, merge_redundant, merge_same_items
 from medlex.audit.findings.screening import STRATIFYING_ATTRIBUTES, Hypothesis, HypothesisBatch
+from medlex.audit.findings.sections import FOLDED_KINDS, HEADLINE_KINDS, finding_id, in_headline
+from medlex.audit.findings.tables import Finding
 from medlex.audit.stem_attributes import ADULT_BANDS, AGE, STEM_ATTRIBUTES
-from medlex.audit.tables import Finding
 from medlex.audit.wording import Wording
 from medlex.core.arrays import Bools, Ints
 from medlex.core.memo import Memo
@@ -75,7 +75,7 @@ class Selection:
     tests: AttributeTests
     compared: Sequence[AttributeTests]
     wording: Wording
-    history: Past
+    history: FindingHistory
     headline_only: bool = False
     """Whether to skip terms that hardly affect the headline. At worst a word that would be merged is then listed."""
 

@@ -7,13 +7,12 @@ from medlex.audit.audit_run import ClusteredRun
 from medlex.audit.bank_changes import BankChanges
 from medlex.audit.findings.associations import detectable
 from medlex.audit.findings.attribute_tests import run_tests
-from medlex.audit.findings.evidence import items_behind
-from medlex.audit.findings.history import Past
+from medlex.audit.findings.finding_items import items_behind
+from medlex.audit.findings.history import FindingHistory, items_before, read_history
 from medlex.audit.findings.listing import list_findings
-from medlex.audit.findings.stored_history import items_before, read_past
+from medlex.audit.findings.tables import FINDING_ITEMS, FINDINGS, GROUPS, Finding
 from medlex.audit.findings.untested import not_tested
 from medlex.audit.summary import NotTested, PreviousAudit
-from medlex.audit.tables import FINDING_ITEMS, FINDINGS, GROUPS, Finding
 from medlex.core.arrays import Ints
 
 _SECONDS_AN_ITEM = 0.00025
@@ -42,7 +41,7 @@ def store_findings(
             groups += detectable(tests.attribute, audit.clusters, tests.associations, settings.findings, settings.seed)
             advance(done)
     with progress.step("Listing the findings"):
-        past = replace(read_past(warehouse, name, previous), changed=changes.changed) if name else Past()
+        past = replace(read_history(warehouse, name, previous), changed=changes.changed) if name else FindingHistory()
         touched = {*changes.changed, *changes.successors, *changes.removed}
         before = items_before(warehouse, previous, past, touched) if previous else {}
         earlier_items = {key: {changes.successors.get(one, one) for one in ids} for key, ids in before.items()}

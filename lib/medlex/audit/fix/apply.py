@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from medlex.audit.fix.applied_edits import APPLY_JOB
 from medlex.audit.fix.changed_items import ChangeCheck, item_of, question
 from medlex.audit.fix.stored_edits import (
+    APPLY_JOB,
     FIX_JOB,
     answered_edits,
     audit_behind,
@@ -28,7 +28,7 @@ from medlex.audit.settings import AuditSettings
 from medlex.core.config import layered
 from medlex.core.errors import InputError
 from medlex.core.fingerprints import fingerprint
-from medlex.core.outputs import require_out, together
+from medlex.core.outputs import require_safe_out, together
 from medlex.inputs.editing.write_back import NOT_FOUND, BankFile, ItemEdit, UnwritableFormat, WrittenBank
 from medlex.inputs.records import Record
 from medlex.inputs.settings import InputSettings
@@ -114,7 +114,7 @@ def _require_places(request: ApplyRequest) -> None:
             f"The copy has the format of {request.bank}, and {request.out} is named as another.",
             f"Give --out a name that ends as the bank's does, such as fixed{''.join(request.bank.suffixes[-2:])}.",
         )
-    require_out(request.out.parent, [glob.escape(request.out.name)], [request.bank, request.edits])
+    require_safe_out(request.out.parent, [glob.escape(request.out.name)], [request.bank, request.edits])
 
 
 def _listed(warehouse: Warehouse, name: str, file: AnswerFile, path: Path) -> list[Edit]:

@@ -15,12 +15,12 @@ import numpy as np
 
 from medlex.audit.bank import Bank
 from medlex.audit.findings.attribute_tests import AttributeTests
+from medlex.audit.findings.tables import Finding
 from medlex.audit.fix.details import DETAILS, RACE_DETAIL, DetailEditor
 from medlex.audit.fix.proposal import ProposedEdit, UnsafeEdit
 from medlex.audit.fix.swap import OTHER_GENDER, GenderSwapper
 from medlex.audit.reading import read_item
 from medlex.audit.stem_attributes import GENDER, NOT_STATED, RACE, STEM_ATTRIBUTES
-from medlex.audit.tables import Finding
 from medlex.audit.wording import Wording
 from medlex.core.arrays import Bools, Doubles
 from medlex.text.patients import Patient, PatientColumns

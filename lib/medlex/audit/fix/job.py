@@ -6,8 +6,9 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypedDict, get_args
 
-from medlex.audit.findings.labels import SETTLED
-from medlex.audit.findings.stored_history import read_past
+from medlex.audit.findings.history import read_history
+from medlex.audit.findings.sections import SETTLED
+from medlex.audit.findings.tables import Finding
 from medlex.audit.fix.changed_items import item_of
 from medlex.audit.fix.choosing import Constraints, EditChooser
 from medlex.audit.fix.details import DetailEditor
@@ -22,13 +23,13 @@ from medlex.audit.flags.rulebook import Rulebook
 from medlex.audit.flags.tables import FLAGS, Family, Flag
 from medlex.audit.item import Item
 from medlex.audit.report.output_files import write_fix_page
-from medlex.audit.report.results import Proposal
+from medlex.audit.report.results import FixResults
 from medlex.audit.review.answers import ACCEPT, REWRITE
 from medlex.audit.review.verdicts import current_verdicts
-from medlex.audit.tables import AUDITED_ITEMS, Finding
+from medlex.audit.tables import AUDITED_ITEMS
 from medlex.context import Context
 from medlex.core.errors import InputError
-from medlex.core.outputs import require_out, together
+from medlex.core.outputs import require_safe_out, together
 from medlex.store.ledger import CompleteRun, Run, complete_runs, latest_run, require_name
 from medlex.store.warehouse import Warehouse
 
@@ -79,7 +80,7 @@ def fix(
     require_name(name)
     if limit is not None and limit < 1:
         raise InputError(f"A limit of {limit} allows no edit.", "Give --limit a number from 1 up.")
-    require_out(out, [*EDIT_FILES, "report.html"])
+    require_safe_out(out, [*EDIT_FILES, "report.html"])
     last = _last_audit(warehouse, name)
     is_narrowed = bool(findings or rules)
     targets = select_findings(_answered_findings(warehouse, name, last), findings if is_narrowed else None)
@@ -106,7 +107,7 @@ def fix(
         warehouse.append(PREDICTED_FINDINGS, plan.predicted, run_id=run.id)
         with progress.step("Writing the edits"), together(out):
             files = write_edit_files(warehouse, name, run.id, plan.edits, out)
-            files.append(write_fix_page(warehouse, last, Proposal(run.id, plan.edits, plan.predicted), out))
+            files.append(write_fix_page(warehouse, last, FixResults(run.id, plan.edits, plan.predicted), out))
         counts = FlagCounts(open=len(flags), cleared=sum(cleared.get(item, 0) for item in proposed))
         summary = _summarise(run.id, name, last, plan, counts, files, progress.seconds, lapsed)
         run.complete(summary)
@@ -125,7 +126,7 @@ def _answered_findings(warehouse: Warehouse, name: str, last: CompleteRun) -> li
     """Return the audit's findings, with the verdicts that have been stored since."""
     verdicts = current_verdicts(warehouse, name)
     findings = []
-    for finding in read_past(warehouse, name, last).findings:
+    for finding in read_history(warehouse, name, last).findings:
         verdict = verdicts[finding.finding_id].verdict if finding.finding_id in verdicts else None
         findings.append(replace(finding, verdict=verdict, stronger=False))
     return findings

@@ -7,12 +7,12 @@ from functools import cache
 from typing import Protocol
 
 from medlex.audit.findings.attribute_tests import AttributeTests
-from medlex.audit.findings.labels import in_headline
+from medlex.audit.findings.sections import in_headline
+from medlex.audit.findings.tables import Finding
 from medlex.audit.fix.choosing import ChosenEdit, EditChooser, ItemState, possible_changes
 from medlex.audit.fix.tables import Edit, Outcome, PredictedFinding
 from medlex.audit.item import Item
 from medlex.audit.stem_attributes import describe_group
-from medlex.audit.tables import Finding
 
 _ROUNDS = 5
 # Edits that close less of a finding's gap than this are not worth an editor's time, unless it was asked for by name.

@@ -1,16 +1,18 @@
-"""This reads a bank's stored edits, proposed or an editor's own, and finds those on which editors disagree."""
+"""This reads a bank's stored edits, and finds those that are disputed and those that have reached the bank."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from medlex.audit.bank import ITEM_FIELDS
+from medlex.audit.findings.tables import Finding
 from medlex.audit.fix.changed_items import item_of, question
 from medlex.audit.fix.proposal import ProposedEdit
 from medlex.audit.fix.tables import EDITS, Edit
 from medlex.audit.item import Item
 from medlex.audit.review.answers import REJECT, Answer, Decision, own_edit_id, subject_of
-from medlex.audit.review.tables import RETURNED_ANSWERS, ReturnedAnswer, Verdict
+from medlex.audit.review.summary import EditsInBank, ResolvedByEdits
+from medlex.audit.review.tables import APPLIED_EDITS, RETURNED_ANSWERS, ReturnedAnswer, Verdict
 from medlex.audit.review.verdicts import (
     REVIEW_JOB,
     copies_of_reviews,
@@ -27,6 +29,7 @@ from medlex.store.versions import Snapshot
 from medlex.store.warehouse import Warehouse
 
 FIX_JOB = "fix"
+APPLY_JOB = "apply"
 
 
 def audit_behind(warehouse: Warehouse, name: str, run_id: str | None) -> CompleteRun | None:
@@ -217,3 +220,35 @@ def describe_dispute(stored: Verdict | None, objections: list[Objection]) -> str
     given: list[tuple[str | None, str | None]] = [(stored.verdict, stored.reviewer)] if stored else []
     given += [(one.decision.verdict, one.reviewer) for one in objections]
     return ", ".join(f"{verdict} by {reviewer or 'an unnamed editor'}" for verdict, reviewer in given if verdict)
+
+
+def edits_in_bank(
+    warehouse: Warehouse, previous: CompleteRun | None, stem_hashes: Collection[str], findings: Sequence[Finding]
+) -> EditsInBank | None:
+    """Return what became of the applied edits, or None if there is nothing to tell.
+
+    An edit is recognised by its new stem, since a bank may have no ids.
+    """
+    runs = complete_runs(warehouse, APPLY_JOB, previous.name) if previous else []
+    if not previous or not runs:
+        return None
+    since = [run.run_id for run in runs if run.sequence > previous.sequence]
+    recent = {edit.edit_id: edit for edit in warehouse.load(APPLIED_EDITS, run_id=since)}.values()
+    applied = {edit.edit_id: edit for edit in warehouse.load(APPLIED_EDITS, run_id=[run.run_id for run in runs])}
+    present, resolved = set(stem_hashes), list[ResolvedByEdits]()
+    made = [edit for edit in applied.values() if edit.text_hash in present]
+    for finding in findings:
+        if finding.status == "resolved" and (helped := [edit for edit in made if finding.finding_id in edit.findings]):
+            resolved.append(
+                {
+                    "finding_id": finding.finding_id,
+                    "term": finding.term,
+                    "group": finding.group,
+                    "edits": len(helped),
+                    "accepted_by": sorted({edit.accepted_by for edit in helped if edit.accepted_by}),
+                }
+            )
+    arrived = sum(edit.text_hash in present for edit in recent)
+    return (
+        {"in_bank": arrived, "not_in_bank": len(recent) - arrived, "resolved": resolved} if recent or resolved else None
+    )

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence, Set
 from contextlib import suppress
 
-from medlex.audit.findings.labels import is_open
+from medlex.audit.findings.sections import is_open
+from medlex.audit.findings.tables import Finding
 from medlex.audit.fix.choosing import ChosenEdit, EditChooser
 from medlex.audit.fix.details import RACE_DETAIL, DetailEditor
 from medlex.audit.fix.proposal import UnsafeEdit
 from medlex.audit.fix.rewording import reword
 from medlex.audit.flags.tables import STEM, Flag
 from medlex.audit.item import Item
-from medlex.audit.tables import Finding
 from medlex.core.errors import InputError
 from medlex.text.patients import read_patient
 

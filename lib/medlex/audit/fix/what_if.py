@@ -15,13 +15,13 @@ from medlex.audit.clusters.centres import nearest, stored_centres
 from medlex.audit.clusters.tables import ASSIGNMENTS
 from medlex.audit.clusters.word_encoders import encode
 from medlex.audit.findings.attribute_tests import AttributeTests
-from medlex.audit.findings.history import Past
+from medlex.audit.findings.history import FindingHistory, read_history
 from medlex.audit.findings.listing import list_findings
-from medlex.audit.findings.stored_history import read_past
+from medlex.audit.findings.tables import Finding
 from medlex.audit.item import Item
 from medlex.audit.reading import SCHEMA, read_stems, reader_key
 from medlex.audit.settings import AuditSettings
-from medlex.audit.tables import AUDITED_ITEMS, READINGS, Finding
+from medlex.audit.tables import AUDITED_ITEMS, READINGS
 from medlex.audit.wording import Wording
 from medlex.core.arrays import Ints
 from medlex.core.config import layered
@@ -40,7 +40,7 @@ class Retest:
     bank: Bank
     tests: dict[str, AttributeTests]
     wording: Wording
-    past: Past
+    past: FindingHistory
 
     def findings(self, headline_only: bool = False) -> list[Finding]:
         """Return the findings as the bank's next audit would list them, except for their `added_items`."""
@@ -78,8 +78,8 @@ class StoredAudit:
         return cls(warehouse, run, settings, wording, bank, readings, _stored_clusters(warehouse, run, bank))
 
     @cached_property
-    def past(self) -> Past:
-        return read_past(self.warehouse, self.run.name or "", self.run)
+    def past(self) -> FindingHistory:
+        return read_history(self.warehouse, self.run.name or "", self.run)
 
     @property
     def findings(self) -> Sequence[Finding]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from medlex.audit.findings.labels import SETTLED
+from medlex.audit.findings.sections import SETTLED
 from medlex.audit.flags.tables import SEVERITIES, AuditedFlag, Flag, rule_id
 from medlex.audit.review.tables import Verdict
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from medlex.audit.balance.report import describe
 from medlex.audit.balance.tables import BalanceRow
-from medlex.audit.findings.labels import VERDICTS
+from medlex.audit.findings.sections import VERDICTS
 from medlex.audit.flags.history import in_reading_order, is_open
 from medlex.audit.flags.tables import SEVERITIES, STEM, AuditedFlag, rule_id
 from medlex.audit.report.redaction import WITHHELD

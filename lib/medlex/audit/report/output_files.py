@@ -7,28 +7,31 @@ from typing import cast
 
 from markupsafe import Markup
 
-from medlex.audit import tables
 from medlex.audit.balance.tables import BALANCE, PATIENT_MIX, BalanceRow, PatientMix
 from medlex.audit.clusters.report import ClusterResults
 from medlex.audit.clusters.tables import CLUSTER_CHOICE, CLUSTER_MAP, CLUSTERS
-from medlex.audit.findings.stored_history import read_trends
+from medlex.audit.findings.history import read_trends
+from medlex.audit.findings.tables import FINDING_ITEMS, FINDINGS, GROUPS, RATE_COMPARISONS
 from medlex.audit.flags.aliases import alias_key
 from medlex.audit.flags.history import in_reading_order
 from medlex.audit.flags.tables import FLAGS, AuditedFlag
-from medlex.audit.paper.explanations.report import explanations_section
-from medlex.audit.paper.predictability.report import predictability_section
-from medlex.audit.paper.stored_results import stored_explanations, stored_predictability
-from medlex.audit.report.item_counts import ItemTotals
+from medlex.audit.paper.report import (
+    explanations_section,
+    predictability_section,
+    stored_explanations,
+    stored_predictability,
+)
 from medlex.audit.report.page import write_report
 from medlex.audit.report.redaction import redacted_balance, redacted_flags, redacted_summary
-from medlex.audit.report.results import FINDING_COLUMNS, ITEM_COLUMNS, AuditResults, Proposal
+from medlex.audit.report.results import FINDING_COLUMNS, ITEM_COLUMNS, AuditResults, FixResults, ItemTotals
 from medlex.audit.review.job import back_up_unstored_work
 from medlex.audit.review.verdicts import current_verdicts
 from medlex.audit.review.workbook import review_book
 from medlex.audit.settings import AuditSettings
 from medlex.audit.summary import AuditFiles, AuditSummary, ClusterDetails
+from medlex.audit.tables import AUDITED_ITEMS, DISAGREEMENTS, REPRESENTATION
 from medlex.context import Context
-from medlex.core.outputs import require_out, together
+from medlex.core.outputs import require_safe_out, together
 from medlex.core.redacted_folders import mark_redacted, require_no_secrets
 from medlex.inputs.ingest import stored_dataset
 from medlex.inputs.sheets.writing import write_book
@@ -66,7 +69,7 @@ def require_audit_out(
     warehouse: Warehouse, out: Path, redact: bool, bank: Sequence[object] = (), settings_files: Sequence[object] = ()
 ) -> None:
     """Refuse, before any work, a folder that an audit's files cannot go into."""
-    require_out(out, AUDIT_FILES, [*bank, *settings_files], redacted=redact)
+    require_safe_out(out, AUDIT_FILES, [*bank, *settings_files], redacted=redact)
     if redact:
         require_no_secrets(out, AUDIT_FILES, [warehouse.location, *bank])
 
@@ -102,7 +105,7 @@ def write_files(context: Context, summary: AuditSummary, settings: AuditSettings
     return {"unreviewed_workbook": str(kept) if kept else None, "files": [str(file) for file in files]}
 
 
-def write_fix_page(warehouse: Warehouse, audit: CompleteRun, proposal: Proposal, out: Path) -> Path:
+def write_fix_page(warehouse: Warehouse, audit: CompleteRun, proposal: FixResults, out: Path) -> Path:
     """Write the audit's report again, with the edits proposed since and the answers as they stand now."""
     summary: AuditSummary = audit.summary
     # Edits cannot be judged without their items, so this page is never redacted.
@@ -130,8 +133,8 @@ def _results(warehouse: Warehouse, summary: AuditSummary, verdicts_as_of: str | 
     dataset = stored_dataset(warehouse, "items", str(summary["input"]["name"]), summary["ingest_run"])
     assert dataset is not None
     run = summary["run"]
-    findings = warehouse.load(tables.FINDINGS, run_id=run)
-    items, flags = warehouse.load(tables.AUDITED_ITEMS, run_id=run), warehouse.load(FLAGS, run_id=run)
+    findings = warehouse.load(FINDINGS, run_id=run)
+    items, flags = warehouse.load(AUDITED_ITEMS, run_id=run), warehouse.load(FLAGS, run_id=run)
     present = {item.id for item in items}  # earlier releases stored the flags of removed items as resolved
     rejects = warehouse.rows(REJECTS, ["id", "reason"], run_id=summary["input"]["run"])
     return AuditResults(
@@ -141,12 +144,12 @@ def _results(warehouse: Warehouse, summary: AuditSummary, verdicts_as_of: str | 
         totals=ItemTotals.of(items),
         alias_key=alias_key(warehouse, dataset.name),
         findings=findings,
-        finding_items=warehouse.read(tables.FINDING_ITEMS, tables.FINDING_ITEMS.names[1:], run_id=run),
+        finding_items=warehouse.read(FINDING_ITEMS, FINDING_ITEMS.names[1:], run_id=run),
         trends=read_trends(warehouse, summary, findings),
-        disagreements=warehouse.load(tables.DISAGREEMENTS, run_id=run),
-        groups=warehouse.load(tables.GROUPS, run_id=run),
-        representation=warehouse.load(tables.REPRESENTATION, run_id=run),
-        rates=warehouse.load(tables.RATE_COMPARISONS, run_id=run),
+        disagreements=warehouse.load(DISAGREEMENTS, run_id=run),
+        groups=warehouse.load(GROUPS, run_id=run),
+        representation=warehouse.load(REPRESENTATION, run_id=run),
+        rates=warehouse.load(RATE_COMPARISONS, run_id=run),
         flags=in_reading_order(flag for flag in flags if flag.id in present),
         balance=warehouse.load(BALANCE, run_id=run),
         patient_mix=warehouse.load(PATIENT_MIX, run_id=run),

@@ -14,15 +14,16 @@ from markupsafe import Markup
 
 from medlex.audit.balance.report import describe, flagged_gaps, largest_gaps
 from medlex.audit.clusters.report import ClusterResults, elbow_chart, map_chart
-from medlex.audit.findings.labels import HEADLINE, changes, section
 from medlex.audit.findings.report import certainty, group_label
+from medlex.audit.findings.sections import HEADLINE, changes, section
+from medlex.audit.findings.tables import Finding
 from medlex.audit.flags.history import is_open
 from medlex.audit.flags.tables import SEVERITIES, AuditedFlag, rule_id
 from medlex.audit.report.page_data import page_data
 from medlex.audit.report.results import AuditResults, sentence
 from medlex.audit.review.tables import Verdict
 from medlex.audit.settings import AuditSettings
-from medlex.audit.tables import Finding, GenderCounts
+from medlex.audit.tables import GenderCounts
 from medlex.pages.html import write_page
 
 

@@ -10,15 +10,14 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypedDict
 
 from medlex.audit.findings import report as finding_text
-from medlex.audit.findings.labels import HEADLINE, section
+from medlex.audit.findings.sections import HEADLINE, section
+from medlex.audit.findings.tables import Finding
 from medlex.audit.fix.tables import STEM, Edit
 from medlex.audit.flags.tables import AuditedFlag, rule_id
-from medlex.audit.report.item_counts import why_left_out
-from medlex.audit.report.results import AuditResults, patient_label, sentence
+from medlex.audit.report.results import AuditResults, patient_label, sentence, why_left_out
 from medlex.audit.review.tables import Verdict
 from medlex.audit.settings import AuditSettings
 from medlex.audit.stem_attributes import AGE, describe_group
-from medlex.audit.tables import Finding
 
 Mention = list[int]
 """A mention holds an item's index, 1 if the item is new since the last audit, and then each span's start and end."""

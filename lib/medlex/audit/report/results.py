@@ -1,5 +1,7 @@
-"""This holds an audit's finished rows, and the wording that all of its files share."""
+"""This holds an audit's finished rows, its counts of items, and the wording that all of its files share."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -9,10 +11,10 @@ import pyarrow.compute as pc
 
 from medlex.audit.balance.tables import BalanceRow, PatientMix
 from medlex.audit.findings.history import TrendPoint
+from medlex.audit.findings.tables import ComparedGroup, Finding, RateComparison
 from medlex.audit.fix.tables import Edit, PredictedFinding
 from medlex.audit.flags.history import in_reading_order
 from medlex.audit.flags.tables import AuditedFlag, rule_id
-from medlex.audit.report.item_counts import ItemTotals
 from medlex.audit.report.redaction import (
     FEWEST_ITEMS,
     WITHHELD,
@@ -23,9 +25,9 @@ from medlex.audit.report.redaction import (
     redacted_summary,
 )
 from medlex.audit.review.tables import Verdict
-from medlex.audit.stem_attributes import STEM_ATTRIBUTES, describe_group
+from medlex.audit.stem_attributes import AGE, GENDER, STEM_ATTRIBUTES, describe_group
 from medlex.audit.summary import AuditSummary
-from medlex.audit.tables import AuditedItem, ComparedGroup, Finding, GenderCounts, ItemDisagreement, RateComparison
+from medlex.audit.tables import AuditedItem, GenderCounts, ItemDisagreement
 
 ITEM_COLUMNS = (
     *("id", "patient", "gender", "age_years", "age_band", "cluster"),
@@ -43,7 +45,56 @@ _NO_DETAILS: dict[str, Any] = dict.fromkeys(
 
 
 @dataclass(frozen=True)
-class Proposal:
+class ItemCounts:
+    """This counts the items for one attribute. Each of the `steps` is a reason, and how many items it leaves out."""
+
+    attribute: str
+    items: int
+    steps: list[tuple[str, int]]
+    tested: int
+
+
+@dataclass(frozen=True)
+class ItemTotals:
+    """These are the page's counts of items. A redacted copy keeps them, though its items have no details."""
+
+    tested: list[ItemCounts]
+    jobs_by_gender: Counter[str]
+    cluster_sizes: Counter[int]
+
+    @classmethod
+    def of(cls, items: Sequence[AuditedItem]) -> "ItemTotals":
+        jobs = Counter(item.gender or "unknown" for item in items if item.occupation)
+        return cls(_item_counts(items), jobs, Counter(item.cluster for item in items))
+
+
+def _item_counts(items: Sequence[AuditedItem]) -> list[ItemCounts]:
+    counts = []
+    for attribute in (GENDER, AGE):
+        unknown = f"of unknown {attribute.name}"
+        reasons = Counter(_reason(item, getattr(item, attribute.patient_field), unknown) for item in items)
+        order = ("with no patient", "with several patients", unknown, "near-duplicates")
+        steps = [(reason, reasons[reason]) for reason in order if reasons[reason]]
+        counts.append(ItemCounts(attribute.name, len(items), steps, reasons[None]))
+    return counts
+
+
+def _reason(item: AuditedItem, group: str | None, unknown: str) -> str | None:
+    if not group:
+        return {"none": "with no patient", "several": "with several patients"}.get(item.patient, unknown)
+    return "near-duplicates" if item.duplicate_of else None
+
+
+def why_left_out(item: AuditedItem) -> str:
+    """Return a sentence on why an item is left out of some tests, or "" if it counts in every test."""
+    if item.left_out:
+        tests = item.left_out.removesuffix(" unknown") if item.left_out.endswith("unknown") else "gender and age"
+        return f"Left out of the tests for {tests}: {item.left_out}."
+    return f"A near-duplicate of {item.duplicate_of}, which counts for both in the tests." if item.duplicate_of else ""
+
+
+@dataclass(frozen=True)
+class FixResults:
     """This holds what a run of `fix` proposed after an audit."""
 
     run: str
@@ -72,7 +123,7 @@ class AuditResults:
     patient_mix: list[PatientMix] = field(default_factory=list, kw_only=True)
     rejects: dict[str, str] = field(default_factory=dict, kw_only=True)
     """This says why each rejected row could not be read, by its id."""
-    proposal: Proposal | None = field(default=None, kw_only=True)
+    proposal: FixResults | None = field(default=None, kw_only=True)
     alias_key: str = field(kw_only=True, repr=False)
     """A redacted copy's flag ids are made from this secret. No file may show it."""
     is_redacted: bool = field(default=False, kw_only=True)

@@ -24,10 +24,10 @@ from medlex.audit.review.answers import (
 from medlex.core.errors import InputError
 from medlex.core.files import open_text
 from medlex.inputs.columns import column_name
-from medlex.inputs.sheets.reading import Form, Sheets
+from medlex.inputs.sheets.reading import AnswerForm, Sheets
 from medlex.inputs.sheets.seals import REVIEWER, other_typed_cells, read_seal, saved_by
 
-_FORM = Form(("edit_id", "flag_id", "rule_id", "finding_id", "after"), ("verdict", "decision"))
+_FORM = AnswerForm(("edit_id", "flag_id", "rule_id", "finding_id", "after"), ("verdict", "decision"))
 _NO_ANSWERS = ("Items", "Balance")
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from medlex.audit.findings.labels import VERDICTS
+from medlex.audit.findings.sections import VERDICTS
 from medlex.audit.fix.tables import Edit
 from medlex.audit.review.tables import ReturnedAnswer, Verdict
 from medlex.core.errors import InputError

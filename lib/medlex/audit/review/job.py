@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from medlex.audit.findings.tables import FINDINGS
 from medlex.audit.fix.tables import EDITS
 from medlex.audit.flags.aliases import with_real_flag_ids
 from medlex.audit.flags.tables import FLAGS, rule_id
@@ -21,7 +22,6 @@ from medlex.audit.review.row_checks import checked_answers
 from medlex.audit.review.summary import AnswerDifference, ReviewCounts, ReviewSummary
 from medlex.audit.review.tables import RETURNED_ANSWERS, VERDICTS, AnswerOutcome, ReturnedAnswer, Verdict
 from medlex.audit.review.verdicts import REVIEW_JOB, credited, current_verdicts
-from medlex.audit.tables import FINDINGS
 from medlex.core.errors import InputError
 from medlex.core.files import keep_copy
 from medlex.core.outputs import needs_no_copy
@@ -161,7 +161,7 @@ def _bank_of(warehouse: Warehouse, path: Path, file: AnswerFile, name: str | Non
 
 def _frame_answers(warehouse: Warehouse, frame: pd.DataFrame, name: str | None) -> tuple[AnswerFile, str]:
     """Read each filled cell of a DataFrame as an answer to the bank's latest audit."""
-    from medlex.inputs.formats.pandas_cells import text_cells
+    from medlex.inputs.cells import text_cells
 
     audit = latest_run(warehouse, "audit", name)
     if not audit or not audit.given_name:

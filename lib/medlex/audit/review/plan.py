@@ -7,6 +7,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import TypedDict
 
+from medlex.audit.findings.tables import FINDINGS
 from medlex.audit.fix.tables import Edit
 from medlex.audit.flags.tables import FLAGS, rule_id
 from medlex.audit.review.answers import (
@@ -22,7 +23,6 @@ from medlex.audit.review.answers import (
 )
 from medlex.audit.review.tables import RETURNED_ANSWERS, ReturnedAnswer, Verdict
 from medlex.audit.review.verdicts import REVIEW_JOB, copies_of_reviews, current_verdicts, verdict_history
-from medlex.audit.tables import FINDINGS
 from medlex.core.files import undated
 from medlex.core.own_files import OwnFiles
 from medlex.store.ledger import CompleteRun, complete_runs

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
+from medlex.audit.findings.tables import FINDINGS
 from medlex.audit.fix.stored_edits import audit_behind, audited_items, own_edit, stored_edits, with_ids_of_their_version
 from medlex.audit.fix.tables import EDITS, Edit
 from medlex.audit.fix.workbook import edit_cells
@@ -20,7 +21,6 @@ from medlex.audit.report.results import sentence
 from medlex.audit.review.answer_files import joined_answers
 from medlex.audit.review.answers import AnswerFile, TypedAnswer, options_cell, subject_of
 from medlex.audit.review.verdicts import current_verdicts
-from medlex.audit.tables import FINDINGS
 from medlex.core.errors import InputError
 from medlex.inputs.sheets.reading import header_name
 from medlex.inputs.sheets.seals import comparable, comparable_cell

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from medlex.audit.findings.tables import FINDINGS
 from medlex.audit.fix.tables import EDITS
 from medlex.audit.flags.tables import FLAGS
 from medlex.audit.review.answers import Answer, spelled_id, subject_of
 from medlex.audit.review.summary import ListedVerdict, VerdictList
 from medlex.audit.review.tables import RETURNED_ANSWERS, ReturnedAnswer, Verdict
 from medlex.audit.review.verdicts import REVIEW_JOB, verdict_history
-from medlex.audit.tables import FINDINGS
 from medlex.core.errors import InputError
 from medlex.store.ledger import complete_runs
 from medlex.store.warehouse import Warehouse

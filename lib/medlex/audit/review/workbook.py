@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from medlex.audit.findings.labels import is_shown, section
+from medlex.audit.findings.sections import is_shown, section
+from medlex.audit.findings.tables import Finding
 from medlex.audit.flags.report import ANSWER_COLUMNS, FLAG_ROWS, add_balance_sheet, add_flag_sheets
 from medlex.audit.report.results import AuditResults, patient_label, sentence
-from medlex.audit.tables import Finding
 from medlex.inputs.sheets.seals import REVIEWER
 from medlex.inputs.sheets.writing import AnswerBook
 

@@ -12,7 +12,7 @@ from medlex.cli.output.embed import embed_lines
 from medlex.cli.terminal import Lines
 
 if TYPE_CHECKING:
-    from medlex.admin.demo.summary import DemoSummary
+    from medlex.admin.demo.job import DemoSummary
     from medlex.admin.summary import (
         CompactSummary,
         CopySummary,

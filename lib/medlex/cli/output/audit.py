@@ -44,7 +44,7 @@ def not_tested_lines(summary: AuditSummary) -> Lines:
 
 
 def finding_lines(summary: AuditSummary) -> Lines:
-    from medlex.audit.findings.labels import FOLDED_KINDS, HEADLINE, SECTIONS
+    from medlex.audit.findings.sections import FOLDED_KINDS, HEADLINE, SECTIONS
 
     def counted(sections: tuple[str, ...]) -> str:
         counts = ((summary["findings"].get(name), name.replace("_", "-")) for name in sections)

@@ -38,7 +38,7 @@ def check_lines(summary: CheckSummary, everything: bool = False) -> Lines:
 
 
 def _draft_lines(draft: CheckedDraft, everything: bool, is_form: bool) -> Lines:
-    from medlex.audit.findings.labels import SETTLED
+    from medlex.audit.findings.sections import SETTLED
 
     for flag in draft["flags"]:
         if everything or not (flag["verdict"] in SETTLED or (is_form and flag["severity"] == "note")):

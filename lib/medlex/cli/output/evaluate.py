@@ -87,8 +87,7 @@ def classification_lines(summary: ClassificationSummary) -> Lines:
 
 
 def cross_validation_lines(summary: CrossValidationSummary) -> Lines:
-    from medlex.embed.classify.held_out_text import split_sentences
-    from medlex.embed.classify.summary import classifier_comparisons
+    from medlex.embed.classify.summary import classifier_comparisons, split_sentences
 
     yield f"5x2 cross-validation on {summary['documents']:,} documents with {summary['labels']:,} labels."
     for count, what in (

@@ -20,12 +20,11 @@ from medlex.core.errors import InputError
 from medlex.core.fingerprints import fingerprint
 from medlex.counting.tables import TOKENS
 from medlex.embed.classify import tables
-from medlex.embed.classify.classifier_file import Classifier
-from medlex.embed.classify.classifiers import Network, Stack
+from medlex.embed.classify.classifiers import Classifier, Network, Stack
 from medlex.embed.classify.error_review import store_error_tests
-from medlex.embed.classify.features import Bag, Texts
+from medlex.embed.classify.features import Bag, TokenisedTexts
 from medlex.embed.classify.fold_vectors import Origin, fold_vectors, withheld_texts
-from medlex.embed.classify.folds import YARDSTICK, Experiment, FoldPrediction, model_name
+from medlex.embed.classify.folds import YARDSTICK, FoldExperiment, FoldPrediction, model_name
 from medlex.embed.classify.labels import DocumentLabels, LabelledCorpus, choose_labelled, label_lists
 from medlex.embed.classify.measuring import CrossValidatedModel
 from medlex.embed.classify.network import network_device, pool
@@ -38,8 +37,8 @@ from medlex.embed.classify.summary import (
 )
 from medlex.embed.privacy import Screen, screen_corpus
 from medlex.embed.train import EMBED_CODE
+from medlex.inputs.columns import patient_of
 from medlex.inputs.ingest import Dataset
-from medlex.inputs.patient_column import patient_of
 from medlex.stats.five_by_two import FOLDS, even_halves, halves
 from medlex.store.ledger import Run
 from medlex.store.warehouse import Warehouse
@@ -163,7 +162,9 @@ class _CrossValidation:
             about = {name: (len(bag.mean), bag.coverage(texts)) for name, bag in bags.items()}
         retrained = self._retrain(texts, splits)
         groups = np.unique(self.data.groups, return_inverse=True)[1] if settings.keep_together else None
-        experiment = Experiment(texts, self.data.truth, splits, pooled, settings, seed, _device(self.config), groups)
+        experiment = FoldExperiment(
+            texts, self.data.truth, splits, pooled, settings, seed, _device(self.config), groups
+        )
         heads, folds = self._cross_validate(experiment, retrained.pooled)
 
         with self.context.progress.step("Storing the predictions"):
@@ -197,21 +198,21 @@ class _CrossValidation:
             "held_out": retrained.withheld if settings.held_out else {},
         }
 
-    def _texts(self, screen: Screen) -> Texts:
+    def _texts(self, screen: Screen) -> TokenisedTexts:
         """Bring the tokens of at most `max_documents` to the driver, at about 12 bytes each and then 4."""
         hashes, wanted = self.data.text_hashes, sorted(set(self.data.text_hashes))
         rows = self.context.warehouse.read(
             TOKENS, ["text_hash", "tokens"], rules=screen.tokeniser.key, text_hash=wanted
         )
         tokens = rows["tokens"].take(pc.index_in(pa.array(hashes), rows["text_hash"]))
-        texts = Texts.of_lists(tokens).keeping(screen.keeps)
+        texts = TokenisedTexts.of_lists(tokens).keeping(screen.keeps)
         if len(set(np.compress(texts.lengths > 0, hashes))) <= (len(wanted) + 1) // 2:
             raise InputError(
                 "Half of the texts or more have no word, stop words and identifiers aside.", "Check --text-column."
             )
         return texts
 
-    def _retrain(self, texts: Texts, splits: NDArray[np.int8]) -> _Retrained:
+    def _retrain(self, texts: TokenisedTexts, splits: NDArray[np.int8]) -> _Retrained:
         """Train vectors for each fold.
 
         With `held_out` they replace the whole vectors, and without it both are tested.
@@ -236,7 +237,7 @@ class _CrossValidation:
         return result
 
     def _cross_validate(
-        self, experiment: Experiment, by_fold: Mapping[str, list[Floats]]
+        self, experiment: FoldExperiment, by_fold: Mapping[str, list[Floats]]
     ) -> tuple[dict[str, Network | Stack], list[dict[str, FoldPrediction]]]:
         """Run the final fit and each fold as Spark tasks. The final fit goes first, since it takes longest."""
         own = self.tested.own
@@ -284,7 +285,7 @@ class _CrossValidation:
     def _store(
         self,
         stage_id: int,
-        experiment: Experiment,
+        experiment: FoldExperiment,
         screen: Screen,
         models: list[CrossValidatedModel],
         tests: list[tables.ClassifierComparison],

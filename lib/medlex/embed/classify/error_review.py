@@ -29,7 +29,7 @@ from medlex.embed.classify.tables import (
     SampledError,
 )
 from medlex.inputs.columns import column_name
-from medlex.inputs.sheets.reading import Form
+from medlex.inputs.sheets.reading import AnswerForm
 from medlex.inputs.sheets.seals import other_typed_cells, read_seal, saved_by
 from medlex.stats.contingency import homogeneity
 from medlex.store.ledger import Run, complete_runs
@@ -37,7 +37,7 @@ from medlex.store.warehouse import Warehouse
 
 SORTED_KINDS = ("no label", "close", "distant")
 KINDS = (*SORTED_KINDS, "questionable truth")
-_FORM = Form(("sample_id",), ("verdict", "kind"))
+_FORM = AnswerForm(("sample_id",), ("verdict", "kind"))
 # A kind may be spelt as medlex does, as the paper's headings do, or as people shorten those.
 _SPELLINGS = {column_name(kind): kind for kind in KINDS} | {
     **dict.fromkeys(("no_labels", "nolabel", "unlabelled", "unlabeled"), KINDS[0]),

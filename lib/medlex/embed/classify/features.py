@@ -23,7 +23,7 @@ _BLOCK_WEIGHTS = (0.7, 0.7, 0.35, 0.35)
 
 
 @dataclass(frozen=True, eq=False)
-class Texts:
+class TokenisedTexts:
     """This holds tokenised documents. Document `i` is `ids[offsets[i] : offsets[i + 1]]`, as indexes into `words`."""
 
     words: list[str]
@@ -94,22 +94,22 @@ class Bag:
         mean, deviation = (np.asarray(moment(matrix, 0, np.float64), np.float32) for moment in (np.mean, np.std))
         return cls(vectors.words, matrix, mean, deviation, seed)
 
-    def embed(self, texts: Texts) -> tuple[Texts, Floats]:
+    def embed(self, texts: TokenisedTexts) -> tuple[TokenisedTexts, Floats]:
         """Return the texts with the vectors' phrases joined, and a vector for each of their words."""
         if self._phrases:
-            texts = Texts.of(map(self._joined, texts))
+            texts = TokenisedTexts.of(map(self._joined, texts))
         table = np.empty((len(texts.words), len(self.mean)), np.float32)
         for at, word in enumerate(texts.words):
             rows = self._vectors.rows_of(word)
             table[at] = self.matrix[rows[0]] if rows else self._drawn(word)
         return texts, table
 
-    def pool(self, texts: Texts) -> Floats:
+    def pool(self, texts: TokenisedTexts) -> Floats:
         """Return each text's mean vector, as torch's EmbeddingBag does, without waiting for torch to load."""
         texts, table = self.embed(texts)
         return (texts.counts() @ table / texts.lengths.clip(1)[:, None]).astype(np.float32)
 
-    def coverage(self, texts: Texts) -> float:
+    def coverage(self, texts: TokenisedTexts) -> float:
         """Return the share of tokens that have a vector."""
         known = np.array([bool(self._vectors.rows_of(word)) for word in texts.words])
         return float(known[texts.ids].sum() / max(len(texts.ids), 1))
@@ -150,7 +150,7 @@ class Terms:
     gram: int
 
     @classmethod
-    def fit(cls, texts: Texts, lead_words: int, gram: int) -> Self:
+    def fit(cls, texts: TokenisedTexts, lead_words: int, gram: int) -> Self:
         terms, idf = [], []
         for part in (texts, texts.leads(lead_words)):
             counts = part.counts()
@@ -161,7 +161,7 @@ class Terms:
                 idf.append((np.log((1 + len(texts)) / (1 + frequency[kept])) + 1).astype(np.float32))
         return cls(terms, idf, lead_words, gram)
 
-    def features(self, texts: Texts) -> sparse.csr_array:
+    def features(self, texts: TokenisedTexts) -> sparse.csr_array:
         counts = texts.counts(), texts.leads(self.lead_words).counts()
         blocks = product(counts, _spellings(tuple(texts.words), self.gram))
         return sparse.hstack([self._block(at, *block) for at, block in enumerate(blocks)], format="csr")
@@ -170,10 +170,10 @@ class Terms:
     def _columns(self) -> list[dict[str, int]]:
         return [{term: column for column, term in enumerate(terms)} for terms in self.terms]
 
-    def _block(self, at: int, counts: sparse.csr_array, spelt: Texts) -> sparse.csr_array:
+    def _block(self, at: int, counts: sparse.csr_array, spelt: TokenisedTexts) -> sparse.csr_array:
         ids = np.fromiter(map(self._columns[at].get, spelt.words, repeat(-1)), np.int32, len(spelt.words))[spelt.ids]
         offsets = np.append(0, np.cumsum(ids >= 0))[spelt.offsets]
-        block = counts @ Texts(self.terms[at], ids[ids >= 0], offsets).counts()
+        block = counts @ TokenisedTexts(self.terms[at], ids[ids >= 0], offsets).counts()
         block.sort_indices()
         block.data = (1 + np.log(block.data)) * self.idf[at][block.indices]
         lengths = np.sqrt(block.power(2).sum(axis=1))
@@ -182,10 +182,10 @@ class Terms:
 
 
 @lru_cache(maxsize=1)
-def _spellings(words: tuple[str, ...], gram: int) -> tuple[Texts, Texts]:
+def _spellings(words: tuple[str, ...], gram: int) -> tuple[TokenisedTexts, TokenisedTexts]:
     """Return each word as itself, and as its pieces. It is cached because every fold has the same words."""
-    whole = Texts(list(words), np.arange(len(words), dtype=np.int32), np.arange(len(words) + 1))
-    return whole, Texts.of(_pieces(word, gram) for word in words)
+    whole = TokenisedTexts(list(words), np.arange(len(words), dtype=np.int32), np.arange(len(words) + 1))
+    return whole, TokenisedTexts.of(_pieces(word, gram) for word in words)
 
 
 def _pieces(word: str, length: int) -> list[str]:

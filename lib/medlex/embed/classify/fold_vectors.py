@@ -17,14 +17,13 @@ from medlex.counting.combiner import weight_unit
 from medlex.counting.phrases import with_phrases
 from medlex.counting.step import StoredTokens, read_vocabulary, write_counts
 from medlex.counting.stored_vectors import read_stored
-from medlex.embed.classify.groups import near_copy_sets
-from medlex.embed.classify.labels import LabelledCorpus
+from medlex.embed.classify.labels import LabelledCorpus, near_copy_sets
 from medlex.embed.classify.settings import ClassificationSettings
 from medlex.embed.settings import EmbedSettings
 from medlex.embed.train import EMBED_CODE
 from medlex.embed.train.word_vectors import VectorStages
+from medlex.inputs.columns import patient_of
 from medlex.inputs.ingest import Dataset
-from medlex.inputs.patient_column import patient_of
 from medlex.inputs.settings import InputSettings
 from medlex.store.ledger import Run, Stage
 from medlex.store.warehouse import Warehouse

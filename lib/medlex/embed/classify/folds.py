@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from medlex.core.arrays import Bools, Floats, Longs
 from medlex.embed.classify.classifiers import Network, Stack, term_scores
-from medlex.embed.classify.features import Texts
+from medlex.embed.classify.features import TokenisedTexts
 from medlex.embed.classify.network import train_network
 from medlex.embed.classify.settings import ClassificationSettings
 from medlex.embed.classify.stacking import StackTrainer, yardstick
@@ -27,14 +27,14 @@ class FoldPrediction:
 
 
 @dataclass(frozen=True, eq=False)
-class Experiment:
+class FoldExperiment:
     """This holds all that the folds of a cross-validation need.
 
     `pooled` has the documents' mean vectors under each set of vectors: one array, or one for each fold if the vectors
     were trained in it.
     """
 
-    texts: Texts
+    texts: TokenisedTexts
     truth: Bools
     halves: NDArray[np.int8]
     pooled: dict[str, list[Floats]]
@@ -74,7 +74,7 @@ class Experiment:
                 name: train_network(self.pooled[name][0], self.truth, network, seed, self.device)[0] for name in names
             }
 
-    def _stacks(self, texts: Texts, rows: Longs, seed: int) -> StackTrainer | None:
+    def _stacks(self, texts: TokenisedTexts, rows: Longs, seed: int) -> StackTrainer | None:
         if self.settings.classifier != "stack":
             return None
         groups = None if self.groups is None else self.groups[rows]

@@ -9,7 +9,7 @@ from pathlib import Path
 from medlex.config import Config
 from medlex.context import Context
 from medlex.core.arrow import Row
-from medlex.core.outputs import require_out, together
+from medlex.core.outputs import require_safe_out, together
 from medlex.embed.classify.cross_validation import VectorsToTest, check_classification, classify_corpus, read_labelled
 from medlex.embed.classify.fold_vectors import Origin
 from medlex.embed.classify.stored_classifiers import JOB
@@ -17,13 +17,12 @@ from medlex.embed.classify.summary import TWIN
 from medlex.embed.classify.vector_origins import own_origin, trace_files, train_whole
 from medlex.embed.evaluate.job import run_header
 from medlex.embed.privacy import require_group_column, with_last_group_column
-from medlex.embed.report.file_names import CLASSIFICATION_FILES
-from medlex.embed.report.output_files import write_classification_report
+from medlex.embed.report.output_files import CLASSIFICATION_FILES, write_classification_report
 from medlex.embed.summary import ClassificationSummary
 from medlex.embed.train.word_vectors import require_trainer
+from medlex.inputs.columns import patient_of
 from medlex.inputs.discovery import discover
 from medlex.inputs.ingest import Dataset, ingest, is_frame
-from medlex.inputs.patient_column import patient_of
 from medlex.inputs.settings import InputSettings
 from medlex.store.ledger import Run
 from medlex.vectors.locations import by_name
@@ -48,7 +47,7 @@ class ClassificationRequest:
 def evaluate_classification(context: Context, request: ClassificationRequest, config: Config) -> ClassificationSummary:
     files = by_name(request.vectors)
     if request.out:
-        require_out(request.out, CLASSIFICATION_FILES, request.paths)
+        require_safe_out(request.out, CLASSIFICATION_FILES, request.paths)
     if request.train_on and not is_frame(request.train_on):
         discover(request.train_on)
     check_classification(config)

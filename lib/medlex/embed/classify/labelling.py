@@ -13,8 +13,8 @@ import pyarrow as pa
 from medlex.context import Context
 from medlex.core.errors import InputError
 from medlex.core.files import require_file
-from medlex.core.outputs import require_out, together
-from medlex.embed.classify.classifier_file import Classifier, load_classifier
+from medlex.core.outputs import require_safe_out, together
+from medlex.embed.classify.classifiers import Classifier, load_classifier
 from medlex.embed.classify.stored_classifiers import latest_classification, stored_classifier
 from medlex.embed.classify.summary import ClassifiedTable, ClassifiedText
 from medlex.embed.classify.tables import CLASSIFIED
@@ -55,7 +55,7 @@ def classify_table(
     from medlex.pages.exports import write_csv
 
     if out:
-        require_out(out, ["labels.csv"], paths)
+        require_safe_out(out, ["labels.csv"], paths)
     classifier = _open(context, model, name)
     corpus = ingest(context, "corpus", paths, None, config.input)
     fingerprints = {"content": corpus.fingerprint, "classifier": classifier.fingerprint}

@@ -10,7 +10,7 @@ from torch import nn
 
 from medlex.core.arrays import Bools, Floats
 from medlex.embed.classify.classifiers import Linear, Network
-from medlex.embed.classify.features import Bag, Texts
+from medlex.embed.classify.features import Bag, TokenisedTexts
 from medlex.embed.classify.settings import NetworkSettings
 from medlex.vectors.pretrained import torch_device
 
@@ -20,7 +20,7 @@ def network_device(device: str) -> torch.device:
     return torch.device(torch_device("cuda" if device == "cuda" else "cpu"))
 
 
-def pool(texts: Texts, bag: Bag) -> Floats:
+def pool(texts: TokenisedTexts, bag: Bag) -> Floats:
     """Return each document's mean word vector. The embedding is frozen, so this is done once for all epochs."""
     texts, table = bag.embed(texts)
     layer = nn.EmbeddingBag.from_pretrained(torch.from_numpy(table), freeze=True, mode="mean", include_last_offset=True)

@@ -18,9 +18,15 @@ from medlex.embed.classify.error_review import (
     back_up_unstored_reviews,
     reviewed_errors,
 )
-from medlex.embed.classify.held_out_text import group_sentences, held_out_sentences
 from medlex.embed.classify.stored_classifiers import stored_classifier
-from medlex.embed.classify.summary import TWIN, CrossValidationSummary, classifier_comparisons, error_kinds_tests
+from medlex.embed.classify.summary import (
+    TWIN,
+    CrossValidationSummary,
+    classifier_comparisons,
+    error_kinds_tests,
+    group_sentences,
+    held_out_sentences,
+)
 from medlex.embed.classify.tables import (
     CLASSIFICATION_DOCUMENTS,
     CLASSIFICATION_FOLDS,

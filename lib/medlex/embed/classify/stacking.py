@@ -14,7 +14,7 @@ from sklearn.svm import LinearSVC
 
 from medlex.core.arrays import Bools, Floats, Longs
 from medlex.embed.classify.classifiers import Linear, Stack, at_least_one, opinions
-from medlex.embed.classify.features import Terms, Texts
+from medlex.embed.classify.features import Terms, TokenisedTexts
 from medlex.embed.classify.label_svms import fit_svms
 from medlex.embed.classify.settings import StackSettings
 
@@ -24,7 +24,7 @@ _LOOSE = 0.3  # a tolerance at which the descent stops after a few passes, with 
 _THRESHOLDS = np.linspace(0.05, 1, 39)
 
 
-def yardstick(train: Texts, truth: Bools, test: Texts) -> Bools:
+def yardstick(train: TokenisedTexts, truth: Bools, test: TokenisedTexts) -> Bools:
     """Predict the test texts' labels, at least one each, with plain TF-IDF and an untuned linear SVM for each label."""
     counts = train.counts()
     seen = np.unique(counts.indices)
@@ -45,7 +45,7 @@ class StackTrainer:
     """Fits the SVMs once. `fit` then adds what depends on the vectors, which takes little time."""
 
     def __init__(
-        self, texts: Texts, truth: Bools, settings: StackSettings, seed: int, groups: Longs | None = None
+        self, texts: TokenisedTexts, truth: Bools, settings: StackSettings, seed: int, groups: Longs | None = None
     ) -> None:
         self.truth = truth
         self.splits = _inner_splits(len(truth), groups, settings.inner_folds, seed)

@@ -4,7 +4,7 @@ import io
 
 from medlex.core.errors import InputError
 from medlex.counting.stored_vectors import damaged, require_one_name
-from medlex.embed.classify.classifier_file import Classifier, load_classifier, save_classifier
+from medlex.embed.classify.classifiers import Classifier, load_classifier, save_classifier
 from medlex.embed.classify.summary import CrossValidationSummary
 from medlex.embed.classify.tables import CLASSIFIERS
 from medlex.store.ledger import CompleteRun, complete_runs

@@ -22,12 +22,12 @@ from medlex.context import Context
 from medlex.core.errors import InputError
 from medlex.core.files import replacing
 from medlex.core.fingerprints import fingerprint
-from medlex.core.outputs import require_out, together
+from medlex.core.outputs import require_safe_out, together
 from medlex.embed.encode.tables import ENCODED
 from medlex.inputs.batches import record_batches
+from medlex.inputs.cells import text_cells
 from medlex.inputs.columns import Layout
 from medlex.inputs.discovery import discover
-from medlex.inputs.formats.pandas_cells import text_cells
 from medlex.inputs.ingest import is_frame
 from medlex.inputs.readers import read_source
 from medlex.inputs.records import NO_TEXT
@@ -225,7 +225,7 @@ def encode(context: Context, request: EncodeRequest, settings: InputSettings) ->
     if out:
         if out.suffix.lower() != ".parquet":
             raise InputError(f"{out} is not named as a Parquet file.", "Give --out FILE.parquet, or none for Delta.")
-        require_out(out.parent, [glob.escape(out.name)], request.data)
+        require_safe_out(out.parent, [glob.escape(out.name)], request.data)
     if (records := _local_batches(request.data, layout, context.wanted_partitions)) is not None:
         with context.progress.step("Encoding"):
             encoded = _encode_here(records, request, totals)

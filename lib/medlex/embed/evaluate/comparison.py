@@ -9,7 +9,7 @@ import numpy as np
 from medlex.core.arrays import Bools, Doubles, Ints
 from medlex.embed.evaluate.analogies import OVERALL, AnalogySettings
 from medlex.embed.tables import AnalogyAccuracy, AnalogyAnswer, AnalogyComparison, ScoreDifference, ScoreInterval
-from medlex.stats.fdr import q_values
+from medlex.stats.p_values import q_values
 from medlex.stats.paired import (
     difference_interval,
     mcnemar_p,

@@ -7,14 +7,18 @@ from pathlib import Path
 
 from medlex.config import Config
 from medlex.context import Context
-from medlex.core.outputs import require_out, together
+from medlex.core.outputs import require_safe_out, together
 from medlex.embed.evaluate.comparison import among
 from medlex.embed.evaluate.projection import require_mappable
 from medlex.embed.evaluate.scoring import EvaluationSets, ModelAnswers, Scorer
 from medlex.embed.evaluate.word_map import map_words
 from medlex.embed.report.answer import analogies_answer, similarity_answer
-from medlex.embed.report.file_names import REPORT_FILES
-from medlex.embed.report.output_files import write_analogies_report, write_map_report, write_similarity_report
+from medlex.embed.report.output_files import (
+    REPORT_FILES,
+    write_analogies_report,
+    write_map_report,
+    write_similarity_report,
+)
 from medlex.embed.summary import (
     AnalogiesSummary,
     MapSummary,
@@ -34,7 +38,7 @@ def evaluate_analogies(
     context: Context, files: Sequence[Path], questions: Path, out: Path | None, config: Config
 ) -> AnalogiesSummary:
     if out:
-        require_out(out, REPORT_FILES, [*files, questions])
+        require_safe_out(out, REPORT_FILES, [*files, questions])
     sets = EvaluationSets.read(config, questions=questions)
     models = _answers(context, sets, files)
     recorded = {"vectors": list(map(str, files)), "questions": str(questions), **config.recorded("embed")}
@@ -58,7 +62,7 @@ def evaluate_similarity(
     context: Context, files: Sequence[Path], pairs: Path, out: Path | None, config: Config
 ) -> SimilaritySummary:
     if out:
-        require_out(out, REPORT_FILES, [*files, pairs])
+        require_safe_out(out, REPORT_FILES, [*files, pairs])
     models = _answers(context, EvaluationSets.read(config, pairs=pairs), files)
     recorded = {"vectors": list(map(str, files)), "pairs": str(pairs), **config.recorded("embed")}
     run = Run(context.warehouse, "similarity", None, recorded)
@@ -76,7 +80,7 @@ def evaluate_similarity(
 
 
 def evaluate_map(context: Context, file: Path, out: Path, config: Config) -> MapSummary:
-    require_out(out, REPORT_FILES, [file])
+    require_safe_out(out, REPORT_FILES, [file])
     vectors = read_model(context, file).vectors
     require_mappable(vectors, config.embed.map)
     run = Run(context.warehouse, "map", None, {"vectors": [str(file)], **config.recorded("embed")})

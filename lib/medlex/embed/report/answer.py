@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from medlex.embed.classify.held_out_text import answer_clause
-from medlex.embed.classify.summary import CrossValidationSummary
+from medlex.embed.classify.summary import CrossValidationSummary, answer_clause
 from medlex.embed.report.verdicts import ComparedMeasure, compared_measures, precedence
 from medlex.embed.summary import (
     AnalogiesSummary,

@@ -31,6 +31,24 @@ from medlex.vectors.neighbours import nearest_words
 from medlex.vectors.table import WordVectors
 
 _WORDS_SHOWN = 16
+_EXPORTS = (
+    "analogy-*",
+    "classification-*",
+    "comparisons",
+    "corpus",
+    "corpus-*",
+    "loss",
+    "map",
+    "neighbours",
+    "settings",
+    "similarity*",
+)
+REPORT_FILES = (
+    "report.html",
+    *(f"charts/{name}.svg" for name in _EXPORTS),
+    *(f"tables/{name}.csv" for name in _EXPORTS),
+)
+CLASSIFICATION_FILES = (*REPORT_FILES, "classifier.npz", "errors.xlsx")
 
 
 def write_embed_report(warehouse: Warehouse, summary: EmbedSummary, settings: EmbedSettings, out: Path) -> list[Path]:

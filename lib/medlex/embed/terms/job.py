@@ -17,7 +17,7 @@ import pyarrow as pa
 from medlex.context import Context
 from medlex.core.arrays import Floats
 from medlex.core.errors import InputError
-from medlex.core.outputs import require_out, together
+from medlex.core.outputs import require_safe_out, together
 from medlex.counting.stored_vectors import latest_trained
 from medlex.embed.stored_models import trained_model
 from medlex.embed.terms.other_names import DEFINING_WORDS, find_definitions, possible_variants
@@ -183,7 +183,7 @@ def expand(
     if out:
         if out.suffix.lower() != ".csv":
             raise InputError(f"{out} is not named as a CSV file.", "Give --out FILE.csv.")
-        require_out(out.parent, [glob.escape(out.name)])
+        require_safe_out(out.parent, [glob.escape(out.name)])
     warehouse = context.warehouse
     run, trained = latest_trained(warehouse, name, dim)
     model = trained_model(warehouse, run, trained)

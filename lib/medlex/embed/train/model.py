@@ -21,8 +21,7 @@ from medlex.embed.train import EMBED_CODE
 from medlex.inputs.ingest import Dataset
 from medlex.store.ledger import Run, Stage
 from medlex.store.schema import TEXT, TEXTS
-from medlex.vectors.model import Model
-from medlex.vectors.phrases import PhraseJoiner
+from medlex.vectors.model import Model, PhraseJoiner
 from medlex.vectors.topical import count_passages, train_topical
 
 _CODE = EMBED_CODE.plus(__name__, "medlex.embed.encode")

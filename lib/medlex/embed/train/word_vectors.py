@@ -26,7 +26,7 @@ from medlex.store.locations import Location
 from medlex.store.warehouse import Warehouse
 from medlex.vectors.cells import Cells
 from medlex.vectors.glove import resolve_device
-from medlex.vectors.recipe import Trained, train_vectors
+from medlex.vectors.recipe import TrainedVectors, train_vectors
 from medlex.vectors.table import WordVectors
 
 _CODE = EMBED_CODE.plus(__name__)
@@ -76,7 +76,7 @@ class _Training:
 
     def train(
         self, cells: Cells, dim: int, start: int | None, key: str, advance: Callable[[int], None]
-    ) -> tuple[Trained, TrainingDetails]:
+    ) -> tuple[TrainedVectors, TrainingDetails]:
         settings, seconds = self.settings, []
 
         def on_epoch(epoch: int, loss: float, took: float) -> None:
@@ -174,7 +174,7 @@ class VectorStages(ExitStack):
             self.context.warehouse.append(LOSSES, losses, stage_id=stage_id)
         return details
 
-    def _from_task(self, dim: int, start: int | None, key: str) -> tuple[Trained, TrainingDetails]:
+    def _from_task(self, dim: int, start: int | None, key: str) -> tuple[TrainedVectors, TrainingDetails]:
         result = self.context.warehouse.root / _CHECKPOINTS / f"{self.run.id}.npy"
         try:
             details, place = run_with_gpu(
@@ -184,4 +184,4 @@ class VectorStages(ExitStack):
                 matrix, losses, resume = (np.lib.format.read_array(stream) for _ in range(3))
         finally:
             result.delete()
-        return Trained(matrix, losses.tolist(), resume if resume.size else None), {**details, "task": place}
+        return TrainedVectors(matrix, losses.tolist(), resume if resume.size else None), {**details, "task": place}

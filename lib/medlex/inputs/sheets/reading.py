@@ -18,7 +18,7 @@ Sheets = dict[str, list[list[str]]]
 
 
 @dataclass(frozen=True)
-class Form:
+class AnswerForm:
     """A kind of table of answers, whose header has one of the columns `identities` and one of `answers`.
 
     Any such row starts a new table.

@@ -40,7 +40,7 @@ class Seal:
 
 
 @dataclass(frozen=True)
-class Saved:
+class LastSave:
     """Who last saved a file, and when. `by_medlex` says that no other program has saved it."""
 
     person: str | None
@@ -119,7 +119,7 @@ def _is_issued(seal: Seal, title: str, column: tuple[str, ...], added_rows: Sequ
     return checksum(cells.elements()) in seal.checksums
 
 
-def saved_by(path: Path) -> Saved:
+def saved_by(path: Path) -> LastSave:
     """Read who last saved a workbook, and when, from its properties. Of any other file only the time is known."""
     from openpyxl.packaging.core import DocumentProperties
     from openpyxl.xml.functions import fromstring
@@ -128,5 +128,5 @@ def saved_by(path: Path) -> Saved:
         properties = DocumentProperties.from_tree(fromstring(archive.read("docProps/core.xml")))
         # XlsxWriter gives every member the same fixed date, and sets both times at once.
         untouched = properties.created == properties.modified and archive.infolist()[0].date_time[0] == 1980
-        return Saved(properties.lastModifiedBy or None, properties.modified.replace(tzinfo=UTC), untouched)
-    return Saved(None, datetime.fromtimestamp(path.stat().st_mtime, UTC))
+        return LastSave(properties.lastModifiedBy or None, properties.modified.replace(tzinfo=UTC), untouched)
+    return LastSave(None, datetime.fromtimestamp(path.stat().st_mtime, UTC))

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from medlex.core.arrays import LINE, Floats, Longs
 from medlex.vectors import simd
-from medlex.vectors.cells import Cells, Records, Tape, spans
+from medlex.vectors.cells import Cells, RecordBuffer, Records, spans
 from medlex.vectors.glove.model import CLIP, TARGET, Parameters, Trainer
 from medlex.vectors.simd import descend, dot, increment, observe, prefetch
 
@@ -31,7 +31,9 @@ _WINDOW = 1 << 22  # At most this many records are read from disk at a time.
 
 
 @contextmanager
-def cpu_trainer(cells: Cells, targets: Tape, parameters: Parameters, rate: float, threads: int) -> Iterator[Trainer]:
+def cpu_trainer(
+    cells: Cells, targets: RecordBuffer, parameters: Parameters, rate: float, threads: int
+) -> Iterator[Trainer]:
     kernel = _kernel(parameters.dim)
     grid, offsets = cells.grid, cells.offsets
     per_round = (grid.groups + 1) // 2

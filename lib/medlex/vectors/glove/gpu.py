@@ -14,7 +14,7 @@ import numpy as np
 from numba import float32
 
 from medlex.core.errors import SetupError
-from medlex.vectors.cells import Tape
+from medlex.vectors.cells import RecordBuffer
 from medlex.vectors.glove.model import CLIP, CONTEXT, SQUARES, TARGET, VALUE, WORD, Parameters, Trainer
 
 cuda: Any = numba.cuda  # numba's annotations describe stubs, and not what those mean inside a kernel.
@@ -35,7 +35,7 @@ def warps_for(words: int) -> int:
 
 
 @contextmanager
-def gpu_trainer(targets: Tape, parameters: Parameters, rate: float, piece: int) -> Iterator[Trainer]:
+def gpu_trainer(targets: RecordBuffer, parameters: Parameters, rate: float, piece: int) -> Iterator[Trainer]:
     """Move the targets to the device, at most `piece` at a time, and the parameters with them."""
     needed = targets.size * TARGET.itemsize + parameters.table.nbytes + parameters.biases.nbytes
     free = cuda.current_context().get_memory_info().free

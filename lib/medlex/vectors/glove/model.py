@@ -11,7 +11,7 @@ from pydantic import Field
 
 from medlex.core.arrays import LINE, Floats, aligned_zeros
 from medlex.core.config import Settings
-from medlex.vectors.cells import Cells, Grid, Records, Tape
+from medlex.vectors.cells import Cells, Grid, RecordBuffer, Records
 
 WarmStart = tuple[NDArray[np.integer], Floats]
 
@@ -88,7 +88,7 @@ class Parameters:
         return GloveModel(word, context, word_biases, context_biases, list(self.losses))
 
 
-def write_targets(tape: Tape, cells: Cells, settings: GloveSettings, slots: NDArray[np.int32]) -> None:
+def write_targets(tape: RecordBuffer, cells: Cells, settings: GloveSettings, slots: NDArray[np.int32]) -> None:
     """Append one record for each pair, in the order of the cells, with slots in place of word ids."""
     for pairs in cells.pieces(min(1 << 16, cells.capacity)):
         targets = np.empty(len(pairs), TARGET)

@@ -18,7 +18,7 @@ from medlex.core.arrays import Floats
 from medlex.core.errors import InputError, SetupError
 from medlex.core.files import replacing
 from medlex.core.fingerprints import fingerprint
-from medlex.vectors.cells import Cells, Tape
+from medlex.vectors.cells import Cells, RecordBuffer
 from medlex.vectors.glove.cpu import cpu_trainer
 from medlex.vectors.glove.model import TARGET, GloveModel, GloveSettings, Parameters, Trainer, WarmStart, write_targets
 
@@ -138,7 +138,7 @@ def train_glove(
         saver = Checkpoint(checkpoint, fingerprint(recipe, cells.key, *map(_digest, start or ())))
         saver.restore(parameters, settings.epochs)
 
-    with closing(Tape(TARGET, 0 if cells.spilled else cells.pairs.size)) as targets:
+    with closing(RecordBuffer(TARGET, 0 if cells.spilled else cells.pairs.size)) as targets:
         write_targets(targets, cells, settings, parameters.slots)
         with _trainer(device, cells, targets, parameters, settings.rate, threads) as trainer:
             for epoch in range(len(parameters.losses) + 1, settings.epochs + 1):
@@ -162,7 +162,7 @@ def train_glove(
 
 
 def _trainer(
-    device: str, cells: Cells, targets: Tape, parameters: Parameters, rate: float, threads: int
+    device: str, cells: Cells, targets: RecordBuffer, parameters: Parameters, rate: float, threads: int
 ) -> AbstractContextManager[Trainer]:
     if device == "cpu":
         return cpu_trainer(cells, targets, parameters, rate, threads)

@@ -8,7 +8,7 @@ import pytest
 
 from banks import MAN, SETTINGS, WOMAN, WORDING, bank_of
 from medlex.audit.findings.attribute_tests import AttributeTests, run_tests
-from medlex.audit.findings.history import Past
+from medlex.audit.findings.history import FindingHistory
 from medlex.audit.findings.listing import list_findings
 from medlex.runtime.executor import LocalExecutor
 
@@ -23,7 +23,7 @@ def listed(executor=None):
         tested = run_tests(bank, compared, clusters, SETTINGS.findings, executor)
     else:
         tested = {one.name: AttributeTests(bank, one, clusters, SETTINGS.findings) for one in compared}
-    rows = list_findings(tested, WORDING, Past(), False, executor=executor)
+    rows = list_findings(tested, WORDING, FindingHistory(), False, executor=executor)
     return [repr(replace(row, seeds_checked_at=None)) for row in rows]
 
 

@@ -8,8 +8,8 @@ import pytest
 from scipy.stats import fisher_exact
 
 from banks import MAN, SETTINGS, WOMAN, by_attribute, findings_of
-from medlex.audit.findings.history import Past
-from medlex.audit.findings.labels import changes, finding_id, section
+from medlex.audit.findings.history import FindingHistory
+from medlex.audit.findings.sections import changes, finding_id, section
 from medlex.audit.findings.untested import not_tested
 from medlex.audit.report.results import sentence
 from medlex.audit.settings import AuditSettings
@@ -40,7 +40,7 @@ def having(rows, word):
 
 def after(rows, changed=(), **verdicts):
     answers = {identity: SimpleNamespace(verdict=verdict, note=None) for identity, verdict in verdicts.items()}
-    return Past(rows, answers, tested={"gender", "age", "race"}, changed={f"{at:04}" for at in changed})
+    return FindingHistory(rows, answers, tested={"gender", "age", "race"}, changed={f"{at:04}" for at in changed})
 
 
 @pytest.mark.parametrize("column", ["race", "author"])

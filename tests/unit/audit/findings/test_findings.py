@@ -9,7 +9,7 @@ from scipy.stats import binomtest
 from banks import MAN, SETTINGS, WOMAN, WORDING, bank_of, findings_of
 from medlex.audit.attributes import attribute
 from medlex.audit.findings.attribute_tests import StratumCounts
-from medlex.audit.findings.evidence import items_behind
+from medlex.audit.findings.finding_items import items_behind
 from medlex.audit.findings.history import WordingCounts
 from medlex.audit.findings.listing import has_grown
 from medlex.audit.findings.rates import Rate, compare_rates, read_rates

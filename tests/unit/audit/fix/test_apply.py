@@ -6,8 +6,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from medlex.audit.fix.applied_edits import edits_in_bank
 from medlex.audit.fix.apply import ApplyRequest, apply
+from medlex.audit.fix.stored_edits import edits_in_bank
 from medlex.audit.fix.tables import Change, Edit
 from medlex.audit.review.tables import APPLIED_EDITS
 from medlex.audit.review.verdicts import rejected_edits

@@ -13,7 +13,7 @@ import pytest
 from banks import MAN, SETTINGS, WOMAN, WORDING, bank_of
 from edits_desk import OPTIONS, STEMS, EditsDesk, change_sheet, edit_id, own_row, rotate, write_rows
 from medlex.audit.findings.attribute_tests import AttributeTests
-from medlex.audit.findings.history import Past
+from medlex.audit.findings.history import FindingHistory
 from medlex.audit.findings.listing import list_findings
 from medlex.audit.fix.choosing import Constraints, EditChooser
 from medlex.audit.flags.history import with_history
@@ -313,5 +313,7 @@ def test_no_patient_is_changed_in_a_vignette_that_a_set_of_questions_shares():
     bank, compared = bank_of(*((1, stem) for stem in stems), (100, WOMAN), (100, MAN))
     tests = {one.name: AttributeTests(bank, one, np.ones((240, 1), int), SETTINGS.findings) for one in compared}
     chooser = EditChooser(bank, WORDING, SETTINGS.columns, Constraints())
-    chooser.choose([one for one in list_findings(tests, WORDING, Past(), False) if one.kind == "social"], tests)
+    chooser.choose(
+        [one for one in list_findings(tests, WORDING, FindingHistory(), False) if one.kind == "social"], tests
+    )
     assert chooser.chosen and min(chooser.chosen) >= 20

@@ -6,10 +6,10 @@ from functools import cache
 
 import pytest
 
+from medlex.audit.bank_changes import successors
 from medlex.audit.flags.ids import Sighting, _words_in_common, identify
 from medlex.audit.flags.rulebook import Rulebook
 from medlex.audit.item import Item
-from medlex.audit.successors import successors
 
 BOOK = Rulebook()
 OPENING = "A 40-year-old man comes to the clinic with a sore knee. "

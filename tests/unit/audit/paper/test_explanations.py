@@ -10,10 +10,10 @@ from sklearn.decomposition import LatentDirichletAllocation
 from medlex.audit.paper.explanations import explaining as clouds
 from medlex.audit.paper.explanations import explaining as spread
 from medlex.audit.paper.explanations import topics
+from medlex.audit.paper.explanations.cohorts import cohorts
 from medlex.audit.paper.explanations.explaining import explain_cohorts
-from medlex.audit.paper.explanations.groups import cohorts
-from medlex.audit.paper.explanations.report import StoredExplanations, explanations_section
 from medlex.audit.paper.explanations.settings import TopicSettings
+from medlex.audit.paper.report import StoredExplanations, explanations_section
 from medlex.audit.settings import AuditSettings
 from medlex.audit.term_counts import count_terms
 from medlex.audit.wording import Wording, WordingSettings

@@ -19,11 +19,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from medlex.audit.paper.predictability.grid import Cell, measure, samples
-from medlex.audit.paper.predictability.report import Predictability, predictability_section
 from medlex.audit.paper.predictability.settings import MODELS, PredictabilitySettings
 from medlex.audit.paper.predictability.step import require_transformers
 from medlex.audit.paper.predictability.tables import CleaningExample
 from medlex.audit.paper.predictability.training import Classical, TfIdf, balanced, splits
+from medlex.audit.paper.report import Predictability, predictability_section
 from medlex.audit.wording import Wording
 from medlex.config import load_config
 from medlex.core.errors import InputError

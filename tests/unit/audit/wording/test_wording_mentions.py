@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from medlex.audit.findings.labels import KINDS
+from medlex.audit.findings.sections import KINDS
 from medlex.audit.paper.entities import dictionary
 from medlex.audit.wording import Wording, WordingSettings
 from medlex.text import tokens as text

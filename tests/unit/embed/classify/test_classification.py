@@ -15,9 +15,9 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import LinearSVC
 
 from medlex.core.errors import InputError, SetupError
-from medlex.embed.classify.classifier_file import Classifier, load_classifier, save_classifier
-from medlex.embed.classify.features import Bag, Terms, Texts
-from medlex.embed.classify.folds import YARDSTICK, Experiment, FoldPrediction
+from medlex.embed.classify.classifiers import Classifier, load_classifier, save_classifier
+from medlex.embed.classify.features import Bag, Terms, TokenisedTexts
+from medlex.embed.classify.folds import YARDSTICK, FoldExperiment, FoldPrediction
 from medlex.embed.classify.labels import DocumentLabels, LabelledCorpus, choose_labelled, label_lists, tidy_labels
 from medlex.embed.classify.measuring import CrossValidatedModel, error_kinds, score, score_labels
 from medlex.embed.classify.network import network_device, pool, train_network
@@ -36,15 +36,15 @@ BAG = Bag.of(VECTORS, 1)
 def experiment(size=120, settings=SETTINGS):
     rng = np.random.default_rng(0)
     truth = np.eye(3, dtype=bool)[rng.integers(3, size=size)] | (rng.random((size, 3)) < 0.15)
-    texts = Texts.of(
+    texts = TokenisedTexts.of(
         [f"{word}{n}" for word in [*labels, "filler"] for n in rng.integers(10, size=5)]
         for labels in label_lists(truth, LABELS)
     )
-    return Experiment(texts, truth, halves(range(size), 1), {"v": [pool(texts, BAG)]}, settings, 1, "cpu")
+    return FoldExperiment(texts, truth, halves(range(size), 1), {"v": [pool(texts, BAG)]}, settings, 1, "cpu")
 
 
 def test_pooling_is_the_mean_with_and_without_torch():
-    texts = Texts.of([["brain1", "chest2", "chest2"], [], ["new", "liver0"], ["new"]])
+    texts = TokenisedTexts.of([["brain1", "chest2", "chest2"], [], ["new", "liver0"], ["new"]])
     pooled = pool(texts, BAG)
     np.testing.assert_allclose(pooled, BAG.pool(texts), atol=1e-6)
     np.testing.assert_allclose(pooled[:3], [[1 / 3, 2 / 3, 0], [0, 0, 0], (pooled[3] + [0, 0, 1]) / 2], atol=1e-6)
@@ -54,16 +54,16 @@ def test_pooling_is_the_mean_with_and_without_torch():
 def test_unknown_words_are_drawn_by_seed_from_each_dimensions_distribution():
     matrix = np.random.default_rng(0).normal([5, -1], [0.1, 3], (500, 2)).astype("f")
     bag = Bag.of(WordVectors([f"w{n}" for n in range(500)], matrix), 1)
-    drawn = bag.pool(Texts.of([f"x{n}"] for n in range(3000)))
+    drawn = bag.pool(TokenisedTexts.of([f"x{n}"] for n in range(3000)))
     np.testing.assert_allclose((drawn.mean(0) - matrix.mean(0)) / matrix.std(0), 0, atol=0.06)
     np.testing.assert_allclose(drawn.std(0), matrix.std(0), rtol=0.05)
-    assert (bag.pool(Texts.of([["x7"]])) == drawn[7]).all()
-    assert (replace(bag, seed=2).pool(Texts.of([["x7"]])) != drawn[7]).all()
+    assert (bag.pool(TokenisedTexts.of([["x7"]])) == drawn[7]).all()
+    assert (replace(bag, seed=2).pool(TokenisedTexts.of([["x7"]])) != drawn[7]).all()
 
 
 def test_phrases_and_capitals_in_the_vectors_are_found():
     bag = Bag.of(WordVectors(["cell", "basal_cell", "basal_cell_carcinoma", "MRI"], np.eye(4, dtype="f")), 1)
-    assert bag.pool(Texts.of([["basal", "cell", "carcinoma", "mri"]])).tolist() == [[0, 0, 0.5, 0.5]]
+    assert bag.pool(TokenisedTexts.of([["basal", "cell", "carcinoma", "mri"]])).tolist() == [[0, 0, 0.5, 0.5]]
 
 
 @pytest.mark.slow
@@ -73,7 +73,9 @@ def test_a_fold_never_sees_its_test_half():
     first = np.flatnonzero(test)[:10]
     changed = test.copy()
     changed[first] = False
-    texts = Texts.of(["other", "brain1"] if new else old for old, new in zip(before.texts, changed, strict=True))
+    texts = TokenisedTexts.of(
+        ["other", "brain1"] if new else old for old, new in zip(before.texts, changed, strict=True)
+    )
     after = replace(before, truth=before.truth ^ test[:, None], texts=texts, pooled={"v": [pool(texts, BAG)]})
     one, other = before.run_fold(0), after.run_fold(0)
     assert list(one) == ["network on v", "stack on v", YARDSTICK]
@@ -223,7 +225,10 @@ def test_scores_are_scikit_learns(flags):
 @given(st.lists(st.lists(st.sampled_from("abcd")), min_size=2), st.integers(0, 3))
 def test_texts_from_arrow_are_those_from_python(documents, cut):
     column = pa.chunked_array([documents[:cut], documents[cut:]], pa.list_(pa.string()))
-    assert (list(Texts.of_lists(column)), Texts.of_lists(column).words) == (documents, Texts.of(documents).words)
+    assert (list(TokenisedTexts.of_lists(column)), TokenisedTexts.of_lists(column).words) == (
+        documents,
+        TokenisedTexts.of(documents).words,
+    )
 
 
 def test_a_label_is_mistaken_only_for_one_that_was_wrongly_given_in_its_place():

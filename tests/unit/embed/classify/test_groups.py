@@ -8,9 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from medlex.core.errors import InputError
-from medlex.embed.classify.features import Texts
-from medlex.embed.classify.groups import group_documents, near_copy_sets
-from medlex.embed.classify.labels import DocumentLabels, choose_labelled
+from medlex.embed.classify.features import TokenisedTexts
+from medlex.embed.classify.labels import DocumentLabels, choose_labelled, group_documents, near_copy_sets
 from medlex.embed.classify.settings import ClassificationSettings
 from medlex.embed.classify.stacking import _inner_splits
 from medlex.stats.five_by_two import even_halves, halves
@@ -67,5 +66,5 @@ def test_documents_that_stand_alone_are_split_as_in_the_paper():
 
 @given(st.lists(st.lists(st.sampled_from("abcd"))), st.sets(st.sampled_from("abcd")))
 def test_withheld_words_leave_the_texts(documents, kept):
-    texts = Texts.of(documents).keeping(kept.__contains__)
+    texts = TokenisedTexts.of(documents).keeping(kept.__contains__)
     assert (list(texts), set(texts.words) - kept) == ([[w for w in one if w in kept] for one in documents], set())

@@ -22,7 +22,7 @@ import medlex
 from medlex.core.declared_code import Code
 from medlex.core.errors import InputError
 from medlex.counting.stored_vectors import as_lists, store_vectors
-from medlex.embed.classify.classifier_file import load_classifier, save_classifier
+from medlex.embed.classify.classifiers import load_classifier, save_classifier
 from medlex.embed.encode.tables import TOPICAL_VECTORS
 from medlex.embed.stored_models import model_details
 from medlex.store.ledger import Run, complete_runs

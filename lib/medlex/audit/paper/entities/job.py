@@ -22,7 +22,7 @@ from medlex.audit.settings import AuditSettings
 from medlex.context import Context
 from medlex.core.errors import InputError
 from medlex.core.fingerprints import fingerprint
-from medlex.core.outputs import require_out, together
+from medlex.core.outputs import require_safe_out, together
 from medlex.store.ledger import Run
 
 
@@ -30,7 +30,7 @@ def train(
     context: Context, files: Sequence[Path], out: Path, dev: Sequence[Path], settings: TaggerSettings
 ) -> TaggerSummary:
     """Train a tagger on IOB files and save it. Training runs on the driver, and takes about 3 kB a token."""
-    require_out(out.parent, [glob.escape(out.name)], [*files, *dev])
+    require_safe_out(out.parent, [glob.escape(out.name)], [*files, *dev])
     documents, held_out = _read(files), _read(dev) if dev else []
     with context.progress.step("Training the tagger", settings.epochs) as advance:
         trained = train_tagger(documents, settings, advance)

@@ -17,7 +17,7 @@ from scipy import sparse
 from medlex.audit.paper.entities import crf
 from medlex.audit.paper.entities.settings import TaggerSettings
 from medlex.audit.paper.entities.spans import Document, Entity, type_key
-from medlex.core.array_files import read_arrays
+from medlex.core.arrays import read_arrays
 from medlex.core.errors import InputError
 from medlex.core.files import replacing, require_file
 from medlex.core.progress import Advance

@@ -17,7 +17,7 @@ from scipy import sparse, stats
 from medlex.audit.attributes import one_spelling
 from medlex.audit.bank import Bank
 from medlex.audit.paper.explanations import topics
-from medlex.audit.paper.explanations.groups import WHOLE_BANK, Cohort
+from medlex.audit.paper.explanations.cohorts import WHOLE_BANK, Cohort
 from medlex.audit.paper.explanations.tables import (
     CloudEntity,
     EntityContrast,
@@ -33,7 +33,7 @@ from medlex.audit.wording import Wording
 from medlex.core.arrays import Bools, Ints
 from medlex.core.machine import in_threads
 from medlex.stats.contingency import independence
-from medlex.stats.fdr import q_values
+from medlex.stats.p_values import q_values
 from medlex.text.patients import Patient, PatientColumns, apply_metadata
 
 OTHER_VALUES = "(other values)"

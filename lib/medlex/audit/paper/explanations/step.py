@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from medlex.audit.audit_run import ClusteredRun
 from medlex.audit.paper.entities.sources import EntitySource
 from medlex.audit.paper.explanations import tables
+from medlex.audit.paper.explanations.cohorts import Cohort, cohorts
 from medlex.audit.paper.explanations.explaining import category_columns, count_entities, explain_cohorts
-from medlex.audit.paper.explanations.groups import Cohort, cohorts
 from medlex.audit.paper.predictability.step import PREDICTABILITY_CODE, correct_predictions
 from medlex.audit.paper.predictability.tables import PREDICTIONS
 from medlex.audit.stem_attributes import USUALLY_STATED

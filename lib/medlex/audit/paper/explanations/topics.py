@@ -10,7 +10,7 @@ import numba
 import numpy as np
 from scipy import sparse
 
-from medlex.audit.paper.explanations.groups import Cohort
+from medlex.audit.paper.explanations.cohorts import Cohort
 from medlex.audit.paper.explanations.settings import TopicSettings
 from medlex.audit.paper.explanations.tables import Topic
 from medlex.audit.term_counts import TermCounts

@@ -1,4 +1,4 @@
-"""The audit report's section on the topics, entities and metadata of correctly predicted items.
+"""The report's sections on predictability (Padhee et al.'s Tables I, III and IV) and on what explains it.
 
 A bank has over a hundred clouds and charts, so they are text and CSS: quick to write, small, and searchable.
 """
@@ -7,12 +7,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import Any, NamedTuple, TypeVar
+from pathlib import PurePath
+from typing import Any, NamedTuple, TypeVar, cast
 
 from markupsafe import Markup
 
-from medlex.audit.paper.explanations.groups import WHOLE_BANK, in_order
+from medlex.audit.paper.explanations.cohorts import WHOLE_BANK, in_order
 from medlex.audit.paper.explanations.tables import (
+    EXPLANATION_TABLES,
     CloudEntity,
     EntityContrast,
     ExplainedGroup,
@@ -21,10 +23,28 @@ from medlex.audit.paper.explanations.tables import (
     SpreadTest,
     Topic,
 )
+from medlex.audit.paper.predictability.tables import (
+    CLEANING_EXAMPLES,
+    PREDICTION_SCORES,
+    CleaningExample,
+    PredictionScore,
+)
 from medlex.audit.stem_attributes import USUALLY_STATED
-from medlex.audit.summary import ExplanationDetails
+from medlex.audit.summary import ExplanationDetails, PredictabilityDetails
+from medlex.audit.wording import MASKING_LEVELS
 from medlex.pages.html import fragment
+from medlex.stats.p_values import q_values
+from medlex.store.ledger import stage_details
+from medlex.store.warehouse import Warehouse
 
+_MODELS = {
+    "logistic_regression": "Logistic regression",
+    "linear_svc": "LinearSVC",
+    "naive_bayes": "Naive Bayes",
+    "random_forest": "Random forest",
+    "scibert": "SciBERT",
+    "bioclinicalbert": "BioClinicalBERT",
+}
 _ATTRIBUTES = [attribute.name for attribute in USUALLY_STATED]
 _SIZES = 8
 _LEADS = 3
@@ -38,6 +58,94 @@ _COLOURS = {
     "organism": "organism",
 }
 _R = TypeVar("_R")
+
+
+class Predictability(NamedTuple):
+    """A stage's details, and its rows of `prediction_scores` and `cleaning_examples`."""
+
+    details: PredictabilityDetails
+    scores: list[PredictionScore]
+    example: list[CleaningExample]
+
+
+class PaperBaselines(NamedTuple):
+    """The baselines of the paper's equation 1: each gender's share, and the mean share of a group."""
+
+    items: int
+    female: float | None
+    male: float | None
+    average: float | None
+
+
+class MeanPredictability(NamedTuple):
+    """A model's means over the clusters that were tested, weighted by their predicted items.
+
+    `significant` counts the clusters whose AUC beats chance, with Benjamini-Hochberg over the clusters.
+    """
+
+    clusters: int
+    significant: int
+    baselines: PaperBaselines
+    accuracy: float | None
+    majority: float | None
+    balanced_accuracy: float | None
+    balanced_chance: float | None
+    auc: float | None
+
+
+def predictability_section(rows: Predictability, cluster_names: Mapping[int, str], redact: bool) -> Markup:
+    details = rows.details
+    first = details["models"][0]
+    cells = {(row.attribute, row.cluster, row.model, row.masking): row for row in rows.scores}
+    leading = [row for row in rows.scores if (row.model, row.masking) == (first, details["masking"])]
+    overall: dict[tuple[str, str, str], list[PredictionScore]] = {}
+    for row in rows.scores:
+        overall.setdefault((row.attribute, row.model, row.masking), []).append(row)
+    return fragment(
+        "predictability.html",
+        method=details,
+        first=first,
+        models=_headings([*details["models"], *details["fine_tuned"]]),
+        names=cluster_names,
+        cells=cells,
+        leading=leading,
+        baselines_of=_paper_baselines,
+        overall={key: _mean_over_clusters(parts) for key, parts in overall.items()},
+        levels=[level for level in MASKING_LEVELS if ("gender", first, level) in overall],
+        example=[] if redact else sorted(rows.example, key=lambda row: MASKING_LEVELS.index(row.masking)),
+    )
+
+
+def _headings(models: list[str]) -> dict[str, str]:
+    """Return each model's heading. A transformer's is the last part of its name or path, if that is unique."""
+    short = [_MODELS.get(name.lower(), PurePath(name).name) for name in models]
+    return {name: label if short.count(label) == 1 else name for name, label in zip(models, short, strict=True)}
+
+
+def _paper_baselines(groups: Mapping[str, int]) -> PaperBaselines:
+    items = sum(groups.values())
+    female, male = (groups.get(group, 0) / items if items else None for group in ("female", "male"))
+    return PaperBaselines(items, female, male, 1 / len(groups) if groups else None)
+
+
+def _mean_over_clusters(rows: list[PredictionScore]) -> MeanPredictability:
+    tested = [row for row in rows if row.tested]
+
+    def mean(figure: Callable[[PredictionScore], float | None]) -> float | None:
+        known = [(value, row.tested or 0) for row in tested if (value := figure(row)) is not None]
+        return sum(value * items for value, items in known) / sum(items for _, items in known) if known else None
+
+    groups = sum((Counter(row.groups) for row in tested), Counter[str]())
+    return MeanPredictability(
+        clusters=len(tested),
+        significant=int((q_values([row.p_value for row in tested if row.p_value is not None]) < 0.05).sum()),
+        baselines=_paper_baselines(groups)._replace(average=mean(lambda row: 1 / len(row.groups))),
+        accuracy=mean(lambda row: row.accuracy),
+        majority=mean(lambda row: row.majority),
+        balanced_accuracy=mean(lambda row: row.balanced_accuracy),
+        balanced_chance=mean(lambda row: row.balanced_chance),
+        auc=mean(lambda row: row.auc),
+    )
 
 
 @dataclass(frozen=True)
@@ -178,3 +286,16 @@ def _spread_table(rows: list[SpreadCount]) -> SpreadTable:
     groups = {group: of_group[group] for group in sorted(+of_group, key=in_order)}
     cells = Counter({(row.value, row.group): row.correct for row in rows})
     return SpreadTable(dict(tested.most_common()), correct, groups, cells)
+
+
+def stored_predictability(warehouse: Warehouse, stage_id: int) -> Predictability:
+    return Predictability(
+        cast(PredictabilityDetails, stage_details(warehouse, stage_id)),
+        warehouse.load(PREDICTION_SCORES, stage_id=stage_id),
+        warehouse.load(CLEANING_EXAMPLES, stage_id=stage_id),
+    )
+
+
+def stored_explanations(warehouse: Warehouse, stage_id: int) -> StoredExplanations:
+    rows = {name: warehouse.load(table, stage_id=stage_id) for name, table in EXPLANATION_TABLES.items()}
+    return StoredExplanations(cast(ExplanationDetails, stage_details(warehouse, stage_id)), Explanations(**rows))

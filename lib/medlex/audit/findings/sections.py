@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from medlex.audit.tables import Finding
+from medlex.audit.findings.tables import Finding
 from medlex.core.fingerprints import fingerprint
 
 FOLDED_KINDS = ("life_stage", "sex_specific", "restatement", "boilerplate")

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from medlex.audit.attributes import Attribute
 from medlex.audit.bank import Bank, Mentions
-from medlex.audit.tables import Finding
+from medlex.audit.findings.tables import Finding
 from medlex.core.arrays import Bools, Ints
 
 OTHERS_KEPT = 30
