@@ -84,3 +84,9 @@ def test_scores_and_readings_are_no_dates():
 def test_an_unknown_word_that_stays_beside_a_name_is_one_too_in_notes_without_capitals():
     notes = [f"{text} -- quillon/tuva" for text in PLAIN[:10]] + ["tuva denies a cough."] * 3
     assert kept([text.lower() for text in (*PLAIN, *notes)]) & {"quillon", "tuva", "cough"} == {"cough"}
+
+
+def test_a_term_that_only_opens_sentences_stays_and_a_name_that_does_goes():
+    openings = "Autoimmune cystitis is likely. Damage to the wall. Surgeons perform it. Quillon to review."
+    words = kept([f"{text} {openings}" for text in PLAIN])
+    assert words & {"autoimmune", "damage", "surgeons", "quillon"} == {"autoimmune", "damage", "surgeons"}

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from medlex.core.fingerprints import fingerprint
-from medlex.text.identifiers.word_kinds import PIECE, WORD, is_built_like_english, kinds_of
+from medlex.text.identifiers.word_kinds import PIECE, WORD, has_medical_form, is_built_like_english, kinds_of
 from medlex.text.token_rules import TokenRules
 
 HIDDEN = "[…]"
@@ -296,9 +296,15 @@ class _TaggedText:
             is_heading = piece.isupper() or (is_opening and self.kinds[at + 1 : at + 2] == ":")
             for word in () if at in terms or at in hidden else WORD.findall(piece):
                 if word[0].isupper() and len(word) > 1 and not (word.isupper() and len(word) < 5):
-                    is_doubtful = is_heading or (is_opening and is_built_like_english(word.lower()))
+                    is_doubtful = is_heading or (is_opening and self._opens_like_a_term(at, word.lower()))
                     clues.add((Clue.HEADING if is_doubtful else Clue.UNEXPLAINED) + word.lower())
         return list(clues)
+
+    def _opens_like_a_term(self, at: int, word: str) -> bool:
+        """Say whether a sentence's first word reads as a term, like "Crowded", "Damage to the" or "Viral cystitis"."""
+        following = "".join(self.pieces[at + 1 : at + 2]).strip()
+        is_before_a_thing = self.kinds[at + 1 : at + 3] in ("jd", "fd") or has_medical_form(following)
+        return is_before_a_thing or is_built_like_english(word)
 
     def _words(self, places: set[int]) -> set[str]:
         joined = " ".join([self.pieces[at] for at in places])

@@ -138,7 +138,13 @@ def is_ordinary(word: str) -> bool:
         return word in ordinary
     stem = _INFLECTION.sub("", word)
     is_inflected = len(stem) > 2 and stem != word and (stem in ordinary or f"{stem}e" in ordinary)
-    return is_inflected or word.removesuffix("s") in ordinary or bool(_TERM_ENDING.search(word))
+    is_people = len(word) > 6 and word.endswith("s") and _CUE_OF.get(word[:-1]) == "P"  # "Surgeons" is, but not "Sons".
+    return is_inflected or is_people or word.removesuffix("s") in ordinary or has_medical_form(word)
+
+
+def has_medical_form(word: str) -> bool:
+    """Say whether a word in lower case begins or ends as technical words do, such as in hyper- or -itis."""
+    return bool(_TERM_ENDING.search(word))
 
 
 def kind_of(piece: str) -> str:
