@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 MAX_WINDOW = 20
 _PAIRS_A_FLUSH = 24_000_000  # about 0.5 GB at the peak, for each task
-_LOAD_WITHOUT_WINDOW = 8  # of a token, in pairs. Its pairs are made a few words at a time.
+_LOAD_WITHOUT_WINDOW = 8  # With no window, a batch is sized as if each token made this many pairs at once.
 _LONGEST_LIST = 512  # before the shuffle, so that an Arrow batch of 10,000 rows stays under 100 MB
 _ID_BITS = 28
 

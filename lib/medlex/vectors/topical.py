@@ -22,7 +22,7 @@ PASSAGE_SVD = PpmiSettings(smoothing=1.0, soft=True, shift=2.0, power=0.7, itera
 _MOST_REPEATS = 3.0
 _STEM_LETTERS = 5
 _LEANS_BY_HALF = 4  # A word that was seen this often leans on its relatives with a weight of one half.
-_FULL_SUPPORT = 1.5
+_FULL_SUPPORT = 1.5  # A word's relatives have their whole pull once their summed vector is this long.
 
 
 class TopicalSettings(Settings):

@@ -39,9 +39,10 @@ SEGMENT_TABLES = (WORD_COUNTS, COOCCURRENCES)
 
 
 def segments_to_fold(details: Mapping[int, Any], kept: Set[int]) -> dict[int, list[int]]:
-    """For each kept segment of counts that follows erased ones in its chain, return those segments and itself.
+    """Return, for each kept segment of counts, the erased segments just before it together with itself.
 
-    Their sum takes its place. Every chain through it then has the total that it had, so no list of segments changes.
+    A corpus's counts are the sum of a chain of stored segments, each of which holds one run's changes. The sum of the
+    returned segments replaces the kept one. Every chain through it then has its former total, so no chain is rewritten.
     """
     folds = {}
     for stage in kept:
@@ -231,9 +232,11 @@ class Erasure:
         return self.results.complete[run_id].sequence if run_id in self.results.complete else 0
 
     def _has_own_word(self, text: str) -> bool:
+        """Tell whether the text has a word that only the forgotten records have."""
         return any(map(self.records.quotations.is_own_word, words(text)))
 
     def _is_own_value(self, attribute: str | None, value: str | None) -> bool:
+        """Tell whether this is a value of a metadata column that only the forgotten records have."""
         is_metadata = bool(attribute and value) and attribute not in STEM_ATTRIBUTES
         return is_metadata and (attribute, (value or "").casefold()) in self.records.metadata_values
 

@@ -1,4 +1,4 @@
-"""The list of findings as the editor gets it: each one's name, wording, status and verdict, and their order.
+"""The list of findings as the editor gets it: each one's name, wording and evidence, and their order.
 
 `list_findings` runs the steps in turn: screening, selection with merging, and gathering the evidence.
 """
@@ -8,16 +8,15 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
-from scipy.special import bdtrc
-
 from medlex.audit.bank import Bank
 from medlex.audit.findings.associations import TESTING
 from medlex.audit.findings.attribute_tests import AttributeTests, Evidence
-from medlex.audit.findings.history import FindingHistory, WordingCounts
+from medlex.audit.findings.history import FindingHistory
 from medlex.audit.findings.merging import Candidate
 from medlex.audit.findings.screening import Hypothesis, HypothesisBatch, run_in_blocks, screen
-from medlex.audit.findings.sections import FOLDED_KINDS, SECTIONS, in_headline, section
+from medlex.audit.findings.sections import SECTIONS, section
 from medlex.audit.findings.selection import Selection
+from medlex.audit.findings.status import open_status, resolved_rows, with_verdict
 from medlex.audit.findings.tables import Finding
 from medlex.audit.stem_attributes import AGE, STEM_ATTRIBUTES
 from medlex.audit.wording import Wording
@@ -26,7 +25,6 @@ from medlex.runtime.executor import Executor, LocalExecutor
 _NEARLY_ALWAYS = 0.8
 # Wording differs with age for many sound reasons, so by p-value alone age would crowd out the other attributes.
 _ATTRIBUTES_READ_FIRST = [name for name in STEM_ATTRIBUTES if name != AGE.name]
-_BY_CHANCE = 0.01
 EvidenceAndSeedShare = tuple[Evidence, float | None]
 
 
@@ -52,9 +50,12 @@ def list_findings(
         executor, "Gathering the evidence", partial(_gather_evidence, checked), [draft.batch for draft in drafts]
     )
     rows = (
-        _with_verdict(row, history, draft.selection.tests.settings.stronger)
+        with_verdict(row, history, draft.selection.tests.settings.stronger)
         for draft, own in zip(drafts, results, strict=True)
-        for row in (*_open_rows(draft, own, same_clusters, now), *_resolved_rows(draft))
+        for row in (
+            *_open_rows(draft, own, same_clusters, now),
+            *resolved_rows(draft.selection.tests, history, draft.watched - draft.present),
+        )
     )
     return [replace(row, position=position) for position, row in enumerate(sorted(rows, key=_reading_order), 1)]
 
@@ -129,16 +130,6 @@ class _AttributeDraft:
         self.known = {hypothesis for hypothesis, one in asked.items() if one.before}
 
 
-def _resolved_rows(draft: _AttributeDraft) -> Iterator[Finding]:
-    """Yield the last audit's findings that have gone. One whose group is now too small to test is not resolved."""
-    tests = draft.selection.tests
-    for identity, row in draft.selection.history.open.items():
-        is_tested = row.attribute == tests.attribute.name and row.group in tests.attribute.groups
-        if is_tested and identity in draft.watched and identity not in draft.present:
-            evidence = tests.evidence(row.terms[0], row.group, bool(row.absence))
-            yield replace(row, **evidence, status="resolved", merged_groups=[], merged_into=None)
-
-
 def _open_rows(
     draft: _AttributeDraft, results: Sequence[EvidenceAndSeedShare], same_clusters: bool, now: datetime
 ) -> Iterator[Finding]:
@@ -153,7 +144,7 @@ def _open_rows(
             seed_share=carried.seed_share if carried else share,
             seeds_checked_at=carried.seeds_checked_at if carried else now,
         )
-        yield replace(row, status=_status(row, before))
+        yield replace(row, status=open_status(row, before))
 
 
 def _gather_evidence(checked: Mapping[str, Set[Hypothesis]], block: HypothesisBatch) -> list[EvidenceAndSeedShare]:
@@ -163,38 +154,6 @@ def _gather_evidence(checked: Mapping[str, Set[Hypothesis]], block: HypothesisBa
         (tests.evidence(*one), None if one in known else tests.seed_share(one.term, one.group))
         for one in block.hypotheses
     ]
-
-
-def _status(row: Finding, before: Finding | None) -> str:
-    """Return `new` for a finding that is listed, unfolded or in the headline for the first time, or `persisting`."""
-    if row.merged_into or (before and before.merged_into):
-        return "persisting"
-    if not before:
-        return "new"
-    unfolded = before.kind in FOLDED_KINDS and row.kind not in FOLDED_KINDS
-    promoted = in_headline(row) and not in_headline(before) and not before.verdict
-    return "new" if unfolded or promoted else "persisting"
-
-
-def _with_verdict(row: Finding, history: FindingHistory, factor: float) -> Finding:
-    answer = history.verdicts.get(row.finding_id)
-    verdict, note = (answer.verdict, answer.note) if answer else (None, None)
-    then = history.counts_when_answered.get(row.finding_id) if verdict else None
-    watched = row.status != "resolved" and row.kind not in FOLDED_KINDS and not row.merged_into
-    stronger = bool(then and watched and has_grown(then, WordingCounts.of(row), factor, bool(row.absence)))
-    items = then.items_in_group if then else None
-    return replace(row, verdict=verdict, note=note, items_when_answered=items, stronger=stronger)
-
-
-def has_grown(then: WordingCounts, now: WordingCounts, factor: float, absence: bool = False) -> bool:
-    """Tell whether the gap between the group and the others is `factor` times as wide, by a rise beyond chance.
-
-    P-values are not compared, because a bank that only grows makes all of them smaller.
-    """
-    if absence:
-        then, now = then.lacking(), now.lacking()
-    wider = now.share_in_group - now.share_in_others >= factor * (then.share_in_group - then.share_in_others)
-    return bool(wider and bdtrc(now.items_in_group - 1, now.group_size, then.share_in_group) < _BY_CHANCE)
 
 
 def _reading_order(row: Finding) -> tuple[int, bool, int, bool, float, str]:

@@ -89,7 +89,7 @@ class Margins:
     def shift(self, row: int, before: ItemState | None, after: ItemState, first: int | None = None) -> Doubles:
         """Return the change in each excess, or in the `first` few, if an item changes.
 
-        With no `before` it counts anew.
+        With no `before`, the edited item is added to the counts and nothing is taken from them.
         """
         strata = np.array([test.stratum[row] for test in self.tests.values()])[self._attribute]
         cells = np.arange(len(strata)), strata
@@ -266,7 +266,7 @@ class EditChooser:
         return guesses
 
     def _leaving(self, row: int, before: ItemState) -> ItemState | None:
-        """Return the state that leaves the counts with an edit, or None if a near-duplicate takes its place."""
+        """Return what to subtract from the counts when an item is edited, or None if its near-duplicate stays."""
         return None if self.bank.ids[row] in self._constraints.duplicated else before
 
     def _priority(self, option: _Option, shift: Doubles, over: Doubles) -> tuple[bool, bool, float]:

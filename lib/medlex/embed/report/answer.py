@@ -112,6 +112,7 @@ def _listed(parts: Sequence[str]) -> str:
 
 
 def _alone(model: ModelSize, clauses: Sequence[str]) -> str:
+    """Return the sentence for a model that was compared with no other."""
     return f"The {model['model']} vectors, for {model['words']:,} words, {'. They '.join(clauses)}."
 
 

@@ -83,7 +83,7 @@ def read_seal(sheets: Sheets) -> Seal | None:
 def other_typed_cells(path: Path, sheets: Sheets, added_rows: Sequence[Mapping[str, str]] = ()) -> list[str]:
     """Return the places where a workbook differs from the one issued, answers aside. Without a seal there are none.
 
-    `added_rows` are the editor's own edits, whose `id` and `before` are answers too.
+    `added_rows` are rows that the editor added for edits of their own. Their `id` and `before` cells are expected.
     """
     from openpyxl.utils import get_column_letter
 

@@ -11,8 +11,8 @@ from medlex.audit.attributes import attribute
 from medlex.audit.findings.attribute_tests import StratumCounts
 from medlex.audit.findings.finding_items import items_behind
 from medlex.audit.findings.history import WordingCounts
-from medlex.audit.findings.listing import has_grown
 from medlex.audit.findings.rates import Rate, compare_rates, read_rates
+from medlex.audit.findings.status import has_grown
 from medlex.core.errors import InputError
 from support import tables
 

@@ -7,7 +7,8 @@ from banks import SETTINGS, WORDING
 from medlex.audit.attributes import attributes
 from medlex.audit.bank import read_bank_directly
 from medlex.audit.findings.attribute_tests import AttributeTests
-from medlex.audit.findings.listing import Past, list_findings
+from medlex.audit.findings.history import FindingHistory
+from medlex.audit.findings.listing import list_findings
 from medlex.audit.fix.choosing import Constraints, EditChooser
 from medlex.audit.fix.planning import EditPlanner
 from medlex.audit.fix.targets import select_findings
@@ -22,7 +23,7 @@ class SmallAudit:
     """The audit's tests of a bank with one cluster."""
 
     items: list
-    past: Past
+    past: FindingHistory
 
     def __post_init__(self):
         self.bank = read_bank_directly(self.items, WORDING, SETTINGS)
@@ -35,13 +36,13 @@ class SmallAudit:
 
     def next(self, edited):
         by_id = {item.id: item for item in edited}
-        return SmallAudit([by_id.get(item.id, item) for item in self.items], Past(self.findings()))
+        return SmallAudit([by_id.get(item.id, item) for item in self.items], FindingHistory(self.findings()))
 
 
 def audit_of(*counted):
     """From (copies, stem) or (copies, stem, key), among 200 plain items."""
     rows = [(stem, *key, "Rest") for count, stem, *key in ((100, MAN), (100, WOMAN), *counted) for _ in range(count)]
-    return SmallAudit([Item(f"{at:03}", row[0], key=row[1]) for at, row in enumerate(rows)], Past())
+    return SmallAudit([Item(f"{at:03}", row[0], key=row[1]) for at, row in enumerate(rows)], FindingHistory())
 
 
 def plan_for(audit, **constraints):
