@@ -179,7 +179,7 @@ def test_check_minds_gender_negation_and_ownership(day, tmp_path):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "wine: already in" in done.stdout
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert not imported & {"pyspark", "numba", "sklearn", "pandas.core"}
+    assert not imported & {"pyspark", "numba", "sklearn", "torch"}
 
 
 def test_a_marked_stem_is_in_no_log_no_json_and_no_redacted_file(day, where, tmp_path):

@@ -49,6 +49,7 @@ def test_with_no_network_the_images_demo_finds_what_was_planted_and_no_decoy(ima
     assert {row["found"] for row in result["decoys"]} == {False}
     assert result["embed"]["models"][0]["analogies"]["top1_accuracy"] > 0.5
     assert [line for line in done.stderr.splitlines() if not line.endswith("...")] == []
+    assert "Running the tasks on Spark" in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["d"]
     for job in ("embed", "audit"):
         assert "Synthetic data." in (tmp_path / "d" / job / "report.html").read_text(encoding="utf-8")

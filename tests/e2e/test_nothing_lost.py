@@ -130,4 +130,4 @@ def test_nothing_is_lost(bank, request, tmp_path, point):
     assert bank.edited in [file.read_bytes() for file in (copy / "o").glob("*.xlsx")]
     assert (copy / "o/notes.txt").exists()
     hidden = [file.name for file in (copy / "o").iterdir() if file.is_symlink() or file.name.startswith(".")]
-    assert hidden == [".medlex-files.json"]
+    assert sorted(hidden) == [".gitignore", ".medlex-files.json"]

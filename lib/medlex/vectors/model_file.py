@@ -13,8 +13,8 @@ from medlex.core.arrays import read_arrays
 from medlex.core.errors import InputError
 from medlex.core.files import replacing
 from medlex.text.token_rules import TokenRules
-from medlex.vectors.formats import Stamp, read_stamp, stamp_of, write_stamp
 from medlex.vectors.model import Model, WeightedVectors
+from medlex.vectors.stamps import Stamp, read_stamp, stamp_of, write_stamp
 from medlex.vectors.table import WordVectors
 
 _FORMAT = 1

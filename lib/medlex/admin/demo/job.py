@@ -68,7 +68,7 @@ def demo(context: Context, out: Path, config: Config) -> DemoSummary:
         sample = write_sample(out / "synthetic-data", config.audit.seed)
     # The sample is small enough for this process, but a context that is given a session sends it all its tasks.
     context = replace(context, session=context.spark)
-    context.progress.say(f"The demo runs its tasks on Spark {context.spark.version}, {context.partitions} at a time.")
+    context.progress.say(f"Running the tasks on Spark {context.spark.version}, {context.partitions} at a time...")
     embedded = embed(context, EmbedRequest([sample.corpus], out / "embed", NAME, sample.analogies), config)
     loop = _fix_loop(context, sample.bank, out, config)
     audited = audit(context, [sample.bank], out / "audit", NAME, config)
