@@ -1,9 +1,4 @@
-"""This reads and writes vector files, and the stamp beside them. A file's format is told from its content.
-
-The stamp is the file `vectors.<D>d.json`, which says what model the vector files came from.
-
-The GloVe, word2vec and Projector formats have no place for a comment that their readers would accept.
-"""
+"""This reads and writes vector files. A file's format is told from its content."""
 
 import logging
 import re

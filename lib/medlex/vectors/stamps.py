@@ -1,6 +1,7 @@
 """The file `vectors.<D>d.json`, which says what model the vector files beside it came from.
 
-It is apart from `formats.py` so that loading a model does not import pyarrow.
+The GloVe, word2vec and Projector formats have no place for a comment that their readers would accept.
+This module is apart from `formats.py` so that loading a model does not import pyarrow.
 """
 
 import hashlib
