@@ -62,7 +62,7 @@ class ListedPhrase:
 
 
 class TermLister:
-    """This makes term lists. It reads only what `shown` leaves, so a hidden word has no count and no example."""
+    """This makes term lists. It quotes only what `shown` leaves, and a hidden word has no count and no example."""
 
     def __init__(self, model: Model, texts: TextBatches, shown: HideIdentifiers = str) -> None:
         self._model, self._texts, self._shown = model, texts, shown

@@ -73,21 +73,25 @@ def count_runs(texts: TextBatches, most_characters: int) -> Counter[str]:
 
 
 def find_usage(texts: TextBatches, phrases: Sequence[str], shown: HideIdentifiers = str) -> dict[str, Usage]:
-    """Find each phrase as whole words in the whole corpus, as far as `shown` leaves it in the texts."""
+    """Count each phrase as whole words in the whole corpus, and take its example from a text as `shown` leaves it.
+
+    A phrase that `shown` hides wherever it stands has no usage. Hiding is slow, so only possible examples get it.
+    """
     usage = {phrase: Usage(Counter()) for phrase in phrases}
     whole = {phrase: re.compile(rf"(?<![^\W_]){pattern_of(phrase)}(?![^\W_])") for phrase in phrases}
     either = "|".join(map(pattern_of, phrases))
     for batch in texts() if phrases else ():
         likely = batch.filter(pc.match_substring_regex(batch, either))
         for phrase, use in usage.items():
-            for text in map(shown, likely.filter(pc.match_substring_regex(likely, pattern_of(phrase))).to_pylist()):
-                if found := list(whole[phrase].finditer(text)):
+            for text in likely.filter(pc.match_substring_regex(likely, pattern_of(phrase))).to_pylist():
+                if found := whole[phrase].findall(text):
                     use.documents += 1
-                    use.spellings.update(" ".join(match[0].split()) for match in found)
+                    use.spellings.update(" ".join(spelling.split()) for spelling in found)
                     order = (abs(len(text) - 4 * _CONTEXT), text)
-                    if use.example_from is None or order < use.example_from:
-                        use.example_from, use.example = order, _excerpt(found[0])
-    return usage
+                    is_better = use.example_from is None or order < use.example_from
+                    if is_better and (match := whole[phrase].search(shown(text))):
+                        use.example_from, use.example = order, _excerpt(match)
+    return {phrase: use if use.example else Usage(Counter()) for phrase, use in usage.items()}
 
 
 def _excerpt(match: re.Match[str]) -> str:
