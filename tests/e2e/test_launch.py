@@ -53,7 +53,7 @@ def test_with_no_network_the_images_demo_finds_what_was_planted_and_no_decoy(ima
     assert [path.name for path in tmp_path.iterdir()] == ["d"]
     for job in ("embed", "audit"):
         assert "Synthetic data." in (tmp_path / "d" / job / "report.html").read_text(encoding="utf-8")
-    tables = (tmp_path / "d/warehouse").glob("[!_]*")
+    tables = (tmp_path / "d/warehouse").glob("[!_.]*")
     rows = {table.name: DeltaTable(table).to_pyarrow_dataset().count_rows() for table in tables}
     stored = Warehouse(tmp_path / "d/warehouse").read(FINDINGS, run_id=result["audit"]["run"])
     assert rows["findings"] > stored.num_rows == len(read_csv(tmp_path / "d/audit/findings.csv"))

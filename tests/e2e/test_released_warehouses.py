@@ -22,7 +22,7 @@ def released(request, tmp_path, monkeypatch):
 
 def test_every_table_opens_with_its_declared_columns_and_all_its_rows(released):
     warehouse, tables = Warehouse(released), {table.name: table for table in declared()}
-    folders = list(released.glob("[!_]*"))
+    folders = list(released.glob("[!_.]*"))
     assert {"findings", "items", "vectors", "verdicts"} <= {folder.name for folder in folders}
     for folder in folders:
         table, stored = tables[folder.name], DeltaTable(folder)
