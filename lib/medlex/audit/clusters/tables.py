@@ -8,8 +8,6 @@ import pyarrow as pa
 from medlex.store.schema import FLAG, FLOATS, INT, REAL, TEXT, TEXTS, table, table_of
 from medlex.store.tables import STAGE_ID
 
-_CLUSTER = ("cluster", INT, "Clusters are numbered from 1, by their size when they were fitted.")
-
 ENCODINGS = table(
     "encodings",
     "Clean stems as a transformer encodes them. Shared by every bank.",

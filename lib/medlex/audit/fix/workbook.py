@@ -16,7 +16,6 @@ _WIDTHS = {
     **{"id": 14, "action": 15, "before": 70, "after": 70, "decision": 11, "note": 28, "helps": 36, "why_safe": 36},
     **{"caution": 24, "options": 40, "options_after": 40, "key": 14, "metadata_changes": 20, "edit_id": 16, "run": 24},
 }
-EDIT_COLUMNS = tuple(_WIDTHS)
 _ANSWERS = {"decision": DECISIONS, "note": (), "after": (), "options_after": ()}
 # A column of the bank that has one of these names would be read back as an answer.
 _TAKEN = {name.removesuffix("s") for name in (*_WIDTHS, "verdict", "finding_id", "flag_id", "rule_id")}

@@ -112,17 +112,11 @@ class BankCopy:
                     shutil.copyfile(self._bank, draft)
             return
         with replacing(out) as draft:
-            try:
-                shutil.copytree(self._bank, draft, copy_function=shutil.copyfile)
-                # A package's labels start with its own name if it is the folder that was given.
-                own_name = (
-                    f"{self._sources[0].label}/" if Path(self._sources[0].location.path).samefile(self._bank) else ""
-                )
-                for label, data in contents.items():
-                    (draft / label.removeprefix(own_name)).write_bytes(data)
-            except BaseException:
-                shutil.rmtree(draft, ignore_errors=True)
-                raise
+            shutil.copytree(self._bank, draft, copy_function=shutil.copyfile)
+            # A package's labels start with its own name if it is the folder that was given.
+            own_name = f"{self._sources[0].label}/" if Path(self._sources[0].location.path).samefile(self._bank) else ""
+            for label, data in contents.items():
+                (draft / label.removeprefix(own_name)).write_bytes(data)
 
     def _edit_files(
         self, files: Sequence[File], edits: list[tuple[FileItem, ItemEdit]], failed: dict[str, str]

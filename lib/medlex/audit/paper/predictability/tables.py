@@ -10,7 +10,6 @@ from medlex.store.tables import STAGE_ID
 
 _ATTRIBUTE = ("attribute", TEXT, "`gender` or `age`.")
 _MODEL = ("model", TEXT, "A classical model, or a transformer as the user named it.")
-_MASKING = ("masking", TEXT, "The masking level of the stems.")
 
 
 @dataclass(frozen=True, kw_only=True)
