@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache, partial
 from itertools import takewhile
 
 from medlex.embed.terms.phrase_search import LONGEST_PHRASE, STOP_WORDS, is_short_form, words_of
@@ -41,7 +42,8 @@ def abbreviations(sentence: str) -> Iterator[tuple[str, str]]:
             words = words_of(before)
             endings = [words[-size:] for size in range(1, min(len(words), len(inside) + 3) + 1)]
             if fitting := [ending for ending in endings if spells(inside, ending)]:
-                yield inside, " ".join(max(fitting, key=lambda ending: fit(inside, ending)))
+                best = max(fitting, key=partial(fit, inside)) if len(fitting) > 1 else fitting[0]
+                yield inside, " ".join(best)
         elif is_short_form(short := before.rpartition(" ")[2]):
             words = words_of(inside)
             if spells(short, words) and fit(short, words) > 1:
@@ -50,12 +52,14 @@ def abbreviations(sentence: str) -> Iterator[tuple[str, str]]:
 
 def spells(short: str, words: list[str]) -> bool:
     """Apply Schwartz and Hearst's test: the letters occur in order, and the first one starts the first word."""
-    letters, long = _letters(short), "".join(words)
-    rest = iter(long)
-    is_phrase = len(letters) + 1 < len(long) and words[0] not in STOP_WORDS
-    return is_phrase and letters[:1] == long[:1] and all(letter in rest for letter in letters)
+    letters = _letters(short)
+    if not words or letters[:1] != words[0][:1] or words[0] in STOP_WORDS:
+        return False
+    rest = iter(long := "".join(words))
+    return len(letters) + 1 < len(long) and all(letter in rest for letter in letters)
 
 
+@lru_cache(2**12)
 def _letters(short: str) -> str:
     return "".join(words_of(short.removesuffix("s")))
 

@@ -70,7 +70,7 @@ def expand(
 
     def read() -> Iterator[Batch]:
         for rows in corpus.snapshot.batches(warehouse, ["text"], _TEXTS_AT_ONCE):
-            yield Batch.of(rows["text"])
+            yield from Batch.several_of(rows["text"])
 
     with context.progress.step("Reading the corpus"), ThreadPoolExecutor(1) as thread:
         held = thread.submit(list, read()) if run.summary["tokens"] * 10 <= _HELD_BYTES else None

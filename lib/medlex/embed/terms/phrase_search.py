@@ -1,6 +1,7 @@
 """This searches the raw texts of a corpus for phrases, in Arrow."""
 
 import heapq
+import math
 import re
 import zlib
 from collections import Counter
@@ -25,7 +26,8 @@ _POSSESSIVES, _WORD = re.compile(rf"{_POSSESSIVE}\b"), re.compile(r"[^\W_]+")
 _MAY_DEFINE = r"\(|called|known as|termed|referred to as|, or "
 _MOST_SENTENCES = 3000  # A sample has so many sentences.
 _PHRASES_AT_ONCE = 100  # RE2 is slow on a pattern that outgrows its memory.
-_BATCHES_A_CORE = 4  # So many are held for each core while they are searched.
+_BATCH_BYTES = 3 * 2**20  # With larger batches, one core is left to finish a search alone.
+_BATCHES_A_CORE = 16  # So many are held for each core while they are searched.
 
 R = TypeVar("R")
 HideIdentifiers = Callable[[str], str]  # This returns a text with its identifiers hidden.
@@ -43,6 +45,12 @@ class Batch:
     def of(cls, texts: pa.Array) -> "Batch":
         split = pc.split_pattern(texts, ". ")
         return cls(texts, split.flatten(), pc.list_parent_indices(split))
+
+    @classmethod
+    def several_of(cls, texts: pa.Array) -> Iterator["Batch"]:
+        """Yield the texts in batches of about one size."""
+        step = max(1, math.ceil(len(texts) / (texts.nbytes // _BATCH_BYTES + 1)))
+        return (cls.of(texts.slice(first, step)) for first in range(0, len(texts), step))
 
     def matching(self, pattern: str) -> "Batch":
         found = pc.match_substring_regex(self.sentences, pattern)
@@ -70,7 +78,7 @@ class Usage:
     documents: int = 0
     example: str = ""
     example_from: tuple[int, str] | None = None
-    defining: list[str] = field(default_factory=list)
+    defining: set[str] = field(default_factory=set)
 
     @property
     def count(self) -> int:
@@ -162,7 +170,9 @@ class UsageFinder:
                 owners.add(owner)
                 use.spellings.update(" ".join(spelling.split()) for spelling in found)
         use.documents += len(owners)
-        use.defining = _sample({*use.defining, *batch.matching(_MAY_DEFINE).sentences.to_pylist()})
+        use.defining.update(batch.matching(_MAY_DEFINE).sentences.to_pylist())
+        if len(use.defining) > _MOST_SENTENCES:
+            use.defining = set(_sample(use.defining))
         texts = batch.texts.take(pa.array(owners, pa.int64())).to_pylist()
         # Hiding is slow, so it stops at the first text that still has the phrase.
         for order in sorted((abs(len(text) - 4 * _CONTEXT), text) for text in texts):
