@@ -11,7 +11,6 @@ from medlex.audit.enemies.finding import find_enemies
 from medlex.audit.enemies.groups import large_families, thinned
 from medlex.audit.enemies.tables import ENEMIES, KINDS, EnemyPair, stored_enemies
 from medlex.audit.summary import EnemySummary
-from medlex.core.side_process import started_aside
 
 _CODE = BANK_CODE.plus(__name__, "medlex.audit.enemies", "medlex.vectors", "medlex.counting")
 # A word's weight moves as the bank changes, so all is searched again once this share of it has.
@@ -39,18 +38,18 @@ def finding_enemies(audit: AuditRun, changed: Set[str]) -> Iterator[Callable[[],
         else:
             kept, stale, since = [], set(bank.ids), 0
         rows = [row for row, identity in enumerate(bank.ids) if identity in stale]
-        search = partial(find_enemies, bank.items, bank_vectors(warehouse, audit.fits) if rows else None, rows)
+        search = partial(find_enemies, bank.items, bank_vectors(warehouse, audit.fits) if rows else None)
 
-    def store(found: Callable[[], list[EnemyPair]]) -> EnemySummary:
+    def store(found: Callable[[], list[list[EnemyPair]]]) -> EnemySummary:
         with audit.context.progress.step(_STEP):
-            pairs = thinned({frozenset((pair.id, pair.other_id)): pair for pair in (*found(), *kept)}.values())
+            pairs = thinned({frozenset((pair.id, pair.other_id)): pair for pair in (*found()[0], *kept)}.values())
             warehouse.append(ENEMIES, pairs, run_id=audit.run.id)
         audit.run.log("enemies", "ran" if rows else "reused", f"{len(rows):,} items had to be searched")
         return _summary(pairs, len(rows), since, key)
 
     # Beside Spark, no core is idle, and a second copy of the bank would raise the peak of memory.
     seconds = len(bank.ids) * _SECONDS_AN_ITEM if rows and not audit.context.prefers_spark else 0
-    with started_aside(search, seconds) as found:
+    with audit.context.local_executor(seconds).start_tasks(_STEP, search, [rows]) as found:
         yield partial(store, found)
 
 

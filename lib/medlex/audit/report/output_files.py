@@ -46,9 +46,8 @@ from medlex.context import Context
 from medlex.core.arrow import python_rows
 from medlex.core.outputs import require_safe_out, together
 from medlex.core.redacted_folders import mark_redacted, require_no_secrets
-from medlex.core.side_process import started_aside
 from medlex.inputs.ingest import stored_dataset
-from medlex.inputs.sheets.writing import write_book
+from medlex.inputs.sheets.writing import AnswerBook, write_book
 from medlex.inputs.tables import REJECTS
 from medlex.pages.exports import write_csv
 from medlex.store.ledger import CompleteRun, stage_details
@@ -115,7 +114,8 @@ def write_files(context: Context, summary: AuditSummary, settings: AuditSettings
     open_enemies = sum(pair.is_open for pair in results.enemies)
     results = results.redacted() if settings.redact else results
     book = review_book(results)
-    with started_aside(book.content, book.seconds) as book_content, together(out):
+    making_book = context.local_executor(book.seconds).start_tasks("Writing the report", AnswerBook.content, [book])
+    with making_book as book_content, together(out):
         # The folder is locked now, and may have changed while the audit ran.
         require_audit_out(warehouse, out, settings.redact)
         kept = back_up_unstored_work(warehouse, out / "review.xlsx", summary["name"])
@@ -126,7 +126,7 @@ def write_files(context: Context, summary: AuditSummary, settings: AuditSettings
             write_report(out / "report.html", results, clusters, sections, settings),
             write_sheets(out, results),
         )
-        files = [page, write_book(out / "review.xlsx", book_content()), *sheets]
+        files = [page, write_book(out / "review.xlsx", *book_content()), *sheets]
         if settings.redact:
             mark_redacted(out, files)
         warehouse.check_leases()  # or these files could replace those of the job that took over
