@@ -9,11 +9,14 @@ from contextlib import nullcontext
 
 from medlex.cli.commands import build_app
 from medlex.cli.interrupts import stopping_cleanly
+from medlex.cli.lean_arrow import start_arrow_without_pandas
 from medlex.core.errors import MedlexError
 from medlex.core.files import full_disk_explained
 from medlex.core.machine import collect_garbage_seldom
 
-_QUICK_COMMANDS = ("check", "neighbours", "--help")
+_QUICK_COMMANDS = ("check", "neighbours", "expand", "--help")
+# These read the warehouse, and give Arrow no object of pandas.
+_WITHOUT_PANDAS = ("neighbours", "expand", "fix", "apply", "review", "verdicts", "assemble", "runs")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -21,6 +24,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     first = next(iter(sys.argv[1:] if arguments is None else arguments), None)
     if arguments is None:
         _tune_process(is_quick=first in _QUICK_COMMANDS)
+        if first in _WITHOUT_PANDAS and "--help" not in sys.argv:
+            start_arrow_without_pandas()
     try:
         stopping = stopping_cleanly() if arguments is None else nullcontext()
         with stopping, full_disk_explained("the output folder, medlex's cache"):
@@ -48,3 +53,4 @@ def _tune_process(is_quick: bool) -> None:
     if is_quick:
         gc.disable()
         os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # Looking for them reads every installed package.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and the products are small.

@@ -1,0 +1,24 @@
+"""Starting Arrow without pandas, whose import is up to a third of a short command's time."""
+
+import sys
+from importlib.abc import MetaPathFinder
+
+
+class _NoPandas(MetaPathFinder):
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+
+def start_arrow_without_pandas() -> None:
+    """Let Arrow make its first value as if pandas were not installed. It looks for pandas then, and only once.
+
+    pandas can still be imported afterwards, and `to_pandas` works, but Arrow takes a Series for a plain sequence.
+    """
+    import pyarrow as pa
+
+    sys.meta_path.insert(0, finder := _NoPandas())
+    try:
+        pa.scalar(0)
+    finally:
+        sys.meta_path.remove(finder)
