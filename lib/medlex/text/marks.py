@@ -38,7 +38,9 @@ _Cut = tuple[tuple[int, ...], tuple[str, ...]]  # the marks and the text of each
 # A text is cut only where a sentence surely ends. The reading finds the other ends within each piece.
 _SENTENCE_END = re.compile(r"\.(?:(?<=\w\w\w\.)(?<!approx\.)(?<![Mm]rs\.)|(?<=[)%]\.))\s+")
 # A heading, which is a short line or one that ends in a colon, is read together with the lines below it.
-_SECTION = re.compile(r"^((?:[^\n.]{1,49}|.*:[ \t\r]*)\n(?:[^\r\n].*\n?){1,40})", re.MULTILINE)
+_SECTION = re.compile(r"^([^\n.]{1,49}|.*:[ \t\r]*)(\n(?:[^\r\n].*\n?){1,40})", re.MULTILINE)
+# No heading governs more than this of a paragraph, so the reading would gain nothing from having the rest with it.
+_START_OF_PARAGRAPH = re.compile(r"^.{800}", re.MULTILINE)
 # Any text that has a heading matches one of these, which are far quicker to search for.
 _SHORT_LINE, _COLON_ENDS_LINE = re.compile(r"\n[^\n.]{1,49}+\n"), re.compile(r":[ \t\r]*+\n")
 _SENTENCES_KEPT = _SURE_TOKENS_KEPT = 20_000
@@ -188,9 +190,20 @@ def _passages(text: str) -> list[str]:
     if "\n" not in text or not (_SHORT_LINE.search(f"\n{text}") or _COLON_ENDS_LINE.search(text)):
         return _SENTENCE_END.split(text)
     passages: list[str] = []
-    for number, part in enumerate(_SECTION.split(text)):
-        passages += [part] if number % 2 else _SENTENCE_END.split(part)
-    return passages
+    done = 0
+    while section := _SECTION.search(text, done):
+        *before, heading = _SENTENCE_END.split(section[1])
+        stop = section.end()
+        paragraph = _START_OF_PARAGRAPH.search(text, section.start(2), stop)
+        if cut := paragraph and _SENTENCE_END.search(text, paragraph.end(), stop):
+            stop = cut.end()
+        passages += (
+            *_SENTENCE_END.split(text[done : section.start()]),
+            *before,
+            heading + text[section.start(2) : stop],
+        )
+        done = stop
+    return passages + _SENTENCE_END.split(text[done:])
 
 
 def split_mark(token: str) -> tuple[str, str]:

@@ -1,8 +1,7 @@
 """The one tokeniser of stems. Unlike the bulk token rules, it keeps punctuation and offsets."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Set
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Set
 from itertools import compress, count
 from operator import itemgetter
 from typing import NamedTuple
@@ -31,23 +30,24 @@ _TOKEN = regex.compile(
 _ALL_TOKENS = regex.compile(rf"(?: ?+(?:({_TOKEN.pattern})|[\s\S]))*+")
 _SPELLINGS = {"'t": "not", "’t": "not", "’s": "'s", "cannot": "not", "\n": END, "?": END, "!": END, "’": "'"}
 _SPELLINGS |= {"w/o": "without", "w/out": "without", "w/": "with"}
+_MARGIN = [END] * LOOKAHEAD
 
 
-@dataclass(frozen=True, slots=True)
 class Text:
-    source: str
-    words: list[str]
-    lemmas: list[str]
-    spans: list[tuple[int, int]]
-    ends: list[int]
-    """The positions of the tokens that end a sentence."""
+    """A text's tokens. `ends` has the positions of those that end a sentence.
 
-    def word(self, at: int) -> str:
-        """Return the word at a position; beyond either end lies a sentence end."""
-        return self.words[at] if 0 <= at < len(self.words) else END
+    `word(at)` and `lemma(at)` also take positions up to `LOOKAHEAD` beyond either end, where they give a sentence end.
+    """
 
-    def lemma(self, at: int) -> str:
-        return self.lemmas[at] if 0 <= at < len(self.lemmas) else END
+    __slots__ = ("ends", "lemma", "lemmas", "source", "spans", "word", "words")
+
+    def __init__(
+        self, source: str, words: list[str], lemmas: list[str], spans: list[tuple[int, int]], ends: list[int]
+    ) -> None:
+        self.source, self.words, self.lemmas, self.spans, self.ends = source, words, lemmas, spans, ends
+        # The rules call these more than anything else. A negative position wraps round into the margin.
+        self.word: Callable[[int], str] = (words + _MARGIN).__getitem__
+        self.lemma: Callable[[int], str] = (lemmas + _MARGIN).__getitem__
 
     def sentence(self, at: int) -> range:
         """Return the tokens of the sentence around a position, without its end."""

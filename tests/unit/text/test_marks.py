@@ -136,3 +136,13 @@ def test_a_word_that_only_resembles_a_cue_of_family_history_marks_nothing():
     text = "The nurse is worried by a fever of 102°F"
     assert marked_tokens(text) == RULES.tokenise(text)
     assert "other:gout" in marked_tokens("F/H of gout")
+
+
+def test_a_heading_changes_nothing_in_the_sentences_before_it_or_far_below_it():
+    story = "Her sister is here. She has gout. "
+    alone = marked_tokens(story)
+    assert marked_tokens(f"{story}Tests show:\nSodium 140")[: len(alone)] == alone
+    paragraph = "Fever or cough. " + "Pulse is regular. " * 50 + story
+    tokens = marked_tokens(f"Denies:\n{paragraph}\nFamily history:\nLupus")
+    assert tokens[:2] == ["no:fever", "no:cough"]
+    assert tokens[-len(alone) - 3 :] == [*alone, "family", "history", "other:lupus"]
