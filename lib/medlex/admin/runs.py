@@ -91,7 +91,8 @@ def rewrite_report(context: Context, wanted: str, name: str | None, out: Path, r
     if run.job == "audit":
         settings = stored_audit_settings(run.config["audit"], {"redact": True} if redact else {})
         require_audit_out(warehouse, out, settings.redact)
-        return {"run": run.run_id, **write_files(context, run.summary, settings, out)}
+        with context.side_processes():
+            return {"run": run.run_id, **write_files(context, run.summary, settings, out)}
     if run.job not in (*embed_report.JOBS, "assemble", "responses"):
         raise InputError(f"A run of `{run.job}` has no report.", f"Use `medlex runs show {run.run_id}`.")
     if redact:

@@ -3,6 +3,7 @@
 import gc
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -47,7 +48,7 @@ def audit(
     require_audit_out(warehouse, out, settings.redact, paths, [settings.rates, settings.targets, settings.style])
     rates = read_rates(settings.rates) if settings.rates else []
     standards = Standards.of(settings)
-    with warehouse.writing(name):
+    with warehouse.writing(name), context.side_processes():
         run, summary = _run_steps(context, paths, name, config, refit, standards, rates)
         gc.collect()  # The files are written from the tables, so the bank's memory is given back first.
         pa.default_memory_pool().release_unused()
@@ -76,20 +77,19 @@ def _run_steps(
     entities = open_source(settings.entities, settings.device, context.text_engine)
 
     loaded = read_bank(context, paths, name, config, refit, target_columns(standards.targets))
-    clustering = cluster_bank(loaded, encoder)
-    audit = group_near_duplicates(loaded, clustering)
+    with ExitStack() as meanwhile:  # Items are checked and enemies found on cores that the other steps leave idle.
+        item_checks = meanwhile.enter_context(checking_items(loaded, standards.rulebook))
+        clustering = cluster_bank(loaded, encoder)
+        audit = group_near_duplicates(loaded, clustering)
+        predictions = predict(audit) if will_predict(audit) else None
 
-    if will_predict(audit):
-        predictions = predict(audit)
-        if settings.explanations.enabled:
+        since = bank_changes(warehouse, audit.dataset, audit.previous)
+        store_enemies = meanwhile.enter_context(
+            finding_enemies(audit, {*since.changed, *since.removed, *since.successors})
+        )
+        if predictions and settings.explanations.enabled:
             explain(audit, predictions, entities)
-
-    compared = attributes(audit.bank, audit.duplicate_sets, settings)
-    since = bank_changes(warehouse, audit.dataset, audit.previous)
-    with (
-        checking_items(audit, standards.rulebook) as item_checks,
-        finding_enemies(audit, {*since.changed, *since.removed, *since.successors}) as store_enemies,
-    ):
+        compared = attributes(audit.bank, audit.duplicate_sets, settings)
         found = store_findings(audit, compared, clustering.clusters, since, rates)
         items = _store_items(audit)
         summary = _summarise(audit, config, clustering, items, found)

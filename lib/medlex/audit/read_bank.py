@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from medlex.audit.audit_run import AuditRun
 from medlex.audit.bank import ITEM_FIELDS, Bank, build_bank, require_columns
-from medlex.audit.reading import SCHEMA, read_batches, reader_key
+from medlex.audit.reading import SCHEMA, read_batch, read_batches, reader_key
 from medlex.audit.settings import AuditSettings
 from medlex.audit.tables import READINGS
 from medlex.audit.wording import Wording
@@ -18,10 +18,12 @@ from medlex.context import Context
 from medlex.counting.new_texts import NewTexts
 from medlex.counting.tokenising import tokenising
 from medlex.inputs.ingest import Dataset, ingest
+from medlex.store.data_files import Convert
 from medlex.store.ledger import Run, latest_run
 
-_BYTES_A_SECOND = 400_000  # of stems that one core reads
-_LOADING = "Loading the bank"
+_BYTES_A_SECOND = 1_000_000  # of stems that one core reads
+_STEMS_A_TASK = 250
+_LOADING, _READING = "Loading the bank", "Reading patients and wording"
 
 
 def read_bank(
@@ -51,12 +53,26 @@ def read_new_stems(context: Context, dataset: Dataset, wording: Wording) -> int:
     with context.progress.step(_LOADING):
         unread = NewTexts(context, dataset.snapshot, READINGS, reader=reader)
     if unread:
-        with context.progress.step("Reading patients and wording", len(unread)) as advance:
+        with context.progress.step(_READING, len(unread)) as advance:
             frame, add_tokens = tokenising(unread.frame(_BYTES_A_SECOND), wording.token_rules, context.text_engine)
-            context.warehouse.append_frame(
-                READINGS, frame, lambda batches: read_batches(add_tokens(batches), wording), advance, reader=reader
-            )
+            if isinstance(frame, pa.Table):
+                context.warehouse.append(READINGS, _read_table(context, frame, add_tokens, wording), reader=reader)
+            else:
+                context.warehouse.append_frame(
+                    READINGS, frame, lambda batches: read_batches(add_tokens(batches), wording), advance, reader=reader
+                )
     return len(unread)
+
+
+def _read_table(context: Context, stems: pa.Table, add_tokens: Convert, wording: Wording) -> pa.Table:
+    """Return the readings of stems that are too few for Spark. Each task gets a copy, as a slice is pickled whole."""
+    executor = context.executor(stems["text"].nbytes / _BYTES_A_SECOND)
+    tasks = (
+        pa.concat_batches([batch[first : first + _STEMS_A_TASK]])
+        for batch in add_tokens(stems.combine_chunks().to_batches())
+        for first in range(0, len(batch), _STEMS_A_TASK)
+    )
+    return pa.Table.from_batches(executor.run_tasks(_READING, partial(read_batch, wording=wording), tasks))
 
 
 def load_bank(context: Context, dataset: Dataset, wording: Wording, settings: AuditSettings) -> Bank:

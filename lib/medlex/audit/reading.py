@@ -59,9 +59,12 @@ def read_batches(batches: Iterable[pa.RecordBatch], wording: Wording) -> Iterato
     """Turn batches of text hashes, texts and tokens into batches of readings."""
     for batch in batches:
         for first in range(0, len(batch), _BATCH):
-            part = batch[first : first + _BATCH]
-            columns = part["text_hash"].to_pylist(), part["text"].to_pylist(), python_lists(part["tokens"])
-            yield read_stems(zip(*columns, strict=True), wording)
+            yield read_batch(batch[first : first + _BATCH], wording)
+
+
+def read_batch(batch: pa.RecordBatch, wording: Wording) -> pa.RecordBatch:
+    columns = batch["text_hash"].to_pylist(), batch["text"].to_pylist(), python_lists(batch["tokens"])
+    return read_stems(zip(*columns, strict=True), wording)
 
 
 def read_stems(stems: Iterable[tuple[str, str, list[str]]], wording: Wording) -> pa.RecordBatch:

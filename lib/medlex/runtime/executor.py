@@ -1,16 +1,12 @@
-"""The executor interface: how a step runs its tasks, in this process or on Spark.
+"""The executor interface: how a step runs its tasks, in this process, beside it or on Spark.
 
 A step never asks where it runs. It tells `Context.executor` how many seconds of one core its work would take, and runs
-its tasks on the executor that it gets. The back end for Spark is in `runtime/tasks.py`.
+its tasks on the executor that it gets. The other back ends are in `runtime/side_processes.py` and `runtime/tasks.py`.
 """
 
-import os
-import pickle
-import subprocess
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
@@ -25,16 +21,8 @@ R = TypeVar("R")
 SPARK_SECONDS = 5.0
 # A local Spark has no more cores than threads have. It repays its start only if they would be busy for this long.
 THREAD_SECONDS = 15.0
-_WORTH_A_PROCESS = 0.4  # seconds of work
-# The input is read whole before it is unpickled, so that the caller need not wait for the imports.
-_PROGRAM = """
-import gc, pickle, sys
-gc.disable()
-pipe, sys.stdout = sys.stdout.buffer, sys.stderr
-work, inputs = pickle.loads(sys.stdin.buffer.read())
-pickle.dump(list(map(work, inputs)), pipe)
-pipe.flush()
-"""
+# In a job that has side processes, work of up to so many seconds stays on this machine, and no JVM is started for it.
+SIDE_SECONDS = 30.0
 
 
 def is_large(seconds: float) -> bool:
@@ -76,16 +64,10 @@ class Executor(ABC):
 
 @dataclass(frozen=True)
 class LocalExecutor(Executor):
-    """Runs the tasks in this process, in one thread for each slot. One core would need `seconds` for them.
-
-    Tasks that the caller does not wait for run in a second process, if they are long enough to repay its start. Threads
-    cannot share work in plain Python, and `multiprocessing` would fork this process's threads or run the user's script
-    again.
-    """
+    """Runs the tasks in this process, in one thread for each slot."""
 
     slots: int = field(default_factory=usable_cores)
     progress: Progress = field(default_factory=Progress, compare=False)
-    seconds: float = field(default=0, compare=False)
 
     def run_tasks(self, step: str, work: Callable[[T], R], inputs: Iterable[T], at_once: int | None = None) -> list[R]:
         threads = min(at_once or self.slots, self.slots)
@@ -94,33 +76,4 @@ class LocalExecutor(Executor):
 
     @contextmanager
     def start_tasks(self, step: str, work: Callable[[T], R], inputs: Iterable[T]) -> Iterator[Callable[[], list[R]]]:
-        if self.seconds < _WORTH_A_PROCESS or usable_cores() < 2:
-            yield partial(self.run_tasks, step, work, inputs)
-            return
-        inputs = list(inputs)
-        with _second_process() as process:
-
-            def results() -> list[R]:
-                assert process.stdout
-                with self.progress.step(step), suppress(EOFError, pickle.UnpicklingError):
-                    return pickle.load(process.stdout)
-                return self.run_tasks(step, work, inputs)  # It failed there, and this raises its error here.
-
-            try:
-                assert process.stdin
-                with suppress(BrokenPipeError), process.stdin:
-                    pickle.dump((work, inputs), process.stdin)
-                yield results
-            finally:
-                process.kill()
-
-
-def _second_process() -> subprocess.Popen[bytes]:
-    """Start `_PROGRAM`. A traceback may quote an item, so nothing that it prints is shown."""
-    return subprocess.Popen(
-        [sys.executable, "-P", "-c", _PROGRAM],
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-    )
+        yield partial(self.run_tasks, step, work, inputs)

@@ -12,7 +12,7 @@ from support import QUICK, read_jsonl, write_jsonl
 
 
 @pytest.mark.parametrize(
-    ("size", "name", "starts"), [(2 * 10**6, "new", True), (2 * 10**6, "known", False), (1000, "new", False)]
+    ("size", "name", "starts"), [(4 * 10**7, "new", True), (4 * 10**7, "known", False), (7 * 10**6, "new", False)]
 )
 def test_spark_starts_early_only_for_a_large_bank_that_is_new(tmp_path, monkeypatch, size, name, starts):
     started = []

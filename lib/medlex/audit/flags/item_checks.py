@@ -11,8 +11,8 @@ from medlex.audit.flags.rulebook import Rulebook
 from medlex.audit.flags.tables import ITEM_CHECKS, Flag
 
 _CODE = BANK_CODE.plus(__name__, "medlex.audit.flags", "medlex.audit.balance", "medlex.stats.p_values")
-_SECONDS_AN_ITEM = 0.0025
-_ITEMS_A_TASK = 2000
+_SECONDS_AN_ITEM = 0.0007
+_ITEMS_A_TASK = 1000
 _COLUMNS = ["id", "content_hash", "flags", "topics", "couple"]
 
 

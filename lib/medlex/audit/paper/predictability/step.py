@@ -43,7 +43,7 @@ PREDICTABILITY_CODE = BANK_CODE.plus(
 )
 _TASKS_A_CORE = 8  # so that the cores end together
 _STEMS_A_TASK = 5000
-_SECONDS_TO_MASK, _SECONDS_TO_MEASURE = 0.001, 0.0084  # for one item
+_SECONDS_TO_MASK, _SECONDS_TO_MEASURE = 0.0001, 0.0008  # for one item
 _BYTES_A_MODEL = 8 * 2**30  # in training: a small encoder takes 3 GB, and BERT is five times its size
 
 
