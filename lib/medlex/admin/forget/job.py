@@ -5,8 +5,9 @@ It starts no JVM.
 
 from dataclasses import asdict
 
+from medlex.admin.forget.erasure import Erasure
 from medlex.admin.forget.records import ForgetRequest, ForgottenRecords
-from medlex.admin.forget.rules import Erasure, table_changes
+from medlex.admin.forget.rules import table_changes
 from medlex.admin.maintenance import verified_and_alone
 from medlex.admin.summary import ForgetSummary, erased_in_words
 from medlex.audit.responses.stored_answers import stored_sittings
