@@ -14,7 +14,7 @@ JOBS = ("paper", "embed", "baseline", "expand", "medqa", "medqa-night", "200", "
 
 
 def waits(folder: Path, earlier: Path, jobs: Sequence[str]) -> list[bool]:
-    """`earlier` is the other build's `medlex` program."""
+    """`earlier` is the other build's `medlex` program. The targets are set against commit 1f4abae."""
     programs = {"earlier": [earlier], "current": [sys.executable, "-m", "medlex"]}
     runs: dict[str, Measured] = {}
 
@@ -40,13 +40,13 @@ def waits(folder: Path, earlier: Path, jobs: Sequence[str]) -> list[bool]:
     measure(earlier, "demo", "--out", "earlier-demo", cwd=folder)  # fills that build's caches
     met, corpus = [], DATA / "corpus"
     if "paper" in jobs:
-        met += beside("embed --preset paper", 2, "paper", "embed", corpus, "--preset", "paper", "--dim", 100)
+        met += beside("embed --preset paper", 1, "paper", "embed", corpus, "--preset", "paper", "--dim", 100)
     if "embed" in jobs:
-        met += beside("embed", 1.5, "embed", "embed", corpus)
+        met += beside("embed", 1, "embed", "embed", corpus)
     if "baseline" in jobs:
         fetch_general(folder)
         labelled = (corpus / f"{name}.jsonl.gz" for name in ("ohsumed", "radiopaedia"))
-        met += beside("embed --baseline", 3, "baseline", "embed", *labelled, "--dim", 50, "--baseline", GENERAL)
+        met += beside("embed --baseline", 1, "baseline", "embed", *labelled, "--dim", 50, "--baseline", GENERAL)
     if "expand" in jobs:
         run_both("expand", "embed", corpus)
         run_both("expand", "expand", "stroke", suffix=".csv")  # fills each build's caches
