@@ -1,6 +1,5 @@
 """Testing vectors by 5x2 cross-validation of classifiers, as one cached stage of a run."""
 
-import math
 import re
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import asdict, dataclass, field, replace
@@ -56,6 +55,7 @@ _CODE = EMBED_CODE.plus(
 )
 _EXCERPT = 3000
 _TEXTS_AT_ONCE = 2000
+_TORCH_ON_SPARK = 4  # Each worker must import torch, so Spark repays only work that is so many times as long.
 _SECONDS_TO_MARK_A_CHARACTER = 2e-6
 
 
@@ -267,7 +267,7 @@ class _CrossValidation:
     def _cross_validate(
         self, experiment: FoldExperiment, by_fold: Mapping[str, list[Floats]]
     ) -> tuple[dict[str, Network | Stack], list[dict[str, FoldPrediction]]]:
-        """Run the final fit and each fold as Spark tasks. The final fit goes first, since it takes longest."""
+        """Run the final fit and each fold as tasks. The final fit goes first, since it takes longest."""
         own = self.tested.own
         folds = [(fold, {name: [arrays[fold]] for name, arrays in by_fold.items()}) for fold in range(len(FOLDS))]
         with self.context.shared(experiment) as shared:
@@ -277,7 +277,8 @@ class _CrossValidation:
                     return shared.value.fit_all(own)
                 return replace(shared.value, pooled=shared.value.pooled | task[1]).run_fold(task[0])
 
-            results = self.context.executor(math.inf).run_tasks("Cross-validating", work, [None, *folds])
+            executor = self.context.executor(experiment.seconds / _TORCH_ON_SPARK)
+            results = executor.run_tasks("Cross-validating", work, [None, *folds])
         return results[0], results[1:]
 
     def _classifiers(self) -> list[str]:

@@ -15,6 +15,8 @@ from medlex.embed.classify.stacking import StackTrainer, yardstick
 from medlex.stats.five_by_two import FOLDS
 
 YARDSTICK = "TF-IDF + linear SVM"
+_SECONDS_A_TOKEN, _USUAL_LABELS = {"network": 3e-6, "stack": 1.5e-5}, 20
+_SECONDS_A_DOCUMENT = 1e-3  # for each set of vectors
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,13 @@ class FoldExperiment:
     device: str
     groups: Longs | None = None
     """This has a number for each document. Those that share one also stay together in the stack's inner folds."""
+
+    @property
+    def seconds(self) -> float:
+        """Estimate the time that one core needs for all the folds and the final fit."""
+        documents, labels = self.truth.shape
+        a_token = _SECONDS_A_TOKEN[self.settings.classifier] * max(1, labels / _USUAL_LABELS)
+        return a_token * len(self.texts.ids) + _SECONDS_A_DOCUMENT * documents * len(self.pooled)
 
     def run_fold(self, fold: int) -> dict[str, FoldPrediction]:
         repeat, half = FOLDS[fold]

@@ -1,4 +1,4 @@
-"""Labelling new text with a saved classifier: one text with no JVM, or a table on Spark."""
+"""Labelling new text with a saved classifier: one text, or a table, which goes to Spark if it is large."""
 
 from __future__ import annotations
 
@@ -23,10 +23,14 @@ from medlex.store.scratch import Shared
 
 if TYPE_CHECKING:
     from medlex.config import Config
+    from medlex.store.versions import Snapshot
+    from medlex.runtime.tasks import Frame
 
 _SCHEMA = pa.schema(field for field in CLASSIFIED.schema if field.name != "run_id")
 _FILE_COLUMNS = ("id", "labels", "probabilities", "source", "model_fingerprint")
+_DOCUMENTS = pa.schema(dict.fromkeys(("id", "source", "text"), pa.string()))
 _TEXTS_AT_ONCE = 2000
+_BYTES_A_SECOND = 1.5e6  # that one core labels
 
 
 def classify_text(context: Context, text: str, model: Path | None, name: str | None) -> ClassifiedText:
@@ -46,11 +50,10 @@ def classify_table(
     out: Path | None,
     config: Config,
 ) -> ClassifiedTable:
-    """Label a table of texts on Spark.
+    """Label a table of texts.
 
     Each document's labels come to the driver, about 100 bytes, to be counted and written in the order of the ids.
     """
-
     from medlex.inputs.ingest import ingest
     from medlex.pages.exports import write_csv
 
@@ -60,10 +63,10 @@ def classify_table(
     corpus = ingest(context, "corpus", paths, None, config.input)
     fingerprints = {"content": corpus.fingerprint, "classifier": classifier.fingerprint}
     run = Run(context.warehouse, "classify", corpus.name, {"model": str(model or classifier.name)}, **fingerprints)
-    documents = corpus.snapshot.frame(context.warehouse, context.spark).select("id", "source", "text")
-    with context.progress.step("Classifying", corpus.summary["kept"]) as advance, context.shared(classifier) as shared:
-        spread = documents.repartition(context.partitions)
-        context.warehouse.append_frame(CLASSIFIED, spread, partial(_label, shared), advance, run_id=run.id)
+    with context.progress.step("Classifying", corpus.summary["kept"]) as advance:
+        documents = _documents(context, corpus.snapshot)
+        with context.shared(classifier) as shared:
+            context.warehouse.append_frame(CLASSIFIED, documents, partial(_label, shared), advance, run_id=run.id)
     stored = context.warehouse.read(CLASSIFIED, run_id=run.id).sort_by("id")
 
     def rows() -> Iterator[dict[str, Any]]:
@@ -86,6 +89,14 @@ def classify_table(
             summary["files"] = [str(write_csv(out / "labels.csv", _FILE_COLUMNS, rows()))]
     run.complete(summary)
     return summary
+
+
+def _documents(context: Context, corpus: Snapshot) -> Frame:
+    """Return the documents as a table if they are few, and otherwise spread over Spark's executors."""
+    batches = corpus.batches(context.warehouse, _DOCUMENTS.names, _TEXTS_AT_ONCE)
+    if (few := context.if_small(batches, _DOCUMENTS, _BYTES_A_SECOND)) is not None:
+        return few
+    return corpus.frame(context.warehouse, context.spark).select(*_DOCUMENTS.names).repartition(context.partitions)
 
 
 def _open(context: Context, model: Path | None, name: str | None) -> Classifier:

@@ -1,12 +1,14 @@
 """Chen et al.'s network, in torch: a frozen EmbeddingBag followed by one linear layer."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
+from torch.optim.adam import adam
 
 from medlex.core.arrays import Bools, Floats
 from medlex.embed.classify.classifiers import Linear, Network
@@ -43,19 +45,33 @@ def train_network(
     layer.to(where)
     rarity = 1 / targets[kept].sum(dim=0).clamp(min=1)
     criterion = nn.BCEWithLogitsLoss(weight=rarity / rarity.sum())
-    optimiser = torch.optim.Adam(layer.parameters(), settings.rate, fused=True)
-    schedule = torch.optim.lr_scheduler.StepLR(optimiser, settings.decay_epochs, settings.decay)
+    step, rate = _adam(list(layer.parameters())), settings.rate
     with _one_thread(), torch.enable_grad():
-        for _ in range(settings.epochs):
+        for epoch in range(1, settings.epochs + 1):
             order = kept[torch.randperm(len(kept), generator=generator)].to(where)
             for rows, wanted in zip(*(part[order].split(settings.batch) for part in (inputs, targets)), strict=True):
-                optimiser.zero_grad()
-                criterion(layer(rows), wanted).backward()
-                optimiser.step()
-            schedule.step()
+                step(criterion(layer(rows), wanted), rate)
+            rate *= 1 if epoch % settings.decay_epochs else settings.decay
         loss = criterion(layer(inputs[held]), targets[held]).item() if len(held) else None
     weight, bias = (parameter.detach().cpu().numpy() for parameter in layer.parameters())
     return Network(Linear(np.ascontiguousarray(weight.T), bias), settings.threshold), loss
+
+
+def _adam(parameters: list[torch.Tensor]) -> Callable[[torch.Tensor, float], None]:
+    """Return a function that takes one step of torch's Adam down a loss, at a given rate.
+
+    The class `Adam` would import torch's compiler, which takes longer than a small corpus's training.
+    """
+    means, squares = ([torch.zeros_like(one) for one in parameters] for _ in range(2))
+    steps = [one.new_zeros(()) for one in parameters]
+    usual: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0, "amsgrad": False}
+
+    def step(loss: torch.Tensor, rate: float) -> None:
+        gradients = [one.contiguous() for one in torch.autograd.grad(loss, parameters)]
+        with torch.no_grad():
+            adam(parameters, gradients, means, squares, [], steps, fused=True, lr=rate, maximize=False, **usual)
+
+    return step
 
 
 @contextmanager
