@@ -139,3 +139,12 @@ def test_vectors_trained_within_a_fold_have_not_seen_its_test_half(documents, mo
     pairs = {(test["model"], test["other"]) for test in result["comparisons"]}
     assert ("network on retrained 3-d within fold", "network on retrained 3-d") in pairs
     assert "trained without the test documents" in Path("within/report.html").read_text("utf-8")
+
+
+def test_spark_and_this_process_give_the_same_classifier_and_labels(result, as_if_no_session):
+    on_spark = ("--partitions", "2", "--warehouse", "other-warehouse")
+    assert summary(*BOTH, *on_spark)["model_fingerprint"] == result["model_fingerprint"]
+    labelling = ("classify", "c.jsonl", "--model", "out/classifier.npz", "--out")
+    assert "Starting Spark" not in run(*labelling, "here").err
+    assert "Starting Spark" in run(*labelling, "there", *on_spark).err
+    assert read_csv(Path("here/labels.csv")) == read_csv(Path("there/labels.csv"))

@@ -23,8 +23,8 @@ from medlex.store.scratch import Shared
 
 if TYPE_CHECKING:
     from medlex.config import Config
-    from medlex.store.versions import Snapshot
     from medlex.runtime.tasks import Frame
+    from medlex.store.versions import Snapshot
 
 _SCHEMA = pa.schema(field for field in CLASSIFIED.schema if field.name != "run_id")
 _FILE_COLUMNS = ("id", "labels", "probabilities", "source", "model_fingerprint")
