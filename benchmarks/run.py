@@ -30,6 +30,7 @@ from real_rates import real_rates
 from responses import responses, responses_large
 from term_lists import term_lists
 from vector_quality import tuned_peers, vectors
+from verbs import verbs
 from waits import JOBS, waits
 from word2vec import word2vec
 from word_handling import exported, speller, trained
@@ -43,7 +44,7 @@ PARTS += ("chest-reports",)
 PARTS += ("updates", "append", "many-appends", "word2vec")
 PARTS += ("speller", "model2vec", "encode")
 PARTS += ("term-lists",)
-PARTS += ("enemies",)
+PARTS += ("enemies", "verbs")
 PARTS += ("forms", "forms-large-bank")
 PARTS += ("responses", "responses-large", "leaning")
 
@@ -107,6 +108,7 @@ def main() -> None:
             "forms-large-bank": lambda: forms_large_bank(folder),
             "long-sentence": lambda: long_sentence(folder),
             "waits": lambda: waits(folder, arguments.earlier.absolute(), arguments.job or JOBS),
+            "verbs": lambda: verbs(folder),
             "workers": lambda: workers(folder),
             "huge-bank": lambda: huge_bank(folder),
             "year": lambda: year(folder),
