@@ -5,7 +5,7 @@ It is held on the driver, and takes about 7 kB an item.
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,6 @@ from medlex.core.arrays import Bools, Ints
 from medlex.core.arrow import number_tokens, python_rows
 from medlex.core.errors import InputError
 from medlex.core.fingerprints import fingerprint
-from medlex.core.memo import Memo
 from medlex.inputs.columns import column_name
 from medlex.inputs.explanations import is_explanation
 from medlex.text.patients import Patient, apply_metadata
@@ -71,17 +70,11 @@ class Mentions:
 
         return count_near(self.item, self.start, self.end, self._item_bounds, places, others, reach)
 
-    def spellings(self, term: int, stems: Sequence[str]) -> dict[str, int]:
-        """Return a term's spellings in lower case, commonest first, each with the number of items that have it."""
-        places = self.of(term)
-        items, starts, ends = (column.take(places) for column in (self.item, self.start, self.end))
-        numbers: dict[str, int] = {}
-        number_of = Memo[str, int](lambda text: numbers.setdefault(" ".join(text.lower().split()), len(numbers)))
-        spans = zip(items.tolist(), starts.tolist(), ends.tolist(), strict=True)
-        spelt = np.array([number_of[stems[item][start:end]] for item, start, end in spans], np.int64)
-        pairs = np.sort(spelt * self.items + items)
-        counts = np.bincount(np.append(pairs[:1], pairs[1:][pairs[1:] != pairs[:-1]]) // self.items).tolist()
-        return dict(sorted(zip(numbers, counts, strict=True), key=lambda pair: (-pair[1], pair[0])))
+    def mostly_near(self, is_wanted: Bools, items: Ints, reach: int) -> Bools:
+        """Mark each term of which most mentions in these items are near a wanted term's, as `count_near` means it."""
+        from medlex.audit.count_kernels import mostly_near
+
+        return mostly_near(self.term, self.start, self.end, self._item_bounds, items, is_wanted, reach)
 
     @cached_property
     def _item_bounds(self) -> Ints:
@@ -132,7 +125,11 @@ class Bank:
 
     @cached_property
     def _spellings(self) -> Callable[[int], dict[str, int]]:
-        return cache(partial(self.mentions.spellings, stems=self.stems))
+        from medlex.audit.spellings import Spellings  # This loads numba.
+
+        mentions = self.mentions
+        spellings = Spellings(self.stems, mentions.item, mentions.start, mentions.end)
+        return cache(lambda term: spellings.at(mentions.of(term)))
 
     def values(self, field: str) -> list[str | None]:
         """Return one field of every item's patient."""

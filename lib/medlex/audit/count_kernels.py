@@ -22,7 +22,7 @@ def count_near(item: Ints, start: Ints, end: Ints, item_bounds: Ints, places: In
             other = others[at]
             if other >= high:
                 break
-            if start[other] < end[place] + reach and end[other] + reach > start[place]:
+            if _are_near(start, end, place, other, reach):
                 count += 1
                 break
     return count
@@ -39,20 +39,61 @@ def column_counts(bounds: Ints, columns: Ints, rows: Ints, width: int) -> Ints:
 
 
 @compiled
-def two_by_two(cell: Ints, sizes: Ints, side: Ints, items: Ints, without: Bools) -> Ints:
-    """Return the tables of `StratumCounts.tables`. `side` has each group's row in a table, or -1 if it has none.
+def mostly_near(
+    term: Ints, start: Ints, end: Ints, item_bounds: Ints, items: Ints, is_wanted: Bools, reach: int
+) -> Bools:
+    """Return what `Mentions.mostly_near` does."""
+    lead, wanted = np.zeros(len(is_wanted), np.int32), np.empty(np.diff(item_bounds).max(), np.int64)
+    for item in items:
+        found = 0
+        for place in range(item_bounds[item], item_bounds[item + 1]):
+            wanted[found] = place
+            found += is_wanted[term[place]]
+        for place in range(item_bounds[item], item_bounds[item + 1]):
+            lead[term[place]] -= 1
+            for at in range(found):
+                if _are_near(start, end, place, wanted[at], reach):
+                    lead[term[place]] += 2
+                    break
+    return lead > 0
 
-    `without` is empty if no item is left out.
+
+@compiled
+def _are_near(start: Ints, end: Ints, place: int, other: int, reach: int) -> bool:
+    return start[other] < end[place] + reach and end[other] + reach > start[place]
+
+
+@compiled
+def neighbours(
+    item: Ints, term: Ints, start: Ints, end: Ints, places: Ints, skipped: tuple[int, int], around: int, gap: int
+) -> Ints:
+    """Find the mentions that at most `gap` characters part from one at `places`, among the `around` on either side.
+
+    Each has a column of the result: the place that it is beside, its item, its term, and where the gap starts and ends.
+    The terms in the range `skipped` are left out.
     """
+    found, count = np.empty((5, len(places) * (2 * around + 1)), np.int64), 0
+    for place in places:
+        for other in range(max(place - around, 0), min(place + around + 1, len(item))):
+            first, last = end[min(place, other)], start[max(place, other)]
+            if item[other] == item[place] and 0 <= last - first <= gap and not skipped[0] <= term[other] < skipped[1]:
+                found[0, count], found[1, count], found[2, count] = place, item[other], term[other]
+                found[3, count], found[4, count] = first, last
+                count += 1
+    return found[:, :count]
+
+
+@compiled
+def two_by_two(cell: Ints, sizes: Ints, side: Ints, items: Ints, without: Ints) -> Ints:
+    """Return the tables of `StratumCounts.tables`. `side` has each group's row in a table, or -1 if it has none."""
     strata, groups = sizes.shape
     having, left_out = np.zeros(1 + sizes.size, np.int64), np.zeros(1 + sizes.size, np.int64)
+    at = 0
     for item in items:
-        having[cell[item]] += not (len(without) and without[item])
-    marked, found = np.empty(len(without) + 1, np.int32), 0
-    for item in range(len(without)):  # A branch here would often be mispredicted.
-        marked[np.uint32(found)] = item
-        found += without[item]
-    for item in marked[:found]:
+        while at < len(without) and without[at] < item:
+            at += 1
+        having[cell[item]] += at == len(without) or without[at] != item
+    for item in without:
         left_out[cell[item]] += 1
     tables = np.zeros((strata, 2, 2), np.int64)
     for stratum in range(strata):

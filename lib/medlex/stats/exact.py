@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from medlex.core.arrays import Doubles, Longs
-from medlex.stats.exact_kernels import common_odds, fitted_odds, margins, p_values, scan_columns
+from medlex.stats.exact_kernels import common_odds, estimated_odds, is_above_interval, scan_columns, table_p
 
+_LEVEL = 0.95
 _STILL_THERE = 0.01
 _NEGLIGIBLE_ODDS, _LARGE_ODDS = 1.5, 2
 
@@ -75,20 +76,34 @@ def stratified_test(presence: Any, in_group: ArrayLike, stratum: ArrayLike) -> T
 
 def exact_p(tables: ArrayLike) -> float:
     """Return the two-sided p-value: the total probability of all outcomes no likelier than the observed one."""
-    return _p(tables, 0.0)
+    return table_p(_checked(tables), 0.0)
 
 
 def is_significant(tables: ArrayLike, level: float) -> bool:
     """Tell whether `exact_p` is at most `level`. This is quicker, as a p-value far below that need not be exact."""
-    return _p(tables, level) <= level
+    return table_p(_checked(tables), float(level)) <= level
 
 
-def odds_estimate(tables: ArrayLike) -> float:
-    """Return the estimate of `odds_ratio` without the cost of its interval."""
-    return fitted_odds(*margins(_checked(tables)))[0]
+def shows_excess(tables: ArrayLike, level: float) -> bool:
+    """Tell whether the odds ratio is above 1, and significant at `level`."""
+    return odds_estimate(tables, against=1) > 1 and is_significant(tables, level)
 
 
-def odds_ratio(tables: ArrayLike, level: float = 0.95) -> tuple[float, float, float]:
+def odds_estimate(tables: ArrayLike, against: float = 0) -> float:
+    """Return the estimate of `odds_ratio` without the cost of its interval.
+
+    A caller that only compares it with one number gives that as `against`. The result then compares as the estimate
+    would, but is rough, and takes a fraction of the time.
+    """
+    return estimated_odds(_checked(tables), float(against))
+
+
+def rules_out(tables: ArrayLike, odds: float) -> bool:
+    """Tell whether the interval of `odds_ratio` ends below these odds. This is far quicker than finding its end."""
+    return is_above_interval(_checked(tables), float(odds), (1 - _LEVEL) / 2)
+
+
+def odds_ratio(tables: ArrayLike, level: float = _LEVEL) -> tuple[float, float, float]:
     """Return the conditional maximum-likelihood common odds ratio, and the ends of its exact interval.
 
     At an end of the possible counts, the estimate and one limit are 0 or infinite. When the margins allow only
@@ -96,12 +111,7 @@ def odds_ratio(tables: ArrayLike, level: float = 0.95) -> tuple[float, float, fl
     """
     if not 0 < level < 1:
         raise ValueError("level must lie between 0 and 1")
-    return common_odds(*margins(_checked(tables)), (1 - level) / 2)
-
-
-def _p(tables: ArrayLike, against: float) -> float:
-    observed, group, others, marked = margins(_checked(tables))
-    return float(p_values(np.array([observed]), group, others, marked[None], float(against))[0])
+    return common_odds(_checked(tables), (1 - level) / 2)
 
 
 def _checked(tables: ArrayLike) -> Longs:
@@ -118,6 +128,8 @@ def accounts_for(unadjusted: ArrayLike, adjusted: ArrayLike) -> bool:
     rule out the unadjusted odds ratio, and the adjusted estimate must be below 2 and below that ratio's square root.
     Being below 1.5 suffices for either condition.
     """
+    if not odds_estimate(adjusted, against=_LARGE_ODDS) < _LARGE_ODDS:
+        return False
     before, after = odds_estimate(unadjusted), odds_estimate(adjusted)
     halved = min(math.sqrt(before), _LARGE_ODDS)
     if not (after < max(_NEGLIGIBLE_ODDS, halved) and odds_ratio(adjusted)[2] < max(_NEGLIGIBLE_ODDS, before)):

@@ -24,6 +24,8 @@ _QUICK_ENOUGH = 1e-10
 # R counts an outcome as no likelier than the observed one up to this factor, so that rounding can't break a tie.
 _TIE = 1 + 1e-7
 _LOG_ODDS_LIMIT = 60.0
+# A short cut decides a comparison only if the two sides differ by this share, which is far beyond any rounding.
+_CLEAR = 1e-6
 
 
 @njit(cache=True, inline="always")
@@ -126,15 +128,23 @@ def p_values(observed: Longs, group: Longs, others: Longs, marked: Longs, agains
 
 
 @njit(cache=True)
-def margins(tables: Longs) -> tuple[int, Longs, Longs, Longs]:
-    """Return the observed count, and the `group`, `others` and `marked` of each stratum's 2 x 2 table."""
-    sums = np.empty((3, len(tables)), np.int64)
+def _margins(tables: Longs) -> tuple[int, Longs, Longs, Longs]:
+    """Return the observed count, and the `group`, `others` and `marked` of each 2 x 2 table that has a marked item."""
+    sums, observed, used = np.empty((3, len(tables)), np.int64), 0, 0
     for k in range(len(tables)):
         a, b, c, d = tables[k, 0, 0], tables[k, 0, 1], tables[k, 1, 0], tables[k, 1, 1]
         if min(a, b, c, d) < 0:
             raise ValueError("tables must be counts of shape strata x 2 x 2")
-        sums[0, k], sums[1, k], sums[2, k] = a + b, c + d, a + c
-    return tables[:, 0, 0].sum(), sums[0], sums[1], sums[2]
+        sums[0, used], sums[1, used], sums[2, used] = a + b, c + d, a + c
+        observed, used = observed + a, used + (a + c > 0)
+    return observed, sums[0, :used], sums[1, :used], sums[2, :used]
+
+
+@njit(cache=True, nogil=True)
+def table_p(tables: Longs, against: float) -> float:
+    """Return the two-sided p-value of the strata's tables. See `_two_sided`."""
+    observed, group, others, marked = _margins(tables)
+    return _two_sided(observed, group, others, marked, _workspace(group), against)
 
 
 @njit(cache=True, inline="always")
@@ -171,35 +181,46 @@ def scan_columns(
     for n in range(len(log_factorial)):
         log_factorial[n] = math.lgamma(n + 1.0)
     work = _workspace(group)
-    marked = np.zeros(len(group), np.int64)
+    counts, sums = np.zeros(len(group), np.int64), np.empty((3, len(group) + 1), np.int64)
     for term in range(terms):
-        marked[:] = 0
         for row in rows[column_starts[term] : column_starts[term + 1]]:
-            marked[stratum[row]] += 1
+            counts[stratum[row]] += 1
             observed[term] += in_group[row]
-        for k in range(len(marked)):
-            if marked[k]:
-                expected[term] += marked[k] * group[k] / (group[k] + others[k])
-        p[term] = _two_sided(observed[term], group, others, marked, work, 0.0)
-        least[term] = min(_least_p(group, others, marked, log_factorial), p[term])
+        used = 0
+        for k in range(len(counts)):  # Most terms are in few strata, and only those matter.
+            sums[0, np.uint64(used)] = k
+            used += counts[k] > 0
+        own, rest, marked = sums[0, :used], sums[1, :used], sums[2, :used]
+        for at in range(used):
+            k = own[at]
+            own[at], rest[at], marked[at], counts[k] = group[k], others[k], counts[k], 0
+            expected[term] += marked[at] * group[k] / (group[k] + others[k])
+        p[term] = _two_sided(observed[term], own, rest, marked, work, 0.0)
+        least[term] = min(_least_p(own, rest, marked, log_factorial), p[term])
     return observed, expected, p, least
 
 
 @njit(cache=True)
+def _newton_step(mean: float, odds: float, group: Longs, others: Longs, marked: Longs, scratch: Doubles) -> float:
+    """Return a step from these log odds towards those that give the count this mean, whose slope is the variance."""
+    total, variance = 0.0, 0.0
+    for k in range(len(marked)):
+        first, last = _stratum(group[k], others[k], marked[k], odds, _QUICK_CUT, scratch)
+        own = square = 0.0
+        for x in range(last - first + 1):
+            own += x * scratch[first + x] / _ONE
+            square += x * x * scratch[first + x] / _ONE
+        total += first + own
+        variance += square - own * own
+    return min(max((mean - total) / max(variance, 1e-30), -2.0), 2.0)
+
+
+@njit(cache=True)
 def _log_odds_with_mean(mean: float, group: Longs, others: Longs, marked: Longs, scratch: Doubles) -> float:
-    """Find the log odds under which the count has this mean, by Newton's method. The mean's slope is the variance."""
+    """Find the log odds under which the count has this mean, by Newton's method within a bracket."""
     low, high, guess = -_LOG_ODDS_LIMIT, _LOG_ODDS_LIMIT, 0.0
     for _ in range(100):
-        total, variance, odds = 0.0, 0.0, math.exp(guess)
-        for k in np.flatnonzero(marked):
-            first, last = _stratum(group[k], others[k], marked[k], odds, _QUICK_CUT, scratch)
-            own = square = 0.0
-            for x in range(last - first + 1):
-                own += x * scratch[first + x] / _ONE
-                square += x * x * scratch[first + x] / _ONE
-            total += first + own
-            variance += square - own * own
-        step = min(max((mean - total) / max(variance, 1e-30), -2.0), 2.0)
+        step = _newton_step(mean, math.exp(guess), group, others, marked, scratch)
         if abs(step) < 1e-11:
             break
         low, high = (guess, high) if step > 0 else (low, guess)
@@ -226,20 +247,56 @@ def _tilt_with_tail(log_density: Doubles, at: int, alpha: float) -> float:
 
 
 @njit(cache=True)
-def fitted_odds(observed: int, group: Longs, others: Longs, marked: Longs) -> tuple[float, float]:
+def _fitted_odds(observed: int, group: Longs, others: Longs, marked: Longs) -> tuple[float, float]:
     """Return the conditional maximum-likelihood odds ratio, and finite log odds under which the count is likely."""
-    least, most = np.maximum(0, marked - others).sum(), np.minimum(group, marked).sum()
+    least, most = _extremes(group, others, marked)
     if least == most:
         return math.nan, 0.0
     mean = min(max(observed, least + 0.5), most - 0.5)
-    centre = _log_odds_with_mean(mean, group, others, marked, np.empty(group.max() + 1))
+    centre = _log_odds_with_mean(mean, group, others, marked, np.empty(marked.max() + 1))
     return 0.0 if observed == least else math.inf if observed == most else math.exp(centre), centre
 
 
+@njit(cache=True)
+def _extremes(group: Longs, others: Longs, marked: Longs) -> tuple[int, int]:
+    """Return the lowest and the highest count that the margins allow."""
+    least = most = 0
+    for k in range(len(marked)):
+        least, most = least + max(0, marked[k] - others[k]), most + min(group[k], marked[k])
+    return least, most
+
+
 @njit(cache=True, nogil=True)
-def common_odds(observed: int, group: Longs, others: Longs, marked: Longs, alpha: float) -> tuple[float, float, float]:
+def estimated_odds(tables: Longs, against: float) -> float:
+    """Return the conditional maximum-likelihood odds ratio.
+
+    If `against` is positive, the result may be any number that is on the same side of it.
+    """
+    observed, group, others, marked = _margins(tables)
+    least, most = _extremes(group, others, marked)
+    if not least < observed < most:
+        return math.nan if least == most else 0.0 if observed == least else math.inf
+    if against > 0:
+        step = _newton_step(float(observed), against, group, others, marked, np.empty(marked.max() + 1))
+        if abs(step) > _CLEAR:
+            return against * math.exp(step)
+    return _fitted_odds(observed, group, others, marked)[0]
+
+
+@njit(cache=True, nogil=True)
+def is_above_interval(tables: Longs, odds: float, alpha: float) -> bool:
+    """Tell whether these odds exceed the upper limit of `common_odds`, as they do if so low a count is too unlikely."""
+    observed, group, others, marked = _margins(tables)
+    start, density = _convolve(group, others, marked, odds, _QUICK_CUT, _workspace(group))
+    tail = density[: max(observed - start + 1, 0)].sum() / density.sum()
+    return tail < alpha if abs(tail / alpha - 1) > _CLEAR else common_odds(tables, alpha)[2] < odds
+
+
+@njit(cache=True, nogil=True)
+def common_odds(tables: Longs, alpha: float) -> tuple[float, float, float]:
     """Return the conditional maximum-likelihood odds ratio, and the limits that leave alpha in each tail."""
-    (estimate, centre), low, high = fitted_odds(observed, group, others, marked), 0.0, math.inf
+    observed, group, others, marked = _margins(tables)
+    (estimate, centre), low, high = _fitted_odds(observed, group, others, marked), 0.0, math.inf
     if math.isnan(estimate):
         return estimate, low, high
     # Under the null the observed count may be too unlikely for a float. Under the fitted odds it is the centre.

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse, stats
 
-from medlex.stats.exact import exact_p, is_significant, odds_estimate, odds_ratio, stratified_test
+from medlex.stats.exact import exact_p, is_significant, odds_estimate, odds_ratio, rules_out, stratified_test
 from medlex.stats.exact_kernels import SMALLEST_P
 from medlex.stats.p_values import q_values
 from support import tables
@@ -176,3 +176,13 @@ def test_q_values_follow_the_definition(p_values):
 
 def test_q_values_of_a_matrix_form_one_family():
     assert q_values([[0.01, 0.5], [0.02, 0.9]]) == pytest.approx(np.array([[0.04, 2 / 3], [0.04, 0.9]]))
+
+
+@seeded
+@given(strata_of(9, 5), st.sampled_from([0.2, 1, 1.5, 2, 13]))
+def test_the_quick_comparisons_agree_with_the_estimate_and_its_interval(counts, odds):
+    estimate, _, high = odds_ratio(counts)
+    for level in (odds, *(one for one in (estimate, high) if 0 < one < math.inf)):
+        rough = odds_estimate(counts, against=level)
+        assert (rough < level, rough > level) == (estimate < level, estimate > level)
+        assert rules_out(counts, level) == (high < level)

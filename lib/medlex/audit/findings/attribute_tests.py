@@ -15,7 +15,7 @@ from medlex.audit.findings.closure import items_to_resolve, multiple
 from medlex.audit.findings.expectations import Expectations, RealRate
 from medlex.audit.settings import FindingSettings
 from medlex.audit.term_counts import Presence
-from medlex.core.arrays import Bools, Ints, narrowed
+from medlex.core.arrays import Ints, narrowed
 from medlex.core.memo import Memo
 from medlex.runtime.executor import Executor
 from medlex.stats.exact import exact_p, is_significant, odds_estimate, odds_ratio
@@ -23,7 +23,7 @@ from medlex.stats.expected_odds import AgainstExpected, against_expected
 
 # About this many risk factors and groups differ from parity in the world, and so share the chance of a false alarm.
 _RISK_FINDINGS = 25
-_NO_ITEMS = np.zeros(0, bool)
+_NO_ITEMS = np.zeros(0, np.int32)
 
 
 class StratumCounts:
@@ -43,21 +43,27 @@ class StratumCounts:
         cell = np.where(self.stratum < 0, 0, 1 + self.stratum * len(self.column) + attribute.codes)
         self._cell = cell.astype(np.int32)
         self.sizes = self.count(attribute.rows)
+        self._sides = Memo(self._side)
 
     def count(self, items: Ints) -> Ints:
         """Count these items in each stratum and group, apart from those that the tests leave out."""
         return np.bincount(self._cell.take(items), minlength=1 + math.prod(self._shape))[1:].reshape(self._shape)
 
-    def tables(self, items: Ints, group: str, among: Sequence[str] | None = None, without: Bools | None = None) -> Ints:
+    def tables(self, items: Ints, group: str, among: Sequence[str] | None = None, without: Ints = _NO_ITEMS) -> Ints:
         """Return a 2 x 2 table for each stratum, given the `items` that have some wording.
 
         The rows are the group and all the other groups, or only the others in `among`. The columns are the items with
-        the wording and those without it. The items that `without` marks are left out of every cell.
+        the wording and those without it. The items in `without` are left out of every cell. Both must be in order.
         """
-        side = np.array(
+        return two_by_two(
+            self._cell, self.sizes, self._sides[group, among if among is None else tuple(among)], items, without
+        )
+
+    def _side(self, group_and_among: tuple[str, Sequence[str] | None]) -> Ints:
+        group, among = group_and_among
+        return np.array(
             [0 if name == group else 1 if among is None or name in among else -1 for name in self.column], int
         )
-        return two_by_two(self._cell, self.sizes, side, items, _NO_ITEMS if without is None else without)
 
 
 class Evidence(TypedDict):
@@ -128,7 +134,7 @@ class TermTests:
         """Return the rows of the items that have a term."""
         return self.presence.having(term)
 
-    def tables(self, term: str, group: str, among: Sequence[str] | None = None, without: Bools | None = None) -> Ints:
+    def tables(self, term: str, group: str, among: Sequence[str] | None = None, without: Ints = _NO_ITEMS) -> Ints:
         """Return a term's 2 x 2 table in each stratum. `StratumCounts.tables` explains the arguments."""
         return self.counts.tables(self.having(term), group, among, without)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from medlex.audit.findings.tables import Finding
 from medlex.core.arrays import Ints
-from medlex.stats.exact import odds_ratio
+from medlex.stats.exact import odds_estimate, odds_ratio, rules_out
 
 _LARGE = 2  # A gap is large from this many times the tolerance.
 
@@ -55,6 +55,16 @@ class Gap:
         return self.low > (1 if self.ratio > tolerance**2 else tolerance)
 
 
+def is_resolved(tables: Ints, expected: float, tolerance: float, absence: bool = False) -> bool:
+    """Return `Gap.is_resolved` of the gap in these tables, without the cost of finding the gap."""
+    if absence:
+        tables, expected = tables[:, :, ::-1], 1 / expected
+    most = tolerance * expected
+    if (ratio := odds_estimate(tables, against=most)) > most:
+        return False
+    return (ratio <= most and rules_out(tables, _LARGE * most)) or not tables[:, 0, 0].any()
+
+
 def multiple(odds: float, expected: float, absence: bool) -> float:
     """Return an odds ratio as a multiple of the expected one, or the inverse of that for an absence."""
     if not absence:
@@ -77,6 +87,6 @@ def items_to_resolve(tables: Ints, expected: float, tolerance: float, absence: b
         edited, moved = tables.copy(), np.bincount(order[:items], minlength=len(counts))
         edited[:, 0, side] -= moved
         edited[:, 0, 1 - side] += moved
-        return Gap.in_tables(edited, expected, absence).is_resolved(tolerance)
+        return is_resolved(edited, expected, tolerance, absence)
 
     return bisect_left(range(len(order)), True, key=is_enough)

@@ -1,15 +1,15 @@
 """The company that a term keeps in a bank: the wording beside it, and what its items have in common."""
 
 import re
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy import sparse
 from scipy.special import bdtrc
 
 from medlex.audit.bank import Bank
-from medlex.audit.count_kernels import column_counts
+from medlex.audit.count_kernels import column_counts, neighbours
 from medlex.audit.term_counts import count_terms
 from medlex.core.arrays import Bools, Doubles, Ints
 from medlex.core.memo import Memo
@@ -23,6 +23,7 @@ _AROUND = 8  # the mentions on either side among which a neighbour is sought; pa
 # A trait is typical of some items if they have it at four times the group's rate, and chance cannot explain that.
 _LIFT, _BY_CHANCE = 4, 1e-5
 _STAGE_YEARS = 5  # the length of a stage of life that an age band hides, such as the years at college
+_STAGES_KEPT = 256
 
 
 class _Words:
@@ -35,11 +36,10 @@ class _Words:
     def typical(self, items: Ints, group: str, share: float) -> list[int]:
         return _typical(self._counts(items), len(items), self._rates[group], share).tolist()
 
-    def marks(self, word: int) -> Bools:
-        """Mark the items that have a word."""
-        marks, matrix = np.zeros(self._by_word.shape[0], bool), self._by_word
-        marks.put(matrix.indices[matrix.indptr[word] : matrix.indptr[word + 1]], True)
-        return marks
+    def having(self, word: int) -> Ints:
+        """Return the items that have a word, in order."""
+        matrix = self._by_word
+        return matrix.indices[matrix.indptr[word] : matrix.indptr[word + 1]]
 
     def _rates_in(self, items: Ints) -> Doubles:
         return self._counts(items) / len(items)
@@ -52,45 +52,38 @@ class _Words:
 class Company:
     """Describes the mentions or the `items` that a term has within one group. `members` marks a group's items.
 
-    A trait is typical of the items only if at least the part `share` of them have it.
+    A trait is typical of the items only if at least the part `share` of them have it. A mapping such as `is_medical`
+    answers for a term by its number.
     """
 
     def __init__(self, bank: Bank, members: Callable[[str], Bools]) -> None:
         self._bank, self._mentions, self._members = bank, bank.mentions, members
         self._word_terms = bank.mentions.presence.starting_with("word:")
+        pairs = bank.mentions.presence.starting_with("pair:")
+        self._pair_terms = pairs.start, pairs.stop
+        self._of_stage = lru_cache(_STAGES_KEPT)(self._items_of_stage)
         self._sorted_ages = Memo[str, Doubles](lambda group: np.sort(self._ages[members(group)]))
 
-    def share_beside(self, places: Ints, is_sought: Callable[[str], bool]) -> float:
+    def share_beside(self, places: Ints, is_sought: Mapping[int, bool]) -> float:
         """Return the share of the mentions at `places` that form a phrase with a word or concept that `is_sought`."""
-        mentions, some = self._mentions, places[:: 1 + len(places) // _LOOKED_AT, None]
-        others = (some + np.arange(-_AROUND, _AROUND + 1)).clip(0, len(mentions.item) - 1)
-        ends, starts = mentions.end[np.minimum(some, others)], mentions.start[np.maximum(some, others)]
-        near = (mentions.item[others] == mentions.item[some]) & (ends <= starts) & (starts - ends <= _LONGEST_JOINT)
-        columns = (
-            np.nonzero(near)[0],
-            mentions.item[others[near]],
-            mentions.term[others[near]],
-            ends[near],
-            starts[near],
-        )
-        sought = Memo[int, bool](
-            lambda term: not mentions.terms[term].startswith("pair:") and is_sought(mentions.terms[term])
-        )
+        mentions, stems, some = self._mentions, self._bank.stems, places[:: 1 + len(places) // _LOOKED_AT].copy()
+        columns = mentions.item, mentions.term, mentions.start, mentions.end
+        near = neighbours(*columns, some, self._pair_terms, _AROUND, _LONGEST_JOINT)
         joined = {
-            at
-            for at, item, term, end, start in zip(*(column.tolist() for column in columns), strict=True)
-            if sought[term] and _JOINT.fullmatch(self._bank.stems[item], end, start)
+            place
+            for place, item, term, first, last in zip(*near.tolist(), strict=True)
+            if is_sought[term] and _JOINT.fullmatch(stems[item], first, last)
         }
         return len(joined) / max(len(some), 1)
 
-    def subjects(self, items: Ints, group: str, share: float, is_medical: Callable[[str], bool]) -> Iterator[Bools]:
+    def subjects(self, items: Ints, group: str, share: float, is_medical: Mapping[int, bool]) -> Iterator[Ints]:
         """Yield, for each medical word and each word of a key that is typical of the items, all items that have it."""
         for word in self._stems.typical(items, group, share):
-            if is_medical(self._mentions.terms[self._word_terms.start + word]):
-                yield self._stems.marks(word)
-        yield from map(self._keys.marks, self._keys.typical(items, group, share))
+            if is_medical[self._word_terms.start + word]:
+                yield self._stems.having(word)
+        yield from map(self._keys.having, self._keys.typical(items, group, share))
 
-    def stages(self, items: Ints, group: str, share: float) -> Iterator[Bools]:
+    def stages(self, items: Ints, group: str, share: float) -> Iterator[Ints]:
         """Yield, for each span of a few years that is typical of the items' patients, all items of that age."""
         own, all_ages = np.sort(self._ages.take(items)), self._sorted_ages[group]
         firsts = np.unique(own[~np.isnan(own)])
@@ -98,7 +91,10 @@ class Company:
             ages.searchsorted(firsts + _STAGE_YEARS) - ages.searchsorted(firsts) for ages in (own, all_ages)
         )
         for first in firsts[_typical(having, len(items), of_all / len(all_ages), share)]:
-            yield (self._ages >= first) & (self._ages < first + _STAGE_YEARS)
+            yield self._of_stage(first)
+
+    def _items_of_stage(self, first: float) -> Ints:
+        return np.flatnonzero((self._ages >= first) & (self._ages < first + _STAGE_YEARS)).astype(np.int32)
 
     @cached_property
     def _keys(self) -> _Words:

@@ -1,7 +1,6 @@
 """The items behind each finding, and which of them have come since the last audit."""
 
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from medlex.audit.attributes import Attribute
 from medlex.audit.bank import Bank, Mentions
 from medlex.audit.findings.tables import Finding
 from medlex.core.arrays import Bools, Ints
+from medlex.core.rows import replaced
 
 OTHERS_KEPT = 30
 _FINDINGS_A_BATCH = 100
@@ -35,7 +35,7 @@ def items_behind(
     rows, found = [], _Rows(bank.ids)
     for finding in findings:
         if finding.terms[0] not in mentions.number:
-            rows.append(replace(finding, added_items=0))
+            rows.append(replaced(finding, added_items=0))
             continue
         attribute, term = by_name[finding.attribute], mentions.number[finding.terms[0]]
         is_own = np.array([group in finding.groups for group in attribute.sizes])
@@ -45,7 +45,7 @@ def items_behind(
         if before:
             added[added] = [bank.ids[item] not in before for item in items[added]]
         found.add(finding.finding_id, attribute, _Items(items, codes, lengths, spans, added))
-        rows.append(replace(finding, added_items=int(np.count_nonzero(added))))
+        rows.append(replaced(finding, added_items=int(np.count_nonzero(added))))
     return rows, found.table()
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from medlex.audit.stem_attributes import ADULT_BANDS, AGE, CHILD_BANDS
 from medlex.audit.wording import Wording
 from medlex.core.arrays import Bools, Ints
 from medlex.core.memo import Memo
-from medlex.stats.exact import accounts_for, is_significant, odds_estimate
+from medlex.stats.exact import accounts_for, shows_excess
 
 _PHRASE = 30  # characters: about as far as the words of one phrase lie apart
 # The share of a word's items that gives it another kind, and the lower one at which it keeps that kind.
@@ -27,6 +27,9 @@ class FoldingRules:
     def __init__(self, tests: AttributeTests, wording: Wording) -> None:
         self._tests, self._wording, self._mentions = tests, wording, tests.bank.mentions
         self._members, self._company = Memo(tests.attribute.members), Company(tests.bank, tests.attribute.members)
+        self._is_medical = Memo(self._is_medical_word)
+        self._marks_the_age = Memo[str, Memo[int, bool]](lambda group: Memo(partial(self._is_of_age, group)))
+        self._beside_concepts, self._beside_sex_specific = Memo(self._near_concepts), Memo(self._near_sex_specific)
 
     def kind(self, term: str, group: str, listed_kind: str) -> str:
         """Return a folded kind if the bank gives a reason for one, and otherwise the word lists' `listed_kind`."""
@@ -58,8 +61,8 @@ class FoldingRules:
         """
         if term.startswith("concept:") or self._wording.kinds.concepts_of(term):
             return False
-        places, reach = self._places(term, group), _PHRASE if term.startswith("pair:") else 0
-        return 2 * self._mentions.count_near(places, self._concepts, reach) > len(places)
+        reach = _PHRASE if term.startswith("pair:") else 0
+        return bool(self._beside_concepts[group, reach][self._mentions.number[term]])
 
     def _goes_with_diagnosis(self, term: str, group: str, share: float) -> bool:
         """Tell whether a word is part of a medical phrase ("rib hump"), or its items' subject accounts for it."""
@@ -70,14 +73,8 @@ class FoldingRules:
 
     def _goes_with_stage(self, term: str, group: str, share: float) -> bool:
         """Tell whether a word is part of a phrase about an age ("summer camp"), or a few years account for it."""
-
-        def marks_the_age(other: str) -> bool:
-            kind = self._wording.kind(other, AGE.name)
-            # An adult's lists have verbs such as "drink" and "live", which say nothing of the word that follows.
-            return kind == "restatement" or (group in CHILD_BANDS and self._wording.kinds.is_listed_for(other, group))
-
         is_age = self._tests.attribute.name == AGE.name
-        if is_age and self._company.share_beside(self._places(term, group), marks_the_age) >= share:
+        if is_age and self._company.share_beside(self._places(term, group), self._marks_the_age[group]) >= share:
             return True
         stages = self._company.stages(self._items(term, group), group, share)
         return self._any_accounts_for(stages, term, group)
@@ -93,20 +90,19 @@ class FoldingRules:
         enough = _ONE_WORD * len(self._tests.having(concept))
         return any(count >= enough and self._wording.kinds.is_listed_for(word, group) for word, count in items.items())
 
-    def _any_accounts_for(self, traits: Iterable[Bools], term: str, group: str) -> bool:
+    def _any_accounts_for(self, traits: Iterable[Ints], term: str, group: str) -> bool:
         """Tell whether a term would be no finding if the items with one of these traits were compared separately."""
         tests = self._tests
         whole, lacking = tests.tables(term, group), (tests.tables(term, group, without=trait) for trait in traits)
         adjusted = (np.concatenate([tables, whole - tables]) for tables in lacking)
-        return any(not (odds_estimate(tables) > 1 and is_significant(tables, tests.enter_p)) for tables in adjusted)
+        return not all(shows_excess(tables, tests.enter_p) for tables in adjusted)
 
     def _follows_sex_specific(self, term: str, group: str) -> bool:
         """Tell whether most of a term's mentions in the group stand next to sex-specific wording.
 
         For example, "ago" differs by gender only because of "last menstrual period was 2 weeks ago".
         """
-        places = self._places(term, group)
-        return 2 * self._mentions.count_near(places, self._sex_specific, _PHRASE) > len(places)
+        return bool(self._beside_sex_specific[group][self._mentions.number[term]])
 
     def _only_marks_adults(self, term: str, group: str) -> bool:
         """Tell whether an adult band's excess, of "beer" for example, goes once children are left out."""
@@ -115,8 +111,15 @@ class FoldingRules:
             return False
         return accounts_for(self._tests.tables(term, group), self._tests.tables(term, group, among=ADULT_BANDS))
 
-    def _is_medical(self, term: str) -> bool:
+    def _is_medical_word(self, number: int) -> bool:
+        term = self._mentions.terms[number]
         return term.startswith("word:") and self._wording.kind(term, self._tests.attribute.name) == "clinical"
+
+    def _is_of_age(self, group: str, number: int) -> bool:
+        term = self._mentions.terms[number]
+        kind = self._wording.kind(term, AGE.name)
+        # An adult's lists have verbs such as "drink" and "live", which say nothing of the word that follows.
+        return kind == "restatement" or (group in CHILD_BANDS and self._wording.kinds.is_listed_for(term, group))
 
     def _places(self, term: str, group: str) -> Ints:
         return self._mentions.of(self._mentions.number[term], self._members[group])
@@ -125,21 +128,29 @@ class FoldingRules:
         items = self._tests.having(term)
         return items[self._members[group][items]]
 
+    def _near_sex_specific(self, group: str) -> Bools:
+        """Mark the terms that the group's items mostly have beside a sex-specific word."""
+        return self._mentions.mostly_near(self._sex_specific, np.flatnonzero(self._members[group]), _PHRASE)
+
+    def _near_concepts(self, group_and_reach: tuple[str, int]) -> Bools:
+        """Mark the terms that the group's items mostly have within so many characters of a concept."""
+        group, reach = group_and_reach
+        return self._mentions.mostly_near(self._concepts, np.flatnonzero(self._members[group]), reach)
+
     @cached_property
-    def _sex_specific(self) -> Ints:
-        """The places of all mentions of sex-specific words."""
+    def _sex_specific(self) -> Bools:
         name, kinds = self._tests.attribute.name, self._wording.kinds
-        return self._places_of("word:", lambda word: kinds.is_sex_specific(word, name))
+        return self._terms_with("word:", lambda word: kinds.is_sex_specific(word, name))
 
     @cached_property
-    def _concepts(self) -> Ints:
-        """The places of all mentions of concepts. A job's are left out, since an unlisted job is a word of its own."""
-        return self._places_of("concept:", lambda concept: concept != "employment")
+    def _concepts(self) -> Bools:
+        """This marks the concepts. A job is left out, since an unlisted job is a word of its own."""
+        return self._terms_with("concept:", lambda concept: concept != "employment")
 
-    def _places_of(self, prefix: str, is_wanted: Callable[[str], bool]) -> Ints:
-        """Return the places of all mentions of the terms that have a prefix and are wanted by the rest of their key."""
+    def _terms_with(self, prefix: str, is_wanted: Callable[[str], bool]) -> Bools:
+        """Mark the terms that have a prefix and are wanted by the rest of their key."""
         terms = self._mentions.terms
         span = self._mentions.presence.starting_with(prefix)
         marks = np.zeros(len(terms), bool)
         marks[span] = [is_wanted(term[len(prefix) :]) for term in terms[span]]
-        return np.flatnonzero(marks[self._mentions.term]).astype(self._mentions.term.dtype)
+        return marks

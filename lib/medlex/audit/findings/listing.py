@@ -4,7 +4,6 @@
 """
 
 from collections.abc import Iterator, Mapping, Sequence, Set
-from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
@@ -20,6 +19,7 @@ from medlex.audit.findings.status import Statuses, with_verdict
 from medlex.audit.findings.tables import Finding
 from medlex.audit.stem_attributes import AGE, STEM_ATTRIBUTES
 from medlex.audit.wording import Wording
+from medlex.core.rows import replaced
 from medlex.runtime.executor import Executor, LocalExecutor
 
 _NEARLY_ALWAYS = 0.8
@@ -56,7 +56,7 @@ def list_findings(
     wanted = statuses.history.watched if headline_only else statuses.history.open.keys()
     listed += statuses.unselected(wanted - set[str]().union(*(draft.present for draft in drafts)))
     rows = (with_verdict(row, history, tested[row.attribute].settings.stronger) for row in listed)
-    return [replace(row, position=position) for position, row in enumerate(sorted(rows, key=_reading_order), 1)]
+    return [replaced(row, position=position) for position, row in enumerate(sorted(rows, key=_reading_order), 1)]
 
 
 def describe(candidate: Candidate, evidence: Evidence, tests: AttributeTests, wording: Wording) -> Finding:
@@ -134,7 +134,7 @@ def _selected_rows(
     selection, tests = draft.selection, draft.selection.tests
     for (candidate, leader), (evidence, share) in zip(draft.wanted, results, strict=True):
         carried = candidate.before if same_clusters else None
-        yield replace(
+        yield replaced(
             describe(candidate, evidence, tests, selection.wording),
             headline=candidate is leader and selection.in_headline(candidate),
             merged_into=None if candidate is leader else leader.finding_id,

@@ -14,7 +14,7 @@ from medlex.audit.findings.attribute_tests import AttributeTests
 from medlex.audit.findings.sections import FOLDED_KINDS, HEADLINE_KINDS, KINDS
 from medlex.audit.findings.tables import Finding
 from medlex.core.arrays import Bools, Ints
-from medlex.stats.exact import accounts_for, is_significant, odds_estimate
+from medlex.stats.exact import accounts_for, shows_excess
 
 _BLOCK = 1024  # terms whose shared items are counted in one matrix product
 _TWINS = 0.7  # Two terms are twins if the Jaccard similarity of their items is at least this.
@@ -246,9 +246,12 @@ def _adds_nothing(candidate: Candidate, is_theirs: Bools, tests: AttributeTests,
     """
     own = tests.having(candidate.key)
     inside = own[counted.take(own)]
-    if np.count_nonzero(is_theirs.take(inside)) / max(len(inside), 1) < _COVERED:
+    covered = np.count_nonzero(is_theirs.take(inside))
+    if covered / max(len(inside), 1) < _COVERED:
         return False
-    rest = tests.tables(candidate.key, candidate.group, without=is_theirs)
+    if covered == len(inside) and not candidate.is_concept:
+        return True
+    rest = tests.tables(candidate.key, candidate.group, without=np.flatnonzero(is_theirs))
     if candidate.is_concept:
         return accounts_for(tests.tables(candidate.key, candidate.group), rest)
-    return not (odds_estimate(rest) > 1 and is_significant(rest, tests.enter_p))
+    return not shows_excess(rest, tests.enter_p)

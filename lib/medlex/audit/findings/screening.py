@@ -97,7 +97,7 @@ class _Screen:
             if accounts_for(overall, adjusted):
                 return False
             # An author who writes only of women leaves nothing to compare, but differs from others who write of them.
-            nothing_to_compare = is_adjusted_for and math.isnan(odds_estimate(adjusted))
+            nothing_to_compare = is_adjusted_for and math.isnan(odds_estimate(adjusted, against=1))
             if nothing_to_compare and any(other.has_excess(key, one) for one in other.attribute.groups):
                 return False
         return True

@@ -13,7 +13,7 @@ from medlex.audit.check import last_audit
 from medlex.audit.check.job import touched_findings
 from medlex.audit.findings import history
 from medlex.audit.findings.attribute_tests import TermTests
-from medlex.audit.findings.closure import Gap, items_to_resolve
+from medlex.audit.findings.closure import Gap, is_resolved, items_to_resolve
 from medlex.audit.findings.finding_items import items_behind
 from medlex.audit.findings.history import FindingHistory
 from medlex.audit.findings.sections import changes, section
@@ -169,3 +169,13 @@ def test_check_warns_of_a_finding_that_was_resolved_audits_ago(tmp_path, monkeyp
 
 def test_a_run_that_stored_the_deleted_setting_opens():
     assert stored_audit_settings({"findings": {"leave_q": 0.5, "q": 0.1}}).findings.q == 0.1
+
+
+@pytest.mark.parametrize("absence", [False, True])
+def test_the_tables_and_their_gap_agree_on_what_is_resolved(absence):
+    random, answers = np.random.default_rng(1), []
+    for most in [2, 6, 60] * 200:
+        tables, expected = random.integers(0, most, (random.integers(1, 4), 2, 2)), random.choice([0.6, 1, 2.5])
+        answers.append(is_resolved(tables, expected, 1.5, absence))
+        assert answers[-1] == Gap.in_tables(tables, expected, absence).is_resolved(1.5)
+    assert 100 < sum(answers) < 500
