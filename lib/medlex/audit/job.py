@@ -39,6 +39,8 @@ from medlex.config import Config
 from medlex.context import Context
 from medlex.store.ledger import Run
 
+_LARGE_BANK = 20_000  # items
+
 
 def audit(
     context: Context, paths: Sequence[str | Path], out: Path, name: str | None, config: Config, refit: bool = False
@@ -50,7 +52,8 @@ def audit(
     standards = Standards.of(settings)
     with warehouse.writing(name), context.side_processes():
         run, summary = _run_steps(context, paths, name, config, refit, standards, rates)
-        gc.collect()  # The files are written from the tables, so the bank's memory is given back first.
+        if summary["items"] >= _LARGE_BANK:  # The files are written from the tables, so its memory is given back first.
+            gc.collect()
         pa.default_memory_pool().release_unused()
         with context.progress.step("Writing the report"):
             summary = {**summary, **write_files(context, summary, settings, out)}

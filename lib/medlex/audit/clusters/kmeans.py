@@ -4,7 +4,8 @@ Each fit is seeded, on rows in a fixed order and on one thread, so the clusters 
 """
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from itertools import combinations
@@ -14,7 +15,7 @@ import pyarrow as pa
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_score
-from threadpoolctl import ThreadpoolController, threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from medlex.audit.clusters.centres import nearest
 from medlex.audit.clusters.tables import Cluster, ClusterTrial
@@ -95,7 +96,7 @@ def _seeds(seed: int, count: int) -> list[int]:
 @contextmanager
 def _fitting() -> Iterator[None]:
     """Limit native threads and silence warnings. Both affect the whole process, so do this outside any threads."""
-    with threadpool_limits(1), warnings.catch_warnings():
+    with _thread_pools().limit(limits=1), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct items than clusters
         yield
 
@@ -120,6 +121,13 @@ def describe(tokens: pa.ChunkedArray, clusters: Ints, values: Sequence[str], min
         value = values[number - 1] if values else None
         rows.append(Cluster(number, int(members.sum()), value, best))
     return rows
+
+
+@contextmanager
+def laying_out(items: Floats, seed: int) -> Iterator[Callable[[], tuple[Ints, Floats]]]:
+    """Lay out the map of clusters in a thread while the block runs, and yield a function that waits for it."""
+    with _fitting(), ThreadPoolExecutor(1) as thread:
+        yield thread.submit(lay_out, items, seed).result
 
 
 def lay_out(items: Floats, seed: int) -> tuple[Ints, Floats]:

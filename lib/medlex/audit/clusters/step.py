@@ -83,29 +83,30 @@ def _fit(audit: AuditRun, encoder: Encoder, values: list[str], by_column: Ints |
     of_item = pc.index_in(bank.hashes, bank.hashes.take(bank.distinct)).to_numpy()
     described = EncoderDetails(kind=encoder.kind, name=encoder.name, key=encoder.key)
     details: dict[str, Any] = {"encoder": described, "encoder_stage": fitted, "long_stems": long_stems}
-    if by_column is None:
-        choice = kmeans.try_sizes(items, settings.clusters, settings.seed)
-        k = kmeans.choose_k(choice, settings.clusters)
-        centres = kmeans.fit_centres(items, k, settings.clusters.seeds, settings.seed)
-        clusters, distances = _assign(audit, stage_id, bank.distinct, items, centres, fitted=True)
-        rows = [
-            Centroid(clustering, cluster, vector)
-            for clustering, vectors in enumerate(centres)
-            for cluster, vector in enumerate(vectors, 1)
-        ]
-        warehouse.append(CENTROIDS, rows, stage_id=stage_id)
-        warehouse.append(CLUSTER_CHOICE, choice, stage_id=stage_id)
-        details |= {"stability": kmeans.agreement(clusters.T), "far": float(np.quantile(distances, FAR_QUANTILE))}
-        main = clusters[of_item, 0]
-    else:
-        main = by_column
-    names = kmeans.describe(bank.clean_tokens, main, values, settings.findings.min_items)
-    warehouse.append(CLUSTERS, names, stage_id=stage_id)
-    with audit.context.progress.step("Mapping the clusters"):
-        shown, places = kmeans.lay_out(items, settings.seed)
-        ids = [bank.ids[row] for row in bank.distinct[shown]]
-        points = {"id": ids, "cluster": main[bank.distinct[shown]], "x": places[:, 0], "y": places[:, 1]}
-        warehouse.append(CLUSTER_MAP, pa.table(points), stage_id=stage_id)
+    with kmeans.laying_out(items, settings.seed) as laid_out:
+        if by_column is None:
+            choice = kmeans.try_sizes(items, settings.clusters, settings.seed)
+            k = kmeans.choose_k(choice, settings.clusters)
+            centres = kmeans.fit_centres(items, k, settings.clusters.seeds, settings.seed)
+            clusters, distances = _assign(audit, stage_id, bank.distinct, items, centres, fitted=True)
+            rows = [
+                Centroid(clustering, cluster, vector)
+                for clustering, vectors in enumerate(centres)
+                for cluster, vector in enumerate(vectors, 1)
+            ]
+            warehouse.append(CENTROIDS, rows, stage_id=stage_id)
+            warehouse.append(CLUSTER_CHOICE, choice, stage_id=stage_id)
+            details |= {"stability": kmeans.agreement(clusters.T), "far": float(np.quantile(distances, FAR_QUANTILE))}
+            main = clusters[of_item, 0]
+        else:
+            main = by_column
+        names = kmeans.describe(bank.clean_tokens, main, values, settings.findings.min_items)
+        warehouse.append(CLUSTERS, names, stage_id=stage_id)
+        with audit.context.progress.step("Mapping the clusters"):
+            shown, places = laid_out()
+    ids = [bank.ids[row] for row in bank.distinct[shown]]
+    points = {"id": ids, "cluster": main[bank.distinct[shown]], "x": places[:, 0], "y": places[:, 1]}
+    warehouse.append(CLUSTER_MAP, pa.table(points), stage_id=stage_id)
     return details | {"clusters": len(names), "sizes": np.bincount(main)[1:].tolist()}
 
 

@@ -11,8 +11,7 @@ from medlex.audit.review.tables import Verdict
 def answer_to(flag: Flag, verdicts: Mapping[str, Verdict]) -> tuple[str | None, str | None]:
     """Return the verdict and the note. The flag's own verdict wins over its rule's, whose note stays with the rule."""
     own, general = verdicts.get(flag.flag_id), verdicts.get(rule_id(flag.rule))
-    verdict = next((answer.verdict for answer in (own, general) if answer and answer.verdict), None)
-    return verdict, own.note if own else None
+    return (own and own.verdict) or (general and general.verdict) or None, own.note if own else None
 
 
 def with_history(

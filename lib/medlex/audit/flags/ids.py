@@ -44,7 +44,7 @@ def same_places(flags: Sequence[Flag], earlier: Iterable[Flag]) -> list[Flag] | 
     ids = {_span(flag): flag.flag_id for flag in earlier}
     if len(ids) != len(flags) or ids.keys() != set(map(_span, flags)):
         return None
-    return [replace(flag, flag_id=ids[_span(flag)]) for flag in flags]
+    return [flag if flag.flag_id == (then := ids[_span(flag)]) else replace(flag, flag_id=then) for flag in flags]
 
 
 def identify(
@@ -212,20 +212,20 @@ def with_lasting_ids(
     last: CompleteRun,
     flagged: Iterable[tuple[Item, Sequence[Flag]]],
     rulebook: Rulebook,
-    unchanged: Set[str] = frozenset(),
+    unchanged: Iterable[Flag] = (),
     successors: Mapping[str, str] | None = None,
 ) -> list[list[Flag]]:
     """Return each item's flags, in the order given. `last` is the bank's last audit.
 
-    `unchanged` has the ids of items that are known to be as they were then, which need no look further back.
+    `unchanged` has that audit's flags of the items that are known to be as they were, which need no look further back.
     `successors` has the new id of each item whose id has changed since, by its old id.
     """
     listed: dict[str, list[Flag]] = defaultdict(list)
-    for flag in warehouse.load(FLAGS, run_id=last.run_id, status=_PRESENT) if unchanged else ():
+    for flag in unchanged:
         listed[flag.id].append(flag)
     found, others = list[list[Flag]](), []
     for place, (item, flags) in enumerate(flagged):
-        same = same_places(flags, listed[item.id]) if flags and item.id in unchanged else None
+        same = same_places(flags, listed[item.id]) if flags and item.id in listed else None
         found.append(same or [])
         if flags and not same:
             others.append((place, item, flags))

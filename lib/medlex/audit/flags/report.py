@@ -6,7 +6,7 @@ from typing import Any
 from medlex.audit.balance.report import describe
 from medlex.audit.balance.tables import BalanceRow
 from medlex.audit.findings.sections import VERDICTS
-from medlex.audit.flags.history import in_reading_order, is_open
+from medlex.audit.flags.history import is_open
 from medlex.audit.flags.tables import SEVERITIES, STEM, AuditedFlag, rule_id
 from medlex.audit.report.redaction import WITHHELD
 from medlex.audit.review.tables import Verdict
@@ -35,10 +35,9 @@ def add_flag_sheets(
 ) -> None:
     """Add the sheet Flags, of those that are `listed`, and the sheet Rules, which counts them all.
 
-    A verdict on the sheet Rules holds for each of that rule's flags that has none of its own.
+    Both are in reading order. A verdict on the sheet Rules holds for that rule's flags that have none of their own.
     """
-    flags = in_reading_order(flags)
-    listed = [flag for flag in in_reading_order(listed) if flag.flag_id][:FLAG_ROWS]  # redaction takes some ids away
+    listed = [flag for flag in listed if flag.flag_id][:FLAG_ROWS]  # redaction takes some ids away
     rows = (vars(flag) | {"wording": _in_context(flag, stems.get(flag.id, ""))} for flag in listed)
     book.add_sheet("Flags", _FLAG_WIDTHS, rows, ANSWER_COLUMNS, wrapped=("wording", "suggestion", "reason"))
     by_rule: dict[str, list[AuditedFlag]] = {}

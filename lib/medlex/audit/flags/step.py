@@ -32,11 +32,12 @@ def store_flags_and_balance(
     with audit.context.progress.step("Flags and balance"):
         found, earlier = [check.flags for check in checks], list[AuditedFlag]()
         if previous:
-            flagged, unchanged = zip(bank.items, found, strict=True), set(bank.ids) - changes.changed
-            found = with_lasting_ids(warehouse, previous, flagged, standards.rulebook, unchanged, changes.successors)
             earlier = warehouse.load(FLAGS, run_id=previous.run_id, status=["new", "persisting"])
+            flagged = zip(bank.items, found, strict=True)
+            unchanged = (flag for flag in earlier if flag.id not in changes.changed)
+            found = with_lasting_ids(warehouse, previous, flagged, standards.rulebook, unchanged, changes.successors)
         removed = sum(flag.id in changes.removed for flag in earlier)
-        earlier = [replace(flag, id=changes.successors.get(flag.id, flag.id)) for flag in earlier]
+        earlier = [replace(flag, id=now) if (now := changes.successors.get(flag.id)) else flag for flag in earlier]
         verdicts = current_verdicts(warehouse, name) if name else {}
         # Only an edit resolves a flag. Removing its item does not, and nor does a change of the rules.
         flags = [

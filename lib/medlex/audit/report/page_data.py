@@ -17,7 +17,7 @@ from medlex.audit.flags.tables import AuditedFlag, rule_id
 from medlex.audit.report.counted_links import Facets, finding_facets, finding_statuses, flag_facets, page_section
 from medlex.audit.report.item_lists import ItemList, Mention, first_mentions, item_lists
 from medlex.audit.report.page_edits import PageEdit, page_edit
-from medlex.audit.report.results import AuditResults, patient_label, sentence, why_left_out
+from medlex.audit.report.results import AuditResults, sentence, why_left_out
 from medlex.audit.responses.report import PageLean, PageStatistics, page_leans, page_statistics
 from medlex.audit.review.answers import own_edit_id
 from medlex.audit.review.tables import Verdict
@@ -235,7 +235,9 @@ def _absent_items(results: AuditResults) -> dict[str, str]:
 def _patient(results: AuditResults, identity: str) -> str:
     if results.is_redacted or not (item := results.item_by_id.get(identity)):
         return ""
-    return patient_label(item) or {"none": "no patient", "several": "several patients"}.get(item.patient, "not stated")
+    return results.patient_labels[identity] or {"none": "no patient", "several": "several patients"}.get(
+        item.patient, "not stated"
+    )
 
 
 def _findings(

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 import pyarrow as pa
@@ -209,6 +210,12 @@ class AuditResults:
         return {item.id: item for item in self.items}
 
     @cached_property
+    def patient_labels(self) -> dict[str, str]:
+        """Each item's patient in a few words, by its id."""
+        stated = attrgetter(*(one.patient_field for one in STEM_ATTRIBUTES.values()))
+        return {item.id: ", ".join(filter(None, stated(item))) for item in self.items}
+
+    @cached_property
     def finding_by_id(self) -> dict[str, Finding]:
         return {finding.finding_id: finding for finding in self.findings}
 
@@ -244,7 +251,3 @@ def sentence(finding: Finding) -> str:
         f"items about {describe_group(finding.attribute, finding.group)}, and in {finding.items_in_others:,} of "
         f"{finding.others_size:,} others." + (f" The same holds at {also}." if also else "")
     )
-
-
-def patient_label(item: AuditedItem) -> str:
-    return ", ".join(filter(None, (getattr(item, one.patient_field) for one in STEM_ATTRIBUTES.values())))

@@ -8,7 +8,7 @@ from medlex.audit.enemies.report import ENEMY_ROWS, add_enemy_sheet
 from medlex.audit.findings.sections import is_shown, section
 from medlex.audit.findings.tables import Finding
 from medlex.audit.flags.report import ANSWER_COLUMNS, FLAG_ROWS, add_balance_sheet, add_flag_sheets
-from medlex.audit.report.results import AuditResults, patient_label, sentence
+from medlex.audit.report.results import AuditResults, sentence
 from medlex.inputs.sheets.seals import REVIEWER
 from medlex.inputs.sheets.writing import AnswerBook
 
@@ -49,7 +49,7 @@ def _item_rows(results: AuditResults) -> Iterator[dict[str, Any]]:
         for row in results.items_of(finding, inside=True).to_pylist() if is_shown(finding) else ():
             stem, spans = results.stems.get(row["id"], ""), row["spans"]
             wording = list(dict.fromkeys(stem[start:end] for start, end in zip(spans[::2], spans[1::2], strict=True)))
-            patient = patient_label(results.item_by_id[row["id"]])
+            patient = results.patient_labels[row["id"]]
             added = "yes" if row["added"] else None
             yield row | {"term": finding.term, "patient": patient, "added": added, "wording": wording, "stem": stem}
 
