@@ -7,15 +7,19 @@ one offline file and nothing is bundled. `pages/scripts/dom.js` is imported as "
 
 import json
 import math
+import os
 from base64 import b64encode
+from contextlib import suppress
 from functools import cache
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import ChoiceLoader, Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
+from medlex.core.cache import cache_folder
+from medlex.core.declared_code import Code
 from medlex.core.files import replacing
 from medlex.pages import numbers
 
@@ -60,6 +64,7 @@ def _template(name: str) -> Template:
 def _environment() -> Environment:
     environment = Environment(
         loader=ChoiceLoader([PackageLoader("medlex", folder) for folder in _TEMPLATES]),
+        bytecode_cache=_compiled_templates(),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -68,6 +73,14 @@ def _environment() -> Environment:
     environment.filters.update(n="{:,}".format, percent=_percent_of, figure=figure)
     environment.globals.update(modules=modules)
     return environment
+
+
+def _compiled_templates() -> FileSystemBytecodeCache | None:
+    """Return a cache in medlex's own folder, if that is writable. Jinja itself notices only a change of a template."""
+    folder = cache_folder() / f"templates-{Code(__name__, libraries=['jinja2']).key()[:12]}"
+    with suppress(OSError):
+        folder.mkdir(0o700, parents=True, exist_ok=True)  # It holds code, so it is never shared.
+    return FileSystemBytecodeCache(str(folder)) if os.access(folder, os.W_OK) else None
 
 
 def _percent_of(part: float | None, whole: float = 1) -> str:

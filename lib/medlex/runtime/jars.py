@@ -13,11 +13,12 @@ from importlib import metadata
 from pathlib import Path
 from xml.etree import ElementTree
 
+from medlex.core.cache import cache_folder
 from medlex.core.errors import SetupError
 from medlex.core.fingerprints import fingerprint
 from medlex.core.packages import is_installed, require_package
 from medlex.core.progress import PrintedProgress
-from medlex.runtime.java import LOOPBACK, Java, cache_folder, find_java
+from medlex.runtime.java import LOOPBACK, Java, find_java
 from medlex.runtime.releases import installed_release, spark_home
 
 

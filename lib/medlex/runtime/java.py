@@ -10,8 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import platformdirs
-
+from medlex.core.cache import cache_folder
 from medlex.core.errors import SetupError
 from medlex.core.progress import PrintedProgress
 from medlex.runtime.releases import installed_release, spark_version
@@ -25,10 +24,6 @@ class Java:
     version: int
     shares_classes: bool = False
     """It can archive the classes that a program has loaded."""
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("MEDLEX_CACHE") or platformdirs.user_cache_dir("medlex")).absolute()
 
 
 def find_java() -> Java:

@@ -19,11 +19,12 @@ from typing import Any, Self
 
 import psutil
 
+from medlex.core.cache import cache_folder
 from medlex.core.errors import SetupError
 from medlex.core.fingerprints import fingerprint
 from medlex.core.machine import GB, usable_cores, usable_memory
 from medlex.core.progress import PrintedProgress
-from medlex.runtime.java import LOOPBACK, Java, cache_folder, find_java
+from medlex.runtime.java import LOOPBACK, Java, find_java
 from medlex.runtime.releases import spark_home
 
 _ARCHIVES_KEPT = 3  # each Python environment has its own, of about 130 MB
