@@ -42,7 +42,7 @@ def peers(folder: Path, build: Path, threads: int, dims: Sequence[int], epochs_a
         )
         if dim == 100:
             ratio = (preparing + run.seconds) / whole.seconds
-            met.append(target("whole job at least 18 times as fast", ratio, ratio >= 18))
+            met.append(target("whole job at least 20 times as fast", ratio, ratio >= 20))
     return met
 
 

@@ -7,23 +7,22 @@ and not for each pair.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from medlex.core.arrays import Longs
-
-if TYPE_CHECKING:
-    from scipy import sparse
+from medlex.core.arrays import Int32s, Ints, Longs
 
 MAX_WINDOW = 20
 _PAIRS_A_FLUSH = 24_000_000  # about 0.5 GB at the peak, for each task
 _LOAD_WITHOUT_WINDOW = 8  # With no window, a batch is sized as if each token made this many pairs at once.
 _LONGEST_LIST = 512  # before the shuffle, so that an Arrow batch of 10,000 rows stays under 100 MB
+_PAIRS_A_PART = 3_000_000  # at most
 _ID_BITS = 28
 
 
@@ -77,41 +76,61 @@ def unpack(batch: pa.RecordBatch) -> Pairs:
     return Pairs(first, batch["other_keys"].flatten().to_numpy(), batch["weights"].flatten().to_numpy())
 
 
-def _flush(batches: list[pa.RecordBatch], window: int | None) -> Iterator[pa.RecordBatch]:
-    texts = pa.Table.from_batches(batches)
-    for copies in pc.unique(texts["copies"]).to_pylist():
-        lists = texts["keys"].filter(pc.equal(texts["copies"], copies)).combine_chunks()
-        keys, ids = _rank(lists.flatten())
-        text = np.repeat(np.arange(len(lists), dtype=np.int32), pc.list_value_length(lists).to_numpy())
-        if not len(ids):
-            continue
-        parts = _within_text(ids, text) if window is None else [(0, _within_window(ids, text, window, len(keys)))]
-        for first, sums in parts:
-            starts = np.union1d(sums.indptr, np.arange(0, sums.nnz, _LONGEST_LIST))[:-1]
-            words = keys[first:][sums.indptr.searchsorted(starts, "right") - 1]
-            sums.data *= copies
-            yield from _as_lists(words, starts, keys[first:][sums.indices], sums.data)
+def pair_counters(
+    batches: list[pa.RecordBatch], window: int | None, longest: int | None = None
+) -> list[Callable[[], Iterator[pa.RecordBatch]]]:
+    """Return functions that each count the pairs of some of the words in these (keys, copies) rows, in any thread.
 
-
-def _within_window(ids: Longs, text: NDArray[np.int32], window: int, words: int) -> sparse.csr_array:
-    from medlex.counting.window_pairs import window_pairs  # It loads numba, which only this count needs.
-
-    return window_pairs(ids, text, weight_unit(window) // np.arange(1, window + 1), words)
-
-
-def _within_text(ids: Longs, text: NDArray[np.int32]) -> Iterator[tuple[int, sparse.csr_array]]:
-    """Count the pairs of words that share a text.
-
-    It yields a few rows of the upper triangle at a time, with the word at which their rows and columns start.
+    A word's pairs are one sorted list, or several if it has more than `longest`.
     """
-    from scipy import sparse
+    if not batches:
+        return []
+    texts = pa.Table.from_batches(batches)
+    lists, copies = texts["keys"].combine_chunks(), texts["copies"].to_numpy()
+    keys, ids = _rank(lists.flatten())
+    if not len(ids):
+        return []
+    text = np.repeat(np.arange(len(lists), dtype=np.int32), pc.list_value_length(lists).to_numpy())
+    pairs: WindowPairs | _TextPairs
+    if window is None:
+        pairs = _TextPairs(ids, text, copies, len(keys))
+    else:
+        from medlex.counting.window_pairs import WindowPairs  # It loads numba, which only this count needs.
 
-    present = sparse.csr_array((np.ones(len(ids), np.int32), (text, ids.astype(np.int32)))).sign()
-    by_word = present.T.tocsr()
-    most = np.minimum(by_word @ np.diff(present.indptr).astype(np.int64), present.shape[1])
-    for words in np.split(np.arange(len(most)), _run_starts(np.cumsum(most) // (_PAIRS_A_FLUSH / 8))[1:]):
-        together = sparse.triu(by_word[words] @ present[:, words[0] :], k=1, format="csr")
-        yield words[0], together.sorted_indices().astype(np.int64)
+        pairs = WindowPairs(ids, text, copies, weight_unit(window) // np.arange(1, window + 1), len(keys))
+
+    def count(first: int, last: int) -> Iterator[pa.RecordBatch]:
+        weights, others, bounds = pairs.sums(first, last)
+        starts = np.union1d(bounds, np.arange(0, len(weights), longest or len(weights) + 1))[:-1]
+        return _as_lists(keys[first + bounds.searchsorted(starts, "right") - 1], starts, keys[others], weights)
+
+    firsts = _run_starts(np.cumsum(pairs.most) // _PAIRS_A_PART).tolist()
+    return [partial(count, *span) for span in pairwise([*firsts, len(keys)])]
+
+
+def _flush(batches: list[pa.RecordBatch], window: int | None) -> Iterator[pa.RecordBatch]:
+    for count in pair_counters(batches, window, _LONGEST_LIST):
+        yield from count()
+
+
+class _TextPairs:
+    """The pairs of distinct words that share a text. Its members are those of `WindowPairs`."""
+
+    def __init__(self, ids: Longs, text: Int32s, copies: Longs, words: int) -> None:
+        from scipy import sparse
+
+        cells = (np.ones(len(ids), np.int32), (text, ids.astype(np.int32)))
+        self._present = sparse.csr_array(cells, shape=(len(copies), words)).sign()
+        self._by_word = self._present.T.tocsr()
+        self.most: Longs = np.minimum(self._by_word @ np.diff(self._present.indptr).astype(np.int64), words)
+        self._by_word.data = copies.astype(np.int32)[self._by_word.indices]
+
+    def sums(self, first: int, last: int) -> tuple[Longs, Ints, Ints]:
+        from scipy import sparse
+
+        together = sparse.triu(self._by_word[first:last] @ self._present[:, first:], k=1, format="csr")
+        together.sort_indices()
+        return together.data.astype(np.int64), together.indices + first, together.indptr
 
 
 def _summed(pairs: Pairs) -> Pairs:

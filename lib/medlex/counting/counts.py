@@ -1,7 +1,7 @@
 """Word and co-occurrence counts of (tokens, copies) rows. `copies` is negative for a text that is taken away.
 
-Both cross one shuffle together. A row there is a pair list, a `word` and its `count`, or a `file` of tokens. The lists
-travel as bytes, which the JVM copies whole where it would convert an array number by number.
+On Spark, both cross one shuffle together. A row there is a pair list, a `word` and its `count`, or a `file` of tokens.
+The lists travel as bytes, which the JVM copies whole where it would convert an array number by number.
 """
 
 from __future__ import annotations
@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -17,13 +18,16 @@ import xxhash
 
 from medlex.core.arrays import Longs
 from medlex.core.fingerprints import SPARKS_SEED
-from medlex.counting.combiner import combine, merge
+from medlex.core.machine import in_threads, usable_cores
+from medlex.counting.combiner import combine, merge, pair_counters
 from medlex.counting.tables import COOCCURRENCES, WORD_COUNTS
 from medlex.counting.tokenising import token_rows
-from medlex.runtime.tasks import Frame, collect_results
 from medlex.store.data_files import Convert, DataFile, TableWriter, counted
 from medlex.store.schema import LONG, TEXT, Table
 from medlex.store.scratch import Meter
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
 
 _SHUFFLED = pa.schema(
     {"word_key": LONG, "other_keys": pa.binary(), "weights": pa.binary(), "word": TEXT, "count": LONG, "file": TEXT}
@@ -38,21 +42,36 @@ def word_keys(words: Iterable[str]) -> Longs:
     return np.fromiter(digests, np.uint64).view(np.int64)
 
 
-def partial_counts(texts: Frame, count: Convert) -> Frame:
+def whole_counts(
+    batches: Iterable[pa.RecordBatch], window: int | None, writer: Callable[[], TableWriter]
+) -> Iterator[tuple[Table, pa.RecordBatch] | DataFile]:
+    """Count rows that one process can hold, with no shuffle. Each core gives some words' pairs to a `writer`."""
+    words = _WordSums()
+    counters = pair_counters(list(_keyed(batches, words)), window)
+    threads = min(usable_cores(), len(counters))
+
+    def write(thread: int) -> list[DataFile]:
+        pairs = writer()
+        for count in counters[thread::threads]:
+            for lists in count():
+                pairs.write(lists)
+        return pairs.close()
+
+    yield from (file for files in in_threads(write, range(threads)) for file in files)
+    yield from ((WORD_COUNTS, batch) for batch in words.total().to_batches())
+
+
+def partial_counts(texts: DataFrame, count: Convert) -> DataFrame:
     """Return a frame of each task's own counts. `count` is `count_batches`, or a function that ends by calling it."""
-    if isinstance(texts, pa.Table):
-        return pa.Table.from_batches(collect_results(texts, lambda batches: list(count(batches))), _SHUFFLED)
     from pyspark.sql.pandas.types import from_arrow_schema
 
     return texts.mapInArrow(count, from_arrow_schema(_SHUFFLED))
 
 
-def by_word(counts: Sequence[Frame], partitions: Callable[[], int]) -> Frame:
+def by_word(counts: Sequence[DataFrame], partitions: int) -> DataFrame:
     """Shuffle the partial counts so that each word's come together, as `total_counts` needs."""
-    if isinstance(counts[0], pa.Table):
-        return pa.concat_tables(counts).sort_by("word_key")
     together = reduce(type(counts[0]).unionByName, counts)
-    return together.repartition(partitions(), "word_key").sortWithinPartitions("word_key")
+    return together.repartition(partitions, "word_key").sortWithinPartitions("word_key")
 
 
 def store_and_count(
@@ -78,18 +97,7 @@ def count_batches(
     batches: Iterable[pa.RecordBatch], window: int | None, meter: Meter | None = None
 ) -> Iterator[pa.RecordBatch]:
     words = _WordSums()
-
-    def keyed() -> Iterator[pa.RecordBatch]:
-        for batch in counted(batches, meter) if meter else batches:
-            lengths = pc.list_value_length(batch["tokens"]).to_numpy()
-            tokens = batch["tokens"].flatten().dictionary_encode()
-            ids, keys = tokens.indices.to_numpy(), word_keys(tokens.dictionary.to_pylist())
-            counts = np.bincount(ids, np.repeat(batch["copies"].to_numpy(), lengths), len(keys)).astype(np.int64)
-            words.add(pa.table({"word": tokens.dictionary.cast(TEXT), "word_key": keys, "count": counts}))
-            lists = pa.ListArray.from_arrays(np.append(0, np.cumsum(lengths)).astype(np.int32), keys[ids])
-            yield pa.record_batch([lists, batch["copies"]], ["keys", "copies"])
-
-    for lists in combine(keyed(), window):
+    for lists in combine(_keyed(counted(batches, meter) if meter else batches, words), window):
         packed = {name: _as_bytes(lists[name]) for name in _LISTS}
         yield _as_shuffled(pa.record_batch({"word_key": lists["word_key"], **packed}))
     yield from map(_as_shuffled, words.total().to_batches())
@@ -131,6 +139,18 @@ class _WordSums:
         groups = pa.concat_tables([self._summed, *self._added]).group_by(["word", "word_key"], use_threads=False)
         sums = groups.aggregate([("count", "sum")]).rename_columns({"count_sum": "count"})
         return sums.select(self.SCHEMA.names).filter(pc.not_equal(sums["count"], 0))
+
+
+def _keyed(batches: Iterable[pa.RecordBatch], words: _WordSums) -> Iterator[pa.RecordBatch]:
+    """Turn (tokens, copies) rows into (keys, copies) rows, and add their words to the sums."""
+    for batch in batches:
+        lengths = pc.list_value_length(batch["tokens"]).to_numpy()
+        tokens = batch["tokens"].flatten().dictionary_encode()
+        ids, keys = tokens.indices.to_numpy(), word_keys(tokens.dictionary.to_pylist())
+        counts = np.bincount(ids, np.repeat(batch["copies"].to_numpy(), lengths), len(keys)).astype(np.int64)
+        words.add(pa.table({"word": tokens.dictionary.cast(TEXT), "word_key": keys, "count": counts}))
+        lists = pa.ListArray.from_arrays(np.append(0, np.cumsum(lengths)).astype(np.int32), keys[ids])
+        yield pa.record_batch([lists, batch["copies"]], ["keys", "copies"])
 
 
 def _as_shuffled(batch: pa.RecordBatch) -> pa.RecordBatch:

@@ -29,8 +29,13 @@ class NewTexts:
 
     def frame(self, bytes_a_second: float) -> Frame:
         """Return the (text_hash, text) rows, for work of which one core does so many bytes a second."""
+        few = self.if_few(bytes_a_second)
+        return self.on_spark() if few is None else few
+
+    def if_few(self, bytes_a_second: float) -> pa.Table | None:
+        """Return the rows as a table, or None if their work belongs on Spark."""
         few = self._context.if_small(self._batches(), _SCHEMA, bytes_a_second)
-        return self.on_spark() if few is None else first_of_each(few, "text_hash")
+        return None if few is None else first_of_each(few, "text_hash")
 
     def on_spark(self) -> Frame:
         """Return the rows as a frame on Spark, however few they are."""

@@ -15,14 +15,21 @@ from numpy.typing import NDArray
 
 from medlex.context import Context
 from medlex.core.errors import MedlexError
-from medlex.counting.counts import by_word, count_batches, partial_counts, store_and_count, total_counts
+from medlex.counting.counts import (
+    by_word,
+    count_batches,
+    partial_counts,
+    store_and_count,
+    total_counts,
+    whole_counts,
+)
 from medlex.counting.new_texts import NewTexts
 from medlex.counting.tables import COOCCURRENCES, TOKENS, WORD_COUNTS
-from medlex.counting.tokenising import Tokeniser, runs_anywhere, token_rows, tokenising
+from medlex.counting.tokenising import Tokeniser, runs_anywhere, token_rows, token_table, tokenising
 from medlex.runtime.tasks import Frame
 from medlex.store.data_files import Convert, TableWriter
 from medlex.store.schema import LONG, TEXTS, Table
-from medlex.store.scratch import meter_for
+from medlex.store.scratch import metered
 from medlex.store.versions import Snapshot
 from medlex.store.warehouse import Warehouse
 
@@ -31,7 +38,9 @@ if TYPE_CHECKING:
 
 _LISTS_A_BATCH = 2048
 _BROADCAST_TEXTS = 100_000
-BYTES_A_SECOND = 1_500_000  # of text that one core tokenises and counts
+BYTES_A_SECOND = 1_500_000  # of tokens that one core counts
+TEXT_BYTES_A_SECOND = 3_000_000  # of text that one core tokenises and counts
+_BYTES_A_TASK = 1_500_000
 COUNTED = pa.schema({"tokens": TEXTS, "copies": LONG})
 
 
@@ -75,16 +84,36 @@ class StoredTokens:
 
 def store_tokens(context: Context, snapshot: Snapshot, tokeniser: Tokeniser) -> None:
     """Tokenise those of the corpus's texts that the token table lacks."""
-    if not (new := NewTexts(context, snapshot, TOKENS, rules=tokeniser.key)):
+    if store_tokens_if_few(context, snapshot, tokeniser):
         return
+    new = NewTexts(context, snapshot, TOKENS, rules=tokeniser.key)
     with context.progress.step("Tokenising", len(new)) as advance:
-        texts = new.frame(BYTES_A_SECOND) if runs_anywhere(tokeniser) else new.on_spark()
-        frame, add_tokens = tokenising(texts, tokeniser, context.text_engine)
+        frame, add_tokens = tokenising(new.on_spark(), tokeniser, context.text_engine)
 
         def convert(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             return map(token_rows, add_tokens(batches))
 
         context.warehouse.append_frame(TOKENS, frame, convert, advance, rules=tokeniser.key)
+
+
+def store_tokens_if_few(context: Context, snapshot: Snapshot, tokeniser: Tokeniser) -> bool:
+    """Do `store_tokens` unless that needs Spark, and say whether all of the corpus's tokens are stored now."""
+    if not (new := NewTexts(context, snapshot, TOKENS, rules=tokeniser.key)):
+        return True
+    if not runs_anywhere(tokeniser) or (texts := new.if_few(TEXT_BYTES_A_SECOND)) is None:
+        return False
+    _store_tokens_here(context, texts, tokeniser)
+    return True
+
+
+def _store_tokens_here(context: Context, texts: pa.Table, tokeniser: Tokeniser) -> None:
+    _, add_tokens = tokenising(texts, tokeniser, "arrow")
+    count = min(-(-texts.nbytes // _BYTES_A_TASK), len(texts))
+    # These are copies, since a slice would be sent to another process with all of the table.
+    tasks = [texts.take(rows) for rows in np.array_split(np.arange(len(texts)), count)]
+    executor = context.local_executor(texts.nbytes / TEXT_BYTES_A_SECOND)
+    tokens = executor.run_tasks("Tokenising", partial(token_table, add_tokens), tasks)
+    context.warehouse.append_frame(TOKENS, pa.concat_tables(tokens), rules=tokeniser.key)
 
 
 def stored_batches(warehouse: Warehouse, tokens_key: str, copies: Mapping[str, int]) -> Iterator[pa.RecordBatch]:
@@ -98,56 +127,67 @@ def stored_batches(warehouse: Warehouse, tokens_key: str, copies: Mapping[str, i
 
 def write_counts(context: Context, texts: Frame, window: int | None, stage_id: int, rows: int | None = None) -> None:
     """Store the word and pair counts of (tokens, copies) rows, of which there are about `rows`, as one segment."""
-    with _counting(context, texts, window, rows) as count:
-        _store_counts(context, [partial_counts(texts.select(COUNTED.names), count)], stage_id, {})
+    if isinstance(texts, pa.Table):
+        writer = partial(TableWriter, context.warehouse.root, COOCCURRENCES, {"stage_id": stage_id})
+        with context.progress.step("Counting"):
+            context.warehouse.append_to_several(
+                _segment(stage_id), texts, partial(whole_counts, window=window, writer=writer)
+            )
+        return
+    with _counting(context, window, rows) as count:
+        _store_counts(context, [partial_counts(texts.select(COUNTED.names), count)], _segment(stage_id))
 
 
 def tokenise_and_count(
     context: Context, texts: Frame, tokeniser: Tokeniser, window: int, stage_id: int, rows: int
 ) -> None:
-    """Do `store_tokens` and `write_counts` in one pass over distinct (text_hash, text, copies) rows.
+    """Do `store_tokens` and `write_counts` for distinct (text_hash, text, copies) rows.
 
-    A summary's `seconds` lists both steps, and the pass is timed as "Counting".
+    Spark does both in one pass, which a summary's `seconds` time as "Counting".
     """
+    if isinstance(texts, pa.Table):
+        with context.progress.step("Tokenising"):
+            tokens = _with_tokens(context, texts, tokeniser)
+        write_counts(context, tokens, window, stage_id)
+        return
     with context.progress.step("Tokenising"):
-        new, stored = _new_and_stored(context, texts, tokeniser.key, rows)
-        frame, add_tokens = tokenising(new, tokeniser, context.text_engine)
-    with _counting(context, texts, window, rows) as count:
+        stored = StoredTokens(context, tokeniser.key)
+        frame, add_tokens = tokenising(stored.missing(texts), tokeniser, context.text_engine)
+    with _counting(context, window, rows) as count:
         constants = {"rules": tokeniser.key}
         writer = partial(TableWriter, context.warehouse.root, TOKENS, constants)
         counts = [partial_counts(frame, partial(store_and_count, add_tokens=add_tokens, writer=writer, count=count))]
-        if stored is not None:
-            counts.append(partial_counts(stored, count))
-        _store_counts(context, counts, stage_id, {TOKENS: constants})
+        if not stored.is_empty:
+            counts.append(partial_counts(stored.of(texts, rows), count))
+        _store_counts(context, counts, {TOKENS: constants, **_segment(stage_id)})
 
 
-def _new_and_stored(context: Context, texts: Frame, tokens_key: str, rows: int) -> tuple[Frame, Frame | None]:
-    """Return the texts that have no stored tokens, and the (tokens, copies) of the others if there are any."""
-    if not isinstance(texts, pa.Table):
-        stored = StoredTokens(context, tokens_key)
-        return stored.missing(texts), None if stored.is_empty else stored.of(texts, rows)
+def _with_tokens(context: Context, texts: pa.Table, tokeniser: Tokeniser) -> pa.Table:
+    """Return the (tokens, copies) of the texts, after storing any tokens that are missing."""
+    known = context.warehouse.read(TOKENS, ["text_hash"], rules=tokeniser.key)["text_hash"]
+    if new := texts.filter(pc.invert(pc.is_in(texts["text_hash"], known))):
+        _store_tokens_here(context, new, tokeniser)
     copies = dict(zip(texts["text_hash"].to_pylist(), texts["copies"].to_pylist(), strict=True))
-    if not (batches := list(stored_batches(context.warehouse, tokens_key, copies))):
-        return texts, None
-    found = pa.Table.from_batches(batches)
-    return texts.filter(pc.invert(pc.is_in(texts["text_hash"], found["text_hash"]))), found
+    batches = stored_batches(context.warehouse, tokeniser.key, copies)
+    return pa.Table.from_batches((batch.select(COUNTED.names).cast(COUNTED) for batch in batches), COUNTED)
 
 
 @contextmanager
-def _counting(context: Context, texts: Frame, window: int | None, rows: int | None) -> Iterator[Convert]:
+def _counting(context: Context, window: int | None, rows: int | None) -> Iterator[Convert]:
     # Summing and writing, after the last row was read, take about half as long again.
     with (
         context.progress.step("Counting", rows and rows * 3 // 2) as advance,
-        meter_for(texts, context.warehouse.root, advance) as meter,
+        metered(context.warehouse.root, advance) as meter,
     ):
         yield partial(count_batches, window=window, meter=meter)
 
 
-def _store_counts(
-    context: Context, counts: list[Frame], stage_id: int, also: Mapping[Table, Mapping[str, Any]]
-) -> None:
-    segment = {table: {"stage_id": stage_id} for table in (COOCCURRENCES, WORD_COUNTS)}
-    context.warehouse.append_to_several({**also, **segment}, by_word(counts, lambda: context.partitions), total_counts)
+def _segment(stage_id: int) -> dict[Table, dict[str, Any]]:
+    return {table: {"stage_id": stage_id} for table in (COOCCURRENCES, WORD_COUNTS)}
+
+
+def _store_counts(context: Context, counts: list[DataFrame], tables: Mapping[Table, Mapping[str, Any]]) -> None:
+    context.warehouse.append_to_several(tables, by_word(counts, context.partitions), total_counts)
 
 
 def read_vocabulary(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
@@ -52,22 +52,42 @@ def tokenising(texts: Frame, tokeniser: Tokeniser, engine: TextEngine) -> tuple[
     """
     if isinstance(tokeniser, Masking):
         if isinstance(rules := tokeniser.inner, TokenRules) and engine == "arrow":
-            return texts, lambda batches: add_tokens(_masked(batches), rules)
+            return texts, partial(_mask_first, tokenising(texts, rules, engine)[1])
         columns = ", ".join(f"{name} {kind}" for name, kind in texts.dtypes)
         return tokenising(texts.mapInArrow(_masked, f"{columns}, clues array<string>"), tokeniser.inner, engine)
     if isinstance(tokeniser, UserPipeline):
         return tokeniser.tokenise(texts), iter
     if engine == "spark-nlp":
         return spark_nlp.tokenise(texts, tokeniser), iter
-    return texts, partial(add_tokens, rules=tokeniser)
+    return texts, partial(add_tokens, rules=tokeniser, known=_ChunkTokens(tokeniser))
 
 
-def add_tokens(batches: Iterable[pa.RecordBatch], rules: TokenRules) -> Iterator[pa.RecordBatch]:
+def token_table(convert: Convert, texts: pa.Table) -> pa.Table:
+    """Return the rows of the token table for some texts. `convert` is from `tokenising`."""
+    return pa.Table.from_batches(map(token_rows, convert(filter(len, texts.to_batches()))))
+
+
+class _ChunkTokens(dict[str, list[str]]):
+    """Remembers the tokens of chunks from one task to the next. Unlike `lru_cache`, it can be pickled."""
+
+    def __init__(self, rules: TokenRules) -> None:
+        self.rules = rules
+
+    def __missing__(self, chunk: str) -> list[str]:
+        if len(self) >= _CHUNKS_REMEMBERED:
+            self.clear()
+        tokens = self[chunk] = self.rules.tokens_of(chunk)
+        return tokens
+
+
+def add_tokens(
+    batches: Iterable[pa.RecordBatch], rules: TokenRules, known: _ChunkTokens | None = None
+) -> Iterator[pa.RecordBatch]:
     """Add a column of tokens to each batch.
 
     Arrow cuts the texts at ASCII separators, so that the rules see only the few distinct chunks.
     """
-    tokens_of = lru_cache(_CHUNKS_REMEMBERED)(rules.tokens_of)
+    tokens_of = (_ChunkTokens(rules) if known is None else known).__getitem__
     for batch in batches:
         texts = batch["text"]
         if rules.rewrites:
@@ -83,6 +103,10 @@ def token_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
     """Return the columns of a tokenised batch that the token table stores."""
     clues = batch["clues"] if "clues" in batch.schema.names else pa.nulls(len(batch), TEXTS)
     return batch.select(["text_hash", "tokens"]).append_column("clues", clues)
+
+
+def _mask_first(convert: Convert, batches: Iterable[pa.RecordBatch]) -> Iterable[pa.RecordBatch]:
+    return convert(_masked(batches))
 
 
 def _masked(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

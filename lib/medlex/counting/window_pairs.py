@@ -1,54 +1,81 @@
 """Summing the pairs of words within a window.
 
-Taking one word at a time keeps the sums in the cache and needs no sort.
+Taking one word at a time keeps the sums in the cache, and ranges of words can be summed by different threads.
 """
 
 import numpy as np
-from numba import njit
+from numba.cpython.unsafe.numbers import trailing_zeros
 from scipy import sparse
 
 from medlex.core.arrays import Int32s, Longs
+from medlex.core.kernels import compiled
 
 
-def window_pairs(ids: Longs, text: Int32s, weights: Longs, words: int) -> sparse.csr_array:
-    """Return the summed weight of each pair, with row <= column.
+class WindowPairs:
+    """The pairs of some texts, whose tokens are `ids`.
 
-    `text` has the number of each token's text, and `weights` the weight of each distance.
+    `text` has the number of each token's text, `copies` how often each text counts, and `weights` the weight of each
+    distance.
     """
-    every = np.arange(len(ids) + 1)
-    places = sparse.csr_array((np.ones(len(ids), bool), ids, every), shape=(len(ids), words)).tocsc()
-    firsts = np.searchsorted(text, np.arange(text[-1] + 2, dtype=text.dtype))
-    sums = _sum_neighbours(
-        ids.astype(np.int32), text, firsts, places.indices.astype(np.int64), places.indptr.astype(np.int64), weights
-    )
-    return sparse.csc_array(sums, shape=(words, words)).tocsr()
+
+    def __init__(self, ids: Longs, text: Int32s, copies: Longs, weights: Longs, words: int) -> None:
+        every = np.arange(len(ids) + 1)
+        places = sparse.csr_array((np.ones(len(ids), bool), ids, every), shape=(len(ids), words)).tocsc()
+        firsts = np.searchsorted(text, np.arange(len(copies) + 1, dtype=text.dtype))
+        self._texts = ids.astype(np.uint32), text, firsts, np.array(copies), weights
+        self._places, self._starts = places.indices.astype(np.int64), places.indptr.astype(np.int64)
+        self.most: Longs = np.minimum(np.diff(self._starts) * 2 * len(weights), words)
+        """No word has more pairs than this."""
+
+    def sums(self, first: int, last: int) -> tuple[Longs, Int32s, Longs]:
+        """Return the rows from `first` up to `last` of the upper triangle, as the three arrays of a CSR matrix."""
+        return _sum_neighbours(*self._texts, self._places, self._starts, first, last, self.most[first:last].sum())
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _sum_neighbours(
-    ids: Int32s, text: Int32s, firsts: Longs, places: Longs, starts: Longs, weights: Longs
-) -> tuple[Longs, Int32s, Int32s]:
-    """Return the upper triangle of the sums, column by column.
-
-    `firsts` has the bounds of the texts, and `starts` says where each word's positions begin in `places`.
-    """
-    words, most = len(starts) - 1, len(ids) * len(weights)
-    values, rows = np.empty(most, np.int64), np.empty(most, np.int32)  # pages cost nothing until they are written
-    ends, sums, met = np.zeros(words + 1, np.int32), np.zeros(words, np.int64), np.empty(words + 1, np.uint32)
-    size = 0
-    for word in range(words):
-        count = np.uint64(0)
+    ids: Int32s,
+    text: Int32s,
+    firsts: Longs,
+    copies: Longs,
+    weights: Longs,
+    places: Longs,
+    starts: Longs,
+    first: int,
+    last: int,
+    most: int,
+) -> tuple[Longs, Int32s, Longs]:
+    """`firsts` has the bounds of the texts, and `starts` says where each word's positions begin in `places`."""
+    words = len(starts) - 1
+    values, columns = np.empty(most, np.int64), np.empty(most, np.int32)  # pages cost nothing until they are written
+    ends, sums = np.zeros(last - first + 1, np.int64), np.zeros(words, np.int64)
+    # A bit for each word that was met, and one for each 64 of those bits, give the words in order without a sort.
+    met, groups = np.zeros(words // 64 + 1, np.int64), np.zeros(words // 4096 + 1, np.int64)
+    later, size = np.empty(2 * len(weights) + 1, np.uint32), 0
+    weighed = np.empty(len(later), np.int64)
+    for word in range(first, last):
         for at in places[starts[word] : starts[word + 1]]:
-            for step, reach in ((-1, at - firsts[text[at]]), (1, firsts[text[at] + 1] - at - 1)):
+            own, count = text[at], np.uint64(0)
+            # A pair of the word with itself is taken only from its first end.
+            for step, reach, least in ((-1, at - firsts[own], word + 1), (1, firsts[own + 1] - at - 1, word)):
                 for gap in range(min(reach, len(weights))):
-                    met[count] = other = np.uint32(ids[np.uint64(at + step * (gap + 1))])
-                    count += np.uint64(sums[other] == 0)
-                    sums[other] += weights[gap]
-        sums[word] //= 2  # a pair of the word with itself was met from both ends
-        for other in met[:count]:
-            if other <= word:
-                values[size], rows[size] = sums[other], other
-                size += 1
-            sums[other] = 0
-        ends[word + 1] = size
-    return values[:size], rows[:size], ends
+                    later[count], weighed[count] = ids[np.uint64(at + step * (gap + 1))], weights[gap]
+                    count += np.uint64(later[count] >= least)
+            times = copies[own]
+            for found in range(count):
+                other = later[found]
+                sums[other] += weighed[found] * times
+                met[np.uint32(other >> 6)] |= 1 << (other & 63)
+                groups[np.uint32(other >> 12)] |= 1 << (other >> 6 & 63)
+        for group in range(word >> 12, len(groups)):
+            while groups[group]:
+                part = group * 64 + trailing_zeros(groups[group])
+                groups[group] &= groups[group] - 1
+                while met[part]:
+                    column = part * 64 + trailing_zeros(met[part])
+                    met[part] &= met[part] - 1
+                    values[size], columns[size] = sums[column], column
+                    size += sums[column] != 0
+                    sums[column] = 0
+        ends[word - first + 1] = size
+    return values[:size], columns[:size], ends

@@ -17,7 +17,7 @@ from medlex.counting.stored_vectors import latest_stage
 from medlex.embed.evaluate.job import run_header
 from medlex.embed.evaluate.scoring import EvaluationSets
 from medlex.embed.evaluate.step import Evaluator, WantedEvaluations
-from medlex.embed.privacy import Screen, corpus_tokeniser, require_group_column, screen_corpus, with_last_group_column
+from medlex.embed.privacy import Screen, corpus_tokeniser, require_group_column, screening, with_last_group_column
 from medlex.embed.report.answer import embed_answer
 from medlex.embed.report.output_files import CLASSIFICATION_FILES, REPORT_FILES, write_embed_report
 from medlex.embed.settings import EmbedSettings
@@ -78,8 +78,9 @@ def _run_steps(context: Context, request: EmbedRequest, config: Config, evaluato
     evaluator.find_labels(corpus)
     run = _start_run(context, request, config, corpus)
 
-    counts = count_corpus(context, run, corpus, settings, pipeline)
-    screen = screen_corpus(context, corpus, config, pipeline)
+    with context.side_processes(), screening(context, corpus, config, pipeline) as screened:
+        counts = count_corpus(context, run, corpus, settings, pipeline)
+        screen = screened()
     vocabulary = read_vocabulary(context.warehouse, counts.details["segments"], settings.min_count, screen.keeps)
     _require_words(vocabulary, screen, settings)
 

@@ -1,9 +1,10 @@
 """This keeps a corpus's identifiers out of outputs. Texts are masked before counting, and some words are withheld."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 
 from medlex.config import Config
@@ -12,19 +13,17 @@ from medlex.core.arrow import Row
 from medlex.core.errors import InputError
 from medlex.core.fingerprints import fingerprint
 from medlex.counting.spark_nlp import UserPipeline
-from medlex.counting.step import store_tokens
-from medlex.counting.tables import TOKENS
+from medlex.counting.step import store_tokens, store_tokens_if_few
 from medlex.counting.tokenising import Masking, Tokeniser
 from medlex.embed.settings import EmbedSettings
+from medlex.embed.stored_clues import TEXTS_A_SECOND, withheld_from
 from medlex.inputs.columns import names_in, patient_of
 from medlex.inputs.ingest import Dataset
 from medlex.inputs.settings import InputSettings
 from medlex.store.ledger import complete_runs
 from medlex.text.identifiers.masking import shown
-from medlex.text.identifiers.withheld_words import SAMPLED_TEXTS, TextBatch, WithheldWords, find_withheld
+from medlex.text.identifiers.withheld_words import WithheldWords
 from medlex.text.token_rules import TokenRules
-
-_TEXTS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
@@ -90,26 +89,37 @@ def screen_corpus(context: Context, corpus: Dataset, config: Config, pipeline: U
 
     The tokens stream through the driver. It holds the distinct words, and each text's hash and patients.
     """
+    store_tokens(context, corpus.snapshot, corpus_tokeniser(config.embed, pipeline))
+    with _started(context, corpus, config, pipeline) as screen:
+        return screen()
+
+
+def screening(
+    context: Context, corpus: Dataset, config: Config, pipeline: UserPipeline | None
+) -> AbstractContextManager[Callable[[], Screen]]:
+    """Yield a function that returns `screen_corpus`, for a caller that counts the corpus first.
+
+    If this machine can store the missing tokens, the words are found meanwhile. Spark stores them as it counts.
+    """
+    if store_tokens_if_few(context, corpus.snapshot, corpus_tokeniser(config.embed, pipeline)):
+        return _started(context, corpus, config, pipeline)
+    return nullcontext(partial(screen_corpus, context, corpus, config, pipeline))
+
+
+@contextmanager
+def _started(
+    context: Context, corpus: Dataset, config: Config, pipeline: UserPipeline | None
+) -> Iterator[Callable[[], Screen]]:
     tokeniser, rules = corpus_tokeniser(config.embed, pipeline), config.embed.tokens.rules()
-    patients, names = _patients_and_names(context, corpus, config.input)
-    store_tokens(context, corpus.snapshot, tokeniser)
     if config.embed.privacy.keep_identifiers:
-        return Screen(tokeniser, rules)
-    sampled = set(sorted(patients)[:SAMPLED_TEXTS])
-
-    def batches() -> Iterator[TextBatch]:
-        unread = set(patients)  # Two runs at once may both have stored a text.
-        for batch in context.warehouse.batches(TOKENS, _TEXTS_AT_ONCE, rules=tokeniser.key):
-            rows = {one: at for at, one in enumerate(batch["text_hash"].to_pylist()) if one in unread}
-            unread -= rows.keys()
-            if rows:
-                own = batch.take(list(rows.values()))
-                is_sampled = [one in sampled for one in rows]
-                yield TextBatch(own["tokens"], own["clues"], [patients[one] for one in rows], is_sampled)
-
-    with context.progress.step("Finding identifiers"):
-        withheld = find_withheld(batches, names, config.embed.privacy)
-    return Screen(tokeniser, rules, withheld, len(set().union(*patients.values())))
+        yield partial(Screen, tokeniser, rules)
+        return
+    patients, names = _patients_and_names(context, corpus, config.input)
+    find = partial(withheld_from, context.warehouse, tokeniser.key, names, config.embed.privacy)
+    # Once Spark has started, its workers have the other cores and the memory.
+    executor = context.local_executor(0 if context.prefers_spark else len(patients) / TEXTS_A_SECOND)
+    with executor.start_tasks("Finding identifiers", find, [patients]) as found:
+        yield lambda: Screen(tokeniser, rules, found()[0], len(set().union(*patients.values())))
 
 
 def _patients_and_names(

@@ -1,13 +1,19 @@
 from collections import Counter
 from fractions import Fraction
+from unittest import mock
 
 import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from medlex.counting.counts import count_batches, total_counts, word_keys
-from medlex.counting.tokenising import add_tokens
+from medlex.context import Context
+from medlex.core.progress import Progress
+from medlex.counting import combiner, step
+from medlex.counting.counts import count_batches, total_counts, whole_counts, word_keys
+from medlex.counting.tables import COOCCURRENCES, TOKENS
+from medlex.counting.tokenising import Masking, add_tokens, token_table, tokenising
+from medlex.store.warehouse import Warehouse
 from medlex.text.token_rules import TokenSettings
 from support import brute_force_pairs
 
@@ -44,3 +50,51 @@ def test_words_and_pairs_are_counted_with_their_copies_however_the_work_is_cut(r
             expected[token] += copies
     assert sorted((row["word"], row["count"]) for row in found) == sorted(one for one in expected.items() if one[1])
     assert [row["word_key"] for row in found] == word_keys(row["word"] for row in found).tolist()
+
+
+class HeldRows(list):
+    """Stands in for a writer, and gives its rows in place of its files."""
+
+    def write(self, batch):
+        self.append((COOCCURRENCES, batch))
+
+    def close(self):
+        return self
+
+
+@given(ROWS, st.none() | st.integers(1, 3), st.integers(1, 9))
+def test_one_process_counts_what_the_shuffle_does(rows, window, part):
+    batches = pa.Table.from_pylist([{"tokens": one, "copies": n} for one, n in rows], step.COUNTED).to_batches(3)
+    sent = list(count_batches(batches, window))
+    shuffled = total_counts(pa.Table.from_batches(sent).sort_by("word_key").to_batches() if sent else [])
+    with mock.patch.object(combiner, "_PAIRS_A_PART", part):
+        whole = list(whole_counts(batches, window, HeldRows))
+    here, there = (sorted(str(row) for _, batch in made for row in batch.to_pylist()) for made in (whole, shuffled))
+    assert here == there
+
+
+def test_a_vocabulary_of_thousands_is_counted_in_order():
+    keys = [(at * at) % 9001 for at in range(9001)]
+    counters = combiner.pair_counters([pa.record_batch({"keys": [keys, list(range(9001))], "copies": [2, 1]})], 2)
+    found = [
+        ((first, second), Fraction(int(weight), 2520))
+        for count in counters
+        for lists in count()
+        for first, second, weight in zip(*combiner.unpack(lists), strict=True)
+    ]
+    assert found == sorted(brute_force_pairs([(keys, 2), (list(range(9001)), 1)], 2).items())
+
+
+def test_texts_that_other_processes_tokenise_are_stored_once_each(tmp_path, monkeypatch):
+    monkeypatch.setattr(step, "TEXT_BYTES_A_SECOND", 1)
+    monkeypatch.setattr(step, "_BYTES_A_TASK", 1)
+    texts = [f"Dr. Quill saw a type {number} cough." for number in range(5)]
+    rows, tokeniser = pa.table({"text_hash": list("abcde"), "text": texts, "copies": [1] * 5}), Masking(RULES[2])
+    context = Context(Warehouse(tmp_path), Progress())
+    with context.side_processes():
+        step.tokenise_and_count(context, rows, tokeniser, 2, 7, 5)
+    expected = token_table(tokenising(rows, tokeniser, "arrow")[1], rows)
+    columns = ["text_hash", "tokens", "clues"]
+    assert context.warehouse.rows(TOKENS, columns) == expected.select(columns).to_pylist()
+    vocabulary = step.read_vocabulary(context.warehouse, [7], 2)
+    assert dict(zip(vocabulary.words, vocabulary.counts, strict=True))["cough"] == 5

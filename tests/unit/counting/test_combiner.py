@@ -17,7 +17,7 @@ SCHEMA = pa.schema([("keys", pa.list_(pa.int64())), ("copies", pa.int64())])
 @given(TEXTS, st.none() | st.integers(1, 20), st.integers(1, 9), st.integers(1, 400), st.integers(1, 5))
 def test_counts_equal_brute_force_however_the_work_is_cut(texts, window, batch, flush, longest):
     rows = pa.Table.from_pylist([{"keys": keys, "copies": copies} for keys, copies in texts], SCHEMA)
-    with mock.patch.multiple(combiner, _PAIRS_A_FLUSH=flush, _LONGEST_LIST=longest):
+    with mock.patch.multiple(combiner, _PAIRS_A_FLUSH=flush, _PAIRS_A_PART=flush // 8 + 1, _LONGEST_LIST=longest):
         lists = list(combiner.combine(rows.to_batches(batch), window))
     shuffled = pa.Table.from_batches(lists).sort_by("word_key").to_batches(batch) if lists else []
     merged = [row for part in combiner.merge(shuffled) for row in part.to_pylist()]

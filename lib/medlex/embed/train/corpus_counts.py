@@ -11,7 +11,7 @@ from medlex.context import Context
 from medlex.counting.combiner import weight_unit
 from medlex.counting.phrases import with_phrases
 from medlex.counting.spark_nlp import UserPipeline
-from medlex.counting.step import BYTES_A_SECOND, StoredTokens, store_tokens, tokenise_and_count, write_counts
+from medlex.counting.step import TEXT_BYTES_A_SECOND, StoredTokens, store_tokens, tokenise_and_count, write_counts
 from medlex.counting.tokenising import runs_anywhere
 from medlex.embed.privacy import corpus_tokeniser
 from medlex.embed.settings import EmbedSettings
@@ -91,7 +91,7 @@ def _changes(context: Context, corpus: Dataset, since: str) -> int:
 def _few_texts(context: Context, corpus: Dataset, since: str | None) -> pa.Table | None:
     """Return the rows of `_texts` as a table, if they are so few that this process should count them."""
     batches = corpus.snapshot.changed_batches(context.warehouse, ["text_hash", "text"], _TEXTS_A_BATCH, since)
-    if (changes := context.if_small(batches, _CHANGES, BYTES_A_SECOND)) is None:
+    if (changes := context.if_small(batches, _CHANGES, TEXT_BYTES_A_SECOND)) is None:
         return None
     sums = changes.group_by("text_hash", use_threads=False).aggregate([("text", "first"), ("gain", "sum")])
     return sums.rename_columns({"text_first": "text", "gain_sum": "copies"}).filter(pc.field("copies") != 0)

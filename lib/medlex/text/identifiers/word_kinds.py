@@ -21,7 +21,10 @@ from medlex.core.wordlists import load_list
 _LETTER = r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff]"  # `\w` lacks the combining marks.
 WORD = re.compile(rf"{_LETTER}+")
 # The group is not possessive, since Python before 3.11.5, such as Debian 12's, matches such a group wrongly.
-PIECE = re.compile(rf" *+(?:{_LETTER}++(?:(?:-|['’](?![sS]\b)|(?<=\d)[./:](?=\d)){_LETTER}++)*|['’][sS]\b|[^ ])")
+PIECE = re.compile(
+    r" [A-Za-z]++(?=[ ,.])|[,.]|"  # This is the quickest test, and takes most pieces.
+    rf" *+(?:{_LETTER}++(?:(?:-|['’](?![sS]\b)|(?<=\d)[./:](?=\d)){_LETTER}++)*|['’][sS]\b|[^ ])"
+)
 
 _MONTHS = "january february march april may june july august september october november december"
 _CUES = {
