@@ -33,13 +33,6 @@ def narrowed(numbers: Ints) -> Ints:
     return numbers.astype(np.min_scalar_type(numbers.max(initial=0)))
 
 
-def padded_to_cache_lines(matrix: Floats) -> Floats:
-    """Return a copy of a matrix whose rows are padded with zeros to whole cache lines."""
-    copy = aligned_zeros((len(matrix), -(-matrix.shape[1] // LINE) * LINE))
-    copy[:, : matrix.shape[1]] = matrix
-    return copy
-
-
 def read_arrays(stream: IO[bytes]) -> dict[str, NDArray[Any]]:
     """Return every array of an `.npz` file by its name, or raise ValueError if any part of the file is damaged.
 

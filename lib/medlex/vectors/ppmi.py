@@ -15,7 +15,7 @@ from pydantic import Field
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from medlex.core.arrays import LINE, Floats, Int32s, aligned_zeros, padded_to_cache_lines
+from medlex.core.arrays import LINE, Floats, Int32s, aligned_zeros
 from medlex.core.config import Settings
 from medlex.core.kernels import compiled
 from medlex.core.machine import in_threads
@@ -25,9 +25,13 @@ from medlex.vectors.simd import add_line, prefetch
 Block = tuple[Int32s, Int32s, Floats]
 
 _SPARE_COLUMNS = 16
+_START_POWER = 0.4
+_LARGE_BASIS = 5_000_000  # numbers
 _BLOCK_CELLS = 1 << 19
 _BLOCK_ROWS = 1 << 13
 _PROJECTED_ROWS = 48 * 64  # This fills whole panels of BLAS's kernels, which round a last, partial panel differently.
+_PANEL_LINES = 2  # A product takes the dense columns so many cache lines at a time, in unrolled code.
+_PANEL = _PANEL_LINES * LINE
 _LOOKAHEAD = 8  # Rows are prefetched this many cells ahead.
 
 
@@ -54,10 +58,15 @@ class _Counts:
     column_sums: NDArray[np.float64]
 
 
-def ppmi_vectors(cells: Cells, dim: int, settings: PpmiSettings, *, seed: int, threads: int = 1) -> Floats:
-    """Return a vector for each word. Dimensions beyond the matrix's rank are zero, and so is a word with no cells."""
+def ppmi_vectors(
+    cells: Cells, dim: int, settings: PpmiSettings, *, seed: int, threads: int = 1, start: Floats | None = None
+) -> Floats:
+    """Return a vector for each word. Dimensions beyond the matrix's rank are zero, and so is a word with no cells.
+
+    `start` has other vectors of the same words. The search for the axes begins from theirs, and needs fewer iterations.
+    """
     sums = cells.row_sums()
-    return _factorise(_Counts(cells.blocks, sums, sums), dim, settings, seed, threads)
+    return _factorise(_Counts(cells.blocks, sums, sums), dim, settings, seed, threads, start)
 
 
 def ppmi_svd(matrix: Any, dim: int, seed: int, settings: PpmiSettings | None = None, *, threads: int = 1) -> Floats:
@@ -101,11 +110,11 @@ class _Pmi:
         self._column_weights = (counts.column_sums**settings.context_weight).astype(np.float32)[:, None]
 
     def times(self, dense: Floats) -> Floats:
-        return self._product(self.cells(), dense * self._column_weights, len(self._row_scale))
+        return self._product(self.cells(), dense, self._column_weights, len(self._row_scale))
 
-    def transposed_times(self, dense: Floats) -> Floats:
+    def transposed_times(self, dense: Floats, weights: Floats) -> Floats:
         cells = ((columns, rows, values) for rows, columns, values in self.cells())
-        out = self._product(cells, dense, len(self._column_scale))
+        out = self._product(cells, dense, weights, len(self._column_scale))
         out *= self._column_weights
         return out
 
@@ -119,18 +128,21 @@ class _Pmi:
         for rows, columns, x in self._blocks():
             yield rows, columns, np.log(_ratios(rows, columns, x, self._row_scale, self._column_scale, self._soft))
 
-    def _product(self, cells: Iterable[Block], dense: Floats, rows: int) -> Floats:
-        """Multiply the sparse cells by a dense matrix.
+    def _product(self, cells: Iterable[Block], dense: Floats, weights: Floats, rows: int) -> Floats:
+        """Multiply the sparse cells by a dense matrix whose rows are scaled by `weights`.
 
         Each thread adds to columns of its own while the next block is prepared, so every sum keeps its order.
         """
-        width = dense.shape[1]
-        step = LINE * max(-(-width // (LINE * self._threads)), 2)
+        columns = [slice(first, first + _PANEL) for first in range(0, dense.shape[1], _PANEL)]
+
         # The panels are separate arrays, or each core's prefetching would take the others' cache lines.
-        panels = [padded_to_cache_lines(dense[:, first : first + step]) for first in range(0, width, step)]
-        outs = [aligned_zeros((rows, panel.shape[1])) for panel in panels]
-        del dense
+        def panel_of(own: slice) -> Floats:
+            panel, part = aligned_zeros((len(dense), _PANEL)), dense[:, own]
+            np.multiply(part, weights, out=panel[:, : part.shape[1]])
+            return panel
+
         with ThreadPoolExecutor(self._threads) as pool:
+            panels, outs = list(pool.map(panel_of, columns)), [aligned_zeros((rows, _PANEL)) for _ in columns]
             running: list[Future[None]] = []
             for block in cells:
                 for job in running:
@@ -138,11 +150,15 @@ class _Pmi:
                 running = [pool.submit(_accumulate, *block, *own) for own in zip(panels, outs, strict=True)]
             for job in running:
                 job.result()
-        panels.clear()
-        return np.hstack(outs)[:, :width] if outs else np.zeros((rows, 0), np.float32)
+            panels.clear()
+            product = np.empty((rows, dense.shape[1]), np.float32)
+            list(pool.map(lambda own, out: np.copyto(part := product[:, own], out[:, : part.shape[1]]), columns, outs))
+        return product
 
 
-def _factorise(counts: _Counts, dim: int, settings: PpmiSettings, seed: int, threads: int) -> Floats:
+def _factorise(
+    counts: _Counts, dim: int, settings: PpmiSettings, seed: int, threads: int, start: Floats | None = None
+) -> Floats:
     words, contexts = len(counts.row_sums), len(counts.column_sums)
     vectors = np.zeros((words, dim), np.float32)
     if not counts.row_sums.any():
@@ -155,14 +171,31 @@ def _factorise(counts: _Counts, dim: int, settings: PpmiSettings, seed: int, thr
             weights[:, 0] = (lengths / lengths.mean()) ** settings.word_weight
         width = min(-(-(dim + _SPARE_COLUMNS) // 16) * 16, contexts)
         basis = np.random.default_rng(seed % 2**64).standard_normal((contexts, width), np.float32)
+        if start is not None:
+            # A frequent context weighs more in every axis, and its vector is surer.
+            leaning = start[:, :width] * (counts.column_sums**_START_POWER)[:, None].astype(np.float32)
+            basis[:, : start.shape[1]] = leaning / (leaning.std() or 1)
+            basis = _orthonormal(basis, threads)
         for _ in range(settings.iterations):
-            basis = _orthonormal(pmi.times(basis) * weights, threads)
-            basis = _orthonormal(pmi.transposed_times(basis * weights), threads)
+            basis = _iterated(pmi, basis, weights, threads)
         projected = pmi.times(basis)
         axes, values = principal_axes(projected * weights, threads)
         kept = min(dim, len(values))
         vectors[:, :kept] = project(projected, (axes * values ** (settings.power - 1))[:, :kept], threads)
     return vectors
+
+
+def _iterated(pmi: _Pmi, basis: Floats, weights: Floats, threads: int) -> Floats:
+    """Return the basis after one step of subspace iteration."""
+    half = pmi.times(basis)
+    half *= weights
+    # Making a large half step orthonormal is dear, and is needed only if weak directions would be lost otherwise.
+    if min(half.size, basis.size) >= _LARGE_BASIS:
+        whole = _orthonormal(pmi.transposed_times(half, weights), threads)
+        if whole.shape == basis.shape:
+            return whole
+    half = _orthonormal(half, threads)
+    return _orthonormal(pmi.transposed_times(half, weights), threads)
 
 
 def principal_axes(matrix: Floats, threads: int = 1) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -207,13 +240,11 @@ def _ratios(rows: Int32s, columns: Int32s, x: Floats, row_scale: Floats, column_
 
 @compiled
 def _accumulate(targets: Int32s, sources: Int32s, values: Floats, dense: Floats, out: Floats) -> None:
-    width = dense.shape[1]
     terms, sums = dense.reshape(dense.size), out.reshape(out.size)
     for i in range(len(values)):
-        soon = min(i + _LOOKAHEAD, len(values) - 1)
-        value, target, source = values[i], targets[i] * width, sources[i] * width
-        later_target, later_source = targets[soon] * width, sources[soon] * width
-        for at in range(0, width if value else 0, LINE):
-            prefetch(sums, later_target + at, 1)
-            prefetch(terms, later_source + at, 1)
+        now, soon = np.uint64(i), np.uint64(min(i + _LOOKAHEAD, len(values) - 1))
+        prefetch(sums, targets[soon] * _PANEL, _PANEL_LINES)
+        prefetch(terms, sources[soon] * _PANEL, _PANEL_LINES)
+        value, target, source = values[now], targets[now] * _PANEL, sources[now] * _PANEL
+        for at in range(0, _PANEL, LINE):
             add_line(sums, target + at, value, ((terms, source + at),))

@@ -77,7 +77,7 @@ def train_vectors(
     del glove  # Its two tables need not stay in memory during the SVD.
     if not settings.svd_share:
         return TrainedVectors(summed, losses, None)
-    svd = ppmi_vectors(cells, summed.shape[1], settings.svd, seed=seed, threads=threads)
+    svd = ppmi_vectors(cells, summed.shape[1], settings.svd, seed=seed, threads=threads, start=summed)
     glove_share = ((1 - settings.svd_share) * frequencies / (frequencies + settings.rare_count))[:, None]
     parts = [unit_rows(summed) * np.sqrt(glove_share), unit_rows(svd) * np.sqrt(1 - glove_share)]
     reduced = reduce_vectors(np.hstack(parts, dtype=np.float32), counts, dim, settings.axis_power, threads)

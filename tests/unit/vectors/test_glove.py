@@ -12,8 +12,8 @@ from medlex.core.errors import InputError
 from medlex.vectors.cells import Cells, Grid
 from medlex.vectors.glove import GloveSettings, train_glove
 from medlex.vectors.glove import train as training
-from medlex.vectors.glove.cpu import _tours
-from medlex.vectors.glove.model import CONTEXT, VALUE, WORD, Parameters
+from medlex.vectors.glove.cpu import _due, _tours
+from medlex.vectors.glove.model import CONTEXT, TARGET, VALUE, WORD, Parameters
 
 DIM = 37  # not a whole number of vector registers; one size, because each is compiled
 UNIT = 2520
@@ -109,7 +109,21 @@ def test_words_of_one_topic_become_neighbours(cells):
 def test_threads_and_streaming_change_no_bit(cells, threads, buffer_mb):
     with Cells.build([topical_pairs()], 400, UNIT, buffer_mb, threads) as other:
         assert other.spilled == (buffer_mb < 1)
-        assert everything(train(other, threads=threads)) == everything(train(cells))
+        for light in ({}, {"light_weight": 0.1}):
+            assert everything(train(other, threads=threads, settings=light)) == everything(train(cells, settings=light))
+
+
+def test_light_pairs_get_all_their_weight_in_any_four_epochs():
+    pairs = np.array([(row, 0, 1, weight) for row in range(5) for weight in (0.01, 0.06, 0.1, 1)], TARGET)
+    epochs = [_due(pairs, np.float32(0.1), turn) for turn in range(3, 7)]
+    assert sum(map(len, epochs)) == 5 * (1 + 2 + 4 + 4)
+    due = np.concatenate(epochs)
+    np.testing.assert_allclose(np.bincount(due["row"], due["weight"]), 4 * 1.17, rtol=1e-6)
+
+
+def test_training_light_pairs_less_often_gives_nearly_the_same_vectors(cells):
+    every, fewer = (train(cells, 16, settings={"x_max": 20, "light_weight": light}).vectors for light in (0, 0.1))
+    assert 0 < np.linalg.norm(every - fewer) < 0.15 * np.linalg.norm(every)
 
 
 @given(st.integers(1, 400), st.integers(0, 600), st.integers(0, 600))

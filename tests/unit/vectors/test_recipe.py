@@ -59,6 +59,22 @@ def test_the_svd_matches_lapack(settings):
     assert_same_geometry(ppmi_svd(sp.coo_array(wide), TOPICS, 1, settings), exact(wide, TOPICS, settings))
 
 
+def test_an_svd_that_starts_from_other_vectors_matches_lapack():
+    dense, settings = topical(200), SETTINGS.svd
+    start = np.random.default_rng(0).normal(np.eye(TOPICS)[np.arange(200) % TOPICS], 0.3).astype(np.float32)
+    with cells_of(dense) as cells:
+        assert_same_geometry(ppmi_vectors(cells, TOPICS, settings, seed=1, start=start), exact(dense, TOPICS, settings))
+
+
+@pytest.mark.parametrize("noise", [1, 0.01], ids=["strong directions", "weak directions"])
+def test_the_shorter_step_of_a_large_matrix_loses_no_direction(noise, monkeypatch):
+    counts, settings = 100 + noise * topical(30), PpmiSettings(soft=True, power=0.1)
+    expected = ppmi_svd(sp.csr_matrix(counts), TOPICS, 1, settings)
+    monkeypatch.setattr("medlex.vectors.ppmi._LARGE_BASIS", 0)
+    assert expected.any(axis=0).all()
+    assert_same_geometry(ppmi_svd(sp.csr_matrix(counts), TOPICS, 1, settings), expected)
+
+
 def test_dimensions_beyond_the_rank_and_unseen_words_are_zero():
     dense = topical(6)
     padded = sp.csr_matrix(np.pad(dense, (0, 2)))

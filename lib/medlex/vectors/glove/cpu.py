@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from medlex.core.arrays import LINE, Floats, Longs
 from medlex.vectors import simd
 from medlex.vectors.cells import Cells, RecordBuffer, Records, spans
-from medlex.vectors.glove.model import CLIP, TARGET, Parameters, Trainer
+from medlex.vectors.glove.model import CLIP, TARGET, GloveSettings, Parameters, Trainer
 from medlex.vectors.simd import descend, dot, increment, observe, prefetch
 
 _SPINS = 50_000  # A thread waits for this many turns in compiled code before it gives up its core.
@@ -32,7 +32,7 @@ _WINDOW = 1 << 22  # At most this many records are read from disk at a time.
 
 @contextmanager
 def cpu_trainer(
-    cells: Cells, targets: RecordBuffer, parameters: Parameters, rate: float, threads: int
+    cells: Cells, targets: RecordBuffer, parameters: Parameters, settings: GloveSettings, threads: int
 ) -> Iterator[Trainer]:
     kernel = _kernel(parameters.dim)
     grid, offsets = cells.grid, cells.offsets
@@ -46,7 +46,8 @@ def cpu_trainer(
     costs = np.zeros(len(grid.blocks))
 
     def work(records: Records, bounds: Longs, first: int, tours: Longs, rounds: Longs, ticket: Longs) -> None:
-        state = (table, biases, np.float32(rate), records, bounds, first, tours, grid.blocks, rounds, ticket, costs)
+        steps = (np.float32(settings.rate), np.float32(settings.light_weight), len(parameters.losses))
+        state = (table, biases, *steps, records, bounds, first, tours, grid.blocks, rounds, ticket, costs)
         waiting = kernel(*state, -1)
         while waiting >= 0:
             time.sleep(2e-5)
@@ -94,6 +95,22 @@ def _step_bias(biases: Floats, at: int, gradient: np.float32) -> None:
     biases[squares] += gradient * gradient
 
 
+@njit(error_model="numpy")
+def _due(records: Records, light: np.float32, turn: int) -> Records:
+    """Return the pairs whose turn it is, each with the weight of the epochs that it stands for.
+
+    Most pairs weigh so little that a few of their steps are as good as one larger step. A row's light pairs take their
+    turn together, so that a rare word's vectors need not be fetched in the other epochs.
+    """
+    due, size = np.empty_like(records), np.uint64(0)
+    for pair in records:
+        period = 1 + (pair.weight < light) + 2 * (pair.weight + pair.weight < light)
+        due[size] = pair
+        due[size].weight *= np.float32(period)
+        size += np.uint64((pair.row + turn) & (period - 1) == 0)
+    return due[:size]
+
+
 @cache
 def _kernel(dim: int) -> Callable[..., int]:
     """Return the training kernel, compiled with its loops unrolled for `dim`."""
@@ -107,7 +124,9 @@ def _kernel(dim: int) -> Callable[..., int]:
         table: Floats,
         biases: Floats,
         rate: np.float32,
-        records: Records,
+        light: np.float32,
+        epoch: int,
+        window: Records,
         bounds: Longs,
         first: int,
         tours: Longs,
@@ -139,11 +158,14 @@ def _kernel(dim: int) -> Callable[..., int]:
                 if spins > _SPINS:
                     return turn
 
-            cost, start, stop = 0.0, bounds[block - first], bounds[block - first + 1]
+            records = window[bounds[block - first] : bounds[block - first + 1]]
+            if light:
+                records = _due(records, light, epoch + block)
+            cost, stop = 0.0, len(records)
             # This cell's step is still owed. Its indices are into `biases`; times the width, they are into `table`.
             i, j, gradient = -1, -1, np.float32(0)
-            scout, fetch_at, fetch_end = start, 0, 0
-            for n in range(start, stop):
+            scout, fetch_at, fetch_end = 0, 0, 0
+            for n in range(stop):
                 pair = records[np.uint64(n)]
                 row, col = 4 * pair.row, 4 * pair.col
                 soon = records[np.uint64(min(n + 4, stop - 1))].col

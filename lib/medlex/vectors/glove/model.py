@@ -26,6 +26,13 @@ class GloveSettings(Settings):
     alpha: float = Field(0.75, ge=0)
     rate: float = Field(0.05, gt=0)
     epochs: int = Field(25, ge=1)
+    light_weight: float = Field(
+        0.0,
+        ge=0,
+        le=1,
+        description="On the CPU, a cell with less weight than this is trained in every second epoch at twice its "
+        "weight, and one with less than half of it in every fourth at four times.",
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -140,7 +140,7 @@ def train_glove(
 
     with closing(RecordBuffer(TARGET, 0 if cells.spilled else cells.pairs.size)) as targets:
         write_targets(targets, cells, settings, parameters.slots)
-        with _trainer(device, cells, targets, parameters, settings.rate, threads) as trainer:
+        with _trainer(device, cells, targets, parameters, settings, threads) as trainer:
             for epoch in range(len(parameters.losses) + 1, settings.epochs + 1):
                 began = time.perf_counter()
                 loss = trainer.epoch() / (2 * cells.count)
@@ -162,13 +162,13 @@ def train_glove(
 
 
 def _trainer(
-    device: str, cells: Cells, targets: RecordBuffer, parameters: Parameters, rate: float, threads: int
+    device: str, cells: Cells, targets: RecordBuffer, parameters: Parameters, settings: GloveSettings, threads: int
 ) -> AbstractContextManager[Trainer]:
     if device == "cpu":
-        return cpu_trainer(cells, targets, parameters, rate, threads)
+        return cpu_trainer(cells, targets, parameters, settings, threads)
     from medlex.vectors.glove.gpu import gpu_trainer
 
-    return gpu_trainer(targets, parameters, rate, cells.capacity // 2)
+    return gpu_trainer(targets, parameters, settings.rate, cells.capacity // 2)
 
 
 def _diverged(epoch: int, settings: GloveSettings) -> InputError:
