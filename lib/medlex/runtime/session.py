@@ -8,8 +8,9 @@ import re
 import sys
 import tempfile
 import threading
+from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from medlex.core.errors import SetupError
@@ -133,6 +134,8 @@ class _Launch:
 def start_session() -> SparkSession:
     """Return the running session, one on the Spark Connect server in SPARK_REMOTE, or a new local one."""
     if running := _running_session():
+        if _launch:
+            _launch.is_awaited = True
         return running
     if remote := os.environ.get("SPARK_REMOTE"):
         return connect(remote)
@@ -148,6 +151,17 @@ def has_session() -> bool:
     if _launch and _launch.is_usable():
         return _launch.is_awaited
     return "pyspark.sql" in sys.modules and _running_session() is not None
+
+
+@contextmanager
+def idle_afterwards() -> Iterator[None]:
+    """If this block starts Spark, keep it for later large work, but let small work stay in this process as before."""
+    was_in_use = has_session()
+    try:
+        yield
+    finally:
+        if _launch and not was_in_use:
+            _launch.is_awaited = False
 
 
 def start_session_early() -> None:

@@ -75,7 +75,10 @@ def verb(returns: Callable[[Finished], R]) -> Callable[[Callable[P, Mapping[str,
 
         @wraps(method)
         def call(workspace: WorkspaceBase, /, *positional: Any, **keywords: Any) -> R:
-            summary = summary_of(method, workspace, *positional, **keywords)
+            from medlex.runtime.session import idle_afterwards
+
+            with idle_afterwards():
+                summary = summary_of(method, workspace, *positional, **keywords)
             arguments = signature.bind(workspace, *positional, **keywords).arguments
             return returns(Finished(method.__name__.removeprefix("evaluate_"), summary, arguments, workspace._context))
 
