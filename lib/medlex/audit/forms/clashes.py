@@ -18,15 +18,24 @@ from medlex.text.patients import AGE_BANDS
 _UNLISTED = "not in the blueprint"
 
 
-def clash(bank: Bank, clock: Clock) -> tuple[Constraint, ...]:
-    """Return a minimal set of constraints that cannot all be met, by Junker's QuickXplain.
+def clash(bank: Bank, clock: Clock, is_curable: bool) -> tuple[Constraint, ...]:
+    """Return a minimal set of constraints that cannot all be met. Together, the bank's must be known to fail.
 
-    The bank's constraints together must be known to fail. One is dropped only on proof that the rest still fail.
+    A bank can have several such sets. Unless new items cure them all, look among those that no new item would cure,
+    since the user must relax one of these in any case.
     """
+    suspects = bank.constraints if is_curable else _fewest_that_fail(bank, bank.constraints, clock, new_items=True)
+    return tuple(_fewest_that_fail(bank, suspects, clock, new_items=False))
+
+
+def _fewest_that_fail(bank: Bank, failing: list[Constraint], clock: Clock, new_items: bool) -> list[Constraint]:
+    """Apply Junker's QuickXplain. A constraint is dropped only on proof that the rest still fail."""
 
     def fails(constraints: list[Constraint]) -> bool:
+        model = bank.model(constraints)
+        new = _new_items(model, _dimensions(bank)) if new_items else None
         with suppress(OutOfTimeError):
-            return not clock.ran_out and place(bank.model(constraints), clock) is None
+            return not clock.ran_out and place(model, clock, new) is None
         return False
 
     def needed(kept: list[Constraint], candidates: list[Constraint], has_grown: bool) -> list[Constraint]:
@@ -38,7 +47,7 @@ def clash(bank: Bank, clock: Clock) -> tuple[Constraint, ...]:
         of_second = needed(kept + first, second, True)
         return needed(kept + of_second, first, bool(of_second)) + of_second
 
-    return tuple(needed([], bank.constraints, True))
+    return needed([], failing, True)
 
 
 def commissions(bank: Bank, model: Model, clock: Clock) -> tuple[Commission, ...]:

@@ -34,7 +34,7 @@ def assemble_forms(problem: Problem) -> Assembly | Refusal:
         ) from None
     if forms is None:
         orders = commissions(bank, model, clock)
-        return Refusal(clash(bank, clock), orders, clock.ran_out)
+        return Refusal(clash(bank, clock, is_curable=bool(orders)), orders, clock.ran_out)
     if len(problem.items) < 2 * problem.forms * problem.length:
         # With few items to spare, a form can only improve by trading with another.
         forms = evener.traded(forms)

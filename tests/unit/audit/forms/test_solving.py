@@ -142,7 +142,7 @@ def test_brute_force_agrees_on_tiny_banks(seeds):
     assert answers == {Assembly, Refusal}
 
 
-@pytest.mark.parametrize("seeds", [range(5), pytest.param(range(5, 150), marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("seeds", [[*range(5), 129], pytest.param(range(5, 150), marks=pytest.mark.thorough)])
 def test_forms_meet_every_constraint_at_once_or_with_the_commissioned_items(seeds):
     for seed in seeds:
         problem = random_problem(seed, (45, 60, 200)[seed % 3], 2 + seed % 4, 12)
