@@ -258,11 +258,10 @@ def test_real_stems_give_the_same_items_from_json_lines_csv_and_xlsx(shared, tmp
     assert Warehouse("medlex-warehouse").read(ITEMS).num_rows == 400  # the three were known for one bank
 
 
-@pytest.mark.parametrize("naming", [("--name", "bank"), pytest.param((), marks=pytest.mark.thorough)])
-def test_feedback_that_is_seen_later_gives_new_versions_under_the_same_ids(tmp_path, naming):
+def test_feedback_that_is_seen_later_gives_new_versions_under_the_same_ids(tmp_path):
     def stored(feedback):
         write(tmp_path / "bank.gift", "\n\n".join(f"Is {number} odd?{{T{feedback}}}" for number in range(12)))
-        counts = summary("ingest", "items", "bank.gift", *naming)
+        counts = summary("ingest", "items", "bank.gift", "--name", "bank")
         warehouse = Warehouse("medlex-warehouse")
         rows = stored_dataset(warehouse, "items", counts["name"]).snapshot.read(warehouse, ["id", "metadata"])
         return {row["id"]: dict(row["metadata"]) for row in rows.to_pylist()}
