@@ -70,7 +70,7 @@ def _bank(size: int) -> list[dict[str, Any]]:
     for abstract in _records("corpus/ohsumed")[: size - len(items)]:
         noun, other = draw.sample(list(_WORDINGS), 2)
         pronoun, wording = "She" if noun == "woman" else "He", draw.choice(_WORDINGS[noun] * 3 + _WORDINGS[other])
-        story = ". ".join(abstract["text"].rstrip(". \n").split(". ")[1:4])
+        story = ". ".join(" ".join(abstract["text"].split()).rstrip(".").split(". ")[:3])
         history = f" {pronoun} {wording}." if draw.random() < 0.1 else ""
         stem = f"A {draw.randint(18, 85)}-year-old {noun} comes to the clinic.{history} {story}. What is most likely?"
         items.append(draw.choice(real) | {"id": f"made-{abstract['id']}", "stem": stem, "explanation": ""})

@@ -14,6 +14,7 @@ from medlex.audit.forms.blueprint import Groups
 from medlex.audit.forms.model import Model
 from medlex.audit.forms.program import Clock, OutOfTimeError, Program
 from medlex.core.arrays import Ints
+from medlex.core.machine import in_threads
 
 _SMALLEST_HAND, _HAND_PER_PLACE = 600, 5
 _NODES, _GAP = 1, 0.05
@@ -47,12 +48,19 @@ class Evener:
         return self.improved(forms, hands)
 
     def improved(self, forms: list[Ints], hands: list[Ints] | None = None) -> list[Ints]:
-        """Choose each form again from its own units and its hand, while there is time."""
-        forms = list(forms)
-        with suppress(OutOfTimeError):
-            for number, hand in enumerate(hands or self._hands(forms)):
-                [forms[number]] = self._better([forms[number]], hand) or [forms[number]]
-        return forms
+        """Choose each form again from its own units and its hand, while there is time.
+
+        No form depends on another, and HiGHS frees the interpreter's lock, so each core takes a form.
+        """
+        dealt = hands or self._hands(forms)
+
+        def best(number: int) -> Ints:
+            with suppress(OutOfTimeError):
+                if better := self._better([forms[number]], dealt[number]):
+                    return better[0]
+            return forms[number]
+
+        return in_threads(best, range(len(forms)))
 
     def traded(self, forms: list[Ints]) -> list[Ints]:
         """Let two forms at a time trade units while there is time, first those whose misses would cancel the most."""

@@ -66,7 +66,8 @@ class Program:
             options={"time_limit": clock.left, "node_limit": nodes, "mip_rel_gap": gap},
         )
         stopped = result.status == _TIME_LIMIT and not clock.left
-        clock.ran_out |= stopped
+        if stopped:
+            clock.ran_out = True
         if result.x is not None:
             return result.x.reshape(self.forms, count)
         if result.status == _INFEASIBLE or (nodes and not stopped):
