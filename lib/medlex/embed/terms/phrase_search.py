@@ -8,11 +8,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, groupby, islice
+from operator import itemgetter
 from typing import TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import regex
 
 from medlex.core.machine import in_threads, usable_cores
 from medlex.text.token_rules import TokenSettings
@@ -60,11 +62,11 @@ class Batch:
 Batches = Callable[[], Iterable[Batch]]
 
 
-def _search(batches: Batches, find: Callable[[Batch], list[R]]) -> Iterator[R]:
-    """Yield what `find` gives for each batch, in order. Arrow frees the interpreter's lock, so all cores search."""
+def _search(batches: Batches, find: Callable[[Batch], list[R]]) -> Iterator[list[R]]:
+    """Yield what `find` gives, for many batches at a time. Arrow frees the interpreter's lock, so all cores search."""
     waiting, at_once = iter(batches()), _BATCHES_A_CORE * usable_cores()
     while some := list(islice(waiting, at_once)):
-        yield from chain.from_iterable(in_threads(find, some))
+        yield list(chain.from_iterable(in_threads(find, some)))
 
 
 @dataclass
@@ -115,7 +117,7 @@ def any_of(phrases: Iterable[str]) -> str:
 
 def sample_sentences(batches: Batches, pattern: str) -> list[str]:
     """Return a sample of the sentences that match."""
-    return _sample(_search(batches, lambda batch: batch.matching(pattern).sentences.to_pylist()))
+    return _sample(chain.from_iterable(_search(batches, lambda batch: batch.matching(pattern).sentences.to_pylist())))
 
 
 def _sample(sentences: Iterable[str]) -> list[str]:
@@ -157,29 +159,40 @@ class UsageFinder:
         wanted = set(phrases)
         usage = {phrase: Usage() for phrase in sorted(wanted - self._found.keys())}
         sought = [phrase for phrase in usage if words_of(phrase)]
-        for phrase, batch in _search(self._batches, partial(_likely, sought)) if sought else ():
-            self._add(usage[phrase], re.compile(rf"(?<![^\W_]){pattern_of(phrase)}(?![^\W_])"), batch)
+        for found in _search(self._batches, partial(_likely, sought)) if sought else ():
+            for phrase, pairs in groupby(sorted(found, key=itemgetter(0)), itemgetter(0)):
+                self._add(usage[phrase], phrase, [batch for _, batch in pairs])
         self._found |= {phrase: use if use.example else Usage() for phrase, use in usage.items()}
         counts = {phrase: self._found[phrase].count for phrase in wanted}
         return sorted(filter(counts.get, wanted), key=lambda phrase: (-counts[phrase], phrase))
 
-    def _add(self, use: Usage, whole: re.Pattern[str], batch: Batch) -> None:
-        owners = set()
-        for owner, sentence in zip(batch.owners.to_pylist(), batch.sentences.to_pylist(), strict=True):
-            if found := whole.findall(sentence):
-                owners.add(owner)
-                use.spellings.update(" ".join(spelling.split()) for spelling in found)
-        use.documents += len(owners)
-        use.defining.update(batch.matching(_MAY_DEFINE).sentences.to_pylist())
+    def _add(self, use: Usage, phrase: str, batches: list[Batch]) -> None:
+        # `regex` skips to a phrase's letters, and `re` would try every place.
+        whole = regex.compile(rf"(?<![\p{{L}}\p{{N}}]){pattern_of(phrase)}(?![\p{{L}}\p{{N}}])")
+        texts = []
+        for batch in batches:
+            found = list(map(whole.findall, batch.sentences.to_pylist()))
+            use.spellings.update(" ".join(spelling.split()) for spelling in chain.from_iterable(found))
+            owners = batch.owners.filter(pa.array(list(map(bool, found)))).unique()
+            use.documents += len(owners)
+            texts.append(_fittest_first(batch.texts, owners))
+        sentences = pa.chunked_array(batch.sentences for batch in batches)
+        use.defining.update(sentences.filter(pc.match_substring_regex(sentences, _MAY_DEFINE)).to_pylist())
         if len(use.defining) > _MOST_SENTENCES:
             use.defining = set(_sample(use.defining))
-        texts = batch.texts.take(pa.array(owners, pa.int64())).to_pylist()
         # Hiding is slow, so it stops at the first text that still has the phrase.
-        for order in sorted((abs(len(text) - 4 * _CONTEXT), text) for text in texts):
+        for order in heapq.merge(*texts):
             if use.example_from and order >= use.example_from:
                 break
             if match := whole.search(self._shown(order[1])):
                 use.example_from, use.example = order, _excerpt(match)
+
+
+def _fittest_first(texts: pa.Array, places: pa.Array) -> Iterator[tuple[int, str]]:
+    """Yield the texts at these places in order, each after its distance from the best length for an example."""
+    distances = pc.abs(pc.subtract(pc.utf8_length(texts.take(places)), 4 * _CONTEXT))
+    for distance, same in groupby(sorted(zip(distances.to_pylist(), places.to_pylist(), strict=True)), itemgetter(0)):
+        yield from sorted((distance, texts[at].as_py()) for _, at in same)
 
 
 def _likely(phrases: list[str], batch: Batch) -> list[tuple[str, Batch]]:
@@ -192,7 +205,7 @@ def _likely(phrases: list[str], batch: Batch) -> list[tuple[str, Batch]]:
     return [pair for pair in found if len(pair[1].sentences)]
 
 
-def _excerpt(match: re.Match[str]) -> str:
+def _excerpt(match: regex.Match[str]) -> str:
     text, start, stop = match.string, max(match.start() - _CONTEXT, 0), match.end() + _CONTEXT
     before, after = text[start : match.start()], text[match.end() : stop]
     before = "…" + before.partition(" ")[2] if start else before
