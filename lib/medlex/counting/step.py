@@ -23,9 +23,10 @@ from medlex.counting.counts import (
     total_counts,
     whole_counts,
 )
+from medlex.counting.local_tokens import TEXT_BYTES_A_SECOND, store_tokens_here
 from medlex.counting.new_texts import NewTexts
 from medlex.counting.tables import COOCCURRENCES, TOKENS, WORD_COUNTS
-from medlex.counting.tokenising import Tokeniser, runs_anywhere, token_rows, token_table, tokenising
+from medlex.counting.tokenising import Tokeniser, runs_anywhere, token_rows, tokenising
 from medlex.runtime.tasks import Frame
 from medlex.store.data_files import Convert, TableWriter
 from medlex.store.schema import LONG, TEXTS, Table
@@ -39,8 +40,6 @@ if TYPE_CHECKING:
 _LISTS_A_BATCH = 2048
 _BROADCAST_TEXTS = 100_000
 BYTES_A_SECOND = 1_500_000  # of tokens that one core counts
-TEXT_BYTES_A_SECOND = 3_000_000  # of text that one core tokenises and counts
-_BYTES_A_TASK = 1_500_000
 COUNTED = pa.schema({"tokens": TEXTS, "copies": LONG})
 
 
@@ -102,18 +101,8 @@ def store_tokens_if_few(context: Context, snapshot: Snapshot, tokeniser: Tokenis
         return True
     if not runs_anywhere(tokeniser) or (texts := new.if_few(TEXT_BYTES_A_SECOND)) is None:
         return False
-    _store_tokens_here(context, texts, tokeniser)
+    store_tokens_here(context, texts, tokeniser)
     return True
-
-
-def _store_tokens_here(context: Context, texts: pa.Table, tokeniser: Tokeniser) -> None:
-    _, add_tokens = tokenising(texts, tokeniser, "arrow")
-    count = min(-(-texts.nbytes // _BYTES_A_TASK), len(texts))
-    # These are copies, since a slice would be sent to another process with all of the table.
-    tasks = [texts.take(rows) for rows in np.array_split(np.arange(len(texts)), count)]
-    executor = context.local_executor(texts.nbytes / TEXT_BYTES_A_SECOND)
-    tokens = executor.run_tasks("Tokenising", partial(token_table, add_tokens), tasks)
-    context.warehouse.append_frame(TOKENS, pa.concat_tables(tokens), rules=tokeniser.key)
 
 
 def stored_batches(warehouse: Warehouse, tokens_key: str, copies: Mapping[str, int]) -> Iterator[pa.RecordBatch]:
@@ -166,7 +155,7 @@ def _with_tokens(context: Context, texts: pa.Table, tokeniser: Tokeniser) -> pa.
     """Return the (tokens, copies) of the texts, after storing any tokens that are missing."""
     known = context.warehouse.read(TOKENS, ["text_hash"], rules=tokeniser.key)["text_hash"]
     if new := texts.filter(pc.invert(pc.is_in(texts["text_hash"], known))):
-        _store_tokens_here(context, new, tokeniser)
+        store_tokens_here(context, new, tokeniser)
     copies = dict(zip(texts["text_hash"].to_pylist(), texts["copies"].to_pylist(), strict=True))
     batches = stored_batches(context.warehouse, tokeniser.key, copies)
     return pa.Table.from_batches((batch.select(COUNTED.names).cast(COUNTED) for batch in batches), COUNTED)

@@ -11,6 +11,7 @@ from medlex.context import Context
 from medlex.core.arrow import Row
 from medlex.core.errors import InputError
 from medlex.core.outputs import require_safe_out, together
+from medlex.counting.local_tokens import TokensAhead
 from medlex.counting.spark_nlp import UserPipeline
 from medlex.counting.step import Vocabulary, read_vocabulary
 from medlex.counting.stored_vectors import latest_stage
@@ -74,13 +75,15 @@ def _run_steps(context: Context, request: EmbedRequest, config: Config, evaluato
     """Run the job's steps in order. Each stores its results in the warehouse."""
     settings, pipeline = config.embed, request.pipeline
     starts, teacher = _warm_starts(context, request, settings), Teacher.of(context, settings)
-    corpus = ingest(context, "corpus", request.paths, request.name, config.input, partial(_require_usable, config))
-    evaluator.find_labels(corpus)
-    run = _start_run(context, request, config, corpus)
-
-    with context.side_processes(), screening(context, corpus, config, pipeline) as screened:
-        counts = count_corpus(context, run, corpus, settings, pipeline)
-        screen = screened()
+    with context.side_processes(), TokensAhead(context, corpus_tokeniser(settings, pipeline)) as ahead:
+        check = partial(_require_usable, config)
+        corpus = ingest(context, "corpus", request.paths, request.name, config.input, check, ahead.start)
+        evaluator.find_labels(corpus)
+        run = _start_run(context, request, config, corpus)
+        ahead.store(corpus.snapshot)
+        with screening(context, corpus, config, pipeline) as screened:
+            counts = count_corpus(context, run, corpus, settings, pipeline)
+            screen = screened()
     vocabulary = read_vocabulary(context.warehouse, counts.details["segments"], settings.min_count, screen.keeps)
     _require_words(vocabulary, screen, settings)
 

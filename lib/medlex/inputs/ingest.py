@@ -19,7 +19,7 @@ from medlex.inputs.discovery import InputSource, discover
 from medlex.inputs.edited_ids import with_stored_ids
 from medlex.inputs.readers import file_counts, has_telling_first_row, read_source
 from medlex.inputs.settings import InputSettings, Kind
-from medlex.inputs.small_input import MOST_ROWS, SmallInput, read_if_small
+from medlex.inputs.small_input import MOST_ROWS, OnRead, SmallInput, read_if_small
 from medlex.inputs.summary import FileCounts, IngestSummary
 from medlex.inputs.tables import DOCUMENTS, ITEMS, REJECTS
 from medlex.runtime.abilities import task_slots
@@ -90,11 +90,12 @@ def ingest(
     name: str | None,
     settings: InputSettings,
     check: Check | None = None,
+    on_read: OnRead | None = None,
 ) -> Dataset:
     """Load `paths`, or the one DataFrame in their place. With no paths, return what is stored under `name`.
 
     Nothing is written until all the input has been read and `check` has accepted the (text, metadata) rows of the
-    corpus or bank that would result.
+    corpus or bank that would result. `on_read` gets each batch of records that this process reads, before any check.
     """
     require_target(name, settings)
     if not paths:
@@ -117,7 +118,7 @@ def ingest(
         size = sum(source.size for source in sources)
         with context.progress.step(_STEP, size) as advance:
             may_be_small = not context.prefers_spark and (not before or before.summary["current"] < MOST_ROWS)
-            if may_be_small and (few := read_if_small(sources, layout, LocalMeter(advance))) is not None:
+            if may_be_small and (few := read_if_small(sources, layout, LocalMeter(advance), on_read)) is not None:
                 return _store(context, layout, few, name, check, files, found)
 
             from medlex.inputs.frames import read_sources

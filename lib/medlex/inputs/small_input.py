@@ -3,7 +3,7 @@
 `staging.py` is its counterpart on Spark. Both read with `record_batches` and judge with `reconcile`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 
 import pyarrow as pa
@@ -41,8 +41,12 @@ _TABLE_BYTES_A_SECOND, _OTHER_BYTES_A_SECOND, _SECONDS_A_FILE = 10e6, 1e6, 0.000
 _USUAL_COMPRESSION = 4
 _REJECT = pa.schema({"file": TEXT, "line": LONG, "id": TEXT, "reason": TEXT})
 
+OnRead = Callable[[pa.RecordBatch], None]
 
-def read_if_small(sources: list[InputSource], layout: Layout, meter: Meter) -> pa.Table | None:
+
+def read_if_small(
+    sources: list[InputSource], layout: Layout, meter: Meter, on_read: OnRead | None = None
+) -> pa.Table | None:
     """Return the records and rejects of the sources, or None if they are too many or Spark would read them sooner."""
     sizes = [source.size * (_USUAL_COMPRESSION if split_compression(source.label)[1] else 1) for source in sources]
     seconds = [
@@ -58,6 +62,8 @@ def read_if_small(sources: list[InputSource], layout: Layout, meter: Meter) -> p
         if size > MOST_BYTES or rows > MOST_ROWS:
             return None
         held.append(batch)
+        if on_read:
+            on_read(batch)
     return pa.Table.from_batches(held, SCHEMA)
 
 

@@ -9,13 +9,15 @@ from hypothesis import strategies as st
 
 from medlex.context import Context
 from medlex.core.progress import Progress
-from medlex.counting import combiner, step
+from medlex.counting import combiner, local_tokens, step
 from medlex.counting.counts import count_batches, total_counts, whole_counts, word_keys
 from medlex.counting.tables import COOCCURRENCES, TOKENS
 from medlex.counting.tokenising import Masking, add_tokens, token_table, tokenising
+from medlex.inputs.ingest import ingest
+from medlex.inputs.settings import InputSettings
 from medlex.store.warehouse import Warehouse
 from medlex.text.token_rules import TokenSettings
-from support import brute_force_pairs
+from support import brute_force_pairs, write_jsonl
 
 RULES = [TokenSettings(**settings).rules() for settings in ({}, {"keep_numerals": True}, {"clinical": True})]
 PIECES = [*" \t\n\x1c\u00a0-_'.İΣ²😀", "type", "2", "ALL", "the", "ΟΔΟΣ", "CD4+", "n't", "e\u0301", "B12"]
@@ -86,8 +88,8 @@ def test_a_vocabulary_of_thousands_is_counted_in_order():
 
 
 def test_texts_that_other_processes_tokenise_are_stored_once_each(tmp_path, monkeypatch):
-    monkeypatch.setattr(step, "TEXT_BYTES_A_SECOND", 1)
-    monkeypatch.setattr(step, "_BYTES_A_TASK", 1)
+    monkeypatch.setattr(local_tokens, "TEXT_BYTES_A_SECOND", 1)
+    monkeypatch.setattr(local_tokens, "_BYTES_A_TASK", 1)
     texts = [f"Dr. Quill saw a type {number} cough." for number in range(5)]
     rows, tokeniser = pa.table({"text_hash": list("abcde"), "text": texts, "copies": [1] * 5}), Masking(RULES[2])
     context = Context(Warehouse(tmp_path), Progress())
@@ -98,3 +100,19 @@ def test_texts_that_other_processes_tokenise_are_stored_once_each(tmp_path, monk
     assert context.warehouse.rows(TOKENS, columns) == expected.select(columns).to_pylist()
     vocabulary = step.read_vocabulary(context.warehouse, [7], 2)
     assert dict(zip(vocabulary.words, vocabulary.counts, strict=True))["cough"] == 5
+
+
+def test_tokens_made_during_the_reading_are_stored_once_and_only_for_the_corpus(
+    as_if_no_session, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(local_tokens, "_BYTES_A_TASK", 1)
+    monkeypatch.setattr("medlex.inputs.batches._CHARACTERS_A_BATCH", 600)
+    context, settings = Context(Warehouse(tmp_path / "w"), Progress()), InputSettings(append=True, max_rejected=1)
+    for night in (["cough", "fever", "cough", " ", "rash"], ["rash", "pain"]):
+        file = write_jsonl(
+            tmp_path / "in.jsonl", [{"id": f"{len(night)}-{at}", "text": one} for at, one in enumerate(night)]
+        )
+        with local_tokens.TokensAhead(context, RULES[0]) as ahead:
+            ahead.start(pa.record_batch({"text_hash": ["of no document"], "text": ["withdrawn"]}))
+            ahead.store(ingest(context, "corpus", [file], "c", settings, on_read=ahead.start).snapshot)
+    assert sorted(row["tokens"] for row in context.warehouse.rows(TOKENS)) == [["cough"], ["fever"], ["pain"], ["rash"]]

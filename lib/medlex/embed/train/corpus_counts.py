@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 
 from medlex.context import Context
 from medlex.counting.combiner import weight_unit
+from medlex.counting.local_tokens import TEXT_BYTES_A_SECOND
 from medlex.counting.phrases import with_phrases
 from medlex.counting.spark_nlp import UserPipeline
-from medlex.counting.step import TEXT_BYTES_A_SECOND, StoredTokens, store_tokens, tokenise_and_count, write_counts
+from medlex.counting.step import StoredTokens, store_tokens, tokenise_and_count, write_counts
 from medlex.counting.tokenising import runs_anywhere
 from medlex.embed.privacy import corpus_tokeniser
 from medlex.embed.settings import EmbedSettings

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, count
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +25,7 @@ _PUBLISHED_SHARE = 0.3  # A corpus is taken for notes unless this share of its t
 _FEW_NOTES = 5  # Among articles, a word is taken to be of notes if it is in this many other texts and in no article.
 _MOST_NOTES = 40  # One patient seldom has more notes than this.
 SAMPLED_TEXTS, _SAMPLED_TOKENS = 3000, 2000  # Slots are learned from the starts of this many texts.
+_CUES, _CAPITALS = (Clue.NAMED, Clue.SUSPECTED, Clue.PROPER), (Clue.UNEXPLAINED, Clue.HEADING)
 _NEIGHBOURS = ((-1,), (1,), (-2, -1), (1, 2), (-1, 1))
 
 
@@ -78,11 +79,9 @@ def find_withheld(
     The texts are read up to three times, and their order does not matter.
     Only the distinct words and the sampled texts are held.
     """
-    tally = _WordEvidence(2 * settings.min_patients)
-    for batch in batches():
-        tally.add(batch)
-    names = {word for word in {*tally.cued, *column_names} if tally.is_name(word, word in column_names)}
-    names |= {word for word in tally.texts if tally.is_unexplained(word)}
+    tally = _WordEvidence(batches(), 2 * settings.min_patients)
+    names = {word for word in tally.words_with(*_CUES) | column_names if tally.is_name(word, word in column_names)}
+    names |= {word for word in tally.words_with(*_CAPITALS) if word in tally.texts and tally.is_unexplained(word)}
     # Once some names are found by their slots, the other words of those names stand out too.
     if found := _Slots(tally, names).fillers(batches()) - names:
         names |= found | _Slots(tally, names | found).fillers(batches())
@@ -94,66 +93,75 @@ def find_withheld(
 
 
 class _WordEvidence:
-    """This counts, for each word, the texts that have it and each clue about it, and up to `enough` of its sources.
+    """This counts, for each word, the texts that have it and each clue about it, and its sources up to `enough`.
 
     A source is a patient, or a text whose patient is unknown.
     """
 
-    def __init__(self, enough: int) -> None:
+    def __init__(self, batches: Iterable[TextBatch], enough: int) -> None:
         self.enough = enough
-        self.texts, self.cased_texts, self.published_texts = Counter[str](), Counter[str](), Counter[str]()
         self.clues = Counter[str]()
-        self.sources: dict[str, set[int]] = defaultdict(set)
-        self.personal, self.of_known_patients = set[str](), set[str]()
         self.sample: list[pa.Array] = []
         self._texts_read = 0
-        self._patients: dict[str, int] = {}
+        self._patients: dict[str, set[str]] = defaultdict(set)
+        numbers, totals = defaultdict[str, int](count().__next__), np.zeros((0, 5), np.int64)
+        for batch in batches:
+            words, counts = self._count(batch)
+            rows = np.fromiter(map(numbers.__getitem__, words), np.int64, len(words))
+            if len(numbers) > len(totals):
+                totals = np.pad(totals, ((0, len(numbers)), (0, 0)))
+            totals[rows] += counts
+        self.texts, self.cased_texts, self.published_texts, self.of_known_patients, self.personal = (
+            Counter(dict(compress(zip(numbers, column, strict=True), column)))
+            for column in totals[: len(numbers)].T.tolist()
+        )
 
-    @property
-    def cued(self) -> set[str]:
-        return {clue[1:] for clue in self.clues if clue[0] in (Clue.NAMED, Clue.SUSPECTED, Clue.PROPER)}
+    def words_with(self, *kinds: Clue) -> set[str]:
+        """Return the words that have a clue of one of these kinds."""
+        return {clue[1:] for clue in self.clues if clue[0] in kinds}
 
-    def add(self, batch: TextBatch) -> None:
-        clues = batch.clues.to_pylist()
-        self.clues.update(clue for own in clues for clue in own if clue[0] != Clue.ABOUT_A_PERSON)
+    def _count(self, batch: TextBatch) -> tuple[list[str], Longs]:
+        """Return a batch's words, and how many texts of each of the five kinds have them. Add up its other evidence."""
+        clues, owners = batch.clues.flatten(), pc.list_parent_indices(batch.clues).to_numpy()
+        is_personal = pc.starts_with(clues, Clue.ABOUT_A_PERSON.value).to_numpy(zero_copy_only=False)
+        distinct, times = pc.value_counts(clues.filter(~is_personal)).flatten()
+        self.clues.update(dict(zip(distinct.to_pylist(), times.to_pylist(), strict=True)))
+        texts = np.arange(len(batch.tokens))
+        self._texts_read += len(texts)
+        self.sample.append(pc.list_slice(batch.tokens.filter(list(batch.is_sampled)), 0, _SAMPLED_TOKENS))
+
+        def has(clue: Clue) -> Bools:
+            return np.isin(texts, owners[pc.equal(clues, clue.value).to_numpy(zero_copy_only=False)])
+
+        records = dict(zip(owners[is_personal].tolist(), clues.filter(is_personal).to_pylist(), strict=True))
+        patients = [
+            given or ({f"\0{records[at][1:]}"} if records.get(at, "")[1:] else set())
+            for at, given in enumerate(batch.patients)
+        ]
+        is_known = np.array(list(map(bool, patients)), bool)
+        names_someone = is_known | np.isin(texts, owners[is_personal])
+        kinds = np.column_stack([texts >= 0, ~has(Clue.CASELESS), has(Clue.PUBLISHED), is_known, names_someone])
+
         encoded = pc.utf8_lower(batch.tokens.flatten()).dictionary_encode()
         words, ids = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
         starts = np.append(0, np.cumsum(pc.list_value_length(batch.tokens).to_numpy()))
-        held = sparse.csr_array((np.ones(len(ids), bool), ids.copy(), starts.copy()), shape=(len(clues), len(words)))
-        held = held.tocsc()
+        held = sparse.csr_array((np.ones(len(ids), bool), ids.copy(), starts), shape=(len(texts), len(words))).tocsc()
         held.sum_duplicates()
+        if is_known.any():
+            self._add_patients(words, held[is_known], list(filter(None, patients)))
+        return words, held.T @ kinds.astype(np.int64)
 
-        def counts(is_counted: Sequence[bool]) -> dict[str, int]:
-            totals = np.array(is_counted, np.int64) @ held
-            return {words[at]: int(totals[at]) for at in np.flatnonzero(totals).tolist()}
-
-        records = [next((clue[1:] for clue in own if clue[0] == Clue.ABOUT_A_PERSON), None) for own in clues]
-        patients = [
-            given or ({f"\0{record}"} if record else set())
-            for given, record in zip(batch.patients, records, strict=True)
-        ]
-        self.texts.update(counts([True] * len(clues)))
-        self.cased_texts.update(counts([Clue.CASELESS not in own for own in clues]))
-        self.published_texts.update(counts([Clue.PUBLISHED in own for own in clues]))
-        self.of_known_patients.update(counts(list(map(bool, patients))))
-        self.personal.update(
-            counts([bool(own) or record is not None for own, record in zip(patients, records, strict=True)])
-        )
-        self._add_sources(words, held, list(map(self._sources_of, patients)))
-        self.sample.append(pc.list_slice(batch.tokens.filter(list(batch.is_sampled)), 0, _SAMPLED_TOKENS))
-
-    def _sources_of(self, patients: Set[str]) -> list[int]:
-        self._texts_read += 1
-        return [self._patients.setdefault(one, len(self._patients)) for one in patients] or [-self._texts_read]
-
-    def _add_sources(self, words: list[str], held: sparse.csc_array, sources: list[list[int]]) -> None:
+    def _add_patients(self, words: list[str], held: sparse.csc_array, patients: list[Set[str]]) -> None:
         rows, bounds = held.indices, held.indptr.tolist()
-        for at, word in enumerate(words):
-            if len(found := self.sources[word]) < self.enough:
+        for at in np.flatnonzero(np.diff(bounds)).tolist():
+            if len(found := self._patients[words[at]]) < self.enough:
                 for row in rows[bounds[at] : bounds[at + 1]].tolist():
-                    found.update(sources[row])
+                    found.update(patients[row])
                     if len(found) >= self.enough:
                         break
+
+    def _sources(self, word: str) -> int:
+        return len(self._patients.get(word, ())) + self.texts[word] - self.of_known_patients[word]
 
     def as_term(self, word: str) -> int:
         """Count the texts in which a word stands where a name would not."""
@@ -219,7 +227,7 @@ class _WordEvidence:
     def is_narrow(self, word: str) -> bool:
         """Say whether a word is in no more notes than a few patients have."""
         if word in self.of_known_patients:
-            return len(self.sources[word]) < self.enough
+            return self._sources(word) < self.enough
         return self.texts[word] <= _MOST_NOTES
 
     def has_few_patients(self, word: str, least: int) -> bool:
@@ -227,7 +235,7 @@ class _WordEvidence:
 
         Twice as many are asked of a word that could be a name, since relatives and strangers share names.
         """
-        sources = len(self.sources[word])
+        sources = self._sources(word)
         is_doubtful = could_be_name(word) and self.is_never_a_term(word) and not is_eponym(word)
         if word not in self.of_known_patients:  # Its text only names someone, as an article may.
             return is_doubtful and sources < least
