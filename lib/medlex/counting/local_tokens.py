@@ -49,10 +49,13 @@ class TokensAhead(ExitStack):
         executor = self._context.local_executor(self._bytes / TEXT_BYTES_A_SECOND)
         self._results.append(self.enter_context(executor.start_tasks(_STEP, self._work, _tasks(texts))))
 
-    def store(self, corpus: Snapshot) -> None:
-        """Finish the texts that were started, and store the tokens of those that did come into the corpus."""
+    def store(self, corpus: Snapshot) -> bool:
+        """Finish the texts that were started, and store the tokens of those that did come into the corpus.
+
+        Return whether there were any such texts. None is finished if Spark has taken over.
+        """
         context = self._context
-        if self._results and not context.prefers_spark:
+        if has_started := bool(self._results) and not context.prefers_spark:
             wanted = corpus.read(context.warehouse, ["id", "text_hash"])
 
             def finished(_: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -63,6 +66,7 @@ class TokensAhead(ExitStack):
             context.warehouse.append_frame(TOKENS, wanted, finished, rules=self._tokeniser.key)
         self._results.clear()
         self.close()
+        return has_started
 
     @cached_property
     def _known(self) -> pa.ChunkedArray:

@@ -80,8 +80,8 @@ def _run_steps(context: Context, request: EmbedRequest, config: Config, evaluato
         corpus = ingest(context, "corpus", request.paths, request.name, config.input, check, ahead.start)
         evaluator.find_labels(corpus)
         run = _start_run(context, request, config, corpus)
-        ahead.store(corpus.snapshot)
-        with screening(context, corpus, config, pipeline) as screened:
+        has_side_process = ahead.store(corpus.snapshot)
+        with screening(context, corpus, config, pipeline, has_side_process) as screened:
             counts = count_corpus(context, run, corpus, settings, pipeline)
             screen = screened()
     vocabulary = read_vocabulary(context.warehouse, counts.details["segments"], settings.min_count, screen.keeps)

@@ -90,25 +90,26 @@ def screen_corpus(context: Context, corpus: Dataset, config: Config, pipeline: U
     The tokens stream through the driver. It holds the distinct words, and each text's hash and patients.
     """
     store_tokens(context, corpus.snapshot, corpus_tokeniser(config.embed, pipeline))
-    with _started(context, corpus, config, pipeline) as screen:
+    with _started(context, corpus, config, pipeline, aside=False) as screen:
         return screen()
 
 
 def screening(
-    context: Context, corpus: Dataset, config: Config, pipeline: UserPipeline | None
+    context: Context, corpus: Dataset, config: Config, pipeline: UserPipeline | None, aside: bool
 ) -> AbstractContextManager[Callable[[], Screen]]:
     """Yield a function that returns `screen_corpus`, for a caller that counts the corpus first.
 
-    If this machine can store the missing tokens, the words are found meanwhile. Spark stores them as it counts.
+    Missing tokens are stored now, unless Spark is to do that as it counts. With `aside`, a side process then finds the
+    words during the count, which repays only if one is running already.
     """
     if store_tokens_if_few(context, corpus.snapshot, corpus_tokeniser(config.embed, pipeline)):
-        return _started(context, corpus, config, pipeline)
+        return _started(context, corpus, config, pipeline, aside)
     return nullcontext(partial(screen_corpus, context, corpus, config, pipeline))
 
 
 @contextmanager
 def _started(
-    context: Context, corpus: Dataset, config: Config, pipeline: UserPipeline | None
+    context: Context, corpus: Dataset, config: Config, pipeline: UserPipeline | None, aside: bool
 ) -> Iterator[Callable[[], Screen]]:
     tokeniser, rules = corpus_tokeniser(config.embed, pipeline), config.embed.tokens.rules()
     if config.embed.privacy.keep_identifiers:
@@ -116,8 +117,7 @@ def _started(
         return
     patients, names = _patients_and_names(context, corpus, config.input)
     find = partial(withheld_from, context.warehouse, tokeniser.key, names, config.embed.privacy)
-    # Once Spark has started, its workers have the other cores and the memory.
-    executor = context.local_executor(0 if context.prefers_spark else len(patients) / TEXTS_A_SECOND)
+    executor = context.local_executor(len(patients) / TEXTS_A_SECOND if aside else 0)
     with executor.start_tasks("Finding identifiers", find, [patients]) as found:
         yield lambda: Screen(tokeniser, rules, found()[0], len(set().union(*patients.values())))
 
