@@ -44,8 +44,7 @@ class Context:
     @cached_property
     def spark(self) -> SparkSession:
         """The session is started at its first use, so a run that has only small work needs no JVM."""
-        if self._side:
-            self._side.close()  # Spark's workers need their cores and memory.
+        self.end_side_processes()  # Spark's workers need their cores and memory.
         with self.progress.step("Starting Spark"):
             spark = require_usable(self.session or start_session())
             if self.text_engine == "spark-nlp":
@@ -67,6 +66,11 @@ class Context:
                 yield
         finally:
             self._side = None
+
+    def end_side_processes(self) -> None:
+        """Give back the memory of those that have started. Later tasks start new ones."""
+        if self._side:
+            self._side.close()
 
     def executor(self, seconds: float, thread_safe: bool = False) -> Executor:
         """Return the executor for work that would take one core about this many seconds.

@@ -53,6 +53,7 @@ def audit(
     with warehouse.writing(name), context.side_processes():
         run, summary = _run_steps(context, paths, name, config, refit, standards, rates)
         if summary["items"] >= _LARGE_BANK:  # The files are written from the tables, so its memory is given back first.
+            context.end_side_processes()
             gc.collect()
         pa.default_memory_pool().release_unused()
         with context.progress.step("Writing the report"):

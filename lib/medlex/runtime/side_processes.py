@@ -47,7 +47,7 @@ class SideProcesses:
             ours, theirs = socket.socketpair()
             with theirs:
                 process = subprocess.Popen(
-                    command, env=os.environ | _ONE_THREAD | paths, stdin=theirs, stdout=unseen, stderr=unseen
+                    command, env=os.environ | _ONE_THREAD | paths, stdin=theirs.fileno(), stdout=unseen, stderr=unseen
                 )
             thread = threading.Thread(target=self._feed, args=(ours,), daemon=True)
             thread.start()

@@ -99,3 +99,10 @@ def test_larger_work_starts_spark_which_ends_the_processes_and_loses_no_task(con
         assert isinstance(context.executor(SIDE_SECONDS), SparkExecutor)
         assert not child.is_running()
         assert results() == [5, 4, 3, 2, 1]
+
+
+def test_tasks_after_the_processes_have_ended_get_a_new_one(context, aside):
+    first = aside(os.getpid)
+    context.end_side_processes()
+    assert not psutil.pid_exists(*first)
+    assert aside(os.getpid) not in (first, [os.getpid()])
