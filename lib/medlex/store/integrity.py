@@ -6,7 +6,7 @@ A job that is killed before its commit leaves no mark, and so its files are neve
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple, Self
 from urllib.parse import unquote
@@ -66,7 +66,7 @@ def last_mark(root: Location, table: str) -> Mark | None:
 
 def mark_commit(root: Location, table: str, delta: DeltaTable) -> None:
     """Sync the log's new files to the disk, and then mark its version. The data files must be synced already."""
-    earlier, mark, log = _marks(root, table), _mark_of(delta), root / table / LOG
+    earlier, mark, log = _marks(root, table), _mark_of(delta, data_files(delta)), root / table / LOG
     if mark in earlier:
         return
     synced = max(earlier).version if earlier else -1
@@ -96,6 +96,12 @@ def open_table(root: Location, table: str) -> DeltaTable | None:
         return _open_checked(root, table)
 
 
+def table_state(root: Location, table: str) -> frozenset[tuple[str, int, int]]:
+    """Return the path, size and time of each file that `open_table` depends on. Any commit or loss changes them."""
+    folders = root / MARKS / table, root / table / LOG, root / table
+    return frozenset((file.path, file.size, file.mtime_ns) for folder in folders for file in folder.listing())
+
+
 def _open_checked(root: Location, table: str) -> DeltaTable | None:
     mark, folder = last_mark(root, table), root / table  # the mark first, since another job may commit meanwhile
     delta = _open_log(root, table, mark)
@@ -103,9 +109,10 @@ def _open_checked(root: Location, table: str) -> DeltaTable | None:
         raise DamagedTableError.of(root, table, "its Delta log is missing")
     if mark and delta and delta.version() < mark.version:
         raise DamagedTableError.of(root, table, f"its Delta log ends at version {delta.version()}, not {mark.version}")
-    if mark and delta and delta.version() == mark.version and _mark_of(delta) != mark:
+    listed = data_files(delta)
+    if mark and delta and delta.version() == mark.version and _mark_of(delta, listed) != mark:
         raise DamagedTableError.of(root, table, "its Delta log no longer lists the files that were committed")
-    if listed := data_files(delta):
+    if listed:
         sizes = {file.base_name: file.size for file in folder.listing()}
         for name, size in listed.items():
             if (found := sizes[name] if name in sizes else (folder / name).info().size) != size:
@@ -159,8 +166,8 @@ def _marks(root: Location, table: str) -> list[Mark]:
     return [Mark(int(found[1]), found[2]) for found in names if found]
 
 
-def _mark_of(delta: DeltaTable) -> Mark:
-    return Mark(delta.version(), fingerprint(sorted(data_files(delta)))[:16])
+def _mark_of(delta: DeltaTable, files: Iterable[str]) -> Mark:
+    return Mark(delta.version(), fingerprint(sorted(files))[:16])
 
 
 def _mark_name(mark: Mark) -> str:

@@ -69,6 +69,7 @@ class Warehouse:
             raise InputError(f"{self.location} is a copy that was never finished.", "Make the copy again.")
         self._leases: list[Lease] = []
         self.versions_read: dict[str, int] = {}
+        self._datasets: dict[Table, tuple[object, int, ds.Dataset]] = {}
         self.is_half_rewritten = (self.root / UNFINISHED_REWRITE).info().is_file
         # The table `format` is marked when the warehouse is made, or once all of an older one's tables are.
         self._witness = None if integrity.last_mark(self.root, FORMAT.name) else LedgerWitness(self.root)
@@ -353,8 +354,23 @@ class Warehouse:
     def _scanner(
         self, table: Table, columns: Sequence[str] | None, where: dict[str, Any], batch_size: int | None = None
     ) -> ds.Scanner:
-        if delta := self._open(table):
-            self.versions_read[table.name] = delta.version()
+        tests = [
+            ds.field(name).isin(pa.array(value, table.schema.field(name).type))
+            if isinstance(value, list)
+            else ds.field(name) == value
+            for name, value in where.items()
+        ]
+        condition = functools.reduce(operator.and_, tests) if tests else None
+        return self._dataset(table).scanner(
+            columns=columns and list(columns), filter=condition, **scan_options(batch_size)
+        )
+
+    def _dataset(self, table: Table) -> ds.Dataset:
+        """Return the table's current files. Its log is read again only if a file has changed since the last time."""
+        state = self.is_half_rewritten, integrity.table_state(self.root, table.name)
+        if not (known := self._datasets.get(table)) or known[0] != state:
+            if not (delta := self._open(table)):
+                return ds.dataset(table.schema.empty_table())
             files = fs.SubTreeFileSystem((self.root / table.name).path, self.root.files)
             try:
                 dataset = delta.to_pyarrow_dataset(filesystem=files)
@@ -365,16 +381,9 @@ class Warehouse:
                 ) from error
             if missing := _missing_columns(table, delta):  # they are null in an earlier release's rows
                 dataset = dataset.replace_schema(pa.schema([*dataset.schema, *missing]))
-        else:
-            dataset = ds.dataset(table.schema.empty_table())
-        tests = [
-            ds.field(name).isin(pa.array(value, table.schema.field(name).type))
-            if isinstance(value, list)
-            else ds.field(name) == value
-            for name, value in where.items()
-        ]
-        condition = functools.reduce(operator.and_, tests) if tests else None
-        return dataset.scanner(columns=columns and list(columns), filter=condition, **scan_options(batch_size))
+            known = self._datasets[table] = state, delta.version(), dataset
+        _, self.versions_read[table.name], dataset = known
+        return dataset
 
 
 def _missing_columns(table: Table, delta: DeltaTable) -> list[pa.Field]:
