@@ -4,6 +4,7 @@ It is held on the driver, and takes about 7 kB an item.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from typing import Any
@@ -153,9 +154,11 @@ def read_bank_directly(items: Sequence[Item], wording: Wording, settings: AuditS
 def join_readings(items: list[Item], hashes: pa.ChunkedArray, readings: pa.Table, settings: AuditSettings) -> Bank:
     """Build the bank from its items and their readings. `hashes` has each item's `text_hash` in `readings`."""
     order = pc.index_in(hashes, readings["text_hash"])
-    mentions = _mentions(readings, order)
-    patients, disagreements = _patients(items, readings, order, settings)
-    jobs, tokens, conditions = (readings[name].take(order) for name in ("occupation", "clean_tokens", "conditions"))
+    with ThreadPoolExecutor(1) as thread:  # Arrow works without Python's lock, so a second core can do its part.
+        numbering = thread.submit(_mentions, readings, order)
+        patients, disagreements = _patients(items, readings, order, settings)
+        jobs, tokens, conditions = (readings[name].take(order) for name in ("occupation", "clean_tokens", "conditions"))
+        mentions = numbering.result()
     return Bank(items, hashes, patients, jobs.to_pylist(), tokens, mentions, disagreements, conditions)
 
 

@@ -179,7 +179,7 @@ def looks_like_many(text: str, kind: Kind) -> bool:
         return False
     if "\t" in text and sum("\tincorrect" in line for line in text.lower().split("\n")) > 1:  # Blackboard's rows
         return True
-    if text.count("?") > 1:  # a patient and a question, and then another patient and another question
+    if text.count("?") > 1 and text.count("old") > 1:  # a patient and a question, and then another of each
         order = "".join("p" if one.lastgroup else "?" for one in _PATIENT_OR_QUESTION.finditer(text))
         if order.count("p?") > 1:
             return True

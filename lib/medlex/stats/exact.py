@@ -132,6 +132,6 @@ def accounts_for(unadjusted: ArrayLike, adjusted: ArrayLike) -> bool:
         return False
     before, after = odds_estimate(unadjusted), odds_estimate(adjusted)
     halved = min(math.sqrt(before), _LARGE_ODDS)
-    if not (after < max(_NEGLIGIBLE_ODDS, halved) and odds_ratio(adjusted)[2] < max(_NEGLIGIBLE_ODDS, before)):
+    if not (after < max(_NEGLIGIBLE_ODDS, halved) and rules_out(adjusted, max(_NEGLIGIBLE_ODDS, before))):
         return False
     return after <= 1 or not is_significant(adjusted, _STILL_THERE)

@@ -183,17 +183,20 @@ def scan_columns(
     work = _workspace(group)
     counts, sums = np.zeros(len(group), np.int64), np.empty((3, len(group) + 1), np.int64)
     for term in range(terms):
+        counts[:] = 0
         for row in rows[column_starts[term] : column_starts[term + 1]]:
             counts[stratum[row]] += 1
             observed[term] += in_group[row]
         used = 0
-        for k in range(len(counts)):  # Most terms are in few strata, and only those matter.
+        for k in range(
+            len(counts)
+        ):  # Only the strata that have the term and the group matter, and most terms have few.
             sums[0, np.uint64(used)] = k
-            used += counts[k] > 0
+            used += (counts[k] > 0) & (group[k] > 0)
         own, rest, marked = sums[0, :used], sums[1, :used], sums[2, :used]
         for at in range(used):
             k = own[at]
-            own[at], rest[at], marked[at], counts[k] = group[k], others[k], counts[k], 0
+            own[at], rest[at], marked[at] = group[k], others[k], counts[k]
             expected[term] += marked[at] * group[k] / (group[k] + others[k])
         p[term] = _two_sided(observed[term], own, rest, marked, work, 0.0)
         least[term] = min(_least_p(own, rest, marked, log_factorial), p[term])
@@ -287,6 +290,8 @@ def estimated_odds(tables: Longs, against: float) -> float:
 def is_above_interval(tables: Longs, odds: float, alpha: float) -> bool:
     """Tell whether these odds exceed the upper limit of `common_odds`, as they do if so low a count is too unlikely."""
     observed, group, others, marked = _margins(tables)
+    if odds == math.inf:
+        return observed < _extremes(group, others, marked)[1]
     start, density = _convolve(group, others, marked, odds, _QUICK_CUT, _workspace(group))
     tail = density[: max(observed - start + 1, 0)].sum() / density.sum()
     return tail < alpha if abs(tail / alpha - 1) > _CLEAR else common_odds(tables, alpha)[2] < odds

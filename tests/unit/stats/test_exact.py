@@ -186,3 +186,4 @@ def test_the_quick_comparisons_agree_with_the_estimate_and_its_interval(counts, 
         rough = odds_estimate(counts, against=level)
         assert (rough < level, rough > level) == (estimate < level, estimate > level)
         assert rules_out(counts, level) == (high < level)
+    assert rules_out(counts, math.inf) == (high < math.inf)

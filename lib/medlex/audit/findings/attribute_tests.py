@@ -107,8 +107,11 @@ class TermTests:
     def counts(self) -> StratumCounts:
         return StratumCounts(self.attribute, self.clusters[:, 0])
 
-    def only(self, presence: Presence) -> "TermTests":
-        """Return a copy for only the terms of `presence`. Q-values and thresholds stay those among all the terms."""
+    def only(self, presence: Presence, with_rates: bool = False) -> "TermTests":
+        """Return a copy for only the terms of `presence`. Q-values and thresholds stay those among all the terms.
+
+        Without `with_rates` it expects parity of every term, which spares looking up their real rates.
+        """
         some, found = TermTests(presence, self.attribute, self._small_clusters, self.settings), self.associations
         columns = self._columns[np.fromiter(map(self.presence.number.__getitem__, presence.terms), int)]
         numbers = np.flatnonzero(columns >= 0)
@@ -116,7 +119,7 @@ class TermTests:
         p, q, more = found.p_value[:, columns], found.q_value[:, columns], found.more[:, columns]
         some.associations = Associations(numbers, p, q, more, found.tests)
         some.enter_p = self.enter_p
-        some._real_rates = {term: self.real_rate(term) for term in presence.terms}
+        some._real_rates = {term: self.real_rate(term) for term in presence.terms if with_rates}
         some.stratum_patients = self.stratum_patients
         return some
 

@@ -124,7 +124,7 @@ class _AttributeDraft:
                 self.wanted.append((leader, leader))
             self.wanted += ((part, leader) for part in leader.parts() if part.answered)
         asked = {Hypothesis(one.key, one.group, one.absence): one for one, _ in self.wanted}
-        self.batch = HypothesisBatch(list(asked), selection.tests)
+        self.batch = HypothesisBatch(list(asked), selection.tests, with_rates=True)
         self.known = {hypothesis for hypothesis, one in asked.items() if one.before}
 
 

@@ -5,7 +5,7 @@ A candidate that others are merged into is their leader. Each merge returns the 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy import sparse
@@ -41,6 +41,7 @@ class Candidate:
     unresolved finding in the last audit, and `answered` says that the editor gave it a verdict or a note.
     """
 
+    tests: AttributeTests
     finding_id: str
     term: int
     key: str
@@ -53,8 +54,6 @@ class Candidate:
     answered: bool
     may_lead: bool
     """Whether its evidence suffices for a finding of its own. Otherwise it can only be merged into one."""
-    in_line: bool = False
-    """Whether a real rate accounts for it."""
     is_incidental: bool = False
     """Whether it is only a fragment of a concept's wording, or part of a group's way of writing."""
     same_items: list["Candidate"] = field(default_factory=list)
@@ -63,6 +62,12 @@ class Candidate:
     """Those of `same_items` that have nearly all of its items too, and so could stand for it."""
     merged: list["Candidate"] = field(default_factory=list)
     """The candidates that were merged because they add nothing, or are the same term in a neighbouring age band."""
+
+    @cached_property
+    def in_line(self) -> bool:
+        """Whether a real rate accounts for it. A finding that was out of line stays so until it is resolved."""
+        was_out = self.before and self.before.in_line is False
+        return not was_out and self.tests.in_line(self.key, self.group, self.absence)
 
     @property
     def is_concept(self) -> bool:
@@ -227,7 +232,7 @@ def merge_neighbours(candidates: Sequence[Candidate], order: Sequence[str]) -> l
 
 def _would_hide(leader: Candidate, candidate: Candidate) -> bool:
     """Tell whether a concept that is out of line would leave the headline with a leader that is in line."""
-    return leader.in_line and candidate.is_concept and not candidate.in_line
+    return candidate.is_concept and leader.in_line and not candidate.in_line
 
 
 def _may_absorb(leader: Candidate, candidate: Candidate) -> bool:

@@ -31,6 +31,8 @@ class HypothesisBatch(NamedTuple):
     hypotheses: Sequence[Hypothesis]
     tests: TermTests
     others: Sequence[TermTests] = ()
+    with_rates: bool = False
+    """Whether the work on them needs the terms' real rates."""
 
     def deal(self, executor: Executor) -> list[list[int]]:
         """Return the indices of each block's hypotheses. A term is in one block, and each gets terms of all sizes."""
@@ -44,7 +46,8 @@ class HypothesisBatch(NamedTuple):
         """Return the hypotheses at these indices as a batch that holds the items of their own terms alone."""
         hypotheses = [self.hypotheses[number] for number in numbers]
         presence = self.tests.presence.only(hypothesis.term for hypothesis in hypotheses)
-        return HypothesisBatch(hypotheses, self.tests.only(presence), [one.only(presence) for one in self.others])
+        others = [one.only(presence) for one in self.others]
+        return HypothesisBatch(hypotheses, self.tests.only(presence, self.with_rates), others, self.with_rates)
 
 
 def run_in_blocks(

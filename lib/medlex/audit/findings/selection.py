@@ -186,6 +186,7 @@ class Selection:
             and (self._folding.is_fragment(key, group) or self._is_covered(hypothesis))
         )
         return Candidate(
+            tests=self.tests,
             finding_id=identity,
             term=int(found.terms[cell[1]]),
             key=key,
@@ -196,8 +197,6 @@ class Selection:
             q_value=q,
             before=before,
             answered=identity in self.history.answered,
-            # A finding that was out of line stays so until it is resolved.
-            in_line=not (before and before.in_line is False) and self.tests.in_line(key, group, absence),
             is_incidental=is_incidental,
             may_lead=before is not None
             or (not is_incidental and (q < self._strictest_level or q < self._entry_level(key))),
