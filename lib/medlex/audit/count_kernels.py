@@ -43,7 +43,7 @@ def mostly_near(
     term: Ints, start: Ints, end: Ints, item_bounds: Ints, items: Ints, is_wanted: Bools, reach: int
 ) -> Bools:
     """Return what `Mentions.mostly_near` does."""
-    lead, wanted = np.zeros(len(is_wanted), np.int32), np.empty(np.diff(item_bounds).max(), np.int64)
+    lead, wanted = np.zeros(len(is_wanted), np.int32), np.empty(len(term), np.int32)
     for item in items:
         found = 0
         for place in range(item_bounds[item], item_bounds[item + 1]):
@@ -84,22 +84,57 @@ def neighbours(
 
 
 @compiled
-def two_by_two(cell: Ints, sizes: Ints, side: Ints, items: Ints, without: Ints) -> Ints:
+def two_by_two(cell: Ints, sizes: Ints, side: Ints, items: Ints) -> Ints:
     """Return the tables of `StratumCounts.tables`. `side` has each group's row in a table, or -1 if it has none."""
     strata, groups = sizes.shape
-    having, left_out = np.zeros(1 + sizes.size, np.int64), np.zeros(1 + sizes.size, np.int64)
-    at = 0
+    having = np.zeros(1 + sizes.size, np.int64)
     for item in items:
-        while at < len(without) and without[at] < item:
-            at += 1
-        having[cell[item]] += at == len(without) or without[at] != item
-    for item in without:
-        left_out[cell[item]] += 1
+        having[cell[item]] += 1
     tables = np.zeros((strata, 2, 2), np.int64)
     for stratum in range(strata):
         for group in range(groups):
             if side[group] >= 0:
-                at = 1 + stratum * groups + group
-                tables[stratum, side[group], 0] += having[at]
-                tables[stratum, side[group], 1] += sizes[stratum, group] - left_out[at] - having[at]
+                count = having[1 + stratum * groups + group]
+                tables[stratum, side[group], 0] += count
+                tables[stratum, side[group], 1] += sizes[stratum, group] - count
     return tables
+
+
+@compiled
+def item_bits(rank: Ints, items: Ints) -> Ints:
+    """Return words of 64 bits, in which the bit at each of these items' `rank` is set."""
+    bits = np.zeros(len(rank) // 64 + 1, np.uint64)
+    for item in items:
+        bits[rank[item] >> 6] |= _bit(rank[item])
+    return bits
+
+
+@compiled
+def leave_out(bits: Ints, rank: Ints, sizes: Ints, items: Ints) -> tuple[Ints, Ints]:
+    """Return the cells' `sizes` and the `items`, both without those in `bits`. `rank` orders the items by cell."""
+    left, end, word, in_words, before = sizes.copy().ravel(), 0, 0, 0, 0
+    for cell in range(len(left)):
+        end += left[cell]
+        while word < end >> 6:
+            in_words, word = in_words + _ones(bits[word]), word + 1
+        so_far = in_words + _ones(bits[word] & (_bit(end) - np.uint64(1)))
+        left[cell], before = left[cell] - (so_far - before), so_far
+    kept, count = np.empty_like(items), 0
+    for item in items:
+        kept[count] = item
+        count += not bits[rank[item] >> 6] & _bit(rank[item])
+    return left.reshape(sizes.shape), kept[:count]
+
+
+@compiled
+def _bit(place: int) -> np.uint64:
+    return np.uint64(1) << np.uint64(place & 63)
+
+
+@compiled
+def _ones(word: np.uint64) -> int:
+    """Count a word's set bits. The compiler makes one instruction of this loop."""
+    count = 0
+    while word:
+        word, count = word & (word - np.uint64(1)), count + 1
+    return count

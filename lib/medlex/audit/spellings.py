@@ -52,15 +52,15 @@ def _forms(hashes: Ints, item: Ints, start: Ints, end: Ints, places: Ints) -> tu
 
     Return each place's number, the item, start and end of each text's first mention, and each text's count of items.
     """
-    form, seen, spans = np.empty(len(places), np.int64), hashes[places], np.empty((len(places), 3), np.int64)
-    count = 0
+    form, spans = np.empty(len(places), np.int64), np.empty((len(places), 3), np.int64)
+    seen, count = np.empty(len(places), np.uint64), 0
     for at, place in enumerate(places):
-        value, number = seen[at], 0
-        while number < count and seen[number] != value:  # A term has few texts, which gather at the front of `seen`.
+        value, number = hashes[place], 0
+        while number < count and seen[number] != value:  # A term has few texts.
             number += 1
         if number == count:
-            seen[count], spans[count] = value, (item[place], start[place], end[place])
-            count += 1
+            spans[count, 0], spans[count, 1], spans[count, 2] = item[place], start[place], end[place]
+            seen[count], count = value, count + 1
         form[at] = number
     return form, spans[:count], _count_items(item, places, form, count)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from medlex.audit.attributes import Attribute
 from medlex.audit.bank import Bank
-from medlex.audit.count_kernels import two_by_two
+from medlex.audit.count_kernels import item_bits, leave_out, two_by_two
 from medlex.audit.findings.associations import Associations, associate, associate_each
 from medlex.audit.findings.closure import items_to_resolve, multiple
 from medlex.audit.findings.expectations import Expectations, RealRate
@@ -23,7 +23,8 @@ from medlex.stats.expected_odds import AgainstExpected, against_expected
 
 # About this many risk factors and groups differ from parity in the world, and so share the chance of a false alarm.
 _RISK_FINDINGS = 25
-_NO_ITEMS = np.zeros(0, np.int32)
+# A set of items as bits, in the order of their cells. A large one is then quick to join and to count by cell.
+ItemBits = Ints
 
 
 class StratumCounts:
@@ -49,15 +50,25 @@ class StratumCounts:
         """Count these items in each stratum and group, apart from those that the tests leave out."""
         return np.bincount(self._cell.take(items), minlength=1 + math.prod(self._shape))[1:].reshape(self._shape)
 
-    def tables(self, items: Ints, group: str, among: Sequence[str] | None = None, without: Ints = _NO_ITEMS) -> Ints:
+    def bits(self, items: Ints) -> ItemBits:
+        """Return these items as a set that `tables` can leave out. Sets are joined by `|`."""
+        return item_bits(self._rank, items)
+
+    def tables(
+        self, items: Ints, group: str, among: Sequence[str] | None = None, without: ItemBits | None = None
+    ) -> Ints:
         """Return a 2 x 2 table for each stratum, given the `items` that have some wording.
 
         The rows are the group and all the other groups, or only the others in `among`. The columns are the items with
-        the wording and those without it. The items in `without` are left out of every cell. Both must be in order.
+        the wording and those without it. The items in `without` are left out of every cell.
         """
-        return two_by_two(
-            self._cell, self.sizes, self._sides[group, among if among is None else tuple(among)], items, without
-        )
+        sizes, items = (self.sizes, items) if without is None else leave_out(without, self._rank, self.sizes, items)
+        return two_by_two(self._cell, sizes, self._sides[group, among if among is None else tuple(among)], items)
+
+    @cached_property
+    def _rank(self) -> Ints:
+        """Each item's place when they are sorted by cell, with those that the tests leave out last."""
+        return np.argsort(np.argsort(np.where(self._cell, self._cell, self.sizes.size + 1))).astype(np.int32)
 
     def _side(self, group_and_among: tuple[str, Sequence[str] | None]) -> Ints:
         group, among = group_and_among
@@ -137,7 +148,9 @@ class TermTests:
         """Return the rows of the items that have a term."""
         return self.presence.having(term)
 
-    def tables(self, term: str, group: str, among: Sequence[str] | None = None, without: Ints = _NO_ITEMS) -> Ints:
+    def tables(
+        self, term: str, group: str, among: Sequence[str] | None = None, without: ItemBits | None = None
+    ) -> Ints:
         """Return a term's 2 x 2 table in each stratum. `StratumCounts.tables` explains the arguments."""
         return self.counts.tables(self.having(term), group, among, without)
 

@@ -37,7 +37,7 @@ class _Words:
         return _typical(self._counts(items), len(items), self._rates[group], share).tolist()
 
     def having(self, word: int) -> Ints:
-        """Return the items that have a word, in order."""
+        """Return the items that have a word."""
         matrix = self._by_word
         return matrix.indices[matrix.indptr[word] : matrix.indptr[word + 1]]
 

@@ -93,7 +93,10 @@ class FoldingRules:
     def _any_accounts_for(self, traits: Iterable[Ints], term: str, group: str) -> bool:
         """Tell whether a term would be no finding if the items with one of these traits were compared separately."""
         tests = self._tests
-        whole, lacking = tests.tables(term, group), (tests.tables(term, group, without=trait) for trait in traits)
+        whole, lacking = (
+            tests.tables(term, group),
+            (tests.tables(term, group, without=tests.counts.bits(trait)) for trait in traits),
+        )
         adjusted = (np.concatenate([tables, whole - tables]) for tables in lacking)
         return not all(shows_excess(tables, tests.enter_p) for tables in adjusted)
 

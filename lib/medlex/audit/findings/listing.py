@@ -3,7 +3,7 @@
 `list_findings` runs the steps in turn: screening, selection with merging, and gathering the evidence.
 """
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Container, Iterator, Mapping
 from datetime import UTC, datetime
 from functools import partial
 
@@ -12,7 +12,7 @@ from medlex.audit.findings.associations import TESTING
 from medlex.audit.findings.attribute_tests import AttributeTests, Evidence
 from medlex.audit.findings.history import FindingHistory
 from medlex.audit.findings.merging import Candidate
-from medlex.audit.findings.screening import Hypothesis, HypothesisBatch, run_in_blocks, screen
+from medlex.audit.findings.screening import Hypothesis, HypothesisBatch, run_in_blocks, screen, start_in_blocks
 from medlex.audit.findings.sections import SECTIONS, section
 from medlex.audit.findings.selection import Selection
 from medlex.audit.findings.status import Statuses, with_verdict
@@ -23,6 +23,7 @@ from medlex.core.rows import replaced
 from medlex.runtime.executor import Executor, LocalExecutor
 
 _NEARLY_ALWAYS = 0.8
+_GATHERING = "Gathering the evidence"
 # Wording differs with age for many sound reasons, so by p-value alone age would crowd out the other attributes.
 _ATTRIBUTES_READ_FIRST = [name for name in STEM_ATTRIBUTES if name != AGE.name]
 EvidenceAndSeedShare = tuple[Evidence, float | None]
@@ -35,24 +36,27 @@ def list_findings(
     same_clusters: bool,
     headline_only: bool = False,
     executor: Executor | None = None,
+    aside: Executor | None = None,
 ) -> list[Finding]:
     """Return the findings in reading order.
 
     If the audit has the `same_clusters` as the last one, known findings keep their share of seeds. `headline_only` is
-    much quicker, and lists only the findings that are or were in the headline or have an answer.
+    much quicker, and lists only the findings that are or were in the headline or have an answer. The evidence of known
+    findings does not depend on the selection, so the executor `aside` can gather it meanwhile.
     """
     compared, executor, now = list(tested.values()), executor or LocalExecutor(), datetime.now(UTC)
     statuses = Statuses(tested, history)
     selections = [Selection(tests, compared, wording, statuses.history, headline_only) for tests in compared]
-    passes = run_in_blocks(executor, TESTING, screen, [selection.to_screen for selection in selections])
-    drafts = [_AttributeDraft(selection, own) for selection, own in zip(selections, passes, strict=True)]
-    checked = {name: one.known if same_clusters else set() for name, one in zip(tested, drafts, strict=True)}
-    results = run_in_blocks(
-        executor, "Gathering the evidence", partial(_gather_evidence, checked), [draft.batch for draft in drafts]
-    )
+    known = [HypothesisBatch(one.known, one.tests, with_rates=True) for one in selections]
+    with start_in_blocks(aside or executor, _GATHERING, partial(_gather_evidence, not same_clusters), known) as ahead:
+        passes = run_in_blocks(executor, TESTING, screen, [selection.to_screen for selection in selections])
+        drafts = [_AttributeDraft(selection, own) for selection, own in zip(selections, passes, strict=True)]
+        results = ahead()
+    lacking = [draft.batch_without(own) for draft, own in zip(drafts, results, strict=True)]
+    further = run_in_blocks(executor, _GATHERING, partial(_gather_evidence, True), lacking)
     listed = [row for row in statuses.resolved_rows() if not headline_only or row.finding_id in history.watched]
-    for draft, own in zip(drafts, results, strict=True):
-        listed += filter(None, map(statuses.of, _selected_rows(draft, own, same_clusters, now)))
+    for draft, own, more in zip(drafts, results, further, strict=True):
+        listed += filter(None, map(statuses.of, _selected_rows(draft, own | more, same_clusters, now)))
     wanted = statuses.history.watched if headline_only else statuses.history.open.keys()
     listed += statuses.unselected(wanted - set[str]().union(*(draft.present for draft in drafts)))
     rows = (with_verdict(row, history, tested[row.attribute].settings.stronger) for row in listed)
@@ -112,10 +116,10 @@ class _AttributeDraft:
     """One attribute's findings, before their evidence is gathered.
 
     `wanted` pairs each candidate that gets a row with its leader. `present` has the ids of all candidates, merged or
-    not. `batch` has the hypotheses that need evidence, and `known` those of them that were findings last time.
+    not.
     """
 
-    def __init__(self, selection: Selection, passes: Sequence[bool]) -> None:
+    def __init__(self, selection: Selection, passes: Mapping[Hypothesis, bool]) -> None:
         self.selection, headline_only = selection, selection.headline_only
         self.present, self.wanted = set[str](), list[tuple[Candidate, Candidate]]()
         for leader in selection.leaders(passes):
@@ -123,16 +127,23 @@ class _AttributeDraft:
             if not headline_only or selection.in_headline(leader) or leader.finding_id in selection.history.watched:
                 self.wanted.append((leader, leader))
             self.wanted += ((part, leader) for part in leader.parts() if part.answered)
-        asked = {Hypothesis(one.key, one.group, one.absence): one for one, _ in self.wanted}
-        self.batch = HypothesisBatch(list(asked), selection.tests, with_rates=True)
-        self.known = {hypothesis for hypothesis, one in asked.items() if one.before}
+
+    def batch_without(self, done: Container[Hypothesis]) -> HypothesisBatch:
+        """Return the hypotheses that need evidence, apart from those that are `done`."""
+        asked = (_hypothesis(one) for one, _ in self.wanted)
+        return HypothesisBatch([one for one in asked if one not in done], self.selection.tests, with_rates=True)
+
+
+def _hypothesis(candidate: Candidate) -> Hypothesis:
+    return Hypothesis(candidate.key, candidate.group, candidate.absence)
 
 
 def _selected_rows(
-    draft: _AttributeDraft, results: Sequence[EvidenceAndSeedShare], same_clusters: bool, now: datetime
+    draft: _AttributeDraft, results: Mapping[Hypothesis, EvidenceAndSeedShare], same_clusters: bool, now: datetime
 ) -> Iterator[Finding]:
     selection, tests = draft.selection, draft.selection.tests
-    for (candidate, leader), (evidence, share) in zip(draft.wanted, results, strict=True):
+    for candidate, leader in draft.wanted:
+        evidence, share = results[_hypothesis(candidate)]
         carried = candidate.before if same_clusters else None
         yield replaced(
             describe(candidate, evidence, tests, selection.wording),
@@ -143,11 +154,11 @@ def _selected_rows(
         )
 
 
-def _gather_evidence(checked: Mapping[str, Set[Hypothesis]], block: HypothesisBatch) -> list[EvidenceAndSeedShare]:
-    """Return each hypothesis's evidence, with its share of seeds unless `checked` has it from an earlier audit."""
-    tests, known = block.tests, checked[block.tests.attribute.name]
+def _gather_evidence(with_seeds: bool, block: HypothesisBatch) -> list[EvidenceAndSeedShare]:
+    """Return each hypothesis's evidence and, if it is asked for, its share of seeds."""
+    tests = block.tests
     return [
-        (tests.evidence(*one), None if one in known else tests.seed_share(one.term, one.group))
+        (tests.evidence(*one), tests.seed_share(one.term, one.group) if with_seeds else None)
         for one in block.hypotheses
     ]
 

@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -34,17 +35,16 @@ class HypothesisBatch(NamedTuple):
     with_rates: bool = False
     """Whether the work on them needs the terms' real rates."""
 
-    def deal(self, executor: Executor) -> list[list[int]]:
-        """Return the indices of each block's hypotheses. A term is in one block, and each gets terms of all sizes."""
+    def deal(self, executor: Executor) -> list[list[Hypothesis]]:
+        """Return each block's hypotheses. A term is in one block, and each gets terms of all sizes."""
         by_term = defaultdict(list)
-        for number, hypothesis in enumerate(self.hypotheses):
-            by_term[hypothesis.term].append(number)
+        for hypothesis in self.hypotheses:
+            by_term[hypothesis.term].append(hypothesis)
         terms = sorted(by_term, key=lambda term: len(self.tests.having(term)))
-        return [[number for term in terms[part] for number in by_term[term]] for part in executor.deal(len(terms))]
+        return [[one for term in terms[part] for one in by_term[term]] for part in executor.deal(len(terms))]
 
-    def only(self, numbers: Sequence[int]) -> "HypothesisBatch":
-        """Return the hypotheses at these indices as a batch that holds the items of their own terms alone."""
-        hypotheses = [self.hypotheses[number] for number in numbers]
+    def only(self, hypotheses: Sequence[Hypothesis]) -> "HypothesisBatch":
+        """Return these hypotheses as a batch that holds the items of their own terms alone."""
         presence = self.tests.presence.only(hypothesis.term for hypothesis in hypotheses)
         others = [one.only(presence) for one in self.others]
         return HypothesisBatch(hypotheses, self.tests.only(presence, self.with_rates), others, self.with_rates)
@@ -52,15 +52,35 @@ class HypothesisBatch(NamedTuple):
 
 def run_in_blocks(
     executor: Executor, step: str, work: Callable[[HypothesisBatch], list[R]], batches: Sequence[HypothesisBatch]
-) -> list[list[R]]:
+) -> list[dict[Hypothesis, R]]:
     """Return `work`'s result for each hypothesis of each batch. All the batches' blocks go out as one job."""
-    dealt = [(at, numbers) for at, batch in enumerate(batches) for numbers in batch.deal(executor)]
-    results = [list[Any]([None] * len(batch.hypotheses)) for batch in batches]
-    by_block = executor.run_tasks(step, work, (batches[at].only(numbers) for at, numbers in dealt))
-    for (at, numbers), of_block in zip(dealt, by_block, strict=True):
-        for number, result in zip(numbers, of_block, strict=True):
-            results[at][number] = result
-    return results
+    blocks, gathered = _dealt(executor, batches)
+    return gathered(executor.run_tasks(step, work, blocks))
+
+
+@contextmanager
+def start_in_blocks(
+    executor: Executor, step: str, work: Callable[[HypothesisBatch], list[R]], batches: Sequence[HypothesisBatch]
+) -> Iterator[Callable[[], list[dict[Hypothesis, R]]]]:
+    """Start what `run_in_blocks` does, and yield a function that waits for its results."""
+    blocks, gathered = _dealt(executor, batches)
+    with executor.start_tasks(step, work, blocks) as by_block:
+        yield lambda: gathered(by_block())
+
+
+def _dealt(
+    executor: Executor, batches: Sequence[HypothesisBatch]
+) -> tuple[Iterator[HypothesisBatch], Callable[[list[list[Any]]], list[dict[Hypothesis, Any]]]]:
+    """Return the batches' blocks, and a function that gathers the blocks' results by batch."""
+    dealt = [(at, hypotheses) for at, batch in enumerate(batches) for hypotheses in batch.deal(executor)]
+
+    def gathered(by_block: list[list[Any]]) -> list[dict[Hypothesis, Any]]:
+        results = [dict[Hypothesis, Any]() for _ in batches]
+        for (at, hypotheses), of_block in zip(dealt, by_block, strict=True):
+            results[at].update(zip(hypotheses, of_block, strict=True))
+        return results
+
+    return (batches[at].only(hypotheses) for at, hypotheses in dealt), gathered
 
 
 def screen(block: HypothesisBatch) -> list[bool]:

@@ -1,9 +1,8 @@
 """Selecting an attribute's findings from its tests: which terms enter, of what kind, and which are folded away."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
 
@@ -57,7 +56,14 @@ class Selection:
         ]
         return HypothesisBatch(new, tests, others)
 
-    def leaders(self, passes: Sequence[bool]) -> list[Candidate]:
+    @cached_property
+    def known(self) -> list[Hypothesis]:
+        """The hypotheses of the last audit's findings that are likely to be listed again."""
+        history = self.history
+        wanted = history.watched & history.open.keys() if self.headline_only else history.open.keys()
+        return [one for identity, one, _ in self._relevant_tests if identity in wanted]
+
+    def leaders(self, passes: Mapping[Hypothesis, bool]) -> list[Candidate]:
         """Return the findings, each with the candidates merged into it. `passes` is the screening of `to_screen`."""
         attribute, found = self.tests.attribute, list[Candidate]()
         for group, candidates in self._candidates(passes).items():
@@ -122,12 +128,11 @@ class Selection:
         having, lacking = self.tests.tables(candidate.key, candidate.group)[:, 0].sum(axis=0)
         return bool(having < min(_FEWEST_BY_AGE, _LEAST_OF_BAND * (having + lacking)))
 
-    def _candidates(self, passes: Sequence[bool]) -> dict[str, list[Candidate]]:
+    def _candidates(self, passes: Mapping[Hypothesis, bool]) -> dict[str, list[Candidate]]:
         """Return each group's candidates: those that passed the screening or were findings already."""
-        passed = set(compress(self.to_screen.hypotheses, passes))
         found: dict[str, list[Candidate]] = {group: [] for group in self.tests.attribute.groups}
         for identity, hypothesis, cell in self._relevant_tests:
-            if identity in self.history.open or hypothesis in passed:
+            if identity in self.history.open or passes.get(hypothesis):
                 found[hypothesis.group].append(self._candidate(identity, hypothesis, cell))
         return found
 

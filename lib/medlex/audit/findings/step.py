@@ -19,7 +19,7 @@ from medlex.audit.summary import NotTested, PreviousAudit
 from medlex.core.arrays import Ints
 from medlex.core.rows import replaced
 
-_SECONDS_AN_ITEM = 0.00025
+_SECONDS_AN_ITEM, _SECONDS_A_FINDING = 0.00025, 0.0002
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,8 @@ def store_findings(
         touched = {*changes.changed, *changes.successors, *changes.removed}
         before = items_before(warehouse, previous, past, touched) if previous else {}
         earlier_items = {key: {changes.successors.get(one, one) for one in ids} for key, ids in before.items()}
-        listed = list_findings(tested, audit.wording, past, same_clusters, executor=executor)
+        aside = audit.context.executor(len(past.findings) * _SECONDS_A_FINDING)
+        listed = list_findings(tested, audit.wording, past, same_clusters, executor=executor, aside=aside)
         listed, evidence = items_behind(listed, bank, compared, changes.changed, earlier_items)
         listed = [
             replaced(row, removed_items=len(changes.removed & before.get(row.finding_id, set()))) for row in listed

@@ -49,5 +49,5 @@ def test_the_findings_do_not_depend_on_the_blocks_and_no_block_holds_a_stem(coun
     whole = listed(LocalExecutor(1))
     assert len(whole) > 3 and listed(Pickling(count)) == whole
     assert listed() == whole
-    assert len(steps) == 3
+    assert len(steps) == 4
     assert sent and not any(b"has a cough" in task for task in sent)

@@ -49,7 +49,7 @@ def test_tallies_give_the_tables_of_a_count_over_all_items(seed):
         rest = tables(
             (has[tested.rows])[kept], (tested.values[tested.rows] == group)[kept], tested.strata(clusters)[kept]
         )
-        found = counts.tables(np.flatnonzero(has), group, without=np.arange(0, 300, 3))
+        found = counts.tables(np.flatnonzero(has), group, without=counts.bits(np.arange(0, 300, 3)))
         assert np.array_equal(found[found.any(axis=(1, 2))], rest)
 
 
