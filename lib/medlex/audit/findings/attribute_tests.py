@@ -118,7 +118,7 @@ class TermTests:
     def counts(self) -> StratumCounts:
         return StratumCounts(self.attribute, self.clusters[:, 0])
 
-    def only(self, presence: Presence, with_rates: bool = False) -> "TermTests":
+    def only(self, presence: Presence, with_rates: bool = True) -> "TermTests":
         """Return a copy for only the terms of `presence`. Q-values and thresholds stay those among all the terms.
 
         Without `with_rates` it expects parity of every term, which spares looking up their real rates.

@@ -47,7 +47,7 @@ def list_findings(
     compared, executor, now = list(tested.values()), executor or LocalExecutor(), datetime.now(UTC)
     statuses = Statuses(tested, history)
     selections = [Selection(tests, compared, wording, statuses.history, headline_only) for tests in compared]
-    known = [HypothesisBatch(one.known, one.tests, with_rates=True) for one in selections]
+    known = [HypothesisBatch(one.known, one.tests) for one in selections]
     with start_in_blocks(aside or executor, _GATHERING, partial(_gather_evidence, not same_clusters), known) as ahead:
         passes = run_in_blocks(executor, TESTING, screen, [selection.to_screen for selection in selections])
         drafts = [_AttributeDraft(selection, own) for selection, own in zip(selections, passes, strict=True)]
@@ -131,7 +131,7 @@ class _AttributeDraft:
     def batch_without(self, done: Container[Hypothesis]) -> HypothesisBatch:
         """Return the hypotheses that need evidence, apart from those that are `done`."""
         asked = (_hypothesis(one) for one, _ in self.wanted)
-        return HypothesisBatch([one for one in asked if one not in done], self.selection.tests, with_rates=True)
+        return HypothesisBatch([one for one in asked if one not in done], self.selection.tests)
 
 
 def _hypothesis(candidate: Candidate) -> Hypothesis:

@@ -32,7 +32,7 @@ class HypothesisBatch(NamedTuple):
     hypotheses: Sequence[Hypothesis]
     tests: TermTests
     others: Sequence[TermTests] = ()
-    with_rates: bool = False
+    with_rates: bool = True
     """Whether the work on them needs the terms' real rates."""
 
     def deal(self, executor: Executor) -> list[list[Hypothesis]]:
@@ -46,7 +46,7 @@ class HypothesisBatch(NamedTuple):
     def only(self, hypotheses: Sequence[Hypothesis]) -> "HypothesisBatch":
         """Return these hypotheses as a batch that holds the items of their own terms alone."""
         presence = self.tests.presence.only(hypothesis.term for hypothesis in hypotheses)
-        others = [one.only(presence) for one in self.others]
+        others = [one.only(presence, self.with_rates) for one in self.others]
         return HypothesisBatch(hypotheses, self.tests.only(presence, self.with_rates), others, self.with_rates)
 
 

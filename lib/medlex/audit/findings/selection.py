@@ -54,7 +54,7 @@ class Selection:
             for one in self.compared
             if one.attribute.name not in (name, *STRATIFYING_ATTRIBUTES) and one.attribute.groups
         ]
-        return HypothesisBatch(new, tests, others)
+        return HypothesisBatch(new, tests, others, with_rates=False)
 
     @cached_property
     def known(self) -> list[Hypothesis]:
