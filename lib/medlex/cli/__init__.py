@@ -15,8 +15,9 @@ from medlex.core.files import full_disk_explained
 from medlex.core.machine import collect_garbage_seldom
 
 _QUICK_COMMANDS = ("check", "neighbours", "expand", "--help")
-# These read the warehouse, and give Arrow no object of pandas.
-_WITHOUT_PANDAS = ("neighbours", "expand", "fix", "apply", "review", "verdicts", "assemble", "runs")
+# These use Arrow, and give it no object of pandas.
+_WITHOUT_PANDAS = ["check", "neighbours", "expand", "fix", "apply", "review", "verdicts", "assemble"]
+_WITHOUT_PANDAS += ["runs", "rename", "forget", "compact", "backup", "restore"]
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
