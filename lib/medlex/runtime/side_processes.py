@@ -29,6 +29,7 @@ _SECONDS_A_PROCESS = 1.5
 _WORTH_A_PROCESS = 0.4  # seconds of work, if the caller goes on meanwhile
 _PROGRAM = f"from {__name__} import serve; serve()"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_ENVIRONMENT = _ONE_THREAD | {"ARROW_DEFAULT_MEMORY_POOL": "system"}  # Arrow's own pool keeps what a task has freed.
 _SIZE_BYTES = 8
 
 
@@ -47,7 +48,7 @@ class SideProcesses:
             ours, theirs = socket.socketpair()
             with theirs:
                 process = subprocess.Popen(
-                    command, env=os.environ | _ONE_THREAD | paths, stdin=theirs.fileno(), stdout=unseen, stderr=unseen
+                    command, env=os.environ | _ENVIRONMENT | paths, stdin=theirs.fileno(), stdout=unseen, stderr=unseen
                 )
             thread = threading.Thread(target=self._feed, args=(ours,), daemon=True)
             thread.start()
@@ -146,6 +147,8 @@ def serve() -> None:
     with suppress(EOFError):
         while True:
             answer(*_receive(link))
+            if arrow := sys.modules.get("pyarrow"):
+                arrow.default_memory_pool().release_unused()
 
 
 def _send(link: socket.socket, message: object) -> None:

@@ -115,10 +115,11 @@ class Likeness:
             if age := _AGE.search(stem, 0, _OPENING):
                 said = (age[1] or age[2]).lower()
                 self._ages[row] = _NUMERALS.index(said) + 1 if said.isalpha() else int(said)
-        stem_words = tokens.row < size
+        stem_words = slice(np.count_nonzero(tokens.row < size))
         self._row, self._word = tokens.row[stem_words], tokens.word[stem_words]
         sex_of_word = np.array([_SEXES.get(word, 0) for word in tokens.words])
-        self._sex = np.sign(np.bincount(self._row, sex_of_word[self._word], size))
+        sexed = (sex_of_word != 0)[self._word]
+        self._sex = np.sign(np.bincount(self._row[sexed], sex_of_word[self._word[sexed]], size))
 
     def near_age(self, one: Ints, other: Ints) -> Bools:
         """Tell whether the patients are of nearly one age. A stem that gives none has its first number instead."""

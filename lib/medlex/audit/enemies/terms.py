@@ -88,11 +88,14 @@ def term_of(word: str) -> str:
 def read_tokens(texts: Sequence[str]) -> Tokens:
     chunks, chunk_row, chunk = number_tokens(pc.utf8_split_whitespace(pc.utf8_lower(pa.array(texts, pa.string()))))
     inside = pa.array([_TOKEN.findall(one.replace(",0", "0")) for one in chunks], pa.list_(pa.string()))
+    pa.default_memory_pool().release_unused()  # Each of these steps takes several times the size of the texts.
     words, of_chunk, word = number_tokens(inside, chunk)
     row = chunk_row[of_chunk]
+    del chunk_row, chunk, of_chunk
+    pa.default_memory_pool().release_unused()
 
     roots, terms = dict[str, int](), dict[str, int]()
-    root_of = np.array([roots.setdefault(root(one), len(roots)) for one in words], np.int64)
+    root_of = np.array([roots.setdefault(root(one), len(roots)) for one in words], np.int32)
     says_something = np.array([one not in _stop_words() for one in words], bool)[word]
     term_row, rooted = row[says_something], root_of[word[says_something]]
     meanings = _same_meanings()
@@ -103,7 +106,9 @@ def read_tokens(texts: Sequence[str]) -> Tokens:
         for wording, meaning in meanings.items()
         if len(wording) == 2 and all(map(roots.__contains__, wording))
     }
-    neighbours = rooted[:-1] * len(roots) + rooted[1:]
-    starts = np.flatnonzero(np.isin(neighbours, list(listed)) & (term_row[:-1] == term_row[1:]))
-    term[starts] = term[starts + 1] = [listed[pair] for pair in neighbours[starts].tolist()]
+    may_start = np.isin(np.arange(len(roots)), [pair // len(roots) for pair in listed])
+    starts = np.flatnonzero(may_start[rooted[:-1]] & (term_row[:-1] == term_row[1:]))
+    neighbours = rooted[starts].astype(np.int64) * len(roots) + rooted[starts + 1]
+    is_listed = np.isin(neighbours, list(listed))
+    term[starts[is_listed]] = term[starts[is_listed] + 1] = [listed[pair] for pair in neighbours[is_listed].tolist()]
     return Tokens(len(texts), words, row, word, terms, term_row, term)
