@@ -200,3 +200,14 @@ def test_a_warehouse_and_its_backup_are_private_unless_their_folder_is_shared(
     modes = {(path.is_dir(), stat.S_IMODE(path.stat().st_mode)) for path in tmp_path.rglob("*")}
     assert modes == {(False, files), (True, folders)}
     assert all("*" in (place / ".gitignore").read_text().split() for place in places)
+
+
+def test_a_warehouse_that_has_read_a_table_sees_later_commits_and_losses(tmp_path):
+    answer(tmp_path, "F1")
+    reader = Warehouse(tmp_path)
+    assert list(current_verdicts(reader, "bank")) == ["F1"]
+    answer(tmp_path, "F2")
+    assert sorted(current_verdicts(reader, "bank")) == ["F1", "F2"]
+    next((tmp_path / VERDICTS.name).glob("*.parquet")).unlink()
+    with pytest.raises(DamagedTableError, match="is missing"):
+        current_verdicts(reader, "bank")

@@ -15,7 +15,7 @@ from medlex.audit.findings.closure import items_to_resolve, multiple
 from medlex.audit.findings.expectations import Expectations, RealRate
 from medlex.audit.settings import FindingSettings
 from medlex.audit.term_counts import Presence
-from medlex.core.arrays import Ints, narrowed
+from medlex.core.arrays import Ints, narrowed, renumbered
 from medlex.core.memo import Memo
 from medlex.runtime.executor import Executor
 from medlex.stats.exact import exact_p, is_significant, odds_estimate, odds_ratio
@@ -36,8 +36,8 @@ class StratumCounts:
 
     def __init__(self, attribute: Attribute, within: Ints) -> None:
         self.column = {group: column for column, group in enumerate(attribute.sizes)}
-        labels, stratum = np.unique(attribute.strata(within), return_inverse=True)
-        self._shape = (len(labels), len(self.column))
+        strata, stratum = renumbered(attribute.strata(within))
+        self._shape = (strata, len(self.column))
         self.stratum = np.full(len(within), -1)
         self.stratum[attribute.rows] = stratum
         # Cells are numbered from 1, and 0 collects the items that the tests leave out.

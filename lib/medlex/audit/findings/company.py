@@ -27,26 +27,41 @@ _STAGES_KEPT = 256
 
 
 class _Words:
-    """The words of each item's stem or key, which are the columns of `matrix`. `members` marks a group's items."""
+    """The words of each item's stem or key, which are the columns of `matrix`."""
 
-    def __init__(self, matrix: sparse.csc_array, members: Callable[[str], Bools]) -> None:
+    def __init__(self, matrix: sparse.csc_array) -> None:
         self._by_word, self._by_item = matrix, matrix.tocsr()
-        self._rates = Memo[str, Doubles](lambda group: self._rates_in(np.flatnonzero(members(group))))
-
-    def typical(self, items: Ints, group: str, share: float) -> list[int]:
-        return _typical(self._counts(items), len(items), self._rates[group], share).tolist()
 
     def having(self, word: int) -> Ints:
         """Return the items that have a word."""
         matrix = self._by_word
         return matrix.indices[matrix.indptr[word] : matrix.indptr[word + 1]]
 
-    def _rates_in(self, items: Ints) -> Doubles:
-        return self._counts(items) / len(items)
-
-    def _counts(self, items: Ints) -> Ints:
+    def counts(self, items: Ints) -> Ints:
+        """Count how many of the items have each word."""
         matrix = self._by_item
         return column_counts(matrix.indptr, matrix.indices, items.astype(np.int64), matrix.shape[1])
+
+
+class Traits:
+    """What a bank's items may have in common, under any attribute: their stems' and keys' words, and their ages."""
+
+    def __init__(self, bank: Bank) -> None:
+        self.bank, self.word_terms = bank, bank.mentions.presence.starting_with("word:")
+
+    @cached_property
+    def keys(self) -> _Words:
+        return _Words(
+            sparse.csc_array(count_terms([_key_words(item.answer) for item in self.bank.items]).counts, dtype=bool)
+        )
+
+    @cached_property
+    def stems(self) -> _Words:
+        return _Words(self.bank.mentions.presence.matrix[:, self.word_terms])
+
+    @cached_property
+    def ages(self) -> Doubles:
+        return np.array([patient.age_years for patient in self.bank.patients], float)
 
 
 class Company:
@@ -56,17 +71,17 @@ class Company:
     answers for a term by its number.
     """
 
-    def __init__(self, bank: Bank, members: Callable[[str], Bools]) -> None:
-        self._bank, self._mentions, self._members = bank, bank.mentions, members
-        self._word_terms = bank.mentions.presence.starting_with("word:")
-        pairs = bank.mentions.presence.starting_with("pair:")
+    def __init__(self, traits: Traits, members: Callable[[str], Bools]) -> None:
+        self._traits, self._mentions, self._members = traits, traits.bank.mentions, members
+        self._rates = Memo(self._rates_in)
+        pairs = self._mentions.presence.starting_with("pair:")
         self._pair_terms = pairs.start, pairs.stop
         self._of_stage = lru_cache(_STAGES_KEPT)(self._items_of_stage)
-        self._sorted_ages = Memo[str, Doubles](lambda group: np.sort(self._ages[members(group)]))
+        self._sorted_ages = Memo[str, Doubles](lambda group: np.sort(traits.ages[members(group)]))
 
     def share_beside(self, places: Ints, is_sought: Mapping[int, bool]) -> float:
         """Return the share of the mentions at `places` that form a phrase with a word or concept that `is_sought`."""
-        mentions, stems, some = self._mentions, self._bank.stems, places[:: 1 + len(places) // _LOOKED_AT].copy()
+        mentions, stems, some = self._mentions, self._traits.bank.stems, places[:: 1 + len(places) // _LOOKED_AT].copy()
         columns = mentions.item, mentions.term, mentions.start, mentions.end
         near = neighbours(*columns, some, self._pair_terms, _AROUND, _LONGEST_JOINT)
         joined = {
@@ -78,14 +93,15 @@ class Company:
 
     def subjects(self, items: Ints, group: str, share: float, is_medical: Mapping[int, bool]) -> Iterator[Ints]:
         """Yield, for each medical word and each word of a key that is typical of the items, all items that have it."""
-        for word in self._stems.typical(items, group, share):
-            if is_medical[self._word_terms.start + word]:
-                yield self._stems.having(word)
-        yield from map(self._keys.having, self._keys.typical(items, group, share))
+        traits = self._traits
+        for word in self._typical_words(traits.stems, items, group, share):
+            if is_medical[traits.word_terms.start + word]:
+                yield traits.stems.having(word)
+        yield from map(traits.keys.having, self._typical_words(traits.keys, items, group, share))
 
     def stages(self, items: Ints, group: str, share: float) -> Iterator[Ints]:
         """Yield, for each span of a few years that is typical of the items' patients, all items of that age."""
-        own, all_ages = np.sort(self._ages.take(items)), self._sorted_ages[group]
+        own, all_ages = np.sort(self._traits.ages.take(items)), self._sorted_ages[group]
         firsts = np.unique(own[~np.isnan(own)])
         having, of_all = (
             ages.searchsorted(firsts + _STAGE_YEARS) - ages.searchsorted(firsts) for ages in (own, all_ages)
@@ -94,20 +110,17 @@ class Company:
             yield self._of_stage(first)
 
     def _items_of_stage(self, first: float) -> Ints:
-        return np.flatnonzero((self._ages >= first) & (self._ages < first + _STAGE_YEARS)).astype(np.int32)
+        return np.flatnonzero((self._traits.ages >= first) & (self._traits.ages < first + _STAGE_YEARS)).astype(
+            np.int32
+        )
 
-    @cached_property
-    def _keys(self) -> _Words:
-        counts = count_terms([_key_words(item.answer) for item in self._bank.items]).counts
-        return _Words(sparse.csc_array(counts, dtype=bool), self._members)
+    def _typical_words(self, words: _Words, items: Ints, group: str, share: float) -> list[int]:
+        return _typical(words.counts(items), len(items), self._rates[words, group], share).tolist()
 
-    @cached_property
-    def _stems(self) -> _Words:
-        return _Words(self._mentions.presence.matrix[:, self._word_terms], self._members)
-
-    @cached_property
-    def _ages(self) -> Doubles:
-        return np.array([patient.age_years for patient in self._bank.patients], float)
+    def _rates_in(self, words_and_group: tuple[_Words, str]) -> Doubles:
+        words, group = words_and_group
+        items = np.flatnonzero(self._members(group))
+        return words.counts(items) / len(items)
 
 
 def _key_words(answer: str) -> list[str]:

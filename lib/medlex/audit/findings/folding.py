@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from medlex.audit.findings.attribute_tests import AttributeTests
-from medlex.audit.findings.company import Company
+from medlex.audit.findings.company import Company, Traits
 from medlex.audit.findings.sections import HEADLINE_KINDS
 from medlex.audit.stem_attributes import ADULT_BANDS, AGE, CHILD_BANDS
 from medlex.audit.wording import Wording
@@ -24,9 +24,9 @@ _ONE_WORD = 0.7  # the share of a concept's items from which one word stands for
 class FoldingRules:
     """Decides from the bank itself which findings are clinical or folded away, and so out of the editor's way."""
 
-    def __init__(self, tests: AttributeTests, wording: Wording) -> None:
+    def __init__(self, tests: AttributeTests, wording: Wording, traits: Traits) -> None:
         self._tests, self._wording, self._mentions = tests, wording, tests.bank.mentions
-        self._members, self._company = Memo(tests.attribute.members), Company(tests.bank, tests.attribute.members)
+        self._members, self._company = Memo(tests.attribute.members), Company(traits, tests.attribute.members)
         self._is_medical = Memo(self._is_medical_word)
         self._marks_the_age = Memo[str, Memo[int, bool]](lambda group: Memo(partial(self._is_of_age, group)))
         self._beside_concepts, self._beside_sex_specific = Memo(self._near_concepts), Memo(self._near_sex_specific)

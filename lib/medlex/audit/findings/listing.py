@@ -10,6 +10,7 @@ from functools import partial
 from medlex.audit.bank import Bank
 from medlex.audit.findings.associations import TESTING
 from medlex.audit.findings.attribute_tests import AttributeTests, Evidence
+from medlex.audit.findings.company import Traits
 from medlex.audit.findings.history import FindingHistory
 from medlex.audit.findings.merging import Candidate
 from medlex.audit.findings.screening import Hypothesis, HypothesisBatch, run_in_blocks, screen, start_in_blocks
@@ -45,8 +46,8 @@ def list_findings(
     findings does not depend on the selection, so the executor `aside` can gather it meanwhile.
     """
     compared, executor, now = list(tested.values()), executor or LocalExecutor(), datetime.now(UTC)
-    statuses = Statuses(tested, history)
-    selections = [Selection(tests, compared, wording, statuses.history, headline_only) for tests in compared]
+    statuses, traits = Statuses(tested, history), Traits(compared[0].bank)
+    selections = [Selection(tests, compared, wording, traits, statuses.history, headline_only) for tests in compared]
     known = [HypothesisBatch(one.known, one.tests) for one in selections]
     with start_in_blocks(aside or executor, _GATHERING, partial(_gather_evidence, not same_clusters), known) as ahead:
         passes = run_in_blocks(executor, TESTING, screen, [selection.to_screen for selection in selections])

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from medlex.audit.findings.attribute_tests import AttributeTests
+from medlex.audit.findings.company import Traits
 from medlex.audit.findings.folding import FoldingRules
 from medlex.audit.findings.history import FindingHistory
 from medlex.audit.findings.house_style import HouseStyle, house_style
@@ -33,6 +34,7 @@ class Selection:
     tests: AttributeTests
     compared: Sequence[AttributeTests]
     wording: Wording
+    traits: Traits
     history: FindingHistory
     headline_only: bool = False
     """Whether to skip terms that hardly affect the headline. At worst a word that would be merged is then listed.
@@ -279,7 +281,7 @@ class Selection:
 
     @cached_property
     def _folding(self) -> FoldingRules:
-        return FoldingRules(self.tests, self.wording)
+        return FoldingRules(self.tests, self.wording, self.traits)
 
     @cached_property
     def _style(self) -> HouseStyle | None:
