@@ -55,6 +55,6 @@ def in_threads(work: Callable[[T], R], inputs: Iterable[T], threads: int | None 
 def collect_garbage_seldom() -> None:
     """Make the garbage collector run less often, in a process that is medlex's own.
 
-    The imports are half a million objects and a bank is millions, with few cycles. It would walk them again and again.
+    A bank is millions of small objects with few cycles, which by default it would walk again and again.
     """
-    gc.set_threshold(700_000, 3, 20)
+    gc.set_threshold(100_000, 20, 20)

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from sklearn import config_context
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import threadpool_limits
 
 from medlex.audit.paper.predictability.grid import Cell, CellOutcome, SampleTask
 from medlex.audit.paper.predictability.settings import PredictabilitySettings
@@ -17,8 +16,6 @@ from medlex.audit.paper.predictability.tables import PredictionScore
 from medlex.audit.paper.predictability.training import FEWEST_IN_GROUP, Classical, TfIdf, obstacle, splits
 from medlex.core.arrays import Ints
 from medlex.stats.auc import HeldOut, auc_interval, permutation_ps
-
-_thread_pools = cache(ThreadpoolController)
 
 
 def measure(
@@ -34,9 +31,7 @@ def measure(
     learners, seconds = _learners(cells, texts, settings, seed), np.zeros(len(cells))
     predicted = np.full((len(cells), len(labels)), -1, np.int32)
     tests: list[list[HeldOut]] = [[] for _ in cells]
-    # The fits are many and small, so checking their settings and numbers again would be a good part of their time.
-    unchecked = config_context(assume_finite=True, skip_parameter_validation=True)
-    with _thread_pools().limit(limits=1, user_api="blas"), unchecked:
+    with threadpool_limits(1, "blas"):
         for number, (train, test) in enumerate(splits(labels, duplicate_sets, settings, folds, seed), 1):
             seen, fold[test] = np.unique(labels[train]), number
             for at, learner in enumerate(learners):
