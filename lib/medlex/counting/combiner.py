@@ -170,7 +170,7 @@ def _pack(pairs: Pairs) -> Iterator[pa.RecordBatch]:
     return _as_lists(pairs.first[starts], starts, pairs.second, pairs.weight)
 
 
-def _as_lists(words: Longs, starts: Longs, others: Longs, weights: Longs) -> Iterator[pa.RecordBatch]:
+def _as_lists(words: Longs, starts: Ints, others: Longs, weights: Longs) -> Iterator[pa.RecordBatch]:
     if len(words):
         offsets = pa.array(np.append(starts, len(others)), pa.int32())
         lists = [pa.ListArray.from_arrays(offsets, pa.array(column, pa.int64())) for column in (others, weights)]

@@ -3,12 +3,16 @@
 Taking one word at a time keeps the sums in the cache, and ranges of words can be summed by different threads.
 """
 
+from typing import Any
+
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 from scipy import sparse
 
-from medlex.core.arrays import Int32s, Longs
+from medlex.core.arrays import Int32s, Ints, Longs
 from medlex.core.kernels import compiled
+
+trailing_zeros: Any = numbers.trailing_zeros  # numba's annotation counts the typing context, which callers do not pass
 
 
 class WindowPairs:
@@ -34,9 +38,9 @@ class WindowPairs:
 
 @compiled
 def _sum_neighbours(
-    ids: Int32s,
+    ids: Ints,
     text: Int32s,
-    firsts: Longs,
+    firsts: Ints,
     copies: Longs,
     weights: Longs,
     places: Longs,

@@ -30,7 +30,7 @@ class EmbedSettings(Settings):
     threads: int | None = Field(None, ge=1, description="Training threads. By default, one for each core.")
     buffer_mb: int = Field(1024, ge=1, description="Counts beyond this are streamed from disk.")
     refit_after: float = Field(
-        0.25,
+        0.1,
         ge=0,
         description="Small appended batches are folded into the last model until the corpus has grown by this share "
         "since it was trained. At 0, every run trains in full.",

@@ -172,10 +172,7 @@ def _factorise(
         width = min(-(-(dim + _SPARE_COLUMNS) // 16) * 16, contexts)
         basis = np.random.default_rng(seed % 2**64).standard_normal((contexts, width), np.float32)
         if start is not None:
-            # A frequent context weighs more in every axis, and its vector is surer.
-            leaning = start[:, :width] * (counts.column_sums**_START_POWER)[:, None].astype(np.float32)
-            basis[:, : start.shape[1]] = leaning / (leaning.std() or 1)
-            basis = _orthonormal(basis, threads)
+            basis = _started_from(start, basis, counts.column_sums, threads)
         for _ in range(settings.iterations):
             basis = _iterated(pmi, basis, weights, threads)
         projected = pmi.times(basis)
@@ -183,6 +180,14 @@ def _factorise(
         kept = min(dim, len(values))
         vectors[:, :kept] = project(projected, (axes * values ** (settings.power - 1))[:, :kept], threads)
     return vectors
+
+
+def _started_from(start: Floats, basis: Floats, frequencies: NDArray[np.float64], threads: int) -> Floats:
+    """Return a random basis with the columns of `start` in place of its first ones."""
+    # A frequent context weighs more in every axis, and its vector is surer.
+    leaning = start[:, : basis.shape[1]] * (frequencies**_START_POWER)[:, None].astype(np.float32)
+    basis[:, : start.shape[1]] = leaning / (leaning.std() or 1)
+    return _orthonormal(basis, threads)
 
 
 def _iterated(pmi: _Pmi, basis: Floats, weights: Floats, threads: int) -> Floats:
