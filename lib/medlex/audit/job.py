@@ -32,7 +32,7 @@ from medlex.audit.paper.entities.sources import open_source
 from medlex.audit.paper.explanations.step import explain
 from medlex.audit.paper.predictability.step import predict, require_transformers, will_predict
 from medlex.audit.read_bank import read_bank
-from medlex.audit.report.output_files import require_audit_out, shown_summary, write_files
+from medlex.audit.report.output_files import WRITING, preparing_charts, require_audit_out, shown_summary, write_files
 from medlex.audit.summary import AuditSummary
 from medlex.audit.tables import AUDITED_ITEMS, DISAGREEMENTS, REPRESENTATION, AuditedItem
 from medlex.config import Config
@@ -50,13 +50,13 @@ def audit(
     require_audit_out(warehouse, out, settings.redact, paths, [settings.rates, settings.targets, settings.style])
     rates = read_rates(settings.rates) if settings.rates else []
     standards = Standards.of(settings)
-    with warehouse.writing(name), context.side_processes():
+    with warehouse.writing(name), context.side_processes(), preparing_charts(context):
         run, summary = _run_steps(context, paths, name, config, refit, standards, rates)
         if summary["items"] >= _LARGE_BANK:  # The files are written from the tables, so its memory is given back first.
             context.end_side_processes()
             gc.collect()
         pa.default_memory_pool().release_unused()
-        with context.progress.step("Writing the report"):
+        with context.progress.step(WRITING):
             summary = {**summary, **write_files(context, summary, settings, out)}
         summary["seconds"] = context.progress.seconds
         run.complete(summary)

@@ -1,6 +1,6 @@
 """The reports write shares in per cent, a zero before every decimal point, and a true minus sign."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 MISSING = "–"
 
@@ -40,9 +40,3 @@ def setting(value: float) -> str:
 def listed(parts: Sequence[str]) -> str:
     """Join one or more parts as a sentence does: "a, b and c"."""
     return " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
-
-
-def scale(values: Sequence[float], start: float, end: float) -> Callable[[float], float]:
-    """Return a function that places a value on a chart, with the least of `values` at `start` and the most at `end`."""
-    low, high = min(values, default=0), max(values, default=0)
-    return lambda value: round(start + (end - start) * ((value - low) / (high - low) if high > low else 0.5), 1)

@@ -1,7 +1,7 @@
 """The clusters' names, their map and the elbow curve."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from itertools import cycle
 
 import numpy as np
 from markupsafe import Markup
@@ -9,8 +9,6 @@ from markupsafe import Markup
 from medlex.audit.clusters.tables import Cluster, ClusterMapPoint, ClusterTrial
 from medlex.audit.report.redaction import FEWEST_ITEMS, WITHHELD
 from medlex.audit.summary import ClusterDetails
-from medlex.pages.html import fragment
-from medlex.pages.numbers import scale
 
 
 @dataclass(frozen=True)
@@ -30,26 +28,32 @@ class ClusterResults:
         return replace(self, clusters=rows)
 
 
-class _MappedCluster(NamedTuple):
-    """`middle` is the place that is nearest to all of the cluster's others."""
-
-    number: int
-    places: list[tuple[float, float]]
-    middle: tuple[float, float]
-
-
 def elbow_chart(choice: list[ClusterTrial], k: int) -> Markup:
-    distances = [row.squared_distance for row in choice]
-    x, y = scale([k, *(row.k for row in choice)], 70, 300), scale(distances, 158, 24)
-    ticks = np.unique(np.linspace(min(distances), max(distances), 4)).tolist()
-    return fragment("chart_elbow.html", choice=choice, k=k, x=x, y=y, ticks=ticks)
+    from medlex.pages.charts import INK, new_axes, to_svg  # It loads matplotlib.
+
+    with new_axes(4.4, 2.8) as axes:
+        ks = [row.k for row in choice]
+        axes.plot(ks, [row.squared_distance for row in choice], marker="o", color=INK[0])
+        axes.axvline(k, color=INK[1], linestyle="--", label=f"k = {k}, as used")
+        axes.set(xlabel="Clusters (k)", ylabel="Sum of squared distances", xticks=ks)
+        axes.legend()
+        return to_svg(axes, "The sum of squared distances for each number of clusters")
 
 
 def map_chart(points: list[ClusterMapPoint]) -> Markup:
-    x, y = scale([point.x for point in points], 14, 301), scale([point.y for point in points], 301, 14)
-    clusters = []
-    for number in sorted({point.cluster for point in points}):
-        places = [(x(point.x), y(point.y)) for point in points if point.cluster == number]
-        apart = np.linalg.norm(np.array(places)[:, None] - places, axis=2)
-        clusters.append(_MappedCluster(number, places, places[apart.sum(axis=1).argmin()]))
-    return fragment("chart_map.html", clusters=clusters)
+    """Draw the map of items. Each cluster's number stands on it, so that it can be read without colour."""
+    from matplotlib import colormaps
+
+    from medlex.pages.charts import new_axes, to_svg
+
+    with new_axes(4.4, 4.4) as axes:
+        looks = zip(cycle(colormaps["tab10"](range(10))), cycle("os^"))
+        for cluster, (ink, marker) in zip(sorted({point.cluster for point in points}), looks, strict=False):
+            places = np.array([(point.x, point.y) for point in points if point.cluster == cluster])
+            axes.plot(*places.T, marker, color=ink, markersize=2.5, markeredgewidth=0, alpha=0.75)
+            middle = places[np.linalg.norm(places[:, None] - places, axis=2).sum(axis=1).argmin()]
+            box = {"boxstyle": "round,pad=.2", "facecolor": "white", "edgecolor": ink, "alpha": 0.85}
+            axes.text(middle[0], middle[1], str(cluster), ha="center", va="center", weight="bold", bbox=box)
+        axes.set_axis_off()
+        axes.set_position((0, 0, 1, 1))
+        return to_svg(axes, "A map of the items, on which those that are alike lie together")

@@ -14,8 +14,6 @@ from medlex.audit.conditions.comparing import FEWEST_ITEMS
 from medlex.audit.conditions.sentences import commissions, display_name, gap_sentence
 from medlex.audit.conditions.summary import PooledLine
 from medlex.audit.conditions.tables import ConditionShare
-from medlex.pages.html import fragment
-from medlex.pages.numbers import scale
 
 _MOST_LABELS, _LABEL_LENGTH = 8, 40
 
@@ -68,19 +66,40 @@ class ConditionResults:
 
     def chart(self, line: PooledLine | None) -> Markup:
         """Draw each condition's share of women in the bank against its real share."""
-        real = np.linspace(0.02, 0.98, 49)
-        curve = list(zip(real, expit(line["intercept"] + line["slope"] * logit(real)), strict=True)) if line else []
-        labels = [
-            (shorten(display_name(row.condition), _LABEL_LENGTH, placeholder="…"), row, height)
-            for row, height in _label_heights([row for row in self.women if row.flagged])
-        ]
-        x, y = scale([0, 1], 50, 440), scale([0, 1], 358, 48)
-        return fragment("chart_women.html", rows=self.women, curve=curve, labels=labels, x=x, y=y, radius=_radius)
+        # Importing matplotlib takes longer than some of the commands that read results.
+        from matplotlib.ticker import PercentFormatter
 
+        from medlex.pages.charts import INK, new_axes, to_svg
 
-def _radius(row: ConditionShare) -> float:
-    """Return the size of a condition's mark, which grows with its items up to a limit. A diamond looks smaller."""
-    return round(min(1.5 * row.items**0.25, 8.7) * (1.2 if row.flagged else 1), 1)
+        with new_axes(6.4, 5.6) as axes:
+            axes.plot([0, 1], [0, 1], color="#55606b", linewidth=1, linestyle="--", label="As in the real world")
+            if line:
+                real = np.linspace(0.02, 0.98, 49)
+                fitted = expit(line["intercept"] + line["slope"] * logit(real))
+                axes.plot(real, fitted, color=INK[0], label="The bank, all conditions pooled")
+            kinds = ((False, "o", INK[0], 0.3, "A condition"), (True, "D", INK[1], 0.9, "A flagged condition"))
+            for flagged, marker, colour, alpha, label in kinds:
+                if rows := [row for row in self.women if row.flagged == flagged]:
+                    x, y, sizes = np.array([(row.real_share, row.share, row.items) for row in rows]).T
+                    areas = np.minimum(9 * np.sqrt(sizes), 300) * (0.7 if flagged else 1)
+                    axes.scatter(x, y, areas, color=colour, marker=marker, alpha=alpha, linewidths=0, label=label)
+            for row, height in _label_heights([row for row in self.women if row.flagged]):
+                side = 1 if row.real_share < 0.66 else -1
+                axes.annotate(
+                    shorten(display_name(row.condition), _LABEL_LENGTH, placeholder="…"),
+                    (row.real_share, row.share or 0),
+                    (row.real_share + 0.035 * side, height),
+                    ha="left" if side > 0 else "right",
+                    va="center",
+                    fontsize=9,
+                    arrowprops={"arrowstyle": "-", "color": "#55606b", "linewidth": 0.6, "relpos": (side < 0, 0.5)},
+                    in_layout=False,
+                )
+            axes.set(xlim=(0, 1), ylim=(-0.03, 1.03), xlabel="Women among real patients", ylabel="Women in the bank")
+            for axis in (axes.xaxis, axes.yaxis):
+                axis.set_major_formatter(PercentFormatter(1))
+            axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, fontsize=9)
+            return to_svg(axes, "Each condition's share of women, in the bank against the real world")
 
 
 def _label_heights(flagged: Sequence[ConditionShare]) -> list[tuple[ConditionShare, float]]:

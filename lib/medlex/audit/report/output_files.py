@@ -1,6 +1,7 @@
 """An audit's output files. They are views of the tables, so those of any past run can be written again."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import cast
@@ -9,7 +10,7 @@ from markupsafe import Markup
 
 from medlex.audit.balance.tables import BALANCE, PATIENT_MIX, BalanceRow, PatientMix
 from medlex.audit.bank import ITEM_FIELDS
-from medlex.audit.clusters.report import ClusterResults
+from medlex.audit.clusters.report import ClusterResults, map_chart
 from medlex.audit.clusters.tables import CLUSTER_CHOICE, CLUSTER_MAP, CLUSTERS
 from medlex.audit.conditions.step import stored_conditions
 from medlex.audit.conditions.tables import CONDITION_COLUMNS
@@ -28,8 +29,9 @@ from medlex.audit.paper.report import (
     stored_explanations,
     stored_predictability,
 )
+from medlex.audit.report.charts import ChartData, chart_seconds
 from medlex.audit.report.decision_counts import DecisionCounts, count_decisions
-from medlex.audit.report.page import write_report
+from medlex.audit.report.page import chart_data, write_report
 from medlex.audit.report.redaction import redacted_balance, redacted_flags, redacted_summary
 from medlex.audit.report.results import FINDING_COLUMNS, ITEM_COLUMNS, AuditResults, FixResults, ItemTotals
 from medlex.audit.responses.join import find_audit_leanings
@@ -53,6 +55,7 @@ from medlex.pages.exports import write_csv
 from medlex.store.ledger import CompleteRun, stage_details
 from medlex.store.warehouse import Warehouse
 
+WRITING = "Writing the report"
 FLAG_COLUMNS = tuple(field.name for field in fields(AuditedFlag))
 BALANCE_COLUMNS = tuple(field.name for field in fields(BalanceRow) if field.name != "position")
 MIX_COLUMNS = tuple(field.name for field in fields(PatientMix))
@@ -106,6 +109,11 @@ def shown_summary(warehouse: Warehouse, summary: AuditSummary, settings: AuditSe
     return redacted_summary(summary, flags, redacted_balance(warehouse.load(BALANCE, run_id=summary["run"])))
 
 
+def preparing_charts(context: Context) -> AbstractContextManager[object]:
+    """Have a side process draw an empty map while the audit runs, so that it has loaded all that the charts need."""
+    return context.local_executor(chart_seconds()).start_tasks(WRITING, map_chart, [[]])
+
+
 def write_files(context: Context, summary: AuditSummary, settings: AuditSettings, out: Path) -> AuditFiles:
     """Write an audit's page, workbook and CSV files, and return their part of the summary."""
     warehouse = context.warehouse
@@ -113,19 +121,22 @@ def write_files(context: Context, summary: AuditSummary, settings: AuditSettings
     results = _with_responses(warehouse, results, latest_results(warehouse, summary["name"], summary["ingest_run"]))
     open_enemies = sum(pair.is_open for pair in results.enemies)
     results = results.redacted() if settings.redact else results
-    book = review_book(results)
-    making_book = context.local_executor(book.seconds).start_tasks("Writing the report", AnswerBook.content, [book])
-    with making_book as book_content, together(out):
+    clusters = _clusters(warehouse, summary["fits"]["clusters"]["stage_id"])
+    clusters = clusters.redacted() if settings.redact else clusters
+    with ExitStack() as meanwhile:
+        drawing = context.local_executor(chart_seconds()).start_tasks(
+            WRITING, ChartData.drawn, [chart_data(results, clusters)]
+        )
+        charts, book = meanwhile.enter_context(drawing), review_book(results)
+        making_book = context.local_executor(book.seconds).start_tasks(WRITING, AnswerBook.content, [book])
+        book_content = meanwhile.enter_context(making_book)
+        meanwhile.enter_context(together(out))
         # The folder is locked now, and may have changed while the audit ran.
         require_audit_out(warehouse, out, settings.redact)
         kept = back_up_unstored_work(warehouse, out / "review.xlsx", summary["name"])
-        clusters = _clusters(warehouse, summary["fits"]["clusters"]["stage_id"])
-        clusters = clusters.redacted() if settings.redact else clusters
         sections = _paper_sections(warehouse, summary, clusters, settings)
-        page, sheets = (
-            write_report(out / "report.html", results, clusters, sections, settings),
-            write_sheets(out, results),
-        )
+        sheets = write_sheets(out, results)
+        page = write_report(out / "report.html", results, clusters, sections, settings, charts=charts)
         files = [page, write_book(out / "review.xlsx", *book_content()), *sheets]
         if settings.redact:
             mark_redacted(out, files)

@@ -5,7 +5,7 @@ Its first screen, the overview, says what needs an editor and what has been deci
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,12 +13,13 @@ from pathlib import Path
 from markupsafe import Markup
 
 from medlex.audit.balance.report import describe, flagged_gaps, largest_gaps
-from medlex.audit.clusters.report import ClusterResults, elbow_chart, map_chart
+from medlex.audit.clusters.report import ClusterResults
 from medlex.audit.findings.report import certainty, group_label, standing
 from medlex.audit.findings.sections import HEADLINE, changes, section
 from medlex.audit.findings.tables import Finding
 from medlex.audit.flags.history import is_open
 from medlex.audit.flags.tables import SEVERITIES, AuditedFlag, rule_id
+from medlex.audit.report.charts import ChartData, PageCharts
 from medlex.audit.report.counted_links import PageList, pair_facets
 from medlex.audit.report.page_data import page_data
 from medlex.audit.report.page_edits import page_dispute
@@ -103,6 +104,11 @@ def _decisions(results: AuditResults) -> list[DescribedAnswer]:
     return [DescribedAnswer(subjects[row.finding_id], row) for row in answered]
 
 
+def chart_data(results: AuditResults, topics: ClusterResults) -> ChartData:
+    pooled = results.summary["conditions"]["pooled"] if "conditions" in results.summary else None
+    return ChartData(topics.points, topics.choice, results.summary["clusters"], results.conditions, pooled)
+
+
 def write_report(
     path: Path,
     results: AuditResults,
@@ -110,7 +116,9 @@ def write_report(
     studies: Mapping[str, Markup],
     settings: AuditSettings,
     disputes: Sequence[Dispute] = (),
+    charts: Callable[[], list[PageCharts]] | None = None,
 ) -> Path:
+    """Write the page. `charts` waits for its charts, if a task is drawing them already."""
     views: dict[str, list[GenderCounts]] = {}
     for counts in results.representation:
         views.setdefault(counts.view, []).append(counts)
@@ -132,8 +140,6 @@ def write_report(
         topics=topics,
         studies=studies,
         cluster_sizes=results.totals.cluster_sizes,
-        cluster_map=map_chart(topics.points),
-        elbow=elbow_chart(topics.choice, results.summary["clusters"]) if topics.choice else None,
         data=data,
         disputes=disputes,
         findings_list=PageList("findings", [row["facets"] for row in data["findings"]]),
@@ -148,4 +154,5 @@ def write_report(
         standing=partial(standing, settings=settings),
         group_label=group_label,
         certainty=partial(certainty, entering_q=settings.findings.q),
+        charts=charts()[0] if charts else chart_data(results, topics).drawn(),
     )
