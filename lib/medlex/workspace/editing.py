@@ -122,6 +122,6 @@ class EditingVerbs(WorkspaceBase):
         """Store the decisions, and write a copy of the bank with the accepted edits, those items alone, and a log."""
         from medlex.audit.fix.apply import ApplyRequest, apply
 
-        reading = self._config().input
+        reading = self._bank_settings()[0]
         request = ApplyRequest(Path(edits), Path(bank), Path(out), name, all, reviewer, overwrite, reading)
         return apply(self._context().warehouse, request)

@@ -1,6 +1,7 @@
 """Taking plain text from HTML and XML, with each block on a line and inline markup closed up as a browser shows it."""
 
 import re
+import warnings
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from html.entities import html5, name2codepoint
@@ -11,6 +12,9 @@ from lxml import etree
 from medlex.inputs.formats import limits
 from medlex.inputs.formats.lettering import shown_characters
 from medlex.inputs.rows import PlainText, Reject
+
+# trafilatura causes this warning when it is imported, and medlex never lets it download a page.
+warnings.filterwarnings("ignore", "SOCKS support in urllib3", module="urllib3")
 
 Element: TypeAlias = Any
 # A rule returns the text that stands for an element, or None to have the element read as usual.
