@@ -8,7 +8,7 @@ from medlex.pages import html
 def render(monkeypatch):
     """Renders a template as a new process would."""
     monkeypatch.setattr(html, "_environment", html._environment.__wrapped__)
-    return lambda: html.fragment("chart_map.html", clusters=[])
+    return lambda: html.fragment("style.css")
 
 
 def test_a_template_is_compiled_once_into_a_private_folder(render, tmp_path, monkeypatch):
@@ -22,4 +22,4 @@ def test_a_template_is_compiled_once_into_a_private_folder(render, tmp_path, mon
 def test_a_page_needs_no_cache(render, tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("MEDLEX_CACHE", str(tmp_path / "file" / "cache"))
-    assert "<svg" in render()
+    assert "font" in render()
