@@ -37,16 +37,15 @@ from word_handling import exported, speller, trained
 from workers import workers
 from year import year
 
-PARTS = ("jobs", "peers", "vectors", "vector-peers", "increment", "scale", "analogies", "classification")
-PARTS += ("predictability", "entities", "findings", "replay", "large-bank", "year", "flags", "dry-run")
-PARTS += ("fix", "fix-large-bank", "long-sentence", "waits", "workers", "huge-bank", "numerics", "real-rates")
-PARTS += ("chest-reports",)
-PARTS += ("updates", "append", "many-appends", "word2vec")
-PARTS += ("speller", "model2vec", "encode")
-PARTS += ("term-lists",)
-PARTS += ("enemies", "verbs")
-PARTS += ("forms", "forms-large-bank")
-PARTS += ("responses", "responses-large", "leaning")
+PARTS = (
+    *("jobs", "peers", "vectors", "vector-peers", "increment", "scale"),
+    *("analogies", "classification", "predictability", "entities", "findings", "replay"),
+    *("large-bank", "year", "flags", "dry-run", "fix", "fix-large-bank"),
+    *("long-sentence", "waits", "workers", "huge-bank", "numerics", "real-rates"),
+    *("chest-reports", "updates", "append", "many-appends", "word2vec", "speller"),
+    *("model2vec", "encode", "term-lists", "enemies", "verbs", "forms"),
+    *("forms-large-bank", "responses", "responses-large", "leaning"),
+)
 
 
 def main() -> None:
