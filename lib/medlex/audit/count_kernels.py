@@ -3,7 +3,9 @@
 import numpy as np
 
 from medlex.core.arrays import Bools, Ints
-from medlex.core.kernels import compiled
+from medlex.core.kernels import compiled, count_bits
+
+_count_bits = compiled(count_bits)
 
 
 @compiled
@@ -103,9 +105,9 @@ def two_by_two(cell: Ints, sizes: Ints, side: Ints, items: Ints) -> Ints:
 @compiled
 def item_bits(rank: Ints, items: Ints) -> Ints:
     """Return words of 64 bits, in which the bit at each of these items' `rank` is set."""
-    bits = np.zeros(len(rank) // 64 + 1, np.uint64)
+    bits = np.zeros(len(rank) // 64 + 1, np.int64)
     for item in items:
-        bits[rank[item] >> 6] |= _bit(rank[item])
+        bits[rank[item] >> 6] |= 1 << (rank[item] & 63)
     return bits
 
 
@@ -116,25 +118,11 @@ def leave_out(bits: Ints, rank: Ints, sizes: Ints, items: Ints) -> tuple[Ints, I
     for cell in range(len(left)):
         end += left[cell]
         while word < end >> 6:
-            in_words, word = in_words + _ones(bits[word]), word + 1
-        so_far = in_words + _ones(bits[word] & (_bit(end) - np.uint64(1)))
+            in_words, word = in_words + _count_bits(bits[word]), word + 1
+        so_far = in_words + _count_bits(bits[word] & ((1 << (end & 63)) - 1))
         left[cell], before = left[cell] - (so_far - before), so_far
     kept, count = np.empty_like(items), 0
     for item in items:
         kept[count] = item
-        count += not bits[rank[item] >> 6] & _bit(rank[item])
+        count += not (bits[rank[item] >> 6] >> (rank[item] & 63)) & 1
     return left.reshape(sizes.shape), kept[:count]
-
-
-@compiled
-def _bit(place: int) -> np.uint64:
-    return np.uint64(1) << np.uint64(place & 63)
-
-
-@compiled
-def _ones(word: np.uint64) -> int:
-    """Count a word's set bits. The compiler makes one instruction of this loop."""
-    count = 0
-    while word:
-        word, count = word & (word - np.uint64(1)), count + 1
-    return count

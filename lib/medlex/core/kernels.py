@@ -42,3 +42,12 @@ def _with_helpers(function: Callable[..., Any], *helpers: Callable[..., Any]) ->
     for helper in helpers:
         register_jitable(helper)
     return compiled(function)
+
+
+def count_bits(bits: int) -> int:
+    """Return how many bits are set. In a kernel, the compiler makes one instruction of this loop."""
+    count = 0
+    while bits:
+        bits &= bits - 1
+        count += 1
+    return count

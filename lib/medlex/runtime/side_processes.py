@@ -1,6 +1,8 @@
 """The executor's back end for plain Python of a middle size: further processes, on cores that would otherwise be idle.
 
 Threads cannot share such work, and `multiprocessing` would fork this process's threads or run the user's script again.
+loky does neither, but its workers outlive a killed parent, it prints warnings then and a traceback after an early
+Ctrl-C, and the caller cannot take back the two tasks that it queues for each busy worker.
 """
 
 import os

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from medlex.core.arrays import Bools, Doubles, Int32s, Longs
-from medlex.core.kernels import python_or_compiled
+from medlex.core.kernels import count_bits, python_or_compiled
 from medlex.vectors.unknown_words import Correction
 from medlex.vectors.word_shapes import LetterModel, WordContrasts, is_same_word
 
@@ -56,7 +56,7 @@ class TypoIndex:
         letters, starts = code_points(typed)
         rows, costs = np.zeros(len(typed), np.int64), limits.copy()
         known = (self._rows, self._letters, self._starts, self._letter_sets, self._first_of_length, self._rarity)
-        helpers = _with_like_letters, _count_bits, _slips_cost, _letter_cost
+        helpers = _with_like_letters, count_bits, _slips_cost, _letter_cost
         search = python_or_compiled(_search, *helpers, seconds=_SECONDS_A_PAIR * len(typed) * len(self._rows))
         search(letters, starts, _letter_sets(letters, starts), *known, self._confusable, rows, costs)
         return rows, np.where(costs < limits, costs, np.inf)
@@ -114,8 +114,8 @@ def _search(
             start, stop, budget = known_starts[place], known_starts[place + 1], min(limit, costs[at] - rarity[place])
             # It takes a slip for each letter that one has more than the other.
             fewest = max(
-                _count_bits(own & ~known_sets[place]),
-                _count_bits(known_sets[place] & ~own),
+                count_bits(own & ~known_sets[place]),
+                count_bits(known_sets[place] & ~own),
                 abs(stop - start - len(typed)),
             )
             if fewest * _OMITTED <= budget:
@@ -128,19 +128,10 @@ def _with_like_letters(own: int, sets: Longs, first: int, last: int, places: Lon
     """Fill `places` with the words from `first` to `last` that are worth aligning, and return how many there are."""
     found = 0
     for place in range(np.uint64(first), np.uint64(last)):
-        if _count_bits(own ^ sets[place]) <= _MOST_OTHER_LETTERS:
+        if count_bits(own ^ sets[place]) <= _MOST_OTHER_LETTERS:
             places[found] = place
             found += 1
     return found
-
-
-def _count_bits(bits: int) -> int:
-    """Return how many bits are set. The compiler makes one instruction of this loop."""
-    count = 0
-    while bits:
-        bits &= bits - 1
-        count += 1
-    return count
 
 
 def _slips_cost(typed: Int32s, meant: Int32s, confusable: Longs, table: Doubles, limit: float) -> float:
