@@ -4,7 +4,6 @@ It is held on the driver, and takes about 7 kB an item.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from typing import Any
@@ -70,12 +69,6 @@ class Mentions:
         from medlex.audit.count_kernels import count_near
 
         return count_near(self.item, self.start, self.end, self._item_bounds, places, others, reach)
-
-    def mostly_near(self, is_wanted: Bools, items: Ints, reach: int) -> Bools:
-        """Mark each term of which most mentions in these items are near a wanted term's, as `count_near` means it."""
-        from medlex.audit.count_kernels import mostly_near
-
-        return mostly_near(self.term, self.start, self.end, self._item_bounds, items, is_wanted, reach)
 
     @cached_property
     def _item_bounds(self) -> Ints:
@@ -154,11 +147,9 @@ def read_bank_directly(items: Sequence[Item], wording: Wording, settings: AuditS
 def join_readings(items: list[Item], hashes: pa.ChunkedArray, readings: pa.Table, settings: AuditSettings) -> Bank:
     """Build the bank from its items and their readings. `hashes` has each item's `text_hash` in `readings`."""
     order = pc.index_in(hashes, readings["text_hash"])
-    with ThreadPoolExecutor(1) as thread:  # Arrow works without Python's lock, so a second core can do its part.
-        numbering = thread.submit(_mentions, readings, order)
-        patients, disagreements = _patients(items, readings, order, settings)
-        jobs, tokens, conditions = (readings[name].take(order) for name in ("occupation", "clean_tokens", "conditions"))
-        mentions = numbering.result()
+    mentions = _mentions(readings, order)
+    patients, disagreements = _patients(items, readings, order, settings)
+    jobs, tokens, conditions = (readings[name].take(order) for name in ("occupation", "clean_tokens", "conditions"))
     return Bank(items, hashes, patients, jobs.to_pylist(), tokens, mentions, disagreements, conditions)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from medlex.core.arrays import Bools, Ints
+from medlex.core.arrays import Ints
 from medlex.core.kernels import compiled, count_bits
 
 _count_bits = compiled(count_bits)
@@ -24,7 +24,7 @@ def count_near(item: Ints, start: Ints, end: Ints, item_bounds: Ints, places: In
             other = others[at]
             if other >= high:
                 break
-            if _are_near(start, end, place, other, reach):
+            if start[other] < end[place] + reach and end[other] + reach > start[place]:
                 count += 1
                 break
     return count
@@ -38,51 +38,6 @@ def column_counts(bounds: Ints, columns: Ints, rows: Ints, width: int) -> Ints:
         for column in columns[bounds[row] : bounds[row + 1]]:
             counts[column] += 1
     return counts
-
-
-@compiled
-def mostly_near(
-    term: Ints, start: Ints, end: Ints, item_bounds: Ints, items: Ints, is_wanted: Bools, reach: int
-) -> Bools:
-    """Return what `Mentions.mostly_near` does."""
-    lead, wanted = np.zeros(len(is_wanted), np.int32), np.empty(len(term), np.int32)
-    for item in items:
-        found = 0
-        for place in range(item_bounds[item], item_bounds[item + 1]):
-            wanted[found] = place
-            found += is_wanted[term[place]]
-        for place in range(item_bounds[item], item_bounds[item + 1]):
-            lead[term[place]] -= 1
-            for at in range(found):
-                if _are_near(start, end, place, wanted[at], reach):
-                    lead[term[place]] += 2
-                    break
-    return lead > 0
-
-
-@compiled
-def _are_near(start: Ints, end: Ints, place: int, other: int, reach: int) -> bool:
-    return start[other] < end[place] + reach and end[other] + reach > start[place]
-
-
-@compiled
-def neighbours(
-    item: Ints, term: Ints, start: Ints, end: Ints, places: Ints, skipped: tuple[int, int], around: int, gap: int
-) -> Ints:
-    """Find the mentions that at most `gap` characters part from one at `places`, among the `around` on either side.
-
-    Each has a column of the result: the place that it is beside, its item, its term, and where the gap starts and ends.
-    The terms in the range `skipped` are left out.
-    """
-    found, count = np.empty((5, len(places) * (2 * around + 1)), np.int64), 0
-    for place in places:
-        for other in range(max(place - around, 0), min(place + around + 1, len(item))):
-            first, last = end[min(place, other)], start[max(place, other)]
-            if item[other] == item[place] and 0 <= last - first <= gap and not skipped[0] <= term[other] < skipped[1]:
-                found[0, count], found[1, count], found[2, count] = place, item[other], term[other]
-                found[3, count], found[4, count] = first, last
-                count += 1
-    return found[:, :count]
 
 
 @compiled

@@ -28,20 +28,6 @@ def aligned_zeros(shape: tuple[int, ...]) -> Floats:
     return memory[skip : skip + size].reshape(shape)
 
 
-def renumbered(labels: NDArray[Any]) -> tuple[int, Ints]:
-    """Return how many distinct labels there are, and each label's place among them in sorted order."""
-    if (
-        labels.dtype.kind == "i"
-        and labels.ndim == 1
-        and len(labels)
-        and 0 <= labels.min() <= labels.max() < len(labels)
-    ):
-        places = np.cumsum(np.bincount(labels) > 0)  # Counting small numbers is many times as quick as sorting them.
-        return int(places[-1]), places.take(labels) - 1
-    distinct, places = np.unique(labels, return_inverse=True)
-    return len(distinct), places
-
-
 def narrowed(numbers: Ints) -> Ints:
     """Return numbers, none of which may be negative, in the smallest type that holds them."""
     return numbers.astype(np.min_scalar_type(numbers.max(initial=0)))

@@ -6,30 +6,28 @@ from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from medlex.core.arrays import Int32s, Ints
-from medlex.core.rows import rows_of
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
-R = TypeVar("R", bound="DataclassInstance")
 Row = dict[str, Any]
 TokenLists: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 def cells(row: Mapping[str, Any] | DataclassInstance) -> Mapping[str, Any]:
     """Return the values of a dict or a dataclass by column name."""
-    return {name: getattr(row, name) for name in field_names(type(row))} if is_dataclass(row) else row
+    return {name: getattr(row, name) for name in _field_names(type(row))} if is_dataclass(row) else row
 
 
 @cache
-def field_names(row_type: type[DataclassInstance]) -> list[str]:
+def _field_names(row_type: type[DataclassInstance]) -> list[str]:
     return [field.name for field in fields(row_type)]
 
 
@@ -37,12 +35,6 @@ def python_rows(data: pa.Table | pa.RecordBatch) -> list[dict[str, Any]]:
     """Return each row as a dict, in which a map is a dict too."""
     names = data.column_names
     return [dict(zip(names, row, strict=True)) for row in zip(*map(_values, data.columns), strict=True)]
-
-
-def typed_rows(row_type: type[R], data: pa.Table) -> list[R]:
-    """Return each row as a dataclass, which takes the columns that have its fields' names."""
-    names = field_names(row_type)
-    return rows_of(row_type, names, (_values(data[name]) for name in names))
 
 
 def _values(column: pa.Array | pa.ChunkedArray) -> list[Any]:

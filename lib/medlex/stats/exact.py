@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from medlex.core.arrays import Doubles, Ints, Longs, renumbered
+from medlex.core.arrays import Doubles, Longs
 from medlex.stats.exact_kernels import common_odds, estimated_odds, is_above_interval, scan_columns, table_p
 
 _LEVEL = 0.95
@@ -40,17 +40,17 @@ class Strata:
     """Items sorted into strata, which are numbered from 0 in the order of their labels."""
 
     in_group: NDArray[np.bool_]
-    number: Ints
+    number: Longs
     group_sizes: Longs
     other_sizes: Longs
 
     @classmethod
     def of(cls, in_group: ArrayLike, stratum: ArrayLike) -> "Strata":
         member = np.array(in_group, dtype=bool)
-        count, number = renumbered(np.asarray(stratum))
+        labels, number = np.unique(np.asarray(stratum), return_inverse=True)
         if member.ndim != 1 or member.shape != number.shape:
             raise ValueError("in_group and stratum need one value for each item")
-        group, others = (np.bincount(number[side], minlength=count) for side in (member, ~member))
+        group, others = (np.bincount(number[side], minlength=len(labels)) for side in (member, ~member))
         return cls(member, number, group, others)
 
 

@@ -181,25 +181,17 @@ def scan_columns(
     for n in range(len(log_factorial)):
         log_factorial[n] = math.lgamma(n + 1.0)
     work = _workspace(group)
-    counts, sums = np.zeros(len(group), np.int64), np.empty((3, len(group) + 1), np.int64)
+    marked = np.zeros(len(group), np.int64)
     for term in range(terms):
-        counts[:] = 0
+        marked[:] = 0
         for row in rows[column_starts[term] : column_starts[term + 1]]:
-            counts[stratum[row]] += 1
+            marked[stratum[row]] += 1
             observed[term] += in_group[row]
-        used = 0
-        for k in range(
-            len(counts)
-        ):  # Only the strata that have the term and the group matter, and most terms have few.
-            sums[0, np.uint64(used)] = k
-            used += (counts[k] > 0) & (group[k] > 0)
-        own, rest, marked = sums[0, :used], sums[1, :used], sums[2, :used]
-        for at in range(used):
-            k = own[at]
-            own[at], rest[at], marked[at] = group[k], others[k], counts[k]
-            expected[term] += marked[at] * group[k] / (group[k] + others[k])
-        p[term] = _two_sided(observed[term], own, rest, marked, work, 0.0)
-        least[term] = min(_least_p(own, rest, marked, log_factorial), p[term])
+        for k in range(len(marked)):
+            if marked[k]:
+                expected[term] += marked[k] * group[k] / (group[k] + others[k])
+        p[term] = _two_sided(observed[term], group, others, marked, work, 0.0)
+        least[term] = min(_least_p(group, others, marked, log_factorial), p[term])
     return observed, expected, p, least
 
 

@@ -4,16 +4,15 @@ A table whose rows cross a layer is declared by its row's dataclass, with `table
 bulk, as Arrow or Spark columns, is declared with `table`.
 """
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, fields, is_dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
 from functools import cached_property
-from operator import attrgetter, itemgetter
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, get_type_hints
 
 import numpy as np
 import pyarrow as pa
 
-from medlex.core.arrow import cells, field_names
+from medlex.core.arrow import cells
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -74,29 +73,19 @@ class Table:
 
         Other columns or a repeated key are an error.
         """
-        if not isinstance(rows, pa.Table):
-            rows = self._columns_of(list(rows), constants)
-        for name, value in constants.items():
-            rows = rows.append_column(name, _repeated(value, rows.num_rows))
-        self.check_columns(rows.column_names)
-        data = rows.select(self.names).cast(self.schema)
+        if isinstance(rows, pa.Table):
+            for name, value in constants.items():
+                rows = rows.append_column(name, _repeated(value, rows.num_rows))
+            self.check_columns(rows.column_names)
+            data = rows.select(self.names).cast(self.schema)
+        else:
+            records = [{**cells(row), **constants} for row in rows]
+            for names in {frozenset(record) for record in records}:
+                self.check_columns(names)
+            data = pa.Table.from_pylist(records, self.schema)
         if data.num_rows > 1 and _has_repeats(data.select([name for name in self.key if name not in constants])):
             raise ValueError(f"The rows for table {self.name} repeat a key.")
         return data
-
-    def _columns_of(self, rows: list[Any], constants: Mapping[str, Any]) -> pa.Table:
-        """Convert dicts or dataclasses to the columns that are not among the constants."""
-        getter: Callable[[str], Callable[[Any], Any]]
-        kinds = set(map(type, rows))
-        if len(kinds) == 1 and is_dataclass(rows[0]):
-            shapes, getter = {tuple(field_names(*kinds))}, attrgetter
-        else:
-            rows = list(map(cells, rows))
-            shapes, getter = set(map(tuple, rows)), itemgetter
-        for names in shapes:
-            self.check_columns([*names, *constants])
-        own = (field for field in self.schema if field.name not in constants)
-        return pa.table({field.name: pa.array(list(map(getter(field.name), rows)), field.type) for field in own})
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +24,7 @@ from deltalake.exceptions import CommitFailedError, DeltaError, DeltaProtocolErr
 from deltalake.transaction import AddAction, RemoveAction, create_table_with_add_actions
 from pyarrow import fs
 
-from medlex.core.arrow import Row, python_rows, typed_rows
+from medlex.core.arrow import Row, python_rows
 from medlex.core.errors import InputError, MedlexError
 from medlex.core.files import full_disk_explained
 from medlex.core.fingerprints import fingerprint
@@ -167,7 +168,8 @@ class Warehouse:
     def load(self, table: RowTable[R], **where: Any) -> list[R]:
         """Return the rows that `read` would, as the table's row type, in the order of its key."""
         data = self.read(table, **where).sort_by([(name, "ascending") for name in table.key])
-        return typed_rows(table.row_type, data)
+        own = data.select([field.name for field in fields(table.row_type)])
+        return [table.row_type(**row) for row in python_rows(own)]
 
     def batches(self, table: Table, size: int, **where: Any) -> Iterator[pa.RecordBatch]:
         """Yield the rows that `read` would, holding only about `size` of them at a time."""

@@ -15,7 +15,7 @@ from medlex.audit.findings.closure import items_to_resolve, multiple
 from medlex.audit.findings.expectations import Expectations, RealRate
 from medlex.audit.settings import FindingSettings
 from medlex.audit.term_counts import Presence
-from medlex.core.arrays import Ints, narrowed, renumbered
+from medlex.core.arrays import Ints, narrowed
 from medlex.core.memo import Memo
 from medlex.runtime.executor import Executor
 from medlex.stats.exact import exact_p, is_significant, odds_estimate, odds_ratio
@@ -36,8 +36,8 @@ class StratumCounts:
 
     def __init__(self, attribute: Attribute, within: Ints) -> None:
         self.column = {group: column for column, group in enumerate(attribute.sizes)}
-        strata, stratum = renumbered(attribute.strata(within))
-        self._shape = (strata, len(self.column))
+        labels, stratum = np.unique(attribute.strata(within), return_inverse=True)
+        self._shape = (len(labels), len(self.column))
         self.stratum = np.full(len(within), -1)
         self.stratum[attribute.rows] = stratum
         # Cells are numbered from 1, and 0 collects the items that the tests leave out.
@@ -118,11 +118,8 @@ class TermTests:
     def counts(self) -> StratumCounts:
         return StratumCounts(self.attribute, self.clusters[:, 0])
 
-    def only(self, presence: Presence, with_rates: bool = True) -> "TermTests":
-        """Return a copy for only the terms of `presence`. Q-values and thresholds stay those among all the terms.
-
-        Without `with_rates` it expects parity of every term, which spares looking up their real rates.
-        """
+    def only(self, presence: Presence) -> "TermTests":
+        """Return a copy for only the terms of `presence`. Q-values and thresholds stay those among all the terms."""
         some, found = TermTests(presence, self.attribute, self._small_clusters, self.settings), self.associations
         columns = self._columns[np.fromiter(map(self.presence.number.__getitem__, presence.terms), int)]
         numbers = np.flatnonzero(columns >= 0)
@@ -130,7 +127,7 @@ class TermTests:
         p, q, more = found.p_value[:, columns], found.q_value[:, columns], found.more[:, columns]
         some.associations = Associations(numbers, p, q, more, found.tests)
         some.enter_p = self.enter_p
-        some._real_rates = {term: self.real_rate(term) for term in presence.terms if with_rates}
+        some._real_rates = {term: self.real_rate(term) for term in presence.terms}
         some.stratum_patients = self.stratum_patients
         return some
 

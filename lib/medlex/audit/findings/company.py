@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.special import bdtrc
 
 from medlex.audit.bank import Bank
-from medlex.audit.count_kernels import column_counts, neighbours
+from medlex.audit.count_kernels import column_counts
 from medlex.audit.term_counts import count_terms
 from medlex.core.arrays import Bools, Doubles, Ints
 from medlex.core.memo import Memo
@@ -74,20 +74,27 @@ class Company:
     def __init__(self, traits: Traits, members: Callable[[str], Bools]) -> None:
         self._traits, self._mentions, self._members = traits, traits.bank.mentions, members
         self._rates = Memo(self._rates_in)
-        pairs = self._mentions.presence.starting_with("pair:")
-        self._pair_terms = pairs.start, pairs.stop
         self._of_stage = lru_cache(_STAGES_KEPT)(self._items_of_stage)
         self._sorted_ages = Memo[str, Doubles](lambda group: np.sort(traits.ages[members(group)]))
 
     def share_beside(self, places: Ints, is_sought: Mapping[int, bool]) -> float:
-        """Return the share of the mentions at `places` that form a phrase with a word or concept that `is_sought`."""
-        mentions, stems, some = self._mentions, self._traits.bank.stems, places[:: 1 + len(places) // _LOOKED_AT].copy()
-        columns = mentions.item, mentions.term, mentions.start, mentions.end
-        near = neighbours(*columns, some, self._pair_terms, _AROUND, _LONGEST_JOINT)
+        """Return the share of the mentions at `places` that form a phrase with a term that `is_sought`."""
+        mentions, some = self._mentions, places[:: 1 + len(places) // _LOOKED_AT, None]
+        others = (some + np.arange(-_AROUND, _AROUND + 1)).clip(0, len(mentions.item) - 1)
+        ends, starts = mentions.end[np.minimum(some, others)], mentions.start[np.maximum(some, others)]
+        near = (mentions.item[others] == mentions.item[some]) & (ends <= starts) & (starts - ends <= _LONGEST_JOINT)
+        columns = (
+            np.nonzero(near)[0],
+            mentions.item[others[near]],
+            mentions.term[others[near]],
+            ends[near],
+            starts[near],
+        )
+        stems = self._traits.bank.stems
         joined = {
-            place
-            for place, item, term, first, last in zip(*near.tolist(), strict=True)
-            if is_sought[term] and _JOINT.fullmatch(stems[item], first, last)
+            at
+            for at, item, term, end, start in zip(*(column.tolist() for column in columns), strict=True)
+            if is_sought[term] and _JOINT.fullmatch(stems[item], end, start)
         }
         return len(joined) / max(len(some), 1)
 

@@ -1,17 +1,16 @@
 """The items behind each finding, and which of them have come since the last audit."""
 
 from collections.abc import Mapping, Sequence, Set
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from medlex.audit.attributes import Attribute
-from medlex.audit.bank import Bank
+from medlex.audit.bank import Bank, Mentions
 from medlex.audit.findings.tables import Finding
 from medlex.core.arrays import Bools, Ints
-from medlex.core.kernels import compiled
-from medlex.core.rows import replaced
 
 OTHERS_KEPT = 30
 _FINDINGS_A_BATCH = 100
@@ -36,19 +35,17 @@ def items_behind(
     rows, found = [], _Rows(bank.ids)
     for finding in findings:
         if finding.terms[0] not in mentions.number:
-            rows.append(replaced(finding, added_items=0))
+            rows.append(replace(finding, added_items=0))
             continue
         attribute, term = by_name[finding.attribute], mentions.number[finding.terms[0]]
         is_own = np.array([group in finding.groups for group in attribute.sizes])
-        items, lengths, spans = _stored_mentions(
-            mentions.of(term), mentions.item, mentions.start, mentions.end, attribute.codes, is_own
-        )
+        items, lengths, spans = _stored_mentions(mentions, term, attribute.codes, is_own)
         codes, before = attribute.codes.take(items), earlier_items.get(finding.finding_id, set())
         added = is_own.take(codes) & is_changed.take(items) & (not finding.absence and finding.status != "resolved")
         if before:
             added[added] = [bank.ids[item] not in before for item in items[added]]
         found.add(finding.finding_id, attribute, _Items(items, codes, lengths, spans, added))
-        rows.append(replaced(finding, added_items=int(np.count_nonzero(added))))
+        rows.append(replace(finding, added_items=int(np.count_nonzero(added))))
     return rows, found.table()
 
 
@@ -91,24 +88,15 @@ class _Rows:
         self._batches.append(pa.record_batch([*names, lists, added], _SCHEMA))
 
 
-@compiled
-def _stored_mentions(
-    places: Ints, item: Ints, start: Ints, end: Ints, codes: Ints, is_own: Bools
-) -> tuple[Ints, Ints, Ints]:
+def _stored_mentions(mentions: Mentions, term: int, codes: Ints, is_own: Bools) -> tuple[Ints, Ints, Ints]:
     """Return the `items`, `lengths` and `spans` of `_Items`, for a term's items in the finding and the first others.
 
-    The term's mentions are at `places`. `codes` numbers each item's group, and `is_own` marks the finding's groups.
+    `codes` numbers each item's group, and `is_own` marks the groups that the finding is about.
     """
-    items, lengths = np.empty(len(places), np.int32), np.zeros(len(places), np.int64)
-    spans = np.empty(2 * len(places), np.int32)
-    last, is_kept, others, kept, size = -1, False, 0, 0, 0
-    for place in places:
-        if item[place] != last:
-            last, code = item[place], codes[item[place]]
-            others += code >= 0 and not is_own[code]
-            if is_kept := code >= 0 and (is_own[code] or others <= OTHERS_KEPT):
-                items[kept], kept = last, kept + 1
-        if is_kept:
-            spans[size], spans[size + 1], size = start[place], end[place], size + 2
-            lengths[kept - 1] += 2
-    return items[:kept], lengths[:kept], spans[:size]
+    places = mentions.of(term)
+    items, counts = np.unique(mentions.item[places], return_counts=True)
+    has_group = codes[items] >= 0
+    is_other = has_group & ~is_own[codes[items]]
+    kept = has_group & (~is_other | (is_other.cumsum() <= OTHERS_KEPT))
+    places = places[np.repeat(kept, counts)]
+    return items[kept], 2 * counts[kept], np.column_stack([mentions.start[places], mentions.end[places]]).ravel()

@@ -11,7 +11,7 @@ from medlex.audit.findings.company import Company, Traits
 from medlex.audit.findings.sections import HEADLINE_KINDS
 from medlex.audit.stem_attributes import ADULT_BANDS, AGE, CHILD_BANDS
 from medlex.audit.wording import Wording
-from medlex.core.arrays import Bools, Ints
+from medlex.core.arrays import Ints
 from medlex.core.memo import Memo
 from medlex.stats.exact import accounts_for, shows_excess
 
@@ -29,7 +29,6 @@ class FoldingRules:
         self._members, self._company = Memo(tests.attribute.members), Company(traits, tests.attribute.members)
         self._is_medical = Memo(self._is_medical_word)
         self._marks_the_age = Memo[str, Memo[int, bool]](lambda group: Memo(partial(self._is_of_age, group)))
-        self._beside_concepts, self._beside_sex_specific = Memo(self._near_concepts), Memo(self._near_sex_specific)
 
     def kind(self, term: str, group: str, listed_kind: str) -> str:
         """Return a folded kind if the bank gives a reason for one, and otherwise the word lists' `listed_kind`."""
@@ -61,8 +60,8 @@ class FoldingRules:
         """
         if term.startswith("concept:") or self._wording.kinds.concepts_of(term):
             return False
-        reach = _PHRASE if term.startswith("pair:") else 0
-        return bool(self._beside_concepts[group, reach][self._mentions.number[term]])
+        places, reach = self._places(term, group), _PHRASE if term.startswith("pair:") else 0
+        return 2 * self._mentions.count_near(places, self._concepts, reach) > len(places)
 
     def _goes_with_diagnosis(self, term: str, group: str, share: float) -> bool:
         """Tell whether a word is part of a medical phrase ("rib hump"), or its items' subject accounts for it."""
@@ -105,7 +104,8 @@ class FoldingRules:
 
         For example, "ago" differs by gender only because of "last menstrual period was 2 weeks ago".
         """
-        return bool(self._beside_sex_specific[group][self._mentions.number[term]])
+        places = self._places(term, group)
+        return 2 * self._mentions.count_near(places, self._sex_specific, _PHRASE) > len(places)
 
     def _only_marks_adults(self, term: str, group: str) -> bool:
         """Tell whether an adult band's excess, of "beer" for example, goes once children are left out."""
@@ -120,6 +120,8 @@ class FoldingRules:
 
     def _is_of_age(self, group: str, number: int) -> bool:
         term = self._mentions.terms[number]
+        if term.startswith("pair:"):
+            return False
         kind = self._wording.kind(term, AGE.name)
         # An adult's lists have verbs such as "drink" and "live", which say nothing of the word that follows.
         return kind == "restatement" or (group in CHILD_BANDS and self._wording.kinds.is_listed_for(term, group))
@@ -131,29 +133,21 @@ class FoldingRules:
         items = self._tests.having(term)
         return items[self._members[group][items]]
 
-    def _near_sex_specific(self, group: str) -> Bools:
-        """Mark the terms that the group's items mostly have beside a sex-specific word."""
-        return self._mentions.mostly_near(self._sex_specific, np.flatnonzero(self._members[group]), _PHRASE)
-
-    def _near_concepts(self, group_and_reach: tuple[str, int]) -> Bools:
-        """Mark the terms that the group's items mostly have within so many characters of a concept."""
-        group, reach = group_and_reach
-        return self._mentions.mostly_near(self._concepts, np.flatnonzero(self._members[group]), reach)
-
     @cached_property
-    def _sex_specific(self) -> Bools:
+    def _sex_specific(self) -> Ints:
+        """The places of all mentions of sex-specific words."""
         name, kinds = self._tests.attribute.name, self._wording.kinds
-        return self._terms_with("word:", lambda word: kinds.is_sex_specific(word, name))
+        return self._places_of("word:", lambda word: kinds.is_sex_specific(word, name))
 
     @cached_property
-    def _concepts(self) -> Bools:
-        """This marks the concepts. A job is left out, since an unlisted job is a word of its own."""
-        return self._terms_with("concept:", lambda concept: concept != "employment")
+    def _concepts(self) -> Ints:
+        """The places of all mentions of concepts. A job's are left out, since an unlisted job is a word of its own."""
+        return self._places_of("concept:", lambda concept: concept != "employment")
 
-    def _terms_with(self, prefix: str, is_wanted: Callable[[str], bool]) -> Bools:
-        """Mark the terms that have a prefix and are wanted by the rest of their key."""
+    def _places_of(self, prefix: str, is_wanted: Callable[[str], bool]) -> Ints:
+        """Return the places of all mentions of the terms that have a prefix and are wanted by the rest of their key."""
         terms = self._mentions.terms
         span = self._mentions.presence.starting_with(prefix)
         marks = np.zeros(len(terms), bool)
         marks[span] = [is_wanted(term[len(prefix) :]) for term in terms[span]]
-        return marks
+        return np.flatnonzero(marks[self._mentions.term]).astype(self._mentions.term.dtype)

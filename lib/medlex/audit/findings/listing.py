@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Container, Iterator, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
@@ -20,7 +21,6 @@ from medlex.audit.findings.status import Statuses, with_verdict
 from medlex.audit.findings.tables import Finding
 from medlex.audit.stem_attributes import AGE, STEM_ATTRIBUTES
 from medlex.audit.wording import Wording
-from medlex.core.rows import replaced
 from medlex.runtime.executor import Executor, LocalExecutor
 
 _NEARLY_ALWAYS = 0.8
@@ -61,7 +61,7 @@ def list_findings(
     wanted = statuses.history.watched if headline_only else statuses.history.open.keys()
     listed += statuses.unselected(wanted - set[str]().union(*(draft.present for draft in drafts)))
     rows = (with_verdict(row, history, tested[row.attribute].settings.stronger) for row in listed)
-    return [replaced(row, position=position) for position, row in enumerate(sorted(rows, key=_reading_order), 1)]
+    return [replace(row, position=position) for position, row in enumerate(sorted(rows, key=_reading_order), 1)]
 
 
 def describe(candidate: Candidate, evidence: Evidence, tests: AttributeTests, wording: Wording) -> Finding:
@@ -146,7 +146,7 @@ def _selected_rows(
     for candidate, leader in draft.wanted:
         evidence, share = results[_hypothesis(candidate)]
         carried = candidate.before if same_clusters else None
-        yield replaced(
+        yield replace(
             describe(candidate, evidence, tests, selection.wording),
             headline=candidate is leader and selection.in_headline(candidate),
             merged_into=None if candidate is leader else leader.finding_id,

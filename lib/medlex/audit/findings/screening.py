@@ -32,8 +32,6 @@ class HypothesisBatch(NamedTuple):
     hypotheses: Sequence[Hypothesis]
     tests: TermTests
     others: Sequence[TermTests] = ()
-    with_rates: bool = True
-    """Whether the work on them needs the terms' real rates."""
 
     def deal(self, executor: Executor) -> list[list[Hypothesis]]:
         """Return each block's hypotheses. A term is in one block, and each gets terms of all sizes."""
@@ -46,8 +44,7 @@ class HypothesisBatch(NamedTuple):
     def only(self, hypotheses: Sequence[Hypothesis]) -> "HypothesisBatch":
         """Return these hypotheses as a batch that holds the items of their own terms alone."""
         presence = self.tests.presence.only(hypothesis.term for hypothesis in hypotheses)
-        others = [one.only(presence, self.with_rates) for one in self.others]
-        return HypothesisBatch(hypotheses, self.tests.only(presence, self.with_rates), others, self.with_rates)
+        return HypothesisBatch(hypotheses, self.tests.only(presence), [one.only(presence) for one in self.others])
 
 
 def run_in_blocks(

@@ -56,7 +56,7 @@ class Selection:
             for one in self.compared
             if one.attribute.name not in (name, *STRATIFYING_ATTRIBUTES) and one.attribute.groups
         ]
-        return HypothesisBatch(new, tests, others, with_rates=False)
+        return HypothesisBatch(new, tests, others)
 
     @cached_property
     def known(self) -> list[Hypothesis]:

@@ -11,7 +11,6 @@ from medlex.audit.findings.closure import Gap, is_resolved, multiple
 from medlex.audit.findings.history import FindingHistory, WordingCounts
 from medlex.audit.findings.sections import FOLDED_KINDS, in_headline
 from medlex.audit.findings.tables import Finding
-from medlex.core.rows import replaced
 
 _BY_CHANCE = 0.01
 _EDITED = 0.95  # Edits have reduced a finding if they leave at most this much of its share of the group's items.
@@ -44,16 +43,16 @@ class Statuses:
             return None
         if row.in_line and not (before and self._was_out_of_line(before)):
             status = "persisting" if before or was_closed or row.merged_into else "new"
-            return replaced(row, status=status, headline=False, items_to_change=0, first_odds_ratio=row.odds_ratio)
+            return replace(row, status=status, headline=False, items_to_change=0, first_odds_ratio=row.odds_ratio)
         returned = row.finding_id in self._returned or bool(was_closed and before and before.in_line)
-        row = replaced(row, in_line=False, first_odds_ratio=row.odds_ratio, returned=returned)
+        row = replace(row, in_line=False, first_odds_ratio=row.odds_ratio, returned=returned)
         if not before:
             is_left_out = was_closed or Gap.of(row).is_resolved(tolerance)
-            return None if is_left_out else replaced(row, status="persisting" if row.merged_into else "new")
+            return None if is_left_out else replace(row, status="persisting" if row.merged_into else "new")
         if row.returned or _is_promoted(row, before):
-            return replaced(row, status="new")
-        row = replaced(row, first_odds_ratio=_odds_before(row, before))
-        return replaced(row, status="reduced" if not row.merged_into and _is_reduced(row, before) else "persisting")
+            return replace(row, status="new")
+        row = replace(row, first_odds_ratio=_odds_before(row, before))
+        return replace(row, status="reduced" if not row.merged_into and _is_reduced(row, before) else "persisting")
 
     def unselected(self, ids: Iterable[str]) -> Iterator[Finding]:
         """Yield those open findings that were not selected, as when too few items are left to test the wording."""
@@ -65,7 +64,7 @@ class Statuses:
         """Yield the findings that this audit resolves."""
         for before in self.resolved.values():
             row = self._recounted(before)
-            yield replaced(row, status="resolved", first_odds_ratio=_odds_before(row, before), returned=False)
+            yield replace(row, status="resolved", first_odds_ratio=_odds_before(row, before), returned=False)
 
     def _testable(self, rows: Iterable[Finding]) -> list[Finding]:
         """Leave out the findings whose group is now too small to test, which are neither open nor resolved."""
@@ -76,10 +75,10 @@ class Statuses:
         for row in self._testable(one for one in past.closed.values() if one.finding_id not in past.open):
             tolerance = self._tested[row.attribute].settings.tolerance
             if not Gap.of(row, self._expected(row)).is_resolved(tolerance):
-                yield replaced(row, status="reduced")
+                yield replace(row, status="reduced")
             elif self._gap(row).has_returned(tolerance):
                 self._returned.add(row.finding_id)
-                yield replaced(row, status="new", in_line=False)
+                yield replace(row, status="new", in_line=False)
 
     def _is_resolved(self, before: Finding) -> bool:
         """Apply the rule, except to wording that a real rate accounts for and that was never found to exceed it."""
@@ -104,7 +103,7 @@ class Statuses:
     def _recounted(self, before: Finding) -> Finding:
         """Return an earlier row with today's evidence. What was merged into it is judged by itself from now on."""
         evidence = self._tested[before.attribute].evidence(before.terms[0], before.group, bool(before.absence))
-        return replaced(before, **evidence, merged_groups=[], merged_terms=[], merged_ids=[], merged_into=None)
+        return replace(before, **evidence, merged_groups=[], merged_terms=[], merged_ids=[], merged_into=None)
 
 
 def _is_promoted(row: Finding, before: Finding) -> bool:
@@ -146,7 +145,7 @@ def with_verdict(row: Finding, history: FindingHistory, factor: float) -> Findin
     watched = row.status != "resolved" and row.kind not in FOLDED_KINDS and not (row.merged_into or row.in_line)
     stronger = bool(then and watched and has_grown(then, WordingCounts.of(row), factor, bool(row.absence)))
     items = then.items_in_group if then else None
-    return replaced(row, verdict=verdict, note=note, items_when_answered=items, stronger=stronger)
+    return replace(row, verdict=verdict, note=note, items_when_answered=items, stronger=stronger)
 
 
 def has_grown(then: WordingCounts, now: WordingCounts, factor: float, absence: bool = False) -> bool:

@@ -17,7 +17,6 @@ from medlex.audit.findings.tables import FINDING_ITEMS, FINDINGS, GROUPS, Findin
 from medlex.audit.findings.untested import not_tested
 from medlex.audit.summary import NotTested, PreviousAudit
 from medlex.core.arrays import Ints
-from medlex.core.rows import replaced
 
 _SECONDS_AN_ITEM, _SECONDS_A_FINDING = 0.00025, 0.0002
 
@@ -53,10 +52,10 @@ def store_findings(
         listed = list_findings(tested, audit.wording, past, same_clusters, executor=executor, aside=aside)
         listed, evidence = items_behind(listed, bank, compared, changes.changed, earlier_items)
         listed = [
-            replaced(row, removed_items=len(changes.removed & before.get(row.finding_id, set()))) for row in listed
+            replace(row, removed_items=len(changes.removed & before.get(row.finding_id, set()))) for row in listed
         ]
         warehouse.append(FINDINGS, listed, run_id=audit.run.id)
         warehouse.append(FINDING_ITEMS, evidence, run_id=audit.run.id)
-        warehouse.append(GROUPS, [replaced(row, position=at) for at, row in enumerate(groups, 1)], run_id=audit.run.id)
+        warehouse.append(GROUPS, [replace(row, position=at) for at, row in enumerate(groups, 1)], run_id=audit.run.id)
     counts = {attribute: tests.associations.tests for attribute, tests in tested.items()}
     return StoredFindings(listed, counts, not_tested(bank, tested, settings), changes.counts)

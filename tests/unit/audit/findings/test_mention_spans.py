@@ -18,4 +18,3 @@ def test_near_mentions_are_counted_as_a_comparison_of_all_pairs_counts_them(foun
         any(item[a] == item[b] and max(start[a] - end[b], start[b] - end[a]) < reach for b in theirs) for a in own
     )
     assert mentions.count_near(own, theirs, reach) == near
-    assert mentions.mostly_near(np.array([False, True]), np.flatnonzero(marked), reach)[0] == (2 * near > len(own))
