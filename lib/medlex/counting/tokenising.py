@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from medlex.core.declared_code import Code
+from medlex.core.memo import Memo
 from medlex.counting import spark_nlp
 from medlex.counting.spark_nlp import UserPipeline
 from medlex.runtime.tasks import Frame
@@ -22,7 +23,6 @@ from medlex.text.token_rules import TokenRules
 
 TextEngine = Literal["arrow", "spark-nlp"]
 _CODE = Code(__name__, "medlex.counting", "medlex.text.*", "medlex.text.identifiers", libraries=["spark-nlp"])
-_CHUNKS_REMEMBERED = 2**18  # about 70 MB at most
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def tokenising(texts: Frame, tokeniser: Tokeniser, engine: TextEngine) -> tuple[
         return tokeniser.tokenise(texts), iter
     if engine == "spark-nlp":
         return spark_nlp.tokenise(texts, tokeniser), iter
-    return texts, partial(add_tokens, rules=tokeniser, known=_ChunkTokens(tokeniser))
+    return texts, partial(add_tokens, rules=tokeniser, known=Memo(tokeniser.tokens_of))
 
 
 def token_table(convert: Convert, texts: pa.Table) -> pa.Table:
@@ -67,27 +67,15 @@ def token_table(convert: Convert, texts: pa.Table) -> pa.Table:
     return pa.Table.from_batches(map(token_rows, convert(filter(len, texts.to_batches()))))
 
 
-class _ChunkTokens(dict[str, list[str]]):
-    """Remembers the tokens of chunks from one task to the next. Unlike `lru_cache`, it can be pickled."""
-
-    def __init__(self, rules: TokenRules) -> None:
-        self.rules = rules
-
-    def __missing__(self, chunk: str) -> list[str]:
-        if len(self) >= _CHUNKS_REMEMBERED:
-            self.clear()
-        tokens = self[chunk] = self.rules.tokens_of(chunk)
-        return tokens
-
-
 def add_tokens(
-    batches: Iterable[pa.RecordBatch], rules: TokenRules, known: _ChunkTokens | None = None
+    batches: Iterable[pa.RecordBatch], rules: TokenRules, known: Memo[str, list[str]] | None = None
 ) -> Iterator[pa.RecordBatch]:
     """Add a column of tokens to each batch.
 
-    Arrow cuts the texts at ASCII separators, so that the rules see only the few distinct chunks.
+    Arrow cuts the texts at ASCII separators, so that the rules see only the few distinct chunks. `known` keeps their
+    tokens from one call to the next.
     """
-    tokens_of = (_ChunkTokens(rules) if known is None else known).__getitem__
+    tokens_of = (Memo(rules.tokens_of) if known is None else known).__getitem__
     for batch in batches:
         texts = batch["text"]
         if rules.rewrites:

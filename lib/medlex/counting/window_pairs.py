@@ -3,16 +3,13 @@
 Taking one word at a time keeps the sums in the cache, and ranges of words can be summed by different threads.
 """
 
-from typing import Any
+import math
 
 import numpy as np
-from numba.cpython.unsafe import numbers
 from scipy import sparse
 
 from medlex.core.arrays import Int32s, Ints, Longs
 from medlex.core.kernels import compiled
-
-trailing_zeros: Any = numbers.trailing_zeros  # numba's annotation counts the typing context, which callers do not pass
 
 
 class WindowPairs:
@@ -34,6 +31,11 @@ class WindowPairs:
     def sums(self, first: int, last: int) -> tuple[Longs, Int32s, Longs]:
         """Return the rows from `first` up to `last` of the upper triangle, as the three arrays of a CSR matrix."""
         return _sum_neighbours(*self._texts, self._places, self._starts, first, last, self.most[first:last].sum())
+
+
+@compiled
+def _lowest_bit(bits: int) -> int:
+    return math.frexp(float(bits & -bits))[1] - 1
 
 
 @compiled
@@ -73,10 +75,10 @@ def _sum_neighbours(
                 groups[np.uint32(other >> 12)] |= 1 << (other >> 6 & 63)
         for group in range(word >> 12, len(groups)):
             while groups[group]:
-                part = group * 64 + trailing_zeros(groups[group])
+                part = group * 64 + _lowest_bit(groups[group])
                 groups[group] &= groups[group] - 1
                 while met[part]:
-                    column = part * 64 + trailing_zeros(met[part])
+                    column = part * 64 + _lowest_bit(met[part])
                     met[part] &= met[part] - 1
                     values[size], columns[size] = sums[column], column
                     size += sums[column] != 0
