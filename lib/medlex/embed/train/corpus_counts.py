@@ -94,8 +94,9 @@ def _few_texts(context: Context, corpus: Dataset, since: str | None) -> pa.Table
     batches = corpus.snapshot.changed_batches(context.warehouse, ["text_hash", "text"], _TEXTS_A_BATCH, since)
     if (changes := context.if_small(batches, _CHANGES, TEXT_BYTES_A_SECOND)) is None:
         return None
-    sums = changes.group_by("text_hash", use_threads=False).aggregate([("text", "first"), ("gain", "sum")])
-    return sums.rename_columns({"text_first": "text", "gain_sum": "copies"}).filter(pc.field("copies") != 0)
+    sums = changes.group_by("text_hash", use_threads=False).aggregate([("gain", "sum")])
+    sums = sums.rename_columns({"gain_sum": "copies"}).filter(pc.field("copies") != 0)
+    return sums.add_column(1, "text", changes["text"].take(pc.index_in(sums["text_hash"], changes["text_hash"])))
 
 
 def _texts(context: Context, corpus: Dataset, since: str | None) -> DataFrame:
