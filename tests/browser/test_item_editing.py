@@ -16,7 +16,7 @@ from medlex.audit.fix.job import _open_flags
 from medlex.audit.fix.tables import Change, explanation_part
 from medlex.audit.flags.history import with_history
 from medlex.audit.flags.rulebook import Rulebook
-from medlex.audit.report.output_files import _clusters, own_edit_ids
+from medlex.audit.report.output_files import own_edit_ids, stored_clusters
 from medlex.audit.report.page import write_report
 from medlex.audit.report.results import FixResults
 from medlex.audit.review.verdicts import current_verdicts, files_handed_in
@@ -49,7 +49,7 @@ def clusters(tmp_path_factory) -> ClusterResults:
     with tarfile.open(ROOT / "tests/fixtures/warehouse-1.tar.xz") as archive:
         archive.extractall(folder, filter="data")
     stage = released_results().summary["fits"]["clusters"]["stage_id"]
-    return _clusters(Warehouse(f"{folder}/medlex-warehouse"), stage)
+    return stored_clusters(Warehouse(f"{folder}/medlex-warehouse"), stage)
 
 
 class PageDesk(EditsDesk):

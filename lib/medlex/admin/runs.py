@@ -79,6 +79,7 @@ def compare_runs(warehouse: Warehouse, first: str, second: str, name: str | None
 def rewrite_report(context: Context, wanted: str, name: str | None, out: Path, redact: bool) -> RewrittenReport:
     """Write a past run's report and files again, from what it stored."""
     from medlex.audit.forms.report import require_forms_out, write_form_files
+    from medlex.audit.report.charts import ChartDrawer
     from medlex.audit.report.output_files import require_audit_out, write_files
     from medlex.audit.responses.output_files import require_responses_out, write_response_files
     from medlex.audit.responses.results import results_of_run
@@ -91,8 +92,8 @@ def rewrite_report(context: Context, wanted: str, name: str | None, out: Path, r
     if run.job == "audit":
         settings = stored_audit_settings(run.config["audit"], {"redact": True} if redact else {})
         require_audit_out(warehouse, out, settings.redact)
-        with context.side_processes():
-            return {"run": run.run_id, **write_files(context, run.summary, settings, out)}
+        with context.side_processes(), ChartDrawer(context.local_executor) as drawer:
+            return {"run": run.run_id, **write_files(context, run.summary, settings, out, drawer)}
     if run.job not in (*embed_report.JOBS, "assemble", "responses"):
         raise InputError(f"A run of `{run.job}` has no report.", f"Use `medlex runs show {run.run_id}`.")
     if redact:

@@ -18,7 +18,7 @@ from medlex.audit.balance.targets import target_columns
 from medlex.audit.bank_changes import bank_changes
 from medlex.audit.clusters.encoders import find_encoder
 from medlex.audit.clusters.step import Clustering, cluster_bank, group_near_duplicates
-from medlex.audit.conditions.step import store_conditions
+from medlex.audit.conditions.step import store_conditions, stored_conditions
 from medlex.audit.enemies.step import finding_enemies
 from medlex.audit.findings.rates import Rate, read_rates
 from medlex.audit.findings.sections import SECTIONS, changes, section
@@ -32,7 +32,8 @@ from medlex.audit.paper.entities.sources import open_source
 from medlex.audit.paper.explanations.step import explain
 from medlex.audit.paper.predictability.step import predict, require_transformers, will_predict
 from medlex.audit.read_bank import read_bank
-from medlex.audit.report.output_files import WRITING, preparing_charts, require_audit_out, shown_summary, write_files
+from medlex.audit.report.charts import NO_CHARTS, ChartData, ChartDrawer
+from medlex.audit.report.output_files import require_audit_out, shown_summary, stored_clusters, write_files
 from medlex.audit.summary import AuditSummary
 from medlex.audit.tables import AUDITED_ITEMS, DISAGREEMENTS, REPRESENTATION, AuditedItem
 from medlex.config import Config
@@ -50,14 +51,15 @@ def audit(
     require_audit_out(warehouse, out, settings.redact, paths, [settings.rates, settings.targets, settings.style])
     rates = read_rates(settings.rates) if settings.rates else []
     standards = Standards.of(settings)
-    with warehouse.writing(name), context.side_processes(), preparing_charts(context):
-        run, summary = _run_steps(context, paths, name, config, refit, standards, rates)
+    with warehouse.writing(name), context.side_processes(), ChartDrawer(context.local_executor) as drawer:
+        drawer.start(NO_CHARTS)
+        run, summary = _run_steps(context, paths, name, config, refit, standards, rates, drawer)
         if summary["items"] >= _LARGE_BANK:  # The files are written from the tables, so its memory is given back first.
             context.end_side_processes()
             gc.collect()
         pa.default_memory_pool().release_unused()
-        with context.progress.step(WRITING):
-            summary = {**summary, **write_files(context, summary, settings, out)}
+        with context.progress.step("Writing the report"):
+            summary = {**summary, **write_files(context, summary, settings, out, drawer)}
         summary["seconds"] = context.progress.seconds
         run.complete(summary)
         return shown_summary(warehouse, summary, settings)
@@ -71,6 +73,7 @@ def _run_steps(
     refit: bool,
     standards: Standards,
     rates: list[Rate],
+    drawer: ChartDrawer,
 ) -> tuple[Run, AuditSummary]:
     """Run the audit's steps in order. Each stores its results in the warehouse."""
     settings, warehouse = config.audit, context.warehouse
@@ -81,10 +84,14 @@ def _run_steps(
     entities = open_source(settings.entities, settings.device, context.text_engine)
 
     loaded = read_bank(context, paths, name, config, refit, target_columns(standards.targets))
-    with ExitStack() as meanwhile:  # Items are checked and enemies found on cores that the other steps leave idle.
+    with ExitStack() as meanwhile:  # Item checks, charts and enemies take cores that the other steps leave idle.
         item_checks = meanwhile.enter_context(checking_items(loaded, standards.rulebook))
         clustering = cluster_bank(loaded, encoder)
         audit = group_near_duplicates(loaded, clustering)
+        compared = attributes(audit.bank, audit.duplicate_sets, settings)
+        conditions = store_conditions(audit, compared, rates)
+        shares = stored_conditions(warehouse, audit.run.id, settings.findings)
+        drawer.start(ChartData.of(stored_clusters(warehouse, clustering.stage.id), shares, conditions))
         predictions = predict(audit) if will_predict(audit) else None
 
         since = bank_changes(warehouse, audit.dataset, audit.previous)
@@ -93,11 +100,10 @@ def _run_steps(
         )
         if predictions and settings.explanations.enabled:
             explain(audit, predictions, entities)
-        compared = attributes(audit.bank, audit.duplicate_sets, settings)
         found = store_findings(audit, compared, clustering.clusters, since, rates)
         items = _store_items(audit)
         summary = _summarise(audit, config, clustering, items, found)
-        summary["conditions"] = store_conditions(audit, compared, rates)
+        summary["conditions"] = conditions
         summary["enemies"] = store_enemies()
         counts = item_counts(items, {attribute.name: len(attribute.rows) for attribute in compared})
         summary["left_out_of_tests"] = {one.attribute: dict(one.steps) for one in counts}

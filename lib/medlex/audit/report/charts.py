@@ -1,20 +1,21 @@
 """The charts of the audit's page. Loading matplotlib and drawing them is slow, so a side process can do both."""
 
 import sys
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from markupsafe import Markup
 
-from medlex.audit.clusters.report import elbow_chart, map_chart
+from medlex.audit.clusters.report import ClusterResults, elbow_chart, map_chart
 from medlex.audit.clusters.tables import ClusterMapPoint, ClusterTrial
 from medlex.audit.conditions.report import ConditionResults
-from medlex.audit.conditions.summary import PooledLine
+from medlex.audit.conditions.summary import ConditionSummary, PooledLine
+from medlex.audit.conditions.tables import ConditionShare
+from medlex.runtime.executor import Executor
 
-
-def chart_seconds() -> float:
-    """Return about how long the charts would take in this process."""
-    return 0.15 if "matplotlib" in sys.modules else 0.6
+_SECONDS_TO_LOAD, _SECONDS_TO_DRAW = 0.4, 0.25
 
 
 class PageCharts(NamedTuple):
@@ -30,12 +31,38 @@ class ChartData:
     points: list[ClusterMapPoint]
     choice: list[ClusterTrial]
     k: int
-    conditions: ConditionResults
+    women: list[ConditionShare]
     pooled: PooledLine | None
+
+    @classmethod
+    def of(cls, clusters: ClusterResults, conditions: ConditionResults, compared: ConditionSummary | None) -> Self:
+        pooled = compared["pooled"] if compared else None
+        return cls(clusters.points, clusters.choice, clusters.details["clusters"], conditions.women, pooled)
 
     def drawn(self) -> PageCharts:
         return PageCharts(
             map_chart(self.points),
             elbow_chart(self.choice, self.k) if self.choice else None,
-            self.conditions.chart(self.pooled) if self.conditions.women else None,
+            ConditionResults(self.women).chart(self.pooled) if self.women else None,
         )
+
+
+NO_CHARTS = ChartData([], [], 0, [], None)
+"""Drawing this loads all that real charts need."""
+
+
+class ChartDrawer(ExitStack):
+    """Draws charts as tasks, which last as long as its block. `executor` gives one for so many seconds of work."""
+
+    def __init__(self, executor: Callable[[float], Executor]) -> None:
+        super().__init__()
+        self._executor = executor
+        self._last: tuple[ChartData, Callable[[], list[PageCharts]]] | None = None
+
+    def start(self, data: ChartData) -> Callable[[], PageCharts]:
+        """Start drawing, unless these very charts were the last to be started, and return a function that waits."""
+        if not self._last or self._last[0] != data:
+            executor = self._executor(_SECONDS_TO_DRAW + _SECONDS_TO_LOAD * ("matplotlib" not in sys.modules))
+            self._last = data, self.enter_context(executor.start_tasks("Writing the report", ChartData.drawn, [data]))
+        results = self._last[1]
+        return lambda: results()[0]

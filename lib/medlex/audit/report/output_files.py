@@ -1,7 +1,6 @@
 """An audit's output files. They are views of the tables, so those of any past run can be written again."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import cast
@@ -10,7 +9,7 @@ from markupsafe import Markup
 
 from medlex.audit.balance.tables import BALANCE, PATIENT_MIX, BalanceRow, PatientMix
 from medlex.audit.bank import ITEM_FIELDS
-from medlex.audit.clusters.report import ClusterResults, map_chart
+from medlex.audit.clusters.report import ClusterResults
 from medlex.audit.clusters.tables import CLUSTER_CHOICE, CLUSTER_MAP, CLUSTERS
 from medlex.audit.conditions.step import stored_conditions
 from medlex.audit.conditions.tables import CONDITION_COLUMNS
@@ -29,9 +28,9 @@ from medlex.audit.paper.report import (
     stored_explanations,
     stored_predictability,
 )
-from medlex.audit.report.charts import ChartData, chart_seconds
+from medlex.audit.report.charts import ChartData, ChartDrawer
 from medlex.audit.report.decision_counts import DecisionCounts, count_decisions
-from medlex.audit.report.page import chart_data, write_report
+from medlex.audit.report.page import write_report
 from medlex.audit.report.redaction import redacted_balance, redacted_flags, redacted_summary
 from medlex.audit.report.results import FINDING_COLUMNS, ITEM_COLUMNS, AuditResults, FixResults, ItemTotals
 from medlex.audit.responses.join import find_audit_leanings
@@ -55,7 +54,6 @@ from medlex.pages.exports import write_csv
 from medlex.store.ledger import CompleteRun, stage_details
 from medlex.store.warehouse import Warehouse
 
-WRITING = "Writing the report"
 FLAG_COLUMNS = tuple(field.name for field in fields(AuditedFlag))
 BALANCE_COLUMNS = tuple(field.name for field in fields(BalanceRow) if field.name != "position")
 MIX_COLUMNS = tuple(field.name for field in fields(PatientMix))
@@ -109,28 +107,21 @@ def shown_summary(warehouse: Warehouse, summary: AuditSummary, settings: AuditSe
     return redacted_summary(summary, flags, redacted_balance(warehouse.load(BALANCE, run_id=summary["run"])))
 
 
-def preparing_charts(context: Context) -> AbstractContextManager[object]:
-    """Have a side process draw an empty map while the audit runs, so that it has loaded all that the charts need."""
-    return context.local_executor(chart_seconds()).start_tasks(WRITING, map_chart, [[]])
-
-
-def write_files(context: Context, summary: AuditSummary, settings: AuditSettings, out: Path) -> AuditFiles:
+def write_files(
+    context: Context, summary: AuditSummary, settings: AuditSettings, out: Path, drawer: ChartDrawer
+) -> AuditFiles:
     """Write an audit's page, workbook and CSV files, and return their part of the summary."""
     warehouse = context.warehouse
     results = _results(warehouse, summary, settings, verdicts_as_of=summary["run"])
     results = _with_responses(warehouse, results, latest_results(warehouse, summary["name"], summary["ingest_run"]))
     open_enemies = sum(pair.is_open for pair in results.enemies)
     results = results.redacted() if settings.redact else results
-    clusters = _clusters(warehouse, summary["fits"]["clusters"]["stage_id"])
+    clusters = stored_clusters(warehouse, summary["fits"]["clusters"]["stage_id"])
     clusters = clusters.redacted() if settings.redact else clusters
-    with ExitStack() as meanwhile:
-        drawing = context.local_executor(chart_seconds()).start_tasks(
-            WRITING, ChartData.drawn, [chart_data(results, clusters)]
-        )
-        charts, book = meanwhile.enter_context(drawing), review_book(results)
-        making_book = context.local_executor(book.seconds).start_tasks(WRITING, AnswerBook.content, [book])
-        book_content = meanwhile.enter_context(making_book)
-        meanwhile.enter_context(together(out))
+    charts = drawer.start(ChartData.of(clusters, results.conditions, results.summary.get("conditions")))
+    book = review_book(results)
+    making_book = context.local_executor(book.seconds).start_tasks("Writing the report", AnswerBook.content, [book])
+    with making_book as book_content, together(out):
         # The folder is locked now, and may have changed while the audit ran.
         require_audit_out(warehouse, out, settings.redact)
         kept = back_up_unstored_work(warehouse, out / "review.xlsx", summary["name"])
@@ -165,7 +156,7 @@ def write_current_page(
 ) -> Path:
     """Write the page of `fix` or `responses`. Edits and DIF cannot be judged without items, so it is never redacted."""
     settings = stored_audit_settings(audit.config["audit"], {"redact": False})
-    clusters = _clusters(warehouse, results.summary["fits"]["clusters"]["stage_id"])
+    clusters = stored_clusters(warehouse, results.summary["fits"]["clusters"]["stage_id"])
     sections = _paper_sections(warehouse, results.summary, clusters, settings)
     return write_report(out / "report.html", results, clusters, sections, settings, disputes)
 
@@ -236,7 +227,7 @@ def own_edit_ids(warehouse: Warehouse, name: str, items: Mapping[str, Item]) -> 
     return {edit.id: edit.edit_id for edit in with_ids_of_their_version(warehouse, name, edits)} if edits else {}
 
 
-def _clusters(warehouse: Warehouse, stage_id: int) -> ClusterResults:
+def stored_clusters(warehouse: Warehouse, stage_id: int) -> ClusterResults:
     return ClusterResults(
         cast(ClusterDetails, stage_details(warehouse, stage_id)),
         warehouse.load(CLUSTERS, stage_id=stage_id),

@@ -104,11 +104,6 @@ def _decisions(results: AuditResults) -> list[DescribedAnswer]:
     return [DescribedAnswer(subjects[row.finding_id], row) for row in answered]
 
 
-def chart_data(results: AuditResults, topics: ClusterResults) -> ChartData:
-    pooled = results.summary["conditions"]["pooled"] if "conditions" in results.summary else None
-    return ChartData(topics.points, topics.choice, results.summary["clusters"], results.conditions, pooled)
-
-
 def write_report(
     path: Path,
     results: AuditResults,
@@ -116,9 +111,10 @@ def write_report(
     studies: Mapping[str, Markup],
     settings: AuditSettings,
     disputes: Sequence[Dispute] = (),
-    charts: Callable[[], list[PageCharts]] | None = None,
+    charts: Callable[[], PageCharts] | None = None,
 ) -> Path:
     """Write the page. `charts` waits for its charts, if a task is drawing them already."""
+    charts = charts or ChartData.of(topics, results.conditions, results.summary.get("conditions")).drawn
     views: dict[str, list[GenderCounts]] = {}
     for counts in results.representation:
         views.setdefault(counts.view, []).append(counts)
@@ -154,5 +150,5 @@ def write_report(
         standing=partial(standing, settings=settings),
         group_label=group_label,
         certainty=partial(certainty, entering_q=settings.findings.q),
-        charts=charts()[0] if charts else chart_data(results, topics).drawn(),
+        charts=charts(),
     )
