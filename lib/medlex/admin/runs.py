@@ -92,7 +92,7 @@ def rewrite_report(context: Context, wanted: str, name: str | None, out: Path, r
     if run.job == "audit":
         settings = stored_audit_settings(run.config["audit"], {"redact": True} if redact else {})
         require_audit_out(warehouse, out, settings.redact)
-        with context.side_processes(), ChartDrawer(context.local_executor) as drawer:
+        with context.side_processes(), ChartDrawer(context) as drawer:
             return {"run": run.run_id, **write_files(context, run.summary, settings, out, drawer)}
     if run.job not in (*embed_report.JOBS, "assemble", "responses"):
         raise InputError(f"A run of `{run.job}` has no report.", f"Use `medlex runs show {run.run_id}`.")

@@ -51,7 +51,7 @@ def audit(
     require_audit_out(warehouse, out, settings.redact, paths, [settings.rates, settings.targets, settings.style])
     rates = read_rates(settings.rates) if settings.rates else []
     standards = Standards.of(settings)
-    with warehouse.writing(name), context.side_processes(), ChartDrawer(context.local_executor) as drawer:
+    with warehouse.writing(name), context.side_processes(), ChartDrawer(context) as drawer:
         drawer.start(NO_CHARTS)
         run, summary = _run_steps(context, paths, name, config, refit, standards, rates, drawer)
         if summary["items"] >= _LARGE_BANK:  # The files are written from the tables, so its memory is given back first.

@@ -13,7 +13,7 @@ from medlex.audit.clusters.tables import ClusterMapPoint, ClusterTrial
 from medlex.audit.conditions.report import ConditionResults
 from medlex.audit.conditions.summary import ConditionSummary, PooledLine
 from medlex.audit.conditions.tables import ConditionShare
-from medlex.runtime.executor import Executor
+from medlex.context import Context
 
 _SECONDS_TO_LOAD, _SECONDS_TO_DRAW = 0.4, 0.25
 
@@ -52,17 +52,19 @@ NO_CHARTS = ChartData([], [], 0, [], None)
 
 
 class ChartDrawer(ExitStack):
-    """Draws charts as tasks, which last as long as its block. `executor` gives one for so many seconds of work."""
+    """Draws charts as tasks, which last as long as its block."""
 
-    def __init__(self, executor: Callable[[float], Executor]) -> None:
+    def __init__(self, context: Context) -> None:
         super().__init__()
-        self._executor = executor
+        self._context = context
         self._last: tuple[ChartData, Callable[[], list[PageCharts]]] | None = None
 
     def start(self, data: ChartData) -> Callable[[], PageCharts]:
         """Start drawing, unless these very charts were the last to be started, and return a function that waits."""
         if not self._last or self._last[0] != data:
-            executor = self._executor(_SECONDS_TO_DRAW + _SECONDS_TO_LOAD * ("matplotlib" not in sys.modules))
+            seconds = _SECONDS_TO_DRAW + _SECONDS_TO_LOAD * ("matplotlib" not in sys.modules)
+            # Beside Spark, no core is idle, and another process would raise the peak of memory.
+            executor = self._context.local_executor(0 if self._context.prefers_spark else seconds)
             self._last = data, self.enter_context(executor.start_tasks("Writing the report", ChartData.drawn, [data]))
         results = self._last[1]
         return lambda: results()[0]
