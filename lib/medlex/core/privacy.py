@@ -12,14 +12,22 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+_TRIES = 5
 _GITIGNORE_HEADING = "# medlex's files can hold secret items and patients' notes."
 
 
 def make_folder(folder: Path) -> bool:
     """Create a folder and its missing parents with the permissions of new files. Return whether it was missing."""
+    for _ in range(_TRIES):
+        with suppress(FileNotFoundError, FileExistsError):  # Another job may remove an empty parent meanwhile.
+            return _make_with_parents(folder)
+    return _make_with_parents(folder)
+
+
+def _make_with_parents(folder: Path) -> bool:
     if folder.is_dir():
         return False
-    make_folder(folder.parent)
+    _make_with_parents(folder.parent)
     try:
         folder.mkdir(0o700)
     except FileExistsError:

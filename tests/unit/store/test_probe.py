@@ -2,6 +2,7 @@ import errno
 import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 from deltalake import DeltaTable
@@ -83,3 +84,17 @@ def test_a_server_without_conditional_writes_is_refused():
         with pytest.raises(InputError, match="s3a://b/w cannot hold a warehouse: its server refuses conditional"):
             require_commits(Location("s3a://b/w", "b/w", access))
         server.shutdown()
+
+
+def test_a_job_that_ends_may_remove_the_scratch_folder_that_this_one_has_just_made(tmp_path, monkeypatch):
+    mkdir, removed = Path.mkdir, []
+
+    def after_the_other_job(folder, *arguments):
+        if folder.parent.name == "_scratch" and not removed:
+            folder.parent.rmdir()
+            removed.append(folder.parent)
+        mkdir(folder, *arguments)
+
+    monkeypatch.setattr(Path, "mkdir", after_the_other_job)
+    require_commits(Warehouse(tmp_path).root)
+    assert removed == [tmp_path / "_scratch"]
