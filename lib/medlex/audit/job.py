@@ -92,14 +92,15 @@ def _run_steps(
         conditions = store_conditions(audit, compared, rates)
         shares = stored_conditions(warehouse, audit.run.id, settings.findings)
         drawer.start(ChartData.of(stored_clusters(warehouse, clustering.stage.id), shares, conditions))
-        predictions = predict(audit) if will_predict(audit) else None
 
         since = bank_changes(warehouse, audit.dataset, audit.previous)
         store_enemies = meanwhile.enter_context(
             finding_enemies(audit, {*since.changed, *since.removed, *since.successors})
         )
-        if predictions and settings.explanations.enabled:
-            explain(audit, predictions, entities)
+        if will_predict(audit):
+            predictions = predict(audit)
+            if settings.explanations.enabled:
+                explain(audit, predictions, entities)
         found = store_findings(audit, compared, clustering.clusters, since, rates)
         items = _store_items(audit)
         summary = _summarise(audit, config, clustering, items, found)

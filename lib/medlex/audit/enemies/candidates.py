@@ -40,18 +40,19 @@ class Candidates:
 def find_candidates(alike: Likeness, rows: Ints) -> Candidates:
     """Return the distinct pairs that have an item at one of `rows`, and share rare words, a key, or a key's words."""
     size = len(alike.items)
-    terms = alike.words.weighted + 2 * alike.numbers.weighted
-    stems = TermIndex(sparse.diags_array(1 / np.sqrt(np.maximum(alike.words.totals, 1))) @ alike.stems)
-    own, near = stems.best(terms, rows, _RANKS)
-    cosines = alike.words.cosine(own, near)
     sought = [
-        (own[cosines >= LEAST_WORDS], near[cosines >= LEAST_WORDS]),
         TermIndex(alike.keys.has).best(alike.keys.weighted, rows, _KEY_RANKS),
         TermIndex(alike.stems).best(alike.keys.weighted, rows, _KEY_RANKS),
     ]
     if len(rows) < size:  # A full search meets these pairs from their other side.
         whole_keys = TermIndex(sparse.diags_array(1 / np.maximum(alike.keys.totals, 1)) @ alike.keys.weighted)
         sought.append(whole_keys.best(alike.stems, rows, range(100)))
+    # This index is needed again below. It is built last, so that no other is in memory beside it.
+    terms = alike.words.weighted + 2 * alike.numbers.weighted
+    stems = TermIndex(sparse.diags_array(1 / np.sqrt(np.maximum(alike.words.totals, 1))) @ alike.stems)
+    own, near = stems.best(terms, rows, _RANKS)
+    cosines = alike.words.cosine(own, near)
+    sought.append((own[cosines >= LEAST_WORDS], near[cosines >= LEAST_WORDS]))
     first, second = (np.concatenate(side).astype(np.int64) for side in zip(*sought, strict=True))
     one, other = np.divmod(np.unique(np.minimum(first, second) * size + np.maximum(first, second)), size)
     words = alike.words.cosine(one, other)

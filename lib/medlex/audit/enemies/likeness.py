@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from medlex.audit.enemies.terms import presence, read_tokens, shared, term_of
+from medlex.audit.enemies.terms import read_tokens, shared, term_of
 from medlex.audit.item import Item
 from medlex.audit.item_sets import case_texts
 from medlex.core.arrays import Bools, Floats, Ints
@@ -141,10 +141,16 @@ class Likeness:
         """Return the cosine of the stems' sets of adjacent words, which is high where sentences were copied."""
         is_wanted = np.zeros(len(self.items), bool)
         is_wanted[one] = is_wanted[other] = True
-        at = np.flatnonzero(is_wanted[self._row[1:]] & (self._row[:-1] == self._row[1:]))
-        pairs = pa.array(self._word[at].astype(np.int64) << 32 | self._word[at + 1]).dictionary_encode()
-        has = presence(self._row[at], pairs.indices.to_numpy(), (len(self.items), len(pairs.dictionary) + 1))
-        return Weighted(has, np.ones(has.shape[1], np.float32)).cosine(one, other)
+        is_pair = is_wanted[self._row[1:]] & (self._row[:-1] == self._row[1:])
+        bounds = self._row[1:][is_pair].searchsorted(np.arange(len(self.items) + 1, dtype=self._row.dtype))
+        # Every two words have a column of their own, so the pairs need not be numbered.
+        width, columns = len(self._tokens.words), self._word[:-1][is_pair].astype(np.int64)
+        columns *= width
+        columns += self._word[1:][is_pair]
+        has = sparse.csr_array((np.ones(len(columns), bool), columns, bounds), (len(self.items), width**2 + 1))
+        has.sum_duplicates()
+        sizes = np.diff(has.indptr).astype(np.float32)
+        return shared(has, has, one, other).astype(np.float32) / np.maximum(np.sqrt(sizes[one] * sizes[other]), 1e-9)
 
     def topic(self, one: Ints, other: Ints, words: Floats) -> Floats:
         """Return the cosine of the items' vectors or, with no vectors, what is usual for this cosine of their words."""

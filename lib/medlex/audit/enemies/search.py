@@ -18,7 +18,8 @@ class TermIndex:
     def __init__(self, holders: sparse.csr_array) -> None:
         self._items, self._lists = holders.shape[0], holders.tocsc()
         self._sizes = np.diff(self._lists.indptr)
-        self._places = np.repeat(np.arange(len(self._sizes)), self._sizes) * self._items + self._lists.indices
+        self._places = np.repeat(np.arange(len(self._sizes)) * self._items, self._sizes)
+        self._places += self._lists.indices
 
     def best(self, queries: sparse.csr_array, rows: Ints, ranks: Sequence[int]) -> tuple[Ints, Ints]:
         """Return pairs of one of `rows` and an item that has one of these ranks by the terms that the two share.

@@ -47,9 +47,13 @@ def finding_enemies(audit: AuditRun, changed: Set[str]) -> Iterator[Callable[[],
         audit.run.log("enemies", "ran" if rows else "reused", f"{len(rows):,} items had to be searched")
         return _summary(pairs, len(rows), since, key)
 
-    # Beside Spark, no core is idle, and a second copy of the bank would raise the peak of memory.
-    seconds = len(bank.ids) * _SECONDS_AN_ITEM if rows and not audit.context.prefers_spark else 0
-    with audit.context.local_executor(seconds).start_tasks(_STEP, search, [rows]) as found:
+    if audit.context.prefers_spark or not rows:
+        # Beside Spark, no core is idle. The search is done at once, before later steps have taken more memory.
+        with audit.context.progress.step(_STEP):
+            now = [search(rows)]
+        yield partial(store, lambda: now)
+        return
+    with audit.context.local_executor(len(bank.ids) * _SECONDS_AN_ITEM).start_tasks(_STEP, search, [rows]) as found:
         yield partial(store, found)
 
 

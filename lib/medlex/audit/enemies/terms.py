@@ -15,9 +15,11 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from medlex.core.arrays import Bools, Floats, Ints
-from medlex.core.arrow import number_tokens
+from medlex.core.arrow import NumberedTokens, number_tokens
+from medlex.core.memo import Memo
 from medlex.core.wordlists import load_list
 
+_TEXTS_AT_ONCE = 20_000
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _TOKEN = re.compile(rf"{_NUMBER.pattern}|[^\W\d_][^\W_]*")
 _ENDING = re.compile(r"(?<=\w{3})(?:i?al|ie[sd]|ings?|ism|ics?|ity|ness|ly|ions?|e[sdr]?|ers|y|ia|a|us|um|is|(?<!s)s)$")
@@ -85,15 +87,24 @@ def term_of(word: str) -> str:
     return _same_meanings().get((root(word),), root(word))
 
 
-def read_tokens(texts: Sequence[str]) -> Tokens:
-    chunks, chunk_row, chunk = number_tokens(pc.utf8_split_whitespace(pc.utf8_lower(pa.array(texts, pa.string()))))
-    inside = pa.array([_TOKEN.findall(one.replace(",0", "0")) for one in chunks], pa.list_(pa.string()))
-    pa.default_memory_pool().release_unused()  # Each of these steps takes several times the size of the texts.
-    words, of_chunk, word = number_tokens(inside, chunk)
-    row = chunk_row[of_chunk]
-    del chunk_row, chunk, of_chunk
+def _numbered_words(texts: Sequence[str]) -> NumberedTokens:
+    """Number the texts' tokens, some texts at a time, since splitting them takes ten times their size."""
+    tokens_of, parts = Memo[str, list[str]](lambda chunk: _TOKEN.findall(chunk.replace(",0", "0"))), []
+    for first in range(0, len(texts) or 1, _TEXTS_AT_ONCE):
+        some = pa.array(texts[first : first + _TEXTS_AT_ONCE], pa.string())
+        chunks, chunk_row, chunk = number_tokens(pc.utf8_split_whitespace(pc.utf8_lower(some)))
+        words, of_chunk, word = number_tokens(
+            pa.array([tokens_of[one] for one in chunks], pa.list_(pa.string())), chunk
+        )
+        parts.append(NumberedTokens(words, chunk_row[of_chunk] + first, word))
     pa.default_memory_pool().release_unused()
+    place = {word: at for at, word in enumerate(sorted({word for words, _, _ in parts for word in words}))}
+    numbers = [np.array([place[one] for one in words], np.int32)[word] for words, _, word in parts]
+    return NumberedTokens(list(place), np.concatenate([row for _, row, _ in parts]), np.concatenate(numbers))
 
+
+def read_tokens(texts: Sequence[str]) -> Tokens:
+    words, row, word = _numbered_words(texts)
     roots, terms = dict[str, int](), dict[str, int]()
     root_of = np.array([roots.setdefault(root(one), len(roots)) for one in words], np.int32)
     says_something = np.array([one not in _stop_words() for one in words], bool)[word]
