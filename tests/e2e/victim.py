@@ -15,7 +15,7 @@ from medlex.store.ledger import Run
 from medlex.store.warehouse import Warehouse
 
 MOMENT, SUBJECT, *ARGUMENTS = sys.argv[1:]
-committing, complete, written = Warehouse.committing, Run.complete, set()
+committing, commit, complete, written = Warehouse.committing, Warehouse.commit, Run.complete, set()
 
 
 def reach(moment, subject):
@@ -27,24 +27,35 @@ def reach(moment, subject):
                 ballast.write(bytes(4096))
 
 
-def watch(folder, before):
-    while not set(folder.glob("part-*")) - before:
-        time.sleep(0.002)
-    reach("writing", SUBJECT)
+def watch(table):
+    """Die at the table's next new file. Executors write theirs before the job takes its turn at the table."""
+    folder = Path(ARGUMENTS[ARGUMENTS.index("--warehouse") + 1], table)
+    before = set(folder.glob("part-*"))
+
+    def wait():
+        while not set(folder.glob("part-*")) - before:
+            time.sleep(0.002)
+        reach("writing", SUBJECT)
+
+    threading.Thread(target=wait, daemon=True).start()
 
 
 @contextmanager
-def watched_commit(warehouse, table):
+def watched_turn(warehouse, table):
     name = f"{table.name} again" if table.name in written else table.name
     written.add(table.name)
-    if MOMENT == "writing" and name == SUBJECT:
-        folder = Path(warehouse.path(table))
-        threading.Thread(target=watch, args=(folder, set(folder.glob("part-*"))), daemon=True).start()
     with committing(warehouse, table):
         reach("before", name)
         yield
         reach("writing", name)
         reach("after", name)
+    if ("writing", f"{name} again") == (MOMENT, SUBJECT):
+        watch(table.name)
+
+
+def watched_commit(warehouse, table, *files, **options):
+    reach("writing", table.name)  # if the watcher was too slow
+    return commit(warehouse, table, *files, **options)
 
 
 def watched_completion(run, summary):
@@ -63,8 +74,10 @@ def watch_output(event, arguments):
             reach("linking" if source.name == "link" else "settling", target.name)
 
 
-Warehouse.committing, Run.complete = watched_commit, watched_completion
+Warehouse.committing, Warehouse.commit, Run.complete = watched_turn, watched_commit, watched_completion
 Context.prefers_spark = True  # so that executors are among the victims
 upkeep._SMALL_FILES = 3  # so that kills fall among compactions too
 sys.addaudithook(watch_output)
+if MOMENT == "writing" and not SUBJECT.endswith(" again"):
+    watch(SUBJECT)
 main(ARGUMENTS)
