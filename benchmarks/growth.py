@@ -16,6 +16,7 @@ from medlex.vectors.model import Model
 from medlex.vectors.model_file import open_model
 
 _FILES, _TOKENS_A_DOCUMENT = 4, 400
+_AS_LETTERS = str.maketrans("0123456789", "bcdfgjklmn")  # A word with many digits would be masked as an identifier.
 
 
 def increment(folder: Path) -> list[bool]:
@@ -91,6 +92,7 @@ def scale(folder: Path, threads: int) -> list[bool]:
         print("".join(f"  {name}: {seconds * 1e9:.1f} ns\n" for name, seconds in costs[-1].items()))
     ratios = {name: costs[1][name] / costs[0][name] for name in costs[0]}
     met = [target(f"{name}, at most 1.2 times", ratio, ratio <= 1.2) for name, ratio in ratios.items()]
+    met.append(target("at least 99M tokens were counted", summary["tokens"], summary["tokens"] >= 99e6))
     return [*met, target("at most 8 GB", run.peak_gb, run.peak_gb <= 8)]
 
 
@@ -106,5 +108,5 @@ def _generate(folder: Path, tokens: int) -> None:
         with (folder / f"{part}.jsonl").open("w", encoding="utf-8") as stream:
             for number in range(tokens // _TOKENS_A_DOCUMENT // _FILES):
                 ranks = (400 * random.pareto(1.0, _TOKENS_A_DOCUMENT)).astype(np.int64)
-                text = " ".join(map("w{}".format, ranks.tolist()))
+                text = " ".join(map("w{}".format, ranks.tolist())).translate(_AS_LETTERS)
                 stream.write(json.dumps({"id": f"{part}-{number}", "text": text}) + "\n")
