@@ -84,7 +84,7 @@ class Context:
         suits_threads = thread_safe and seconds < THREAD_SECONDS * usable_cores() and not has_session()
         if (is_large(seconds) and not suits_threads) or (seconds and (self.session or self.wanted_partitions)):
             return SparkExecutor(self.spark, self.partitions, scratch.Scratch(self.warehouse.root), self.progress)
-        return LocalExecutor(usable_cores(), self.progress) if thread_safe else self.local_executor(seconds)
+        return LocalExecutor(usable_cores() if thread_safe else 1, self.progress)
 
     def local_executor(self, seconds: float) -> Executor:
         """Return an executor on this machine, for work that cannot be divided and so would gain nothing from Spark."""
