@@ -87,8 +87,13 @@ class Context:
         return LocalExecutor(usable_cores() if thread_safe else 1, self.progress)
 
     def local_executor(self, seconds: float) -> Executor:
-        """Return an executor on this machine, for work that cannot be divided and so would gain nothing from Spark."""
-        return SideExecutor(self._side, seconds, self.progress) if self._side else LocalExecutor(1, self.progress)
+        """Return an executor on this machine, for work that cannot be divided and so would gain nothing from Spark.
+
+        It starts no process beside Spark, whose idle workers still hold their memory.
+        """
+        if self._side and not self.prefers_spark:
+            return SideExecutor(self._side, seconds, self.progress)
+        return LocalExecutor(1, self.progress)
 
     @property
     def prefers_spark(self) -> bool:

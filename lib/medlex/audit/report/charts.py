@@ -63,8 +63,7 @@ class ChartDrawer(ExitStack):
         """Start drawing, unless these very charts were the last to be started, and return a function that waits."""
         if not self._last or self._last[0] != data:
             seconds = _SECONDS_TO_DRAW + _SECONDS_TO_LOAD * ("matplotlib" not in sys.modules)
-            # Beside Spark, no core is idle, and another process would raise the peak of memory.
-            executor = self._context.local_executor(0 if self._context.prefers_spark else seconds)
+            executor = self._context.local_executor(seconds)
             self._last = data, self.enter_context(executor.start_tasks("Writing the report", ChartData.drawn, [data]))
         results = self._last[1]
         return lambda: results()[0]
