@@ -16,6 +16,7 @@ from browser.checks import NARROW, printed_pages, serious_violations, sideways_s
 from medlex.audit.findings.tables import RATE_COMPARISONS
 from medlex.audit.review.tables import VERDICTS
 from medlex.audit.tables import DISAGREEMENTS
+from medlex.runtime.executor import LocalExecutor
 from medlex.store.warehouse import Warehouse
 from support import FINDINGS_ONLY, QUICK, read_csv, read_jsonl, run, summary, write_jsonl
 
@@ -208,12 +209,20 @@ def test_a_marked_stem_is_in_no_log_no_json_and_no_redacted_file(day, where, tmp
 
 
 def test_findings_do_not_depend_on_row_order_partitions_or_where_terms_are_tested(day, tmp_path, monkeypatch):
-    monkeypatch.setattr("medlex.context.LocalExecutor", None)  # so all must run on Spark
+    run_here, steps_here = LocalExecutor.run_tasks, set()
+
+    def noting(executor, step, work, inputs, at_once=None):
+        if inputs := list(inputs):
+            steps_here.add(step)
+        return run_here(executor, step, work, inputs, at_once)
+
+    monkeypatch.setattr(LocalExecutor, "run_tasks", noting)
     backwards = write_jsonl(tmp_path / "b.jsonl", day.rows[::-1])
     (tmp_path / "quick.toml").write_text(FINDINGS_ONLY)
     flags = ("--name", "other", "--partitions", 5, "--attribute", "author", "--config", tmp_path / "quick.toml")
     rates = ("--rates", day.folder / "rates.csv")
     result = summary("audit", backwards, *flags, *rates, "--out", tmp_path, "--warehouse", tmp_path / "w")
     assert "Testing blocks of terms" in result["seconds"]
+    assert steps_here == {"Writing the report"}  # All that can be divided ran on Spark.
     for name in ("items.csv", "findings.csv"):
         assert (tmp_path / name).read_bytes() == (day.out / name).read_bytes()
