@@ -156,11 +156,11 @@ def join_readings(items: list[Item], hashes: pa.ChunkedArray, readings: pa.Table
 def _patients(
     items: list[Item], readings: pa.Table, order: pa.ChunkedArray, settings: AuditSettings
 ) -> tuple[list[Patient], list[ItemDisagreement]]:
-    read = readings.select([field.name for field in fields(Patient) if field.name != "spans"]).take(order).to_pylist()
+    read = readings.select([field.name for field in fields(Patient) if field.name != "spans"]).take(order).to_pydict()
     patients: list[Patient] = []
     disagreements: list[ItemDisagreement] = []
-    for item, values in zip(items, read, strict=True):
-        patient, differing = apply_metadata(Patient(**values), item.metadata, settings.columns)
+    for item, stated in zip(items, map(cache(Patient), *read.values()), strict=True):  # Equal patients are one object.
+        patient, differing = apply_metadata(stated, item.metadata, settings.columns)
         patients.append(patient)
         last = {one.attribute: one for one in differing}
         disagreements += (ItemDisagreement(item.id, one.attribute, one.metadata, one.text) for one in last.values())

@@ -9,8 +9,6 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-import pyarrow as pa
-
 from medlex.audit.attributes import attributes
 from medlex.audit.audit_run import ClusteredRun
 from medlex.audit.balance.representation import audited_items, representation
@@ -38,6 +36,7 @@ from medlex.audit.summary import AuditSummary
 from medlex.audit.tables import AUDITED_ITEMS, DISAGREEMENTS, REPRESENTATION, AuditedItem
 from medlex.config import Config
 from medlex.context import Context
+from medlex.core.arrow import release_memory
 from medlex.store.ledger import Run
 
 _LARGE_BANK = 20_000  # items
@@ -57,7 +56,7 @@ def audit(
         if summary["items"] >= _LARGE_BANK:  # The files are written from the tables, so its memory is given back first.
             context.end_side_processes()
             gc.collect()
-        pa.default_memory_pool().release_unused()
+        release_memory()
         with context.progress.step("Writing the report"):
             summary = {**summary, **write_files(context, summary, settings, out, drawer)}
         summary["seconds"] = context.progress.seconds
@@ -101,7 +100,9 @@ def _run_steps(
             predictions = predict(audit)
             if settings.explanations.enabled:
                 explain(audit, predictions, entities)
+        release_memory()
         found = store_findings(audit, compared, clustering.clusters, since, rates)
+        release_memory()
         items = _store_items(audit)
         summary = _summarise(audit, config, clustering, items, found)
         summary["conditions"] = conditions

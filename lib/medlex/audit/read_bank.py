@@ -15,6 +15,7 @@ from medlex.audit.tables import READINGS
 from medlex.audit.wording import Wording
 from medlex.config import Config
 from medlex.context import Context
+from medlex.core.arrow import copied_parts, release_memory
 from medlex.counting.new_texts import NewTexts
 from medlex.counting.tokenising import tokenising
 from medlex.inputs.ingest import Dataset, ingest
@@ -65,13 +66,10 @@ def read_new_stems(context: Context, dataset: Dataset, wording: Wording) -> int:
 
 
 def _read_table(context: Context, stems: pa.Table, add_tokens: Convert, wording: Wording) -> pa.Table:
-    """Return the readings of stems that are too few for Spark. Each task gets a copy, as a slice is pickled whole."""
+    """Return the readings of stems that are too few for Spark."""
     executor = context.executor(stems["text"].nbytes / _BYTES_A_SECOND)
-    tasks = (
-        pa.concat_batches([batch[first : first + _STEMS_A_TASK]])
-        for batch in add_tokens(stems.combine_chunks().to_batches())
-        for first in range(0, len(batch), _STEMS_A_TASK)
-    )
+    batches = add_tokens(stems.combine_chunks().to_batches())
+    tasks = (part for batch in batches for part in copied_parts(batch, _STEMS_A_TASK))
     return pa.Table.from_batches(executor.run_tasks(_READING, partial(read_batch, wording=wording), tasks))
 
 
@@ -84,5 +82,5 @@ def load_bank(context: Context, dataset: Dataset, wording: Wording, settings: Au
         readings = warehouse.read(READINGS, SCHEMA.names, reader=reader_key(wording), text_hash=hashes)
         bank = build_bank(items, readings, settings)
         del items, readings
-        pa.default_memory_pool().release_unused()
+        release_memory()
         return bank

@@ -48,7 +48,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _tune_process(is_quick: bool) -> None:
-    """Spend less time on collecting garbage, and none in a quick command, whose time goes mostly on imports."""
+    """Set how this process frees memory. A quick command, whose time goes mostly on imports, collects no garbage."""
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow's own pool keeps what its threads have freed.
     collect_garbage_seldom()
     atexit.register(gc.freeze)  # Otherwise the collector walks every module on the way out.
     if is_quick:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 TokenLists: TypeAlias = pa.Array | pa.ChunkedArray
+ArrowRows = TypeVar("ArrowRows", pa.Table, pa.RecordBatch)
 
 
 def cells(row: Mapping[str, Any] | DataclassInstance) -> Mapping[str, Any]:
@@ -45,9 +46,20 @@ def _values(column: pa.Array | pa.ChunkedArray) -> list[Any]:
     return [pairs if pairs is None else dict(pairs) for pairs in values] if kind.startswith("map<") else values
 
 
+def release_memory() -> None:
+    """Give the system what has been freed. The second pool is the C library's, which numpy and Python use too."""
+    pa.default_memory_pool().release_unused()
+    pa.system_memory_pool().release_unused()
+
+
 def first_of_each(rows: pa.Table, column: str) -> pa.Table:
     """Return the first row that has each value of the column."""
     return rows.take(pc.index_in(pc.unique(rows[column]), rows[column]))
+
+
+def copied_parts(rows: ArrowRows, most: int) -> Iterator[ArrowRows]:
+    """Cut rows into copies of at most `most`. A slice would be sent to another process with all the other rows."""
+    return (rows.take(np.arange(first, min(first + most, len(rows)))) for first in range(0, len(rows), most))
 
 
 def table_within(batches: Iterable[pa.RecordBatch], schema: pa.Schema, most_bytes: float) -> pa.Table | None:

@@ -1,15 +1,15 @@
 """Tokenising on this machine, with the side processes that the job has."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import cached_property, partial
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from medlex.context import Context
-from medlex.core.arrow import first_of_each
+from medlex.core.arrow import copied_parts, first_of_each
 from medlex.counting.tables import TOKENS
 from medlex.counting.tokenising import Tokeniser, runs_anywhere, token_table, tokenising
 from medlex.store.versions import Snapshot
@@ -77,7 +77,5 @@ def _work(texts: pa.Table, tokeniser: Tokeniser) -> Callable[[pa.Table], pa.Tabl
     return partial(token_table, tokenising(texts, tokeniser, "arrow")[1])
 
 
-def _tasks(texts: pa.Table) -> list[pa.Table]:
-    """Cut the texts into copies. A slice would be sent to another process with all of the table."""
-    count = min(-(-texts.nbytes // _BYTES_A_TASK), len(texts))
-    return [texts.take(rows) for rows in np.array_split(np.arange(len(texts)), count)]
+def _tasks(texts: pa.Table) -> Iterator[pa.Table]:
+    return copied_parts(texts, math.ceil(len(texts) / math.ceil(texts.nbytes / _BYTES_A_TASK)))

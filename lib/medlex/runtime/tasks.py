@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
 import pyarrow as pa
 
+from medlex.core.arrow import release_memory
 from medlex.core.errors import InputError, MedlexError
 from medlex.core.progress import Advance, Countdown, Progress
 from medlex.runtime.abilities import is_local, setting
@@ -131,7 +132,7 @@ def _pickled(
         outcome = error
     for _ in batches:  # Spark does not reuse a worker that leaves input unread
         pass
-    pa.default_memory_pool().release_unused()  # the worker lives on, idle, while the driver works
+    release_memory()  # the worker lives on, idle, while the driver works
     _freeze_imports(len(sys.modules))
     content, context = cloudpickle.dumps(outcome), TaskContext.get()
     task = pa.array([context.partitionId() if context else 0], pa.int32())

@@ -1,11 +1,13 @@
 """The candidates for an item's enemies, found through an index of terms at a fixed cost for each item."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 
 from medlex.core.arrays import Floats, Ints
+from medlex.core.machine import in_threads
 
 _BUDGET = 1200  # entries of the index that one query may read
 _WINDOW = 300  # of those, for one term
@@ -27,18 +29,19 @@ class TermIndex:
         A query reads the lists of its rarest terms until its budget is spent. Of a long list it reads the part around
         its own row, and a tie goes to the nearer row, so that any number of clones are still connected.
         """
-        found = [(rows[:0], rows[:0])]
-        for first in range(0, len(rows), _QUERIES_AT_ONCE):
-            own = rows[first : first + _QUERIES_AT_ONCE]
-            scores = self._scores(queries[own].tocoo(), own)
-            query = np.repeat(np.arange(len(own)), np.diff(scores.indptr))
-            apart = np.abs(scores.indices - own[query])
-            table: Floats = np.zeros((len(own), max(np.diff(scores.indptr).max(), 1)))
-            table[query, np.arange(len(query)) - scores.indptr[query]] = (apart > 0) * scores.data * (1 - 1e-12 * apart)
-            places = np.argsort(-table, axis=1)[:, [rank for rank in ranks if rank < table.shape[1]]]
-            query, rank = np.nonzero(np.take_along_axis(table, places, axis=1))
-            found.append((own[query], scores.indices[scores.indptr[query] + places[query, rank]]))
+        parts = (rows[first : first + _QUERIES_AT_ONCE] for first in range(0, len(rows), _QUERIES_AT_ONCE))
+        found = [(rows[:0], rows[:0]), *in_threads(partial(self._best_of_part, queries, ranks), parts)]
         return np.concatenate([one for one, _ in found]), np.concatenate([other for _, other in found])
+
+    def _best_of_part(self, queries: sparse.csr_array, ranks: Sequence[int], own: Ints) -> tuple[Ints, Ints]:
+        scores = self._scores(queries[own].tocoo(), own)
+        query = np.repeat(np.arange(len(own)), np.diff(scores.indptr))
+        apart = np.abs(scores.indices - own[query])
+        table: Floats = np.zeros((len(own), max(np.diff(scores.indptr).max(), 1)))
+        table[query, np.arange(len(query)) - scores.indptr[query]] = (apart > 0) * scores.data * (1 - 1e-12 * apart)
+        places = np.argsort(-table, axis=1)[:, [rank for rank in ranks if rank < table.shape[1]]]
+        query, rank = np.nonzero(np.take_along_axis(table, places, axis=1))
+        return own[query], scores.indices[scores.indptr[query] + places[query, rank]]
 
     def _scores(self, terms: sparse.coo_array, own: Ints) -> sparse.csr_array:
         order = np.lexsort((terms.col, self._sizes[terms.col], terms.row))

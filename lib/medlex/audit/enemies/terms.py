@@ -15,7 +15,8 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from medlex.core.arrays import Bools, Floats, Ints
-from medlex.core.arrow import NumberedTokens, number_tokens
+from medlex.core.arrow import NumberedTokens, number_tokens, release_memory
+from medlex.core.machine import in_threads
 from medlex.core.memo import Memo
 from medlex.core.wordlists import load_list
 
@@ -59,7 +60,7 @@ def presence(rows: Ints, columns: Ints, shape: tuple[int, int]) -> sparse.csr_ar
 def shared(left: sparse.csr_array, right: sparse.csr_array, one: Ints, other: Ints) -> Floats:
     """Return the dot product of `left[one[i]]` and `right[other[i]]` for each i, in bounded memory."""
     parts = (slice(first, first + 20_000) for first in range(0, len(one), 20_000))
-    sums = [left[one[part]].multiply(right[other[part]]).sum(axis=1) for part in parts]
+    sums = in_threads(lambda part: left[one[part]].multiply(right[other[part]]).sum(axis=1), parts)
     return np.concatenate([np.zeros(0, np.float32), *sums])
 
 
@@ -97,7 +98,7 @@ def _numbered_words(texts: Sequence[str]) -> NumberedTokens:
             pa.array([tokens_of[one] for one in chunks], pa.list_(pa.string())), chunk
         )
         parts.append(NumberedTokens(words, chunk_row[of_chunk] + first, word))
-    pa.default_memory_pool().release_unused()
+    release_memory()
     place = {word: at for at, word in enumerate(sorted({word for words, _, _ in parts for word in words}))}
     numbers = [np.array([place[one] for one in words], np.int32)[word] for words, _, word in parts]
     return NumberedTokens(list(place), np.concatenate([row for _, row, _ in parts]), np.concatenate(numbers))
