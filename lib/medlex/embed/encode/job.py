@@ -34,7 +34,6 @@ from medlex.inputs.readers import read_source
 from medlex.inputs.records import NO_TEXT
 from medlex.inputs.rows import Place
 from medlex.inputs.settings import InputSettings
-from medlex.runtime.executor import is_large
 from medlex.store.kept_frames import kept
 from medlex.store.ledger import Run
 from medlex.store.schema import FLOATS
@@ -49,7 +48,7 @@ if TYPE_CHECKING:
 
     from medlex.store.scratch import Shared
 
-_BYTES_A_SECOND, _ROWS_A_SECOND = 64 * 2**20 / 5, 100_000  # that one core encodes
+_BYTES_FOR_SPARK, _ROWS_FOR_SPARK = 64 * 2**20, 500_000  # A smaller input is encoded here, and keeps its order.
 _SHORT_TEXTS = ("term", "terms", "sentence", "phrase", "word")
 _FRAME = "the DataFrame"
 _SCHEMA = pa.schema(column for column in ENCODED.schema if column.name not in ("run_id", "model_fingerprint"))
@@ -80,7 +79,7 @@ def _local_batches(data: Sequence[Any], layout: Layout, partitions: int | None) 
     if is_frame(data):
         import pandas as pd
 
-        if not isinstance(data[0], pd.DataFrame) or is_large(len(data[0]) / _ROWS_A_SECOND):
+        if not isinstance(data[0], pd.DataFrame) or len(data[0]) >= _ROWS_FOR_SPARK:
             return None
         names, rows = text_cells(data[0])
         layout.require(names, _FRAME)
@@ -88,7 +87,7 @@ def _local_batches(data: Sequence[Any], layout: Layout, partitions: int | None) 
         return record_batches(zip(places, (dict(zip(names, row, strict=True)) for row in rows), strict=True), layout)
     sources = discover(data)[0]
     size = sum(source.size for source in sources)
-    if is_large(size / _BYTES_A_SECOND) or any(source.form == "delta" for source in sources):
+    if size >= _BYTES_FOR_SPARK or any(source.form == "delta" for source in sources):
         return None
     return record_batches(chain.from_iterable(read_source(source, layout) for source in sources), layout)
 
