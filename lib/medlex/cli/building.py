@@ -23,7 +23,7 @@ from medlex.workspace.declaring import Argument, Keyword, Option, declared_param
 from medlex.workspace.parameters import listed
 
 COMMON_PANEL, INPUT_PANEL = "Every command", "Reading the input"
-_LARGE_BYTES = {"audit": 30_000_000, "embed": 40_000_000}  # of files, from which a first run needs Spark
+_LARGE_BYTES = {"audit": 30_000_000, "embed": 90_000_000}  # of files, from which a first run needs Spark
 
 Verb = Callable[..., Any]
 Describe = Callable[[Any], Iterable[str]]
