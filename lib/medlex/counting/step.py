@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 
 _LISTS_A_BATCH = 2048
 _BROADCAST_TEXTS = 100_000
-BYTES_A_SECOND = 1_500_000  # of tokens that one core counts
+BYTES_A_SECOND = 5_000_000  # of tokens that one core counts, at the least
 COUNTED = pa.schema({"tokens": TEXTS, "copies": LONG})
 
 

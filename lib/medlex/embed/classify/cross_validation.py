@@ -15,13 +15,14 @@ from numpy.typing import NDArray
 from medlex.config import Config
 from medlex.context import Context
 from medlex.core.arrays import Floats
+from medlex.core.arrow import release_memory
 from medlex.core.errors import InputError
 from medlex.core.fingerprints import fingerprint
 from medlex.counting.tables import TOKENS
 from medlex.embed.classify import tables
 from medlex.embed.classify.classifiers import Classifier, Network, Stack
 from medlex.embed.classify.error_review import store_error_tests
-from medlex.embed.classify.features import Bag, TokenisedTexts, read_tokens
+from medlex.embed.classify.features import Bag, TokenisedTexts, read_token_lists
 from medlex.embed.classify.fold_vectors import Origin, fold_vectors, withheld_texts
 from medlex.embed.classify.folds import YARDSTICK, FoldExperiment, FoldPrediction, model_name
 from medlex.embed.classify.labels import DocumentLabels, LabelledCorpus, choose_labelled, label_lists
@@ -40,7 +41,6 @@ from medlex.inputs.columns import patient_of
 from medlex.inputs.ingest import Dataset
 from medlex.stats.five_by_two import FOLDS, even_halves, halves
 from medlex.store.ledger import Run
-from medlex.store.schema import TEXTS
 from medlex.store.warehouse import Warehouse
 from medlex.text.marks import MarkRules, split_mark
 from medlex.vectors.table import WordVectors
@@ -56,7 +56,7 @@ _CODE = EMBED_CODE.plus(
 _EXCERPT = 3000
 _TEXTS_AT_ONCE = 2000
 _TORCH_ON_SPARK = 4  # Each worker must import torch, so Spark repays only work that is so many times as long.
-_SECONDS_TO_MARK_A_CHARACTER = 2e-6
+_SECONDS_TO_MARK_A_CHARACTER = 6e-7
 
 
 @dataclass(frozen=True)
@@ -174,6 +174,7 @@ class _CrossValidation:
         experiment = FoldExperiment(
             texts, self.data.truth, splits, pooled, settings, seed, _device(self.config), groups
         )
+        release_memory()  # Training has freed much, and the folds' workers are about to take more.
         heads, folds = self._cross_validate(experiment, retrained.pooled)
 
         with self.context.progress.step("Storing the predictions"):
@@ -234,10 +235,10 @@ class _CrossValidation:
     def _marked(self, screen: Screen, marks: MarkRules, words: Set[str]) -> TokenisedTexts:
         """Read the texts as the saved classifier will. Only `words`, which passed the screen, are kept."""
         texts = _read_texts(self.context.warehouse, self.corpus, self.data.ids)
-        read = partial(read_tokens, rules=screen.rules, marks=marks, masks=screen.withheld is not None)
-        executor = self.context.executor(sum(map(len, texts)) * _SECONDS_TO_MARK_A_CHARACTER)
-        batches = executor.batches(texts, _TEXTS_AT_ONCE)
-        tokens = executor.run_tasks("Reading negation", lambda batch: pa.array(read(batch), TEXTS), batches)
+        read = partial(read_token_lists, rules=screen.rules, marks=marks, masks=screen.withheld is not None)
+        with self.context.side_processes():
+            executor = self.context.executor(sum(map(len, texts)) * _SECONDS_TO_MARK_A_CHARACTER)
+            tokens = executor.run_tasks("Reading negation", read, executor.batches(texts, _TEXTS_AT_ONCE))
         return TokenisedTexts.of_lists(pa.chunked_array(tokens)).keeping(lambda token: split_mark(token)[1] in words)
 
     def _retrain(self, texts: TokenisedTexts, splits: NDArray[np.int8]) -> _Retrained:

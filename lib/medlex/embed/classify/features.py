@@ -31,6 +31,11 @@ def read_tokens(documents: Iterable[str], rules: TokenRules, marks: MarkRules | 
     return [tokenise(mask(document).text if masks else document) for document in documents]
 
 
+def read_token_lists(documents: Iterable[str], rules: TokenRules, marks: MarkRules | None, masks: bool) -> pa.Array:
+    """Return `read_tokens` as Arrow's lists, which another process sends back far sooner than Python's."""
+    return pa.array(read_tokens(documents, rules, marks, masks), pa.list_(pa.string()))
+
+
 @dataclass(frozen=True, eq=False)
 class TokenisedTexts:
     """This holds tokenised documents. Document `i` is `ids[offsets[i] : offsets[i + 1]]`, as indexes into `words`."""
