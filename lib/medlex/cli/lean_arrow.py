@@ -13,7 +13,8 @@ class _NoPandas(MetaPathFinder):
 def start_arrow_without_pandas() -> None:
     """Let Arrow make its first value as if pandas were not installed. It looks for pandas then, and only once.
 
-    pandas can still be imported afterwards, and `to_pandas` works, but Arrow takes a Series for a plain sequence.
+    Until a call of `to_pandas` makes it look again, Arrow takes a Series for a plain sequence, and cannot give Python
+    a time that has nanoseconds.
     """
     import pyarrow as pa
 

@@ -23,6 +23,7 @@ def partition_cells(file: File) -> dict[str, str]:
 
 
 def read_parquet(file: File, layout: Layout) -> Rows:
+    pa.nulls(0).to_pandas()  # A short command starts Arrow without pandas, whose types it needs for nanoseconds.
     partition = partition_cells(file)
     with file.seekable() as stream:
         try:
