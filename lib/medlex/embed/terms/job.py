@@ -11,9 +11,8 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import TypedDict, cast
 
-import pyarrow as pa
-
 from medlex.context import Context
+from medlex.core.arrow import release_memory
 from medlex.core.errors import InputError
 from medlex.core.outputs import require_safe_out, together
 from medlex.counting.stored_vectors import latest_trained
@@ -77,7 +76,7 @@ def expand(
     with context.progress.step("Reading the corpus"), ThreadPoolExecutor(1) as thread:
         held = thread.submit(list, read()) if run.summary["tokens"] * 10 <= _HELD_BYTES else None
         model = trained_model(warehouse, run, trained)
-        pa.default_memory_pool().release_unused()
+        release_memory()
         thread.submit(lambda: model.vectors.unit)  # They are scaled while Python indexes the words.
         notes = [note for term in terms for note in describe_reading(model, term)]
         lister = TermLister(model, held.result().__iter__ if held else read, _shown(model, run))
