@@ -33,12 +33,12 @@ def free_port():
         return server.getsockname()[1]
 
 
-def wait_for(condition, process):
-    for _ in range(6000):
+def wait_for(condition, process, every=0.1):
+    for _ in range(round(600 / every)):
         if condition():
             return
         assert process is None or process.poll() is None, f"{process.args} ended with {process.returncode}"
-        time.sleep(0.1)
+        time.sleep(every)
     raise TimeoutError(process and process.args)
 
 

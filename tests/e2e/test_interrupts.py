@@ -11,20 +11,19 @@ import pytest
 
 from servers import bare_environment, kill, wait_for
 
-PROGRAMS = ["spark.launcher.Main", "spark.deploy.SparkSubmit", "worker_daemon"]
+
+def has_started(words):
+    def condition(job):
+        for child in psutil.Process(job.pid).children(recursive=True):
+            with suppress(psutil.Error):  # Spark's launch script can leave a zombie
+                if words in " ".join(child.cmdline()):
+                    return True
+        return False
+
+    return condition
 
 
-def has_reached(program, job):
-    """Say whether this program or a later one runs. On a busy machine, the first can come and go between two looks."""
-    for child in psutil.Process(job.pid).children(recursive=True):
-        with suppress(psutil.Error):  # Spark's launch script can leave a zombie
-            command = " ".join(child.cmdline())
-            if any(words in command for words in PROGRAMS[PROGRAMS.index(program) :]):
-                return True
-    return False
-
-
-@pytest.mark.parametrize("program", PROGRAMS)
+@pytest.mark.parametrize("program", ["spark.launcher.Main", "spark.deploy.SparkSubmit", "worker_daemon"])
 def test_ctrl_c_prints_one_line_and_leaves_nothing(program, spark, sample, tmp_path):
     (tmp_path / "tmp").mkdir()
     environment = bare_environment() | {"TMPDIR": str(tmp_path / "tmp"), "MEDLEX_CLASS_ARCHIVE": "off"}
@@ -39,7 +38,7 @@ def test_ctrl_c_prints_one_line_and_leaves_nothing(program, spark, sample, tmp_p
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background jobs ignore it
     )
     try:
-        wait_for(lambda: has_reached(program, job), job)
+        wait_for(lambda: has_started(program)(job), job, every=0.005)  # The launcher lives for about 0.1 s.
         started = psutil.Process(job.pid).children(recursive=True)
         os.killpg(job.pid, signal.SIGINT)
         log = job.communicate(timeout=120)[1]  # which waits for all that hold the pipe
